@@ -1,0 +1,181 @@
+//! Remembers exchanges that cost a round trip or a prompt. Trouble here costs time, never a token.
+//!
+//! A key is a digest of everything that goes into the exchange, the source credential included, so
+//! a new login or an edited profile misses by construction. Format 1: `credentials/KEY.json`.
+
+use crate::{
+    environment::Environment,
+    error::Result,
+    fs::{self, lock, private, private::Durability},
+    report,
+    text::{from_unix_seconds, unix_seconds},
+};
+use aws_credential_types::Credentials;
+use serde::{Deserialize, Serialize};
+use std::{
+    fs::File,
+    io,
+    path::{Path, PathBuf},
+    time::{Duration, SystemTime},
+};
+
+const FORMAT: u32 = 1;
+/// A full token's life and its margin. Shorter sessions are renewed half-way instead.
+const RENEWAL_SECONDS: u64 = 15 * 60;
+const LEAST_USEFUL_SECONDS: u64 = 2 * 60;
+/// How long a holder may take before the waiters elect another.
+pub const PATIENCE: Duration = Duration::from_secs(5);
+const ELECTIONS: usize = 3;
+const LEFTOVER_AGE: Duration = Duration::from_secs(24 * 60 * 60);
+
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Mode {
+    #[default]
+    Use,
+    Refresh,
+    Off,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Entry {
+    version: u32,
+    access_key_id: String,
+    secret_access_key: String,
+    session_token: Option<String>,
+    issued: u64,
+    expires: u64,
+}
+
+impl Entry {
+    fn read(path: &Path) -> Option<Self> {
+        let entry: Self = serde_json::from_slice(&private::read_trusted(path).ok()?).ok()?;
+        (entry.version == FORMAT).then_some(entry)
+    }
+
+    fn seconds_left(&self) -> u64 {
+        self.expires.saturating_sub(unix_seconds(SystemTime::now()))
+    }
+
+    fn is_fresh(&self) -> bool {
+        self.seconds_left()
+            > (self.expires.saturating_sub(self.issued) / 2).clamp(LEAST_USEFUL_SECONDS, RENEWAL_SECONDS)
+    }
+
+    fn credentials(self) -> Credentials {
+        Credentials::new(
+            self.access_key_id,
+            self.secret_access_key,
+            self.session_token,
+            Some(from_unix_seconds(self.expires)),
+            "cache",
+        )
+    }
+}
+
+pub struct Cache {
+    directory: Option<PathBuf>,
+    mode: Mode,
+}
+
+impl Cache {
+    pub fn new(environment: &Environment, mode: Mode) -> Self {
+        Self {
+            directory: environment
+                .cache_directory()
+                .map(|cache| private::own_directory(&cache, "credentials")),
+            mode,
+        }
+    }
+
+    fn trusted_directory(&self) -> Option<&Path> {
+        let directory = self.directory.as_deref()?;
+        let distrust = |cause: &io::Error| {
+            report::trace(format!("not using the cache in {}: {cause}", directory.display()))
+        };
+        private::trusted_directory(directory).inspect_err(distrust).ok().map(|()| directory)
+    }
+
+    fn entry_path(&self, key: &str) -> Option<PathBuf> {
+        (self.mode != Mode::Off)
+            .then(|| self.trusted_directory())
+            .flatten()
+            .map(|directory| directory.join(format!("{key}.json")))
+    }
+
+    fn read(&self, path: &Path, wanted: fn(&Entry) -> bool) -> Option<Credentials> {
+        let entry = (self.mode == Mode::Use).then(|| Entry::read(path)).flatten().filter(wanted)?;
+        report::trace(format!("cache hit, good for {} more seconds", entry.seconds_left()));
+        Some(entry.credentials())
+    }
+
+    /// Even one that is due for renewal, for when renewing would need a prompt.
+    pub fn still_usable(&self, key: &str) -> Option<Credentials> {
+        self.read(&self.entry_path(key)?, |entry| entry.seconds_left() > LEAST_USEFUL_SECONDS)
+    }
+
+    /// Of all callers that miss one key together, one runs `exchange`.
+    pub fn get_or_exchange(
+        &self,
+        key: &str,
+        patience: Duration,
+        exchange: impl FnOnce() -> Result<Credentials>,
+    ) -> Result<Credentials> {
+        let Some(path) = self.entry_path(key) else { return exchange() };
+        if let Some(hit) = self.read(&path, Entry::is_fresh) {
+            return Ok(hit);
+        }
+        let mut held = None;
+        for election in 0..ELECTIONS {
+            held = self.lock(&format!("{key}.{election}"), patience);
+            if let Some(hit) = self.read(&path, Entry::is_fresh) {
+                return Ok(hit);
+            }
+            if held.is_some() {
+                break;
+            }
+        }
+        report::trace("cache miss");
+        let credentials = exchange()?;
+        if let Err(cause) = store(&path, &credentials) {
+            report::trace(format!("cannot write to the cache: {cause}"));
+        }
+        drop(held);
+        prune(path.parent().unwrap_or(&path));
+        Ok(credentials)
+    }
+
+    pub fn lock(&self, name: &str, patience: Duration) -> Option<File> {
+        let file = lock::open(&self.trusted_directory()?.join(format!("{name}.lock"))).ok()?;
+        let _ = file.set_modified(SystemTime::now());
+        lock::acquire_within(&file, patience).ok()?.then_some(file)
+    }
+
+    /// The directory, and how its removal went.
+    pub fn clear(&self) -> Option<(&Path, io::Result<()>)> {
+        self.directory
+            .as_deref()
+            .map(|directory| (directory, fs::optional(std::fs::remove_dir_all(directory)).map(drop)))
+    }
+}
+
+fn store(path: &Path, credentials: &Credentials) -> io::Result<()> {
+    let Some(expiry) = credentials.expiry() else { return Ok(()) };
+    let entry = Entry {
+        version: FORMAT,
+        access_key_id: credentials.access_key_id().to_owned(),
+        secret_access_key: credentials.secret_access_key().to_owned(),
+        session_token: credentials.session_token().map(str::to_owned),
+        issued: unix_seconds(SystemTime::now()),
+        expires: unix_seconds(expiry),
+    };
+    private::replace(path, &serde_json::to_vec(&entry)?, Durability::Unsynced)
+}
+
+fn prune(directory: &Path) {
+    for path in private::list(directory) {
+        let left_over = || path.metadata().is_ok_and(|metadata| private::age(&metadata) > LEFTOVER_AGE);
+        if Entry::read(&path).map_or_else(left_over, |entry| entry.seconds_left() == 0) {
+            let _ = std::fs::remove_file(&path);
+        }
+    }
+}

@@ -1,0 +1,123 @@
+//! How `config add`, `config import` and `eks update-kubeconfig` put entries into the members of
+//! `KUBECONFIG`, be there one or several.
+
+use super::Editor;
+use crate::{
+    error::Result,
+    fs::{links, owner},
+    kubeconfig::{
+        config::{Config, Section, has_static_credentials},
+        transaction::can_write,
+        union::{Placed, Union},
+        view::{self, View},
+    },
+    report,
+    text::shell_word,
+};
+use std::path::{Path, PathBuf};
+
+pub struct Merged<T> {
+    pub result: T,
+    pub changed: bool,
+    /// The files that hold the entries, for a message.
+    pub place: String,
+}
+
+impl Editor<'_> {
+    /// Applies `edit`, which adds and changes entries, to what kubectl sees. Then makes `current`,
+    /// which must be one of them, the current context.
+    pub fn merge<T>(
+        &self,
+        view: &View,
+        default: &Path,
+        current: Option<&str>,
+        mut edit: impl FnMut(&mut Config) -> Result<T>,
+    ) -> Result<Merged<T>> {
+        let alone = view.members.is_empty();
+        let planned = if alone { Vec::new() } else { Union::new(view, default).edit(&mut edit)?.1 };
+        let is_planned = |file: &Path| planned.iter().any(|entry| entry.file == file);
+        let home =
+            planned.iter().find(|entry| entry.section == Section::Context && Some(&*entry.name) == current);
+        let switched =
+            home.map(|entry| entry.file.as_path()).filter(|file| can_write(file)).unwrap_or(default);
+        let current = current.filter(|name| view.current() != Some(name));
+        let is_written = |file: &&Path| is_planned(file) || current.is_some() && *file == switched;
+        let mut files: Vec<&Path> = self.files.iter().map(PathBuf::as_path).filter(is_written).collect();
+        if files.is_empty() {
+            files.push(default);
+        }
+        let outcomes = self.edit_each(&files, |file, config| {
+            let result = if alone {
+                edit(config)?
+            } else {
+                let (result, placed) = Union::new(view, default).with(file, config).edit(&mut edit)?;
+                // Another program may have moved an entry's home since, to a file that we will not write.
+                for Placed { section, name, body, .. } in
+                    placed.into_iter().filter(|entry| entry.file == file || !files.contains(&&*entry.file))
+                {
+                    *config.entry(section, &name) = body;
+                }
+                result
+            };
+            let current = current.filter(|_| file == switched);
+            if let Some(name) = current {
+                config.set_current(name);
+            }
+            let has_secret = config.touched.iter().any(|(section, name)| {
+                *section == Section::User && config.get(*section, name).is_some_and(has_static_credentials)
+            });
+            Ok((result, config.touched.clone(), current, has_secret))
+        })?;
+        let changed = outcomes.iter().any(|outcome| outcome.changed);
+        let named = files.iter().zip(&outcomes).filter(|(_, outcome)| outcome.changed == changed);
+        let place = named.map(|(file, _)| file.to_string_lossy()).collect::<Vec<_>>().join(" and ");
+        let mut last = None;
+        for (file, outcome) in files.iter().zip(outcomes) {
+            let (result, entries, current, has_secret) = outcome.result;
+            if has_secret && outcome.changed {
+                warn_if_open(file);
+            }
+            self.warn_if_shadowed(file, entries, current);
+            last = Some(result);
+        }
+        let result = last.ok_or_else(|| crate::error::Code::Bug.error("no file was edited"))?;
+        Ok(Merged { result, changed, place })
+    }
+
+    /// Also when `--kubeconfig` named the file, as kubectl will still go by `KUBECONFIG`.
+    fn warn_if_shadowed(&self, written: &Path, mut entries: Vec<(Section, String)>, current: Option<&str>) {
+        let members = view::locate(None, self.transaction.environment).unwrap_or_default();
+        let position =
+            members.iter().position(|member| links::resolve(member).ok() == links::resolve(written).ok());
+        entries.dedup();
+        for member in View::load(&members[..position.unwrap_or(0)]).unwrap_or_default().members {
+            let file = member.path.display();
+            for (section, name) in
+                entries.iter().filter(|(section, name)| member.config.get(*section, name).is_some())
+            {
+                report::warn(format!(
+                    "{file} comes earlier in KUBECONFIG, and its {} `{name}` shadows this one",
+                    section.singular()
+                ));
+            }
+            if let Some(wanted) =
+                current.filter(|wanted| member.config.current().is_some_and(|theirs| theirs != *wanted))
+            {
+                report::warn(format!(
+                    "{file} comes earlier in KUBECONFIG and sets the current context; to switch: kubemoor config use {}",
+                    shell_word(wanted)
+                ));
+            }
+        }
+    }
+}
+
+fn warn_if_open(file: &Path) {
+    if file.metadata().is_ok_and(|metadata| owner::others_have_access(&metadata)) {
+        report::warn(format!(
+            "other users have access to {}, and so to these credentials; to end that: chmod 600 {}",
+            file.display(),
+            shell_word(&file.to_string_lossy())
+        ));
+    }
+}

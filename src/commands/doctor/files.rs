@@ -1,0 +1,173 @@
+//! Step 1: the files that kubectl would load.
+
+use super::{Subject, step::Step};
+use crate::{
+    args::Doctor,
+    commands::snapshot,
+    environment::Environment,
+    error::{Code, Result},
+    fs::{links, owner},
+    kubeconfig::{
+        config::{Section, text},
+        document::Document,
+        locks, validate,
+        view::{self, Member, View},
+    },
+    text::{name_list, shell_word},
+};
+use std::{
+    collections::{HashMap, HashSet},
+    path::Path,
+};
+
+const FLAWS_SHOWN: usize = 20;
+
+pub fn check(args: &Doctor, environment: &Environment) -> (Step, Option<Subject>) {
+    let mut step = Step::default();
+    let subject = examine(&mut step, args, environment);
+    let subject = step.attempt(subject);
+    (step, subject)
+}
+
+/// A TARGET needs no kubeconfig, but one that is named beside it is checked.
+pub fn check_for_target(args: &Doctor, environment: &Environment) -> Step {
+    let mut step = Step::ok("no kubeconfig is needed for --cluster-name");
+    if args.kubeconfig.is_some() {
+        let loaded = load(&mut step, args, environment);
+        step.attempt(loaded);
+    }
+    step
+}
+
+fn load(step: &mut Step, args: &Doctor, environment: &Environment) -> Result<View> {
+    let files = view::locate(args.kubeconfig.as_deref(), environment)?;
+    step.fact(format!("kubectl loads {}", name_list(files.iter().map(|path| path.to_string_lossy()))));
+    let mut view = View::default();
+    for path in &files {
+        leftover_lock(step, path);
+        match view::read_bytes(path)? {
+            Some(bytes) => view.members.push(member(step, path, &bytes)?),
+            None => view.missing.push(path.clone()),
+        }
+    }
+    view.require_entries()?;
+    for path in &view.missing {
+        step.warn(
+            format!("{} is in KUBECONFIG but does not exist", path.display()),
+            "remove it from KUBECONFIG, or create it",
+        );
+    }
+    for member in
+        view.members.iter().filter(|member| member.config.is_empty() && member.config.current().is_none())
+    {
+        step.warn(
+            format!("{} is empty", member.path.display()),
+            "if it was not always, see `kubemoor config restore --list`",
+        );
+    }
+    shadowed(step, &view);
+    Ok(view)
+}
+
+fn examine(step: &mut Step, args: &Doctor, environment: &Environment) -> Result<Subject> {
+    let view = load(step, args, environment)?;
+    let name = args.context.as_deref().or(view.current()).ok_or_else(|| {
+        Code::Kubeconfig.error("no current context is set, so kubectl would dial localhost").hint(format!(
+            "choose one with `kubemoor config use NAME`; contexts there: {}",
+            name_list(view.names(Section::Context))
+        ))
+    })?;
+    dangling(step, &view, name);
+    let bodies = view.resolve(name)?;
+    snapshot::server(&bodies.cluster, None, environment)?;
+    bodies.check_consistent()?;
+    step.fact(format!("context `{name}`"));
+    Ok(Subject { name: name.to_owned(), bodies, named_file: args.kubeconfig.clone() })
+}
+
+fn member(step: &mut Step, path: &Path, bytes: &[u8]) -> Result<Member> {
+    let document =
+        Document::parse_whole(bytes).map_err(|fault| fault.in_file(path).about("torn or invalid"))?;
+    for flaw in validate::flaws(&document).iter().take(FLAWS_SHOWN) {
+        let error = flaw.fault(&document).in_file(path).hint("mend or remove that entry in an editor");
+        match flaw.harm {
+            validate::Harm::Useless => step.warn(error.message.clone(), error.hints().join("; ")),
+            _ => step.fail(error),
+        }
+    }
+    if path.metadata().is_ok_and(|metadata| metadata.is_file() && owner::others_have_access(&metadata)) {
+        step.warn(
+            format!("{} has loose permissions: other users have access", path.display()),
+            format!("chmod 600 {}", shell_word(&path.to_string_lossy())),
+        );
+    }
+    Ok(Member { path: path.to_owned(), config: document.config() })
+}
+
+fn leftover_lock(step: &mut Step, path: &Path) {
+    let names = [links::real_directory(path), links::resolve(path)];
+    let markers: HashSet<_> = names.iter().flatten().map(|name| locks::marker_path(name)).collect();
+    for marker in markers.iter().filter(|marker| marker.symlink_metadata().is_ok()) {
+        let foreign = locks::foreign_marker(marker);
+        if locks::is_abandoned(marker) {
+            let message = format!(
+                "a killed kubemoor left the lock {}, which blocks `kubectl config` writes",
+                marker.display()
+            );
+            step.warn(
+                message,
+                format!(
+                    "kubemoor's next write removes it; or: rm -f {}",
+                    shell_word(&marker.to_string_lossy())
+                ),
+            );
+        } else {
+            step.warn(foreign.message.clone(), foreign.hints().join("; "));
+        }
+    }
+}
+
+fn shadowed(step: &mut Step, view: &View) {
+    for section in Section::ALL {
+        let mut first = HashMap::new();
+        for member in &view.members {
+            let differs = |(name, body): &(&str, _)| {
+                let (path, winner) = *first.entry(name.to_string()).or_insert((&member.path, *body));
+                *path != member.path && winner != *body
+            };
+            let hidden: Vec<_> =
+                member.config.entries(section).filter(differs).map(|(name, _)| name).collect();
+            if !hidden.is_empty() {
+                let message = format!(
+                    "in {}, the {} {} is shadowed by an earlier file of KUBECONFIG",
+                    member.path.display(),
+                    section.singular(),
+                    name_list(hidden)
+                );
+                step.warn(message, "rename or remove one of the two; the earlier one wins");
+            }
+        }
+    }
+}
+
+fn dangling(step: &mut Step, view: &View, subject: &str) {
+    let known = [Section::Cluster, Section::User]
+        .map(|section| (section, view.names(section).collect::<HashSet<_>>()));
+    let contexts = view
+        .members
+        .iter()
+        .flat_map(|member| member.config.entries(Section::Context))
+        .filter(|(name, _)| *name != subject);
+    let dangling = contexts.filter(|(_, context)| {
+        known.iter().any(|(section, names)| {
+            text(context, section.singular()).is_some_and(|name| !names.contains(name))
+        })
+    });
+    let names: Vec<_> = dangling.map(|(name, _)| name).collect();
+    if let Some(first) = names.first() {
+        step.warn(
+            format!("dangling contexts, whose cluster or user does not exist: {}", name_list(&names)),
+            format!("kubemoor config remove {}", shell_word(first)),
+        );
+    }
+}

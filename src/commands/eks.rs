@@ -1,0 +1,173 @@
+//! `eks get-token` and `eks update-kubeconfig`: the AWS CLI's flags, output and habits.
+
+use super::{
+    config::{
+        Editor,
+        register::{Conflicts, Registration},
+    },
+    lookup,
+    plugin::Plugin,
+    token,
+};
+use crate::{
+    args::{
+        config::{Naming, Writing},
+        eks::{Eks, EksCommand, GetToken, Globals, Output, UpdateKubeconfig},
+        target::{Identity, Target},
+    },
+    aws::{Options, Session, settings::profile_variable},
+    environment::Environment,
+    error::{Code, Result},
+    kubeconfig::{transaction::Mode, yaml},
+    kubernetes::exec::V1_BETA,
+    report,
+    text::printable,
+};
+use clap::ValueEnum;
+use serde_json::{Value, json};
+
+pub fn run(args: Eks, verbose: bool, environment: &Environment) -> Result<()> {
+    match &args.command {
+        EksCommand::GetToken(command) => get_token(command, &args.globals, environment),
+        EksCommand::UpdateKubeconfig(command) => {
+            update_kubeconfig(command, &args.globals, verbose, environment)
+        }
+    }
+}
+
+fn apply_globals(globals: &Globals, options: &mut Options) {
+    options.ca_bundle.clone_from(&globals.ca_bundle);
+    options.eks_endpoint.clone_from(&globals.endpoint_url);
+    options.connect_timeout = globals.cli_connect_timeout;
+    options.read_timeout = globals.cli_read_timeout;
+}
+
+pub fn token_target(args: &GetToken, globals: &Globals) -> Result<Target> {
+    if globals.endpoint_url.is_some() {
+        return Err(Code::Usage
+            .error("--endpoint-url does not apply to get-token")
+            .hint("for an emulator, use `kubemoor token --token-endpoint URL`"));
+    }
+    args.target
+        .required(&Identity { mfa_code: args.mfa_code.clone(), ..globals.identity(args.role_arn.as_ref()) })
+}
+
+fn get_token(args: &GetToken, globals: &Globals, environment: &Environment) -> Result<()> {
+    let (answer, session) =
+        token::issue(token_target(args, globals), |options| apply_globals(globals, options), environment)?;
+    let Some(query) = &globals.query else { return print(&answer, globals.output.unwrap_or(Output::Json)) };
+    let selected =
+        query.trim().split('.').try_fold(&answer, |value, key| value.get(key.trim_matches('"'))).ok_or_else(
+            || {
+                Code::Usage
+                    .error("--query selects nothing, or is more than a dotted path")
+                    .hint("status.token and status.expirationTimestamp are supported")
+            },
+        )?;
+    // Only a script asks a query, and scripts count on the configured format. A client never does.
+    let configured = environment.get("AWS_DEFAULT_OUTPUT").or_else(|| session.settings.in_profile("output"));
+    print(
+        selected,
+        globals.output.or_else(|| Output::from_str(&configured?, true).ok()).unwrap_or(Output::Json),
+    )
+}
+
+fn print(value: &Value, output: Output) -> Result<()> {
+    report::output(match (output, value) {
+        (Output::Json, _) => format!("{value:#}\n"),
+        (Output::Yaml, Value::Object(fields)) if !fields.is_empty() => yaml::to_text(value),
+        (Output::Yaml, _) => format!("{value}\n"),
+        (Output::Text, _) => text_rows(None, value),
+    })
+}
+
+/// The AWS CLI's text format: an object's strings on one line in the order of their keys, then its objects.
+fn text_rows(label: Option<String>, value: &Value) -> String {
+    let Some(fields) = value.as_object() else { return format!("{}\n", value.as_str().unwrap_or_default()) };
+    let mut fields: Vec<_> = fields.iter().collect();
+    fields.sort_by_key(|(key, _)| *key);
+    let strings: Vec<_> = fields.iter().filter_map(|(_, value)| value.as_str()).collect();
+    let own = (!strings.is_empty())
+        .then(|| label.as_deref().into_iter().chain(strings).collect::<Vec<_>>().join("\t") + "\n");
+    let nested = fields
+        .iter()
+        .filter(|(_, value)| value.is_object())
+        .map(|(key, value)| text_rows(Some(key.to_uppercase()), value));
+    own.into_iter().chain(nested).collect()
+}
+
+fn update_kubeconfig(
+    args: &UpdateKubeconfig,
+    globals: &Globals,
+    verbose: bool,
+    environment: &Environment,
+) -> Result<()> {
+    if globals.query.is_some() {
+        return Err(Code::Usage.error("--query does not apply to update-kubeconfig").hint("drop it"));
+    }
+    let mut editor = Editor::new(
+        &Writing { kubeconfig: args.kubeconfig.clone(), dry_run: false, lock_timeout: args.lock_timeout },
+        environment,
+    )?;
+    if args.dry_run {
+        editor.transaction.mode = Mode::WholeFile;
+    }
+    args.naming.check()?;
+    let target = Target::new(&args.name, false, &globals.identity(args.role_arn.as_ref()))?;
+    // Checks the entry's role, which only tokens use; another one describes the cluster.
+    target.identity.options(environment)?;
+    let describer = Identity {
+        role_arn: args.assume_role_arn.clone(),
+        mfa_code: args.mfa_code.clone(),
+        role_session_name: Some("EKSDescribeClusterSession".to_owned()),
+        ..target.identity.clone()
+    };
+    let mut options = describer.options(environment)?;
+    apply_globals(globals, &mut options);
+    let session = Session::open(environment, options)?;
+    let cluster = lookup::require(&session, &target, None, None)?;
+
+    let region = session.region()?;
+    let (flag, name) =
+        cluster.token_id.as_ref().map_or(("--cluster-name", &cluster.name), |id| ("--cluster-id", id));
+    let role = args.role_arn.iter().flat_map(|role| ["--role", role]);
+    let plugin = Plugin {
+        arguments: ["--region", region, "eks", "get-token", flag, name, "--output", "json"]
+            .into_iter()
+            .chain(role)
+            .map(str::to_owned)
+            .collect(),
+        profile: globals.profile.clone().or_else(|| profile_variable(environment)),
+        api_version: V1_BETA,
+        command: super::plugin::own_command(environment)?,
+    };
+
+    // The AWS CLI names the context after its user.
+    let naming =
+        Naming { alias: args.naming.alias.clone().or(args.naming.user_alias.clone()), ..args.naming.clone() };
+    let registration = Registration {
+        cluster: &cluster,
+        plugin,
+        naming: &naming,
+        environment,
+        namespace: None,
+        conflicts: Conflicts::Warn,
+    };
+    let current = Some(registration.context_name());
+    let view = editor.view_if_several()?;
+    let merged = editor.merge(&view, &editor.files[0], current, |config| registration.apply(config))?;
+    let registered = merged.result;
+    registered.warnings.iter().for_each(report::warn);
+    if args.dry_run {
+        return Ok(());
+    }
+    let (verb, preposition) =
+        if registered.cluster_existed { ("Updated", "in") } else { ("Added new", "to") };
+    let mut said =
+        printable(&format!("{verb} context {} {preposition} {}\n", registered.context, merged.place));
+    if verbose {
+        let entries = json!({"context": registered.context, "user": registered.user, "cluster": registered.cluster, "server": cluster.endpoint, "args": registration.plugin.arguments});
+        said += &format!("Entries:\n\n{}", yaml::to_text(&entries));
+    }
+    report::output(said)
+}

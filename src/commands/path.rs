@@ -1,0 +1,47 @@
+//! `path`: one stable, checked kubeconfig for each cluster and identity.
+
+use super::generate;
+use crate::{
+    args::source::SourceArgs,
+    environment::Environment,
+    error::{IoContext, Result},
+    fs::{
+        owner,
+        private::{self, Durability},
+    },
+    report,
+};
+use std::path::PathBuf;
+
+pub fn run(args: &SourceArgs, environment: &Environment) -> Result<()> {
+    let entries = generate::gather(args, environment)?;
+    let write_in = |directory: PathBuf| {
+        let directory = std::path::absolute(&directory).writing(&directory)?;
+        private::trusted_directory(&directory).writing(&directory).map_err(|error| {
+            error.hint("make it a directory of yours with mode 0700, or point XDG_STATE_HOME elsewhere")
+        })?;
+        generate::write(
+            &entries,
+            &directory,
+            &generate::stable_name(&entries),
+            Durability::Synced,
+            environment,
+        )
+    };
+    // A container often has no HOME, or a read-only one.
+    let at_home =
+        environment.state_directory().map(|state| write_in(private::own_directory(&state, "kubeconfigs")));
+    let path =
+        match at_home.and_then(|written| written.inspect_err(|error| report::trace(&error.message)).ok()) {
+            Some(path) => path,
+            None => write_in(std::env::temp_dir().join(format!("kubemoor-{}", owner::user_id())))?,
+        };
+    let overriding = generate::overriding_variables(environment);
+    if !overriding.is_empty() {
+        report::warn(format!(
+            "{} would override this file; unset them, or use `kubemoor run`",
+            overriding.join(", ")
+        ));
+    }
+    report::output([path.as_os_str().as_encoded_bytes(), b"\n"].concat())
+}

@@ -1,0 +1,102 @@
+//! The process's environment, read once, and the directories that follow from it.
+
+use std::{
+    ffi::{OsStr, OsString},
+    path::{Path, PathBuf},
+};
+
+/// Has no `Debug`: it holds keys.
+#[derive(Clone)]
+pub struct Environment {
+    variables: Vec<(OsString, OsString)>,
+}
+
+impl Environment {
+    pub fn read() -> Self {
+        Self { variables: std::env::vars_os().collect() }
+    }
+
+    pub fn empty() -> Self {
+        Self { variables: Vec::new() }
+    }
+
+    pub fn with(mut self, overrides: impl IntoIterator<Item = (String, String)>) -> Self {
+        self.variables.extend(overrides.into_iter().map(|(name, value)| (name.into(), value.into())));
+        self
+    }
+
+    /// In order, so that an override comes after what it overrides.
+    pub fn variables(&self) -> impl Iterator<Item = (&OsString, &OsString)> {
+        self.variables.iter().map(|(name, value)| (name, value))
+    }
+
+    /// For the few variables where being empty means something.
+    pub fn even_if_empty(&self, name: &str) -> Option<&OsStr> {
+        let named = |key: &OsStr| if cfg!(windows) { key.eq_ignore_ascii_case(name) } else { key == name };
+        let (_, value) = self.variables.iter().rev().find(|(key, _)| named(key))?;
+        Some(value)
+    }
+
+    /// An empty variable counts as unset.
+    pub fn raw(&self, name: &str) -> Option<&OsStr> {
+        self.even_if_empty(name).filter(|value| !value.is_empty())
+    }
+
+    pub fn get(&self, name: &str) -> Option<String> {
+        self.raw(name).map(|value| value.to_string_lossy().into_owned())
+    }
+
+    pub fn first_of(&self, names: &[&str]) -> Option<String> {
+        names.iter().find_map(|name| self.get(name))
+    }
+
+    pub fn is_on(&self, name: &str) -> bool {
+        self.get(name).is_some_and(|value| !["0", "false", "no"].contains(&value.to_lowercase().as_str()))
+    }
+
+    pub fn path(&self, name: &str) -> Option<PathBuf> {
+        self.raw(name).map(PathBuf::from)
+    }
+
+    /// The members of a list such as `KUBECONFIG`, without blanks and repeats.
+    pub fn paths(&self, name: &str) -> Vec<PathBuf> {
+        let mut paths = Vec::new();
+        for path in self.raw(name).into_iter().flat_map(std::env::split_paths) {
+            if !path.as_os_str().is_empty() && !paths.contains(&path) {
+                paths.push(path);
+            }
+        }
+        paths
+    }
+
+    pub fn home(&self) -> Option<PathBuf> {
+        self.path("HOME").or_else(|| self.path("USERPROFILE").filter(|_| cfg!(windows)))
+    }
+
+    /// Expands a leading `~`, which arrives as it is from `--flag=~/x` and from config files.
+    pub fn expand_home(&self, path: &Path) -> PathBuf {
+        match (path.strip_prefix("~"), self.home()) {
+            (Ok(rest), Some(home)) => home.join(rest),
+            _ => path.to_owned(),
+        }
+    }
+
+    /// For what can be fetched again.
+    pub fn cache_directory(&self) -> Option<PathBuf> {
+        self.own_directory("XDG_CACHE_HOME", ".cache")
+    }
+
+    /// For history, failure records and generated kubeconfigs.
+    pub fn state_directory(&self) -> Option<PathBuf> {
+        self.own_directory("XDG_STATE_HOME", ".local/state")
+    }
+
+    fn own_directory(&self, variable: &str, under_home: &str) -> Option<PathBuf> {
+        let base = self.path(variable).filter(|path| path.is_absolute());
+        Some(base.or_else(|| Some(self.home()?.join(under_home)))?.join("kubemoor"))
+    }
+
+    pub fn find_program(&self, name: impl AsRef<OsStr>) -> Option<PathBuf> {
+        which::which_in(name, self.raw("PATH"), std::env::current_dir().unwrap_or_default()).ok()
+    }
+}

@@ -1,0 +1,106 @@
+//! The one error type: an exit code, a cause and the next step.
+//!
+//! Messages are built from our own words and from names. They never quote a file's line, a
+//! reply's body or another program's output, any of which can hold a secret.
+
+use std::{fmt, io, path::Path};
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Terraform shows only a plugin's exit code, so each cause has its own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Code {
+    Usage = 64,
+    Credentials = 65,
+    Login = 66,
+    Denied = 67,
+    NotFound = 68,
+    NotUsable = 69,
+    Bug = 70,
+    Unreachable = 71,
+    Kubeconfig = 72,
+    Write = 73,
+    Locked = 74,
+    Destructive = 75,
+    Problem = 76,
+    CannotExecute = 126,
+    CommandNotFound = 127,
+}
+
+/// Each code with its meaning, and the next step when a failure has no better one.
+#[rustfmt::skip]
+const CODES: [(Code, &str, &str); 15] = [
+    (Code::Usage, "wrong usage, or unreadable input other than a kubeconfig", "see `kubemoor --help`; in Terraform, an argument unknown at plan time arrives empty"),
+    (Code::Credentials, "no AWS credentials, or broken AWS configuration", "check the profile and the AWS_* variables; `kubemoor doctor` shows which source wins"),
+    (Code::Login, "login expired, or MFA needed with no terminal", "log in again, or run the same `kubemoor token` command once in a terminal"),
+    (Code::Denied, "access denied", "check the identity's permissions and the role's trust policy"),
+    (Code::NotFound, "cluster not found", "check the cluster's name, the region and the account"),
+    (Code::NotUsable, "cluster not usable (creating, deleting, failed, no endpoint)", "check the cluster in EKS; --wait waits for one that is being created"),
+    (Code::Bug, "a bug in kubemoor", "please report it, with the output of the same command under -v"),
+    (Code::Unreachable, "AWS or the API server unreachable", "check the network, HTTPS_PROXY and any AWS_ENDPOINT_URL override"),
+    (Code::Kubeconfig, "kubeconfig invalid, empty or incomplete", "mend the file, or see `kubemoor config restore --list` for an earlier version"),
+    (Code::Write, "file cannot be written", "check the permissions of the file and its directory, and the free space"),
+    (Code::Locked, "lock not released in time", "try again, or allow longer with --lock-timeout"),
+    (Code::Destructive, "the plan replaces or deletes a cluster", "if that is meant, pass --allow-cluster-replacement=ADDRESS"),
+    (Code::Problem, "`explain` or `doctor` found a problem with no code of its own", "read the report: each problem comes with its cure"),
+    (Code::CannotExecute, "the command could not be started", "check that it is an executable file"),
+    (Code::CommandNotFound, "the command was not found", "check its name and PATH"),
+];
+
+impl Code {
+    pub fn error(self, message: impl Into<String>) -> Error {
+        Error { code: self, message: message.into(), hints: Vec::new() }
+    }
+
+    /// The meaning of an exit code and the usual next step, if the code is ours.
+    pub fn describe(number: u8) -> Option<(&'static str, &'static str)> {
+        let (_, meaning, hint) = CODES.iter().find(|(code, ..)| *code as u8 == number)?;
+        Some((meaning, hint))
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Error {
+    pub code: Code,
+    pub message: String,
+    hints: Vec<String>,
+}
+
+impl Error {
+    pub fn hint(mut self, hint: impl Into<String>) -> Self {
+        self.hints.push(hint.into());
+        self
+    }
+
+    /// Puts the subject, such as a file's path, before the cause.
+    pub fn about(mut self, subject: impl fmt::Display) -> Self {
+        self.message = format!("{subject}: {}", self.message);
+        self
+    }
+
+    /// Never empty.
+    pub fn hints(&self) -> Vec<String> {
+        match Code::describe(self.code as u8) {
+            Some((_, usual)) if self.hints.is_empty() => vec![usual.to_owned()],
+            _ => self.hints.clone(),
+        }
+    }
+}
+
+pub trait IoContext<T> {
+    fn writing(self, path: &Path) -> Result<T>;
+    fn reading(self, path: &Path, code: Code) -> Result<T>;
+}
+
+impl<T> IoContext<T> for io::Result<T> {
+    fn writing(self, path: &Path) -> Result<T> {
+        self.map_err(|cause| Code::Write.error(format!("cannot write {}: {cause}", path.display())))
+    }
+
+    fn reading(self, path: &Path, code: Code) -> Result<T> {
+        self.map_err(|cause| {
+            code.error(format!("cannot read {}: {cause}", path.display()))
+                .hint("check the path and its permissions")
+        })
+    }
+}

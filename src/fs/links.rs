@@ -1,0 +1,37 @@
+//! Where a name leads.
+
+use std::{
+    ffi::OsString,
+    fs, io,
+    path::{Path, PathBuf},
+};
+
+/// Follows symlinks to the file that a write would reach, even if it does not exist yet.
+pub fn resolve(path: &Path) -> io::Result<PathBuf> {
+    let mut path = real_directory(path)?;
+    for _ in 0..40 {
+        match fs::read_link(&path) {
+            Ok(target) => path = real_directory(&path.parent().unwrap_or(&path).join(target))?,
+            Err(_) => return Ok(path),
+        }
+    }
+    Err(io::Error::other("too many levels of symbolic links"))
+}
+
+/// Resolves every component but the last, as far as they exist.
+pub fn real_directory(path: &Path) -> io::Result<PathBuf> {
+    let path = std::path::absolute(path)?;
+    let real = path
+        .ancestors()
+        .skip(1)
+        .find_map(|ancestor| Some(fs::canonicalize(ancestor).ok()?.join(path.strip_prefix(ancestor).ok()?)));
+    Ok(real.unwrap_or(path))
+}
+
+/// A file in the same directory, named after `path`.
+pub fn sibling(path: &Path, prefix: &str, suffix: &str) -> PathBuf {
+    let mut name = OsString::from(prefix);
+    name.push(path.file_name().unwrap_or_default());
+    name.push(suffix);
+    path.with_file_name(name)
+}

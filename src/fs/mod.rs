@@ -1,0 +1,66 @@
+//! Files: symlinks, locks, private directories, and the platform code that they need.
+
+#[cfg(unix)]
+mod attributes;
+pub mod lease;
+pub mod links;
+pub mod lock;
+pub mod owner;
+pub mod private;
+
+use std::{
+    fs::File,
+    io::{self, Read},
+    path::Path,
+};
+
+/// Reads to the end, or fails naming the limit.
+pub fn read_limited(source: impl Read, limit: usize, size_hint: u64) -> io::Result<Vec<u8>> {
+    let too_large = || io::Error::other(format!("it is larger than the limit of {} MiB", limit >> 20));
+    let expected = usize::try_from(size_hint).ok().filter(|size| *size <= limit).ok_or_else(too_large)?;
+    let mut bytes = Vec::with_capacity(expected + 1);
+    source.take(limit as u64 + 1).read_to_end(&mut bytes)?;
+    if bytes.len() > limit { Err(too_large()) } else { Ok(bytes) }
+}
+
+pub fn read(path: &Path, limit: usize) -> io::Result<Vec<u8>> {
+    let file = File::open(path)?;
+    read_limited(&file, limit, file.metadata()?.len())
+}
+
+/// Keys, certificates, tokens and settings: nothing that is ever large.
+pub fn read_small(path: &Path) -> io::Result<Vec<u8>> {
+    read(path, 16 << 20)
+}
+
+/// Turns "no such file" into `None`.
+pub fn optional<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+    match result {
+        Err(cause) if matches!(cause.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => {
+            Ok(None)
+        }
+        other => other.map(Some),
+    }
+}
+
+/// Makes a rename in `path`'s directory survive a power cut. Some file systems cannot, and by
+/// then the rename has happened, so there is nothing to report.
+pub fn sync_directory_of(path: &Path) {
+    if let Some(directory) = path.parent().and_then(|parent| File::open(parent).ok()) {
+        let _ = directory.sync_all();
+    }
+}
+
+/// Renames over `to`. Windows refuses while another program has it open, so there we try again.
+pub fn rename(from: &Path, to: &Path) -> io::Result<()> {
+    #[cfg(windows)]
+    for _ in 0..100 {
+        match std::fs::rename(from, to) {
+            Err(cause) if matches!(cause.raw_os_error(), Some(5 | 32 | 33)) => {
+                std::thread::sleep(std::time::Duration::from_millis(50));
+            }
+            other => return other,
+        }
+    }
+    std::fs::rename(from, to)
+}

@@ -1,0 +1,117 @@
+//! Files and directories that only their owner can read.
+
+use super::owner;
+use std::{
+    fs::{self, File, Metadata},
+    io::{self, Write},
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+const SCRATCH_PREFIX: &str = "kubemoor-scratch-";
+
+/// Creates what is missing of `path`, each directory with mode 0700.
+pub fn create_directories(path: &Path) -> io::Result<()> {
+    let missing: Vec<_> =
+        path.ancestors().take_while(|path| !path.as_os_str().is_empty() && !path.is_dir()).collect();
+    for directory in missing.into_iter().rev() {
+        match owner::create_private_directory(directory) {
+            Ok(()) => owner::adopt(directory),
+            Err(_) if directory.is_dir() => {}
+            Err(cause) => return Err(cause),
+        }
+    }
+    Ok(())
+}
+
+fn require_private(metadata: &Metadata) -> io::Result<()> {
+    if !owner::is_ours(metadata) {
+        Err(io::Error::other("it belongs to another user"))
+    } else if owner::others_have_access(metadata) {
+        Err(io::Error::other("other users have access to it"))
+    } else {
+        Ok(())
+    }
+}
+
+/// Where a directory for [`trusted_directory`] goes. Root in another user's HOME, as under sudo or
+/// in a CI container, gets one of its own, since neither may trust the other's.
+pub fn own_directory(base: &Path, name: &str) -> PathBuf {
+    let is_guest = owner::is_root()
+        && base
+            .ancestors()
+            .find_map(|path| path.metadata().ok())
+            .is_some_and(|nearest| !owner::is_ours(&nearest));
+    base.join(if is_guest { format!("{name}-root") } else { name.to_owned() })
+}
+
+/// Creates a directory if need be, and fails unless it is ours alone.
+pub fn trusted_directory(path: &Path) -> io::Result<()> {
+    let metadata = fs::symlink_metadata(path).or_else(|_| {
+        create_directories(path.parent().unwrap_or(path))?;
+        // It may have just been made by another process; what counts is what is there.
+        let created = owner::create_private_directory(path);
+        fs::symlink_metadata(path).map_err(|absent| created.err().unwrap_or(absent))
+    })?;
+    require_private(&metadata)
+}
+
+/// Reads a file only if nobody else can have written or read it.
+pub fn read_trusted(path: &Path) -> io::Result<Vec<u8>> {
+    let file = owner::private_options().read(true).open(path)?;
+    let metadata = file.metadata()?;
+    require_private(&metadata)?;
+    super::read_limited(file, 16 << 20, metadata.len())
+}
+
+/// A new file, 0600 from its creation.
+pub fn create(path: &Path, content: &[u8]) -> io::Result<File> {
+    let mut file = owner::private_options().write(true).create_new(true).open(path)?;
+    owner::adopt(path);
+    file.write_all(content)?;
+    Ok(file)
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Durability {
+    Synced,
+    /// For what may be lost in a power cut.
+    Unsynced,
+}
+
+/// Replaces a file of our own by rename, so that it can be read without a lock.
+pub fn replace(path: &Path, content: &[u8], durability: Durability) -> io::Result<()> {
+    let directory = path.parent().unwrap_or(path);
+    let staged =
+        tempfile::Builder::new().prefix(".new").make_in(directory, |staged| create(staged, content))?;
+    if durability == Durability::Synced {
+        staged.as_file().sync_all()?;
+    }
+    super::rename(staged.path(), path)
+}
+
+/// A private directory that is removed on drop.
+pub fn scratch_directory() -> io::Result<tempfile::TempDir> {
+    let mut builder = tempfile::Builder::new();
+    #[cfg(unix)]
+    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
+    builder.prefix(SCRATCH_PREFIX).tempdir()
+}
+
+pub fn is_in_scratch_directory(file: &Path) -> bool {
+    file.parent()
+        .and_then(Path::file_name)
+        .is_some_and(|name| name.to_string_lossy().starts_with(SCRATCH_PREFIX))
+}
+
+/// A directory's entries by name; none if it cannot be read.
+pub fn list(directory: &Path) -> Vec<PathBuf> {
+    let mut paths: Vec<_> =
+        fs::read_dir(directory).into_iter().flatten().flatten().map(|entry| entry.path()).collect();
+    paths.sort();
+    paths
+}
+
+pub fn age(metadata: &Metadata) -> Duration {
+    metadata.modified().ok().and_then(|time| time.elapsed().ok()).unwrap_or_default()
+}

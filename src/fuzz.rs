@@ -1,0 +1,75 @@
+//! Entry points for the fuzz targets under `fuzz/`. Each panics if it finds a fault.
+
+use crate::{
+    kubeconfig::{config::Section, diff, document::Document},
+    terraform::{self, Consent, Destination, Fallback, plan::Plan},
+};
+use serde_json::json;
+use std::path::Path;
+
+/// The first byte chooses the edits; the rest is the file.
+pub fn kubeconfig(data: &[u8]) {
+    let Some((choice, bytes)) = data.split_first() else { return };
+    let Ok(document) = Document::parse_whole(bytes) else { return };
+    let mut config = document.config();
+    for (bit, section) in Section::ALL.into_iter().enumerate() {
+        let first = config.names(section).next().unwrap_or("new").to_owned();
+        match (choice >> (2 * bit)) & 3 {
+            1 => {
+                config.set(section, "new: no", &json!({"server": "https://a", "exec": {"args": ["1", "on"]}}))
+            }
+            2 => {
+                config.set(section, &first, &json!({"server": "# b", "exec": {"args": ["x"]}, "user": null}))
+            }
+            3 => config.remove(section, &first),
+            _ => {}
+        }
+    }
+    if choice & 64 != 0 {
+        config.set_current("yes");
+    }
+    if let Ok(Some(edited)) = document.edited(&config) {
+        let written = edited.into_bytes();
+        let reread = Document::parse(&written).map(|document| document.config().value);
+        assert!(reread.is_ok_and(|value| value == config.value));
+        diff::masked(Path::new("config"), bytes, &written);
+    }
+}
+
+/// A NUL parts the config file from the credentials file.
+pub fn aws_config(data: &[u8]) {
+    if let Ok((text, _)) = crate::encoding::decode(data) {
+        let (config, credentials) = text.split_once('\0').unwrap_or((&text, ""));
+        crate::aws::settings::exercise(config, credentials);
+        crate::text::parse_timestamp(config);
+    }
+}
+
+pub fn plan(data: &[u8]) {
+    if let Ok(plan) = Plan::read(data) {
+        let context = |name: &str| Destination {
+            context: name.to_owned(),
+            server: Some(format!("https://{name}")),
+            eks_name: Some(name.to_owned()),
+        };
+        terraform::explain(&plan, &Consent::default());
+        terraform::guard(&plan, &Consent::default(), &Fallback { contexts: vec![context("a")] });
+        terraform::guard(
+            &plan,
+            &Consent::default(),
+            &Fallback { contexts: vec![context("a"), context("b")] },
+        );
+    }
+}
+
+#[test]
+fn no_input_in_the_corpus_finds_a_fault() {
+    for (name, target) in
+        [("kubeconfig", kubeconfig as fn(&[u8])), ("aws_config", aws_config), ("plan", plan)]
+    {
+        let inputs =
+            crate::fs::private::list(&Path::new(env!("CARGO_MANIFEST_DIR")).join("fuzz/seeds").join(name));
+        assert!(!inputs.is_empty(), "no seeds for {name}");
+        inputs.iter().for_each(|input| target(&std::fs::read(input).unwrap()));
+    }
+}

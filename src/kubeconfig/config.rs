@@ -1,0 +1,163 @@
+//! A kubeconfig's value. Untyped, so that keys we do not know pass through untouched.
+
+use serde_json::{Map, Value, json};
+
+pub type Fields = Map<String, Value>;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Section {
+    Cluster,
+    Context,
+    User,
+}
+
+impl Section {
+    pub const ALL: [Self; 3] = [Self::Cluster, Self::Context, Self::User];
+
+    /// The key of an entry's body, and the word for it in messages.
+    pub fn singular(self) -> &'static str {
+        ["cluster", "context", "user"][self as usize]
+    }
+
+    pub fn plural(self) -> &'static str {
+        ["clusters", "contexts", "users"][self as usize]
+    }
+}
+
+/// With any of these, kubectl does not run a user's exec plugin.
+pub const STATIC_CREDENTIALS: [&str; 9] = [
+    "token",
+    "tokenFile",
+    "username",
+    "password",
+    "client-certificate",
+    "client-certificate-data",
+    "client-key",
+    "client-key-data",
+    "auth-provider",
+];
+
+pub fn has_static_credentials(user: &Value) -> bool {
+    STATIC_CREDENTIALS.iter().any(|key| is_set(user, key))
+}
+
+/// A string field that is set and not empty.
+pub fn text<'a>(value: &'a Value, key: &str) -> Option<&'a str> {
+    value[key].as_str().filter(|text| !text.is_empty())
+}
+
+pub fn is_set(value: &Value, key: &str) -> bool {
+    !value[key].is_null() && value[key] != "" && value[key] != false
+}
+
+pub fn items(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
+
+/// The value as a mapping, which it becomes if it is anything else.
+pub fn fields_mut(value: &mut Value) -> &mut Fields {
+    match value {
+        Value::Object(fields) => fields,
+        other => {
+            *other = json!({});
+            fields_mut(other)
+        }
+    }
+}
+
+fn items_mut(value: &mut Value) -> &mut Vec<Value> {
+    match value {
+        Value::Array(items) => items,
+        other => {
+            *other = json!([]);
+            items_mut(other)
+        }
+    }
+}
+
+/// Has no `Debug`: it holds secrets.
+#[derive(Default)]
+pub struct Config {
+    pub value: Value,
+    /// The entries that an edit has asked to change.
+    pub touched: Vec<(Section, String)>,
+}
+
+impl Config {
+    pub fn new(value: Value) -> Self {
+        Self { value, touched: Vec::new() }
+    }
+
+    /// Each named entry's name and body.
+    pub fn entries(&self, section: Section) -> impl Iterator<Item = (&str, &Value)> {
+        let entries = items(&self.value[section.plural()]).iter();
+        entries.filter_map(move |entry| Some((entry["name"].as_str()?, &entry[section.singular()])))
+    }
+
+    pub fn names(&self, section: Section) -> impl Iterator<Item = &str> {
+        self.entries(section).map(|(name, _)| name)
+    }
+
+    pub fn get(&self, section: Section, name: &str) -> Option<&Value> {
+        self.entries(section).find(|(found, _)| *found == name).map(|(_, body)| body)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        Section::ALL.iter().all(|section| self.entries(*section).next().is_none())
+    }
+
+    pub fn current(&self) -> Option<&str> {
+        text(&self.value, "current-context")
+    }
+
+    pub fn server(&self, cluster: &str) -> Option<&str> {
+        text(self.get(Section::Cluster, cluster)?, "server")
+    }
+
+    /// The contexts that refer to a cluster or user.
+    pub fn contexts_using<'a>(
+        &'a self,
+        section: Section,
+        name: &'a str,
+    ) -> impl Iterator<Item = (&'a str, &'a Value)> {
+        self.entries(Section::Context).filter(move |(_, context)| context[section.singular()] == name)
+    }
+
+    fn field_mut(&mut self, key: &str) -> &mut Value {
+        if self.value.as_object().is_none_or(Map::is_empty) {
+            self.value = json!({"apiVersion": "v1", "kind": "Config"});
+        }
+        fields_mut(&mut self.value).entry(key).or_insert(Value::Null)
+    }
+
+    pub fn set_current(&mut self, name: &str) {
+        *self.field_mut("current-context") = name.into();
+    }
+
+    /// An entry's body, added at the end of its list if it is new.
+    pub fn entry(&mut self, section: Section, name: &str) -> &mut Fields {
+        self.touched.push((section, name.to_owned()));
+        let entries = items_mut(self.field_mut(section.plural()));
+        let index = entries.iter().position(|entry| entry["name"] == name).unwrap_or_else(|| {
+            entries.push(json!({"name": name}));
+            entries.len() - 1
+        });
+        fields_mut(fields_mut(&mut entries[index]).entry(section.singular()).or_insert(Value::Null))
+    }
+
+    /// Sets these fields of an entry, and leaves its others.
+    pub fn set(&mut self, section: Section, name: &str, fields: &Value) {
+        self.entry(section, name).extend(fields.as_object().cloned().unwrap_or_default());
+    }
+
+    pub fn unset(&mut self, section: Section, name: &str, keys: &[&str]) {
+        self.entry(section, name).retain(|key, _| !keys.contains(&key.as_str()));
+    }
+
+    pub fn remove(&mut self, section: Section, name: &str) {
+        if self.get(section, name).is_some() {
+            self.touched.push((section, name.to_owned()));
+            items_mut(self.field_mut(section.plural())).retain(|entry| entry["name"] != name);
+        }
+    }
+}

@@ -1,0 +1,121 @@
+//! The two locks on a kubeconfig: our [`Guard`], and the *marker*, `NAME.lock`, which is kubectl's
+//! lock. That excludes by existing, so it is there only while we write.
+
+use super::guard::{Guard, QUIET_WAIT, announce};
+use crate::{
+    error::{Code, Error, IoContext, Result},
+    fs::{self, links, lock, owner, private},
+    process::signals::Deferred,
+    report,
+    text::{duration, shell_word},
+};
+use std::{
+    fs::File,
+    io,
+    path::{Path, PathBuf},
+    rc::Rc,
+    time::Duration,
+};
+
+const POLL: Duration = Duration::from_millis(10);
+
+pub fn marker_path(file: &Path) -> PathBuf {
+    links::sibling(file, "", ".lock")
+}
+
+fn signature() -> String {
+    format!("kubemoor-lock 1 {}\n", gethostname::gethostname().display())
+}
+
+/// Whether a marker was left by a kubemoor on this host that has since been killed.
+pub fn is_abandoned(marker: &Path) -> bool {
+    owner::private_options().read(true).open(marker).is_ok_and(|file| {
+        // Reading first leaves the lock of a marker that is not ours alone.
+        fs::read_limited(&file, 4096, 0).is_ok_and(|content| content == signature().as_bytes())
+            && lock::try_acquire(&file).unwrap_or(false)
+            // A live writer removes its marker before it unlocks; the name may be another's by now.
+            && file.metadata().is_ok_and(|held| std::fs::symlink_metadata(marker).is_ok_and(|named| owner::is_unchanged(&held, &named)))
+    })
+}
+
+struct Marker {
+    path: PathBuf,
+    _flocked: File,
+}
+
+impl Drop for Marker {
+    fn drop(&mut self) {
+        let _ = std::fs::remove_file(&self.path);
+    }
+}
+
+/// Proof that this process may write its guard's target. The fields drop in the order of release.
+pub struct Locks {
+    markers: Vec<Marker>,
+    pub guard: Rc<Guard>,
+    signals: Deferred,
+    timeout: Duration,
+}
+
+impl Locks {
+    pub fn acquire(given: &Path, guard: Rc<Guard>, timeout: Duration) -> Result<Self> {
+        let target = guard.target.clone();
+        let mut locks = Self { markers: Vec::new(), guard, signals: Deferred::begin(), timeout };
+        locks.publish_marker(&target)?;
+        // kubectl locks the name that it was given, which may be a symlink.
+        let link = links::real_directory(given).writing(given)?;
+        if link != target && link.parent().is_some_and(owner::may_write) {
+            locks.publish_marker(&link)?;
+        }
+        Ok(locks)
+    }
+
+    fn publish_marker(&mut self, file: &Path) -> Result<()> {
+        let (path, staging) = (marker_path(file), links::sibling(file, ".", ".kubemoor-marker"));
+        fs::optional(std::fs::remove_file(&staging)).writing(&staging)?;
+        let mut staged = tempfile::TempPath::try_from_path(&staging).writing(&staging)?;
+        let flocked = private::create(&staging, signature().as_bytes()).writing(&path)?;
+        lock::try_acquire(&flocked).writing(&path)?;
+        loop {
+            match staged.persist_noclobber(&path) {
+                Ok(()) => break,
+                Err(refused) if refused.error.kind() == io::ErrorKind::AlreadyExists => staged = refused.path,
+                Err(refused) => return Err(refused.error).writing(&path),
+            }
+            if is_abandoned(&path) {
+                report::trace(format!("reclaiming {} from a killed writer", path.display()));
+                fs::optional(std::fs::remove_file(&path)).writing(&path)?;
+            } else {
+                self.pause(&path, || foreign_marker(&path))?;
+            }
+        }
+        self.markers.push(Marker { path, _flocked: flocked });
+        Ok(())
+    }
+
+    /// One step of waiting for another program. Fails at the deadline, or on a signal.
+    pub fn pause(&self, subject: &Path, too_long: impl FnOnce() -> Error) -> Result<()> {
+        if self.signals.is_pending() || self.guard.since.elapsed() >= self.timeout {
+            return Err(too_long());
+        }
+        if self.guard.since.elapsed() >= QUIET_WAIT && !self.guard.announced.replace(true) {
+            announce(subject);
+        }
+        std::thread::sleep(POLL);
+        Ok(())
+    }
+}
+
+pub fn foreign_marker(path: &Path) -> Error {
+    let age = std::fs::symlink_metadata(path).map(|metadata| private::age(&metadata)).unwrap_or_default();
+    Code::Locked
+        .error(format!(
+            "another program's lock {} is in the way; it is {} old",
+            path.display(),
+            duration(age)
+        ))
+        .hint(format!(
+            "if no kubectl or other writer is running, remove it: rm -f {}",
+            shell_word(&path.to_string_lossy())
+        ))
+}

@@ -1,0 +1,157 @@
+//! Reads and replaces a locked kubeconfig, minding the writers that take no lock.
+
+use super::{in_place, locks::Locks, yaml::SIZE_LIMIT};
+use crate::{
+    error::{Code, Error, IoContext, Result},
+    fs::{self, lease, lease::Lease, links, lock, owner, private},
+    report,
+};
+use std::{
+    fs::{File, Metadata},
+    io,
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+/// Without leases, a file that another program wrote counts as finished after this much quiet.
+const SETTLING: Duration = Duration::from_millis(300);
+const SETTLING_WHEN_EMPTY: Duration = Duration::from_secs(3);
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Method {
+    Rename,
+    /// With the reason, for the warning.
+    InPlace(&'static str),
+}
+
+/// The file as it was read, with the lease that holds other writers off.
+pub struct Reading {
+    pub bytes: Vec<u8>,
+    open: Option<(File, Metadata, Lease)>,
+    method: Method,
+}
+
+pub enum Commit {
+    Done,
+    /// Nothing was written. Read again, with this method.
+    Retry(Method),
+}
+
+pub fn staging_path(target: &Path) -> PathBuf {
+    links::sibling(target, ".", ".kubemoor-new")
+}
+
+/// Refuses what must not be written, before any lock file is made. Whether the file exists.
+pub fn check_writable(target: &Path) -> Result<bool> {
+    let Some(metadata) = fs::optional(std::fs::metadata(target)).writing(target)? else { return Ok(false) };
+    let problem = if !metadata.is_file() {
+        "it is not a regular file"
+    } else if metadata.permissions().readonly() || !owner::may_write(target) {
+        "it is read-only"
+    } else {
+        return Ok(true);
+    };
+    Err(Code::Write
+        .error(format!("cannot write {}: {problem}", target.display()))
+        .hint("make it a writable file, or name another with --kubeconfig"))
+}
+
+pub fn still_written(target: &Path) -> Error {
+    Code::Locked
+        .error(format!("another program is still writing {}", target.display()))
+        .hint("let it finish and try again, or allow longer with --lock-timeout")
+}
+
+/// Waits until nobody is in the middle of writing: half a file often parses.
+pub fn read(locks: &Locks, method: Method) -> Result<Reading> {
+    let target = &locks.guard.target;
+    loop {
+        let opened = fs::optional(owner::private_options().read(true).open(target));
+        let Some(file) = opened.reading(target, Code::Kubeconfig)? else {
+            in_place::sweep(target);
+            return Ok(Reading { bytes: Vec::new(), open: None, method: Method::Rename });
+        };
+        let linked = owner::has_other_names(&file.metadata().reading(target, Code::Kubeconfig)?);
+        let method = if linked { Method::InPlace("it has other hard links") } else { method };
+        // Other names have other guards, so the file itself is the lock that they share.
+        let free = method == Method::Rename || cfg!(windows) || lock::try_acquire(&file).writing(target)?;
+        let lease = if free { lease::take(&file) } else { Lease::WriterActive };
+        let metadata = file.metadata().reading(target, Code::Kubeconfig)?;
+        if lease == Lease::WriterActive || lease == Lease::Unsupported && !has_settled(&metadata, locks) {
+            drop(file);
+            locks.pause(target, || still_written(target))?;
+            continue;
+        }
+        let bytes = fs::read_limited(&file, SIZE_LIMIT, metadata.len()).reading(target, Code::Kubeconfig)?;
+        if let Some(backup) = in_place::interrupted(target, &bytes) {
+            lease::release(&file);
+            in_place::overwrite(target, &backup).writing(target)?;
+            report::warn(format!("recovered {} from a write that was killed half-way", target.display()));
+            in_place::sweep(target);
+            continue;
+        }
+        in_place::sweep(target);
+        return Ok(Reading { bytes, open: Some((file, metadata, lease)), method });
+    }
+}
+
+fn has_settled(metadata: &Metadata, locks: &Locks) -> bool {
+    let Ok(modified) = metadata.modified() else { return true };
+    let needed = if metadata.len() == 0 { SETTLING_WHEN_EMPTY } else { SETTLING };
+    let written_by_us =
+        locks.guard.last_progress().is_some_and(|ours| modified <= ours) && metadata.len() > 0;
+    written_by_us || modified.elapsed().map_or(true, |age| age >= needed)
+}
+
+impl Reading {
+    fn is_current(&self, target: &Path) -> bool {
+        match (&self.open, std::fs::symlink_metadata(target)) {
+            (Some((file, before, lease)), Ok(now)) => {
+                owner::is_unchanged(before, &now)
+                    && !(*lease == Lease::Held && lease::writer_is_waiting(file))
+            }
+            (None, Err(_)) => true,
+            _ => false,
+        }
+    }
+}
+
+pub fn commit(locks: &Locks, reading: &Reading, new: &[u8]) -> Result<Commit> {
+    let target = &locks.guard.target;
+    let staging = tempfile::TempPath::try_from_path(staging_path(target)).writing(target)?;
+    let staged = private::create(&staging, new).writing(target)?;
+    // If the target has gone since it was read, the check below notices.
+    if reading.method == Method::Rename
+        && reading.open.is_some()
+        && fs::optional(owner::copy_access(&staged, target)).is_err()
+    {
+        return Ok(Commit::Retry(Method::InPlace("a new file could not be given its owner or ACL")));
+    }
+    staged.sync_all().writing(target)?;
+    // Closed first, or the next writer would find the file open for writing.
+    drop(staged);
+    if !reading.is_current(target) {
+        return Ok(Commit::Retry(reading.method));
+    }
+    if let (Method::InPlace(reason), Some((file, ..))) = (reading.method, &reading.open) {
+        lease::release(file);
+        if let Err(cause) = in_place::write(target, &reading.bytes, new) {
+            // A backup that is still needed needs the new content too, to recognise the damage.
+            let _ = in_place::has_backup(target).then(|| staging.keep());
+            return Err(cause).writing(target);
+        }
+        report::warn(format!(
+            "wrote {} in place, as {reason}; a reader may have seen half of it",
+            target.display()
+        ));
+        return Ok(Commit::Done);
+    }
+    match fs::rename(&staging, target) {
+        Err(cause) if cause.kind() == io::ErrorKind::ResourceBusy => {
+            return Ok(Commit::Retry(Method::InPlace("it is a mount point")));
+        }
+        renamed => renamed.writing(target)?,
+    }
+    fs::sync_directory_of(target);
+    Ok(Commit::Done)
+}

@@ -1,0 +1,25 @@
+//! Lossless YAML: text in, text out.
+//!
+//! A caller takes the document's value, changes it, and asks for the text that has the new value.
+//! Only the places where the two values differ are spliced, and the result is parsed again and
+//! must equal the wanted value exactly. The dialect is kubectl's: YAML 1.1 scalars, the first
+//! document only, and the last of two equal keys wins, whether written out or merged in.
+
+mod parse;
+mod render;
+mod scalar;
+mod splice;
+mod steps;
+mod tree;
+
+pub use render::to_text;
+pub use tree::{Id, Kind, Tree};
+
+/// Why a text cannot be read or edited. Never quotes the text.
+#[derive(Clone, Debug)]
+pub struct Fault {
+    pub line: usize,
+    pub cause: String,
+}
+
+pub const SIZE_LIMIT: usize = 64 << 20;

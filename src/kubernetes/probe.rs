@@ -1,0 +1,122 @@
+//! Asks an API server whether it is there, and who it takes us for.
+
+use crate::{
+    environment::Environment,
+    error::{Code, Result},
+    net::{
+        self, Failure,
+        proxy::{self, Proxies},
+        tls::Tls,
+    },
+};
+use bytes::Bytes;
+use http::{HeaderName, HeaderValue, Method, Request, Response, Uri, header};
+use k8s_openapi::{
+    api::authentication::v1::SelfSubjectReview,
+    apimachinery::pkg::{apis::meta::v1::Status, version::Info},
+};
+use std::time::Duration;
+
+const TIMEOUT: Duration = Duration::from_secs(5);
+
+pub struct Server {
+    base: String,
+    client: net::Client,
+    pub headers: Vec<(HeaderName, HeaderValue)>,
+}
+
+pub enum Verdict {
+    User {
+        name: String,
+        groups: Vec<String>,
+    },
+    /// Let in, by a server older than 1.28, which cannot say as whom.
+    Accepted,
+    Unauthorized,
+    /// Also what an anonymous caller is told.
+    Forbidden {
+        anonymous: bool,
+    },
+    Unexpected(u16),
+}
+
+impl Server {
+    pub fn new(url: &str, proxy_url: Option<&str>, tls: Tls, environment: &Environment) -> Result<Self> {
+        // client-go takes a bare address in a kubeconfig for plain HTTP.
+        let base =
+            if url.contains("://") { url.trim_end_matches('/').to_owned() } else { format!("http://{url}") };
+        let uri = base.parse::<Uri>().ok().filter(|uri| {
+            matches!(uri.scheme_str(), Some("http" | "https"))
+                && uri.host().is_some_and(|host| !host.is_empty())
+        });
+        let uri =
+            uri.ok_or_else(|| Code::Kubeconfig.error("the cluster's `server` is not an http or https URL"))?;
+        let proxies = match proxy_url {
+            Some(url) => Proxies::always(url).ok_or_else(|| {
+                Code::Kubeconfig.error("the cluster's `proxy-url` is not an http, https or socks5 URL")
+            })?,
+            // Go sends nothing for the local machine to a proxy from the environment.
+            None if proxy::is_loopback(&uri) => Proxies::default(),
+            None => Proxies::from_environment(environment),
+        };
+        Ok(Self {
+            base,
+            client: net::Client { proxies, tls, connect_timeout: TIMEOUT, read_timeout: TIMEOUT },
+            headers: Vec::new(),
+        })
+    }
+
+    pub fn is_secure(&self) -> bool {
+        self.base.starts_with("https://")
+    }
+
+    fn send(&self, method: Method, path: &str, body: Vec<u8>) -> Result<Result<Response<Bytes>, Failure>> {
+        let request = Request::builder()
+            .method(method)
+            .uri(format!("{}{path}", self.base))
+            .header(header::CONTENT_TYPE, "application/json");
+        let mut request = request
+            .body(body.into())
+            .map_err(|_| Code::Kubeconfig.error("the cluster's `server` is not a URL"))?;
+        // As in client-go, credentials never travel without TLS.
+        for (name, value) in self.headers.iter().filter(|_| self.is_secure()) {
+            request.headers_mut().append(name, value.clone());
+        }
+        net::block_on(self.client.send(request))
+    }
+
+    /// Any answer short of a server error shows that it is up. Gives its version if it tells.
+    pub fn reach(&self) -> Result<Result<Option<String>, Failure>> {
+        Ok(self.send(Method::GET, "/version", Vec::new())?.and_then(|reply| match reply.status() {
+            status if status.is_server_error() => {
+                Err(Failure { stage: net::Stage::Http, cause: format!("HTTP {status}") })
+            }
+            _ => Ok(serde_json::from_slice::<Info>(reply.body())
+                .ok()
+                .map(|info| info.git_version)
+                .filter(|version| !version.is_empty())),
+        }))
+    }
+
+    pub fn who_am_i(&self) -> Result<Result<Verdict, Failure>> {
+        let body = serde_json::to_vec(&SelfSubjectReview::default()).unwrap_or_default();
+        let reply = self.send(Method::POST, "/apis/authentication.k8s.io/v1/selfsubjectreviews", body)?;
+        Ok(reply.map(|reply| {
+            let review = serde_json::from_slice::<SelfSubjectReview>(reply.body()).ok();
+            let refusal =
+                serde_json::from_slice::<Status>(reply.body()).ok().and_then(|status| status.message);
+            match (reply.status().as_u16(), review.and_then(|review| review.status?.user_info)) {
+                (200 | 201, Some(user)) => Verdict::User {
+                    name: user.username.unwrap_or_default(),
+                    groups: user.groups.unwrap_or_default(),
+                },
+                (401, _) => Verdict::Unauthorized,
+                (403, _) => Verdict::Forbidden {
+                    anonymous: refusal.is_some_and(|message| message.contains("system:anonymous")),
+                },
+                (404, _) if refusal.is_some() => Verdict::Accepted,
+                (status, _) => Verdict::Unexpected(status),
+            }
+        }))
+    }
+}

@@ -1,0 +1,24 @@
+//! An EKS exec plugin, and a kubeconfig writer that fails hard rather than return an empty config.
+//!
+//! The command line is the interface; the library exposes nothing else.
+
+mod args;
+mod aws;
+mod cli;
+mod commands;
+mod encoding;
+mod environment;
+mod error;
+mod failures;
+mod fs;
+#[cfg(any(test, fuzzing))]
+pub mod fuzz;
+mod kubeconfig;
+mod kubernetes;
+mod net;
+mod process;
+mod report;
+mod terraform;
+mod text;
+
+pub use cli::main;

@@ -1,0 +1,196 @@
+//! Whom a connection trusts, and the handshake.
+
+use super::{Failure, Stage, dial::Io};
+use rustls::{
+    CertificateError, ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme,
+    client::{
+        WebPkiServerVerifier,
+        danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier},
+    },
+    crypto::CryptoProvider,
+    pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime, pem::PemObject},
+    sign::{CertifiedKey, SingleCertAndKey},
+};
+use std::{
+    sync::{Arc, OnceLock},
+    time::Duration,
+};
+
+#[derive(Default)]
+pub enum Trust {
+    /// The system's roots, or the bundled ones if it has none.
+    #[default]
+    System,
+    Only(Vec<CertificateDer<'static>>),
+    /// A kubeconfig's `insecure-skip-tls-verify`.
+    Anyone,
+}
+
+impl Trust {
+    /// `None` unless the PEM holds a certificate.
+    pub fn from_pem(pem: &[u8]) -> Option<Self> {
+        let certificates: Vec<_> = CertificateDer::pem_slice_iter(pem).collect::<Result<_, _>>().ok()?;
+        let (usable, _) = RootCertStore::empty().add_parsable_certificates(certificates.iter().cloned());
+        (usable > 0).then_some(Self::Only(certificates))
+    }
+}
+
+#[derive(Default)]
+pub struct Tls {
+    pub trust: Trust,
+    /// Sent and verified in place of the URL's host.
+    pub server_name: Option<String>,
+    /// The PEM of a client certificate and of its key.
+    pub identity: Option<(Vec<u8>, Vec<u8>)>,
+    pub prepared: OnceLock<Result<Arc<ClientConfig>, String>>,
+}
+
+#[allow(deprecated, reason = "ring has no post-quantum key exchange, but starts far sooner than aws-lc")]
+fn provider() -> Result<Arc<CryptoProvider>, String> {
+    #[cfg(feature = "tls")]
+    return Ok(Arc::new(rustls::crypto::ring::default_provider()));
+    #[cfg(not(feature = "tls"))]
+    Err("this kubemoor was built without the `tls` feature".to_owned())
+}
+
+impl Tls {
+    pub fn trusting(trust: Trust) -> Self {
+        Self { trust, ..Self::default() }
+    }
+
+    pub(super) async fn handshake(
+        &self,
+        host: &str,
+        stream: Box<dyn Io>,
+        limit: Duration,
+    ) -> Result<Box<dyn Io>, Failure> {
+        let config =
+            self.prepared.get_or_init(|| self.prepare()).clone().map_err(|cause| Stage::Tls.failed(cause))?;
+        let name = ServerName::try_from(self.server_name.as_deref().unwrap_or(host).to_owned());
+        let connecting = tokio_rustls::TlsConnector::from(config)
+            .connect(name.map_err(|cause| Stage::Tls.failed(cause))?, stream);
+        Ok(Box::new(Stage::Tls.within(limit, connecting).await?))
+    }
+
+    /// The same roots, but the proxy's own name and no client certificate.
+    pub(super) async fn handshake_with_proxy(
+        &self,
+        host: &str,
+        stream: Box<dyn Io>,
+        limit: Duration,
+    ) -> Result<Box<dyn Io>, Failure> {
+        let trust = match &self.trust {
+            Trust::Only(certificates) => Trust::Only(
+                certificates.iter().cloned().chain(rustls_native_certs::load_native_certs().certs).collect(),
+            ),
+            _ => Trust::System,
+        };
+        Self::trusting(trust).handshake(host, stream, limit).await
+    }
+
+    fn roots(&self) -> RootCertStore {
+        let mut roots = RootCertStore::empty();
+        roots.add_parsable_certificates(match &self.trust {
+            Trust::System => rustls_native_certs::load_native_certs().certs,
+            Trust::Only(certificates) => certificates.clone(),
+            Trust::Anyone => Vec::new(),
+        });
+        if roots.is_empty() && !matches!(self.trust, Trust::Only(_)) {
+            roots.extend(webpki_roots::TLS_SERVER_ROOTS.iter().cloned());
+            crate::report::trace(format!(
+                "the system has no certificates; trusting the {} bundled roots",
+                roots.len()
+            ));
+        }
+        roots
+    }
+
+    fn prepare(&self) -> Result<Arc<ClientConfig>, String> {
+        let provider = provider()?;
+        let standard =
+            WebPkiServerVerifier::builder_with_provider(Arc::new(self.roots()), provider.clone()).build();
+        let verifier = Verifier {
+            standard: standard.map_err(|cause| cause.to_string())?,
+            anyone: matches!(self.trust, Trust::Anyone),
+            pinned: if let Trust::Only(certificates) = &self.trust {
+                certificates.clone()
+            } else {
+                Vec::new()
+            },
+        };
+        let builder =
+            ClientConfig::builder_with_provider(provider.clone()).with_safe_default_protocol_versions();
+        let builder = builder
+            .map_err(|cause| cause.to_string())?
+            .dangerous()
+            .with_custom_certificate_verifier(Arc::new(verifier));
+        let Some((certificate, key)) = &self.identity else {
+            return Ok(Arc::new(builder.with_no_client_auth()));
+        };
+        let chain = CertificateDer::pem_slice_iter(certificate)
+            .collect::<Result<Vec<_>, _>>()
+            .ok()
+            .filter(|chain| !chain.is_empty());
+        let key = PrivateKeyDer::from_pem_slice(key)
+            .ok()
+            .and_then(|key| provider.key_provider.load_private_key(key).ok());
+        let (chain, key) = chain.zip(key).ok_or("the client certificate or its key is not valid PEM")?;
+        Ok(Arc::new(
+            builder
+                .with_client_cert_resolver(Arc::new(SingleCertAndKey::from(CertifiedKey::new(chain, key)))),
+        ))
+    }
+}
+
+/// The standard checks, and the two further cases that kubectl accepts.
+#[derive(Debug)]
+struct Verifier {
+    standard: Arc<WebPkiServerVerifier>,
+    anyone: bool,
+    /// A server may present the very certificate that is its CA.
+    pinned: Vec<CertificateDer<'static>>,
+}
+
+impl ServerCertVerifier for Verifier {
+    fn verify_server_cert(
+        &self,
+        certificate: &CertificateDer,
+        chain: &[CertificateDer],
+        name: &ServerName,
+        ocsp: &[u8],
+        now: UnixTime,
+    ) -> Result<ServerCertVerified, rustls::Error> {
+        match self.standard.verify_server_cert(certificate, chain, name, ocsp, now) {
+            Err(_) if self.anyone => Ok(ServerCertVerified::assertion()),
+            Err(rustls::Error::InvalidCertificate(CertificateError::Other(_)))
+                if self.pinned.contains(certificate) =>
+            {
+                rustls::client::verify_server_name(&certificate.try_into()?, name)
+                    .map(|()| ServerCertVerified::assertion())
+            }
+            verdict => verdict,
+        }
+    }
+
+    fn verify_tls12_signature(
+        &self,
+        message: &[u8],
+        certificate: &CertificateDer,
+        signed: &DigitallySignedStruct,
+    ) -> Result<HandshakeSignatureValid, rustls::Error> {
+        self.standard.verify_tls12_signature(message, certificate, signed)
+    }
+
+    fn verify_tls13_signature(
+        &self,
+        message: &[u8],
+        certificate: &CertificateDer,
+        signed: &DigitallySignedStruct,
+    ) -> Result<HandshakeSignatureValid, rustls::Error> {
+        self.standard.verify_tls13_signature(message, certificate, signed)
+    }
+
+    fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
+        self.standard.supported_verify_schemes()
+    }
+}

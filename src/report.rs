@@ -1,0 +1,104 @@
+//! Everything that reaches the user: data on stdout, all else on stderr.
+
+use crate::{
+    environment::Environment,
+    error::{Code, Error, Result},
+    text::printable,
+};
+use std::{
+    io::{self, IsTerminal, Write},
+    sync::atomic::{AtomicBool, Ordering::Relaxed},
+};
+
+static VERBOSE: AtomicBool = AtomicBool::new(false);
+static COLOUR_ALLOWED: AtomicBool = AtomicBool::new(false);
+static PROGRESS_SHOWN: AtomicBool = AtomicBool::new(false);
+const CLEAR_LINE: &str = "\r\x1b[K";
+
+#[derive(Clone, Copy)]
+pub enum Colour {
+    Dim = 2,
+    Red = 31,
+    Green = 32,
+    Yellow = 33,
+    Cyan = 36,
+}
+
+pub fn allow_colour(environment: &Environment) {
+    let dumb = environment.get("TERM").as_deref() == Some("dumb");
+    COLOUR_ALLOWED.store(environment.raw("NO_COLOR").is_none() && !dumb, Relaxed);
+}
+
+pub fn be_verbose() {
+    VERBOSE.store(true, Relaxed);
+}
+
+pub fn paint(text: &str, colour: Colour, stream: &impl IsTerminal) -> String {
+    if COLOUR_ALLOWED.load(Relaxed) && stream.is_terminal() {
+        format!("\x1b[{}m{text}\x1b[0m", colour as u8)
+    } else {
+        text.to_owned()
+    }
+}
+
+/// One write a line, so that parallel processes do not interleave. A closed stderr is no failure.
+fn line(text: &str) {
+    let clear = if PROGRESS_SHOWN.swap(false, Relaxed) { CLEAR_LINE } else { "" };
+    let _ = io::stderr().write_all(format!("{clear}{text}\n").as_bytes());
+}
+
+fn labelled(label: &str, colour: Colour, text: &str) {
+    line(&format!("{} {}", paint(label, colour, &io::stderr()), printable(text)));
+}
+
+pub fn note(text: impl AsRef<str>) {
+    line(&printable(text.as_ref()));
+}
+
+pub fn warn(text: impl AsRef<str>) {
+    labelled("warning:", Colour::Yellow, text.as_ref());
+}
+
+/// A decision, shown under `-v`. As safe to paste as an error.
+pub fn trace(text: impl AsRef<str>) {
+    if VERBOSE.load(Relaxed) {
+        labelled("trace:", Colour::Dim, text.as_ref());
+    }
+}
+
+pub fn error(error: &Error) {
+    labelled("error:", Colour::Red, &error.message);
+    for hint in error.hints() {
+        labelled("hint:", Colour::Cyan, &hint);
+    }
+}
+
+/// A line that the next one overwrites, on a terminal only.
+pub fn progress(text: impl AsRef<str>) {
+    if io::stderr().is_terminal() {
+        PROGRESS_SHOWN.store(true, Relaxed);
+        let _ = write!(io::stderr(), "{CLEAR_LINE}{}", printable(text.as_ref()));
+    }
+}
+
+pub fn end_progress() {
+    if PROGRESS_SHOWN.swap(false, Relaxed) {
+        let _ = write!(io::stderr(), "{CLEAR_LINE}");
+    }
+}
+
+/// Writes data. A reader that has seen enough, such as `head`, is no failure.
+pub fn output(data: impl AsRef<[u8]>) -> Result<()> {
+    end_progress();
+    let mut stdout = io::stdout().lock();
+    match stdout.write_all(data.as_ref()).and_then(|()| stdout.flush()) {
+        Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => {
+            Err(Code::Write.error(format!("cannot write to stdout: {cause}")))
+        }
+        _ => Ok(()),
+    }
+}
+
+pub fn output_json(value: &serde_json::Value) -> Result<()> {
+    output(format!("{value:#}\n"))
+}

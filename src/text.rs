@@ -1,0 +1,155 @@
+//! Turning users' text into parts of messages, commands and file names.
+
+use aws_smithy_types::{DateTime, date_time::Format};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use sha2::{Digest, Sha256};
+use std::{
+    borrow::Cow,
+    time::{Duration, SystemTime, UNIX_EPOCH},
+};
+
+/// Escapes control characters other than line feeds, so that a name cannot drive the terminal.
+pub fn printable(text: &str) -> String {
+    let mut shown = String::with_capacity(text.len());
+    for character in text.chars() {
+        if character.is_control() && character != '\n' {
+            shown.extend(character.escape_default());
+        } else {
+            shown.push(character);
+        }
+    }
+    shown
+}
+
+/// One word of a command that is safe to paste into a shell.
+pub fn shell_word(word: &str) -> Cow<'_, str> {
+    let plain = |c: char| c.is_ascii_alphanumeric() || "_-./:@=,+".contains(c);
+    if !word.is_empty() && word.chars().all(plain) {
+        word.into()
+    } else {
+        format!("'{}'", word.replace('\'', r"'\''")).into()
+    }
+}
+
+/// Up to twenty names in backquotes.
+pub fn name_list<T: AsRef<str>>(names: impl IntoIterator<Item = T>) -> String {
+    let mut names = names.into_iter();
+    let shown: Vec<_> = names.by_ref().take(20).map(|name| format!("`{}`", name.as_ref())).collect();
+    match names.count() {
+        0 if shown.is_empty() => "none".to_owned(),
+        0 => shown.join(", "),
+        more => format!("{} and {more} more", shown.join(", ")),
+    }
+}
+
+/// A URL without its user, password and query.
+pub fn safe_url(url: &str) -> String {
+    let (scheme, rest) = url.split_at(url.find("://").map_or(0, |at| at + 3));
+    let (authority, _) = rest.split_at(rest.find(['/', '?', '#']).unwrap_or(rest.len()));
+    let port = authority.rsplit(['@', ']']).next().and_then(|host| host.split_once(':'));
+    // If what should be a port is none, it is the start of a password that holds one of those characters.
+    let user_within =
+        if port.is_some_and(|(_, port)| port.parse::<u16>().is_err()) { rest } else { authority };
+    let rest = &rest[user_within.rfind('@').map_or(0, |at| at + 1)..];
+    format!("{scheme}{}", rest.split(['?', '#']).next().unwrap_or_default())
+}
+
+/// Equal for two spellings of one API server's address.
+pub fn server_identity(server: &str) -> String {
+    let server = safe_url(server.trim());
+    let (scheme, rest) = server.split_once("://").unwrap_or(("https", &server));
+    let (host, path) = rest.split_once('/').unwrap_or((rest, ""));
+    let host = host.strip_suffix(":443").unwrap_or(host).to_lowercase();
+    format!("{scheme}://{host}/{}", path.trim_end_matches('/'))
+}
+
+/// Lower-case letters, digits and hyphens: fit for a file name and a DNS label.
+pub fn label(name: &str) -> String {
+    let keep = |c: char| if c.is_ascii_alphanumeric() { c.to_ascii_lowercase() } else { '-' };
+    name.chars().take(40).map(keep).collect()
+}
+
+/// 128 bits of SHA-256 over the parts, each with its length so that no two lists collide.
+pub fn digest<T: AsRef<[u8]>>(parts: impl IntoIterator<Item = T>) -> String {
+    let mut hasher = Sha256::new();
+    for part in parts {
+        hasher.update((part.as_ref().len() as u64).to_le_bytes());
+        hasher.update(part);
+    }
+    hex::encode(&hasher.finalize()[..16])
+}
+
+pub fn to_base64(bytes: &[u8]) -> String {
+    BASE64_STANDARD.encode(bytes)
+}
+
+/// Skips line breaks, as Go does.
+pub fn from_base64(text: &str) -> Option<Vec<u8>> {
+    BASE64_STANDARD.decode(text).or_else(|_| BASE64_STANDARD.decode(text.replace(['\r', '\n'], ""))).ok()
+}
+
+pub fn unix_seconds(time: SystemTime) -> u64 {
+    time.duration_since(UNIX_EPOCH).unwrap_or_default().as_secs()
+}
+
+pub fn from_unix_seconds(seconds: u64) -> SystemTime {
+    const END_OF_YEAR_9999: u64 = 253_402_300_799;
+    UNIX_EPOCH + Duration::from_secs(seconds.min(END_OF_YEAR_9999))
+}
+
+pub fn timestamp(time: SystemTime) -> String {
+    humantime::format_rfc3339_seconds(from_unix_seconds(unix_seconds(time))).to_string()
+}
+
+/// RFC 3339, and the looser forms that AWS tools write: `UTC` for `Z`, `+0000`, no zone, a space.
+pub fn parse_timestamp(text: &str) -> Option<SystemTime> {
+    let text = text.trim().replace("UTC", "Z").replacen(' ', "T", 1).replace(' ', "");
+    let colon_in_offset = text.len().checked_sub(2).and_then(|at| text.split_at_checked(at));
+    let colon_in_offset = colon_in_offset.map(|(head, minutes)| format!("{head}:{minutes}"));
+    [Some(text.clone()), Some(format!("{text}Z")), colon_in_offset]
+        .iter()
+        .flatten()
+        .find_map(|form| DateTime::from_str(form, Format::DateTimeWithOffset).ok())
+        .map(|time| from_unix_seconds(time.secs().try_into().unwrap_or(0)))
+}
+
+pub fn duration(duration: Duration) -> String {
+    humantime::format_duration(Duration::from_secs(duration.as_secs())).to_string()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_spelling_of_a_time_is_the_same_time() {
+        for text in [
+            "2030-01-02T03:04:05Z",
+            "2030-01-02T03:04:05UTC",
+            "2030-01-02 03:04:05",
+            "2030-01-02T04:04:05.25+01:00",
+            "2030-01-02T01:04:05-0200",
+        ] {
+            assert_eq!(
+                parse_timestamp(text).map(timestamp).as_deref(),
+                Some("2030-01-02T03:04:05Z"),
+                "{text}"
+            );
+        }
+        assert_eq!(parse_timestamp("soon é"), None);
+    }
+
+    #[test]
+    fn a_shell_reads_a_quoted_word_back() {
+        for word in ["", "a b", "it's", "$(id)", "a[\"b\"]", "~"] {
+            assert_eq!(shlex::split(&shell_word(word)), Some(vec![word.to_owned()]));
+        }
+    }
+
+    #[test]
+    fn a_url_loses_its_secrets() {
+        assert_eq!(safe_url("http://me:p/s@proxy:3128/x?key=1"), "http://proxy:3128/x");
+        assert_eq!(safe_url("https://me:p@[::1]:6443/a@b?t=c@d"), "https://[::1]:6443/a@b");
+        assert_eq!(server_identity("https://A.example:443/"), server_identity("a.example"));
+    }
+}

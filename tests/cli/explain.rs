@@ -1,0 +1,144 @@
+use crate::support::*;
+
+pub fn sample(name: &str) -> String {
+    std::fs::read_to_string(format!("{}/tests/plans/{name}", env!("CARGO_MANIFEST_DIR"))).unwrap()
+}
+
+fn explain(plan: impl Into<Vec<u8>>, flags: &str) -> Outcome {
+    Sandbox::new().kubemoor(&format!("explain - {flags}")).stdin(plan).run()
+}
+
+fn edited(name: &str, edit: impl FnOnce(&mut Value)) -> String {
+    let mut plan = serde_json::from_str(&sample(name)).unwrap();
+    edit(&mut plan);
+    plan.to_string()
+}
+
+const HOST: &str = "/configuration/provider_config/kubernetes/expressions";
+
+#[test]
+fn a_replacement_names_the_provider_the_resource_the_attribute_and_the_cure() {
+    let outcome = explain(sample("cluster-replaced.json"), "")
+        .exits(75)
+        .says("provider `kubernetes` takes its host from `module.eks.aws_eks_cluster.this[0].endpoint`");
+    outcome
+        .says("ignore_changes = [bootstrap_self_managed_addons]")
+        .says("'--allow-cluster-replacement=module.eks.aws_eks_cluster.this[0]'")
+        .never_says("inferred");
+    let finding = &explain(sample("cluster-replaced.json"), "--output json").exits(75).json()["findings"][0];
+    assert_eq!(
+        (&finding["kind"], &finding["attributes"]),
+        (&json!("cluster-replaced"), &json!(["bootstrap_self_managed_addons"]))
+    );
+}
+
+#[test]
+fn each_other_sample_gets_its_cause() {
+    explain(sample("cluster-count-zero.json"), "")
+        .exits(75)
+        .says("count")
+        .says("terraform state rm module.apps.kubernetes_config_map_v1.aws_auth");
+    explain(sample("data-source-deferred.json"), "")
+        .exits(76)
+        .says("drop `depends_on = [module.eks]` from `data.aws_eks_cluster.c`");
+    explain(sample("no-provider-block.json"), "")
+        .exits(76)
+        .says("KUBE_CONFIG_PATH")
+        .says("(inferred)")
+        .says("kubemoor run");
+    explain(sample("healthy.json"), "").exits(0).never_says("warning");
+    let stream = explain(sample("cluster-replaced.stream.jsonl"), "")
+        .exits(75)
+        .says("`helm_release.h` would be created again");
+    stream
+        .says("`kubernetes_namespace_v1.a`, `kubernetes_manifest.m[0]` dialled localhost")
+        .says("(inferred)");
+}
+
+#[test]
+fn every_clouds_cluster_is_known_even_behind_a_local() {
+    for kind in [
+        "aws_eks_cluster",
+        "google_container_cluster",
+        "azurerm_kubernetes_cluster",
+        "digitalocean_kubernetes_cluster",
+        "upcloud_kubernetes_cluster",
+    ] {
+        let behind_local = |name| {
+            edited(name, |plan| {
+                plan.pointer_mut(HOST).unwrap()["host"] = json!({"references": ["local.host"]})
+            })
+            .replace("aws_eks_cluster", kind)
+        };
+        explain(behind_local("cluster-replaced.json"), "").exits(75).says(kind).says("(inferred)");
+        explain(behind_local("data-source-deferred.json"), "")
+            .exits(76)
+            .says(&format!("from `data.{kind}.c`"))
+            .says("(inferred)");
+    }
+}
+
+#[test]
+fn the_kubectl_provider_with_an_alias_in_a_module_is_followed_through_its_variables() {
+    let plan = edited("cluster-replaced.json", |plan| {
+        let configuration = &mut plan["configuration"];
+        configuration["provider_config"] = json!({"module.apps:kubectl.eu": {
+            "name": "kubectl", "full_name": "registry.terraform.io/gavinbunney/kubectl", "alias": "eu", "module_address": "module.apps",
+            "expressions": {"host": {"references": ["var.host"]}},
+        }});
+        configuration["root_module"]["module_calls"]["apps"]["expressions"] =
+            json!({"host": {"references": ["module.eks.cluster_endpoint", "module.eks"]}});
+    });
+    explain(plan, "").exits(75).says(
+        "provider `module.apps:kubectl.eu` takes its host from `module.eks.aws_eks_cluster.this[0].endpoint`",
+    );
+}
+
+#[test]
+fn unknown_exec_arguments_and_a_config_path_are_warned_of() {
+    let unknown = edited("data-source-deferred.json", |plan| {
+        plan.pointer_mut(HOST).unwrap()["exec"] =
+            json!([{"args": {"references": ["data.aws_eks_cluster.c.id"]}}])
+    });
+    explain(unknown, "")
+        .exits(76)
+        .says("exec arguments of provider `kubernetes` use `data.aws_eks_cluster.c.id`");
+    let overriding = edited("healthy.json", |plan| {
+        plan.pointer_mut(HOST).unwrap()["config_path"] = json!({"constant_value": "SECRET-path"})
+    });
+    explain(overriding, "").exits(0).says("warning: provider `kubernetes` sets config_path").keeps_secrets();
+}
+
+#[test]
+fn a_failed_plan_is_never_called_healthy_and_a_first_creation_is() {
+    explain(edited("healthy.json", |plan| plan["errored"] = json!(true)), "")
+        .exits(76)
+        .says("nothing in it shows a cause");
+    let first = edited("cluster-replaced.json", |plan| {
+        (plan["errored"], plan["prior_state"]) = (json!(false), json!({}));
+        plan["resource_changes"][0]["change"]["actions"] = json!(["create"]);
+    });
+    explain(first, "").exits(0).never_says("warning");
+}
+
+#[test]
+fn powershells_utf_16_is_read_and_what_is_no_plan_is_refused() {
+    let utf_16: Vec<_> = format!("\u{feff}{}", sample("cluster-replaced.json"))
+        .encode_utf16()
+        .flat_map(u16::to_le_bytes)
+        .collect();
+    explain(utf_16, "").exits(75);
+    let stream = sample("cluster-replaced.stream.jsonl");
+    for (input, cause) in [
+        ("", "empty"),
+        ("Terraform will perform SECRET-x", "line 1"),
+        (r#"{"format_version": "1.0", "values": {}}"#, "not a plan"),
+        (r#"{"format_version": "2.0", "planned_values": {}}"#, "newer"),
+        (r#"{"format_version": "1.2", "errored": "SECRET-x"}"#, "line 1"),
+        (&sample("healthy.json")[..5000], "cut off"),
+        (stream.lines().next().unwrap(), "ends before"),
+        ("PK\x03\x04", "saved plan"),
+    ] {
+        Sandbox::new().kubemoor("explain --terraform false").stdin(input).fails(64, cause);
+    }
+}

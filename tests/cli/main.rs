@@ -1,0 +1,27 @@
+//! Drives the real binary against stand-ins on loopback. Needs only Rust and a POSIX shell.
+
+#![cfg(unix)]
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod add;
+mod cache;
+mod contexts;
+mod credentials;
+mod doctor;
+mod drop_in;
+mod explain;
+mod failures;
+mod fallback;
+mod generated;
+mod guard;
+mod import;
+mod locking;
+mod lossless;
+mod members;
+mod restore;
+mod secrets;
+mod shapes;
+mod signals;
+mod token;

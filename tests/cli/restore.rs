@@ -1,0 +1,99 @@
+use crate::support::{files::*, *};
+
+fn with_history() -> (Sandbox, String) {
+    let sandbox = Sandbox::new();
+    sandbox.write(".kube/config", large(3));
+    sandbox.kubemoor("config add --cluster-name prod").ok();
+    let good = sandbox.read(".kube/config");
+    (sandbox, good)
+}
+
+#[test]
+fn it_undoes_our_last_write_and_then_that_undoing() {
+    let (sandbox, after) = with_history();
+    sandbox.kubemoor("config restore --dry-run").ok().says("- server: https://prod.eks.test");
+    for expected in [large(3), after] {
+        sandbox.kubemoor("config restore").ok();
+        assert_eq!(sandbox.read(".kube/config"), expected);
+    }
+    sandbox.kubemoor("config restore 99").fails(72, "no version 99");
+}
+
+#[test]
+fn it_brings_back_a_file_that_is_broken_cut_off_or_gone() {
+    let (sandbox, good) = with_history();
+    let cut_in_a_value = &good[..good.find("eks.test\n  name").unwrap()];
+    let cut_in_a_named_entry = &good[..good.find("get-token").unwrap() + 3];
+    for wreck in ["users: [\"SECRET-a", cut_in_a_value, cut_in_a_named_entry, "\0\0\0"] {
+        sandbox.write(".kube/config", wreck);
+        sandbox.kubemoor("config add --cluster-name prod").fails(72, "kubemoor config restore");
+        sandbox.kubemoor("config restore").ok();
+        assert_eq!(sandbox.read(".kube/config"), good);
+    }
+    std::fs::remove_dir_all(sandbox.path(".kube")).unwrap();
+    sandbox.kubemoor("config restore").ok();
+    assert_eq!(sandbox.read(".kube/config"), good);
+}
+
+#[test]
+fn no_burst_of_writes_pushes_out_the_version_from_before_a_wreck() {
+    let (sandbox, good) = with_history();
+    sandbox.write(".kube/config", "");
+    sandbox
+        .kubemoor("config add --cluster-name prod")
+        .ok()
+        .says("was emptied or deleted")
+        .says("/.kube/config 2`");
+    for n in 0..30 {
+        sandbox.kubemoor(&format!("config add --cluster-name prod --alias a{n}")).ok();
+        // Another writer keeps dropping an entry, and each time a version is pinned.
+        sandbox.write(
+            ".kube/config",
+            sandbox
+                .read(".kube/config")
+                .replace(&format!("name: a{n}\n"), "name: x\n")
+                .replace("name: x\n", &format!("name: b{n}\n")),
+        );
+    }
+    let listed = sandbox.kubemoor("config restore --list --output json").ok().json();
+    assert!(listed["versions"].as_array().unwrap().len() <= 16);
+    sandbox.kubemoor("config restore --list").ok().says("pinned 4");
+    sandbox.kubemoor("config restore 2").ok();
+    assert_eq!(sandbox.read(".kube/config"), good);
+}
+
+#[test]
+fn history_is_private_and_can_be_purged() {
+    let (sandbox, _) = with_history();
+    let kept = sandbox.files(".local");
+    assert!(
+        kept.len() == 3
+            && kept.keys().all(|name| sandbox.mode(name) == 0o600)
+            && sandbox.mode(".local/state/kubemoor") == 0o700
+    );
+    sandbox.kubemoor("config restore --purge --dry-run").ok();
+    assert_eq!(sandbox.files(".local"), kept);
+    sandbox.kubemoor("config restore --purge").ok();
+    assert!(sandbox.files(".local").is_empty());
+    sandbox.kubemoor("config restore").fails(72, "no earlier version");
+}
+
+#[test]
+fn only_the_old_history_of_a_deleted_file_is_pruned() {
+    const HISTORIES: &str = ".local/state/kubemoor/history/v1";
+    let sandbox = Sandbox::new();
+    let add =
+        |file: &str| sandbox.kubemoor(&format!("config add --cluster-name prod --kubeconfig {file}")).ok();
+    add("stays");
+    add("long-gone");
+    for name in sandbox.list(HISTORIES) {
+        let directory = std::fs::File::open(sandbox.path(&format!("{HISTORIES}/{name}"))).unwrap();
+        directory.set_modified(in_seconds(-31 * 86400)).unwrap();
+    }
+    add("just-gone");
+    sandbox.command("rm long-gone just-gone").ok();
+    add("new");
+    sandbox.kubemoor("config restore --kubeconfig long-gone").fails(72, "no earlier version");
+    sandbox.kubemoor("config restore --kubeconfig just-gone").ok();
+    sandbox.kubemoor("config restore --list --kubeconfig stays").ok().says("written");
+}

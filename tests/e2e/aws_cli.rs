@@ -1,0 +1,91 @@
+//! Differential tests: the real AWS CLI and kubemoor, in the same set-up.
+
+use crate::support::{
+    aws::*,
+    setups::{self, generalise},
+    terminal::Terminal,
+    *,
+};
+
+/// Who signed, and in which region. The AWS CLI puts the endpoint override in the token's host.
+fn signer(token: &str) -> (String, String) {
+    let presigned = verifier::decode(token).unwrap();
+    (
+        generalise(&presigned.signer("prod").unwrap()),
+        presigned.get("X-Amz-Credential").split('/').nth(2).unwrap().to_owned(),
+    )
+}
+
+fn exchanges(sandbox: &Sandbox) -> Vec<Call> {
+    let mut calls = sandbox.aws.state().calls.clone();
+    calls.retain(|call| call.operation.starts_with("AssumeRole") || call.operation == "GetRoleCredentials");
+    for call in &mut calls {
+        call.caller = call.caller.as_deref().map(generalise);
+        call.parameters.values_mut().for_each(|value| *value = generalise(value));
+    }
+    calls
+}
+
+#[test]
+fn in_every_setup_both_sign_as_one_identity_after_the_same_exchanges_or_both_fail() {
+    let (setups, mut differences) = (setups::all(), Vec::new());
+    for setup in &setups {
+        let [theirs, ours] = ["aws", "kubemoor"].map(|program| {
+            let sandbox = setup.build().with_tools();
+            let outcome = sandbox
+                .command(&format!("{program} eks get-token --cluster-name prod {}", setup.flags))
+                .run();
+            ((outcome.code == 0).then(|| signer(&outcome.token())), exchanges(&sandbox))
+        });
+        if theirs != ours || ours.0.as_ref().map(|(arn, _)| arn) != setup.expected.as_ref().ok() {
+            differences.push(format!("{}:\n  aws      {theirs:?}\n  kubemoor {ours:?}", setup.name));
+        }
+    }
+    println!("{} set-ups compared", setups.len());
+    assert!(setups.len() >= 40 && differences.is_empty(), "{}", differences.join("\n"));
+}
+
+#[test]
+fn both_prompt_for_mfa_and_send_the_same_parameters() {
+    let [theirs, ours] = ["aws", "kubemoor"].map(|program| {
+        let (sandbox, terminal) = (Sandbox::without_keys().with_tools(), Terminal::open());
+        let profile = format!("[default]\nrole_arn = {}\nsource_profile = default\nmfa_serial = arn:aws:iam::1:mfa/me\nduration_seconds = 7200\n", role("mfa"));
+        sandbox.write(".aws/config", profile + &keys("bob"));
+        let running = terminal.spawn(sandbox.sh(&format!("{program} eks get-token --cluster-name prod --query status.token --output text >token")));
+        terminal.wait_for("MFA code for");
+        terminal.press("123456\n");
+        running.finish().exits(0);
+        (signer(sandbox.read("token").trim()), exchanges(&sandbox))
+    });
+    assert_eq!((&theirs, &*ours.1[0].parameters["TokenCode"]), (&ours, "123456"));
+}
+
+#[test]
+fn with_the_same_keys_and_second_the_url_is_the_same() {
+    for (region, variable, value) in [
+        ("us-east-1", "NONE", ""),
+        ("eu-west-1", "AWS_SESSION_TOKEN", "a+b/c=="),
+        ("cn-north-1", "NONE", ""),
+        ("us-gov-west-1", "AWS_USE_FIPS_ENDPOINT", "true"),
+        ("us-west-2", "AWS_USE_DUALSTACK_ENDPOINT", "true"),
+    ] {
+        let mut sandbox = Sandbox::new().with_tools();
+        // Nothing is called with static keys, and the namespace has no way out.
+        sandbox.variables.remove("AWS_ENDPOINT_URL");
+        sandbox.set(variable, value);
+        let arguments = format!("--region {region} eks get-token --cluster-name prod");
+        let url = |outcome: Outcome| verifier::decode(&outcome.exits(0).token()).unwrap();
+        // Neither takes a signing time, so kubemoor signs in every second that the AWS CLI runs.
+        eventually("both sign in one second", || {
+            let (mut theirs, mut ours) = (sandbox.command(&format!("aws {arguments}")).spawn(), Vec::new());
+            while theirs.child.try_wait().unwrap().is_none() {
+                ours.push(url(sandbox.kubemoor(&arguments).run()));
+            }
+            let theirs = url(theirs.finish());
+            ours.iter()
+                .find(|ours| ours.get("X-Amz-Date") == theirs.get("X-Amz-Date"))
+                .inspect(|ours| assert_eq!(**ours, theirs))
+                .is_some()
+        });
+    }
+}

@@ -1,0 +1,126 @@
+//! Real API servers, shared by all tests, that accept EKS tokens through a webhook.
+
+use crate::support::{
+    files,
+    http::{self, Response},
+    pki::Authority,
+    *,
+};
+use std::{
+    net::TcpStream,
+    process::Stdio,
+    sync::{Arc, LazyLock, Mutex},
+};
+
+pub static PROD: LazyLock<Cluster> = LazyLock::new(|| Cluster::start("prod", 6443));
+/// What `prod` becomes when it is replaced: another endpoint and another CA.
+pub static NEW_PROD: LazyLock<Cluster> = LazyLock::new(|| Cluster::start("prod", 6444));
+pub static STAGING: LazyLock<Cluster> = LazyLock::new(|| Cluster::start("staging", 6445));
+
+static ETCD: LazyLock<Sandbox> = LazyLock::new(|| {
+    let machine = Sandbox::without_keys().with_tools();
+    daemon(machine.command("etcd --listen-client-urls http://127.0.0.1:2379 --advertise-client-urls http://127.0.0.1:2379 --listen-peer-urls http://127.0.0.1:2380"));
+    eventually("etcd listens", || TcpStream::connect("127.0.0.1:2379").is_ok());
+    machine
+});
+
+/// It ends with the process namespace.
+fn daemon(mut run: Run) {
+    run.command.stdout(Stdio::null()).stderr(Stdio::null());
+    run.spawn();
+}
+
+pub struct Cluster {
+    pub name: &'static str,
+    pub url: String,
+    pub authority: Authority,
+    /// Every bearer token that the server was shown.
+    tokens: Arc<Mutex<Vec<String>>>,
+    machine: Sandbox,
+}
+
+impl Cluster {
+    fn start(name: &'static str, port: u16) -> Self {
+        LazyLock::force(&ETCD);
+        let (machine, authority, tokens) =
+            (Sandbox::without_keys().with_tools(), Authority::new(), Arc::<Mutex<Vec<_>>>::default());
+        let seen = tokens.clone();
+        let webhook = http::serve(None, move |request| {
+            let mut review = request.json();
+            let token = review["spec"]["token"].as_str().unwrap().to_owned();
+            let user = verifier::admit(&token, name)
+                .or((token == format!("SECRET-static-{name}")).then(|| "static".to_owned()));
+            seen.lock().unwrap().push(token);
+            review["status"] = json!({"authenticated": user.is_some(), "user": {"username": user, "groups": ["system:masters"]}});
+            Response::json(200, review)
+        });
+        let (certificate, key) = authority.issue(&["127.0.0.1"]);
+        machine.write("ca.pem", authority.pem());
+        machine.write("server.pem", certificate);
+        machine.write("key.pem", key);
+        machine.write("webhook", files::single("webhook", json!({"server": webhook}), json!({})).to_string());
+        daemon(machine.command(&format!(
+            "kube-apiserver --etcd-servers=http://127.0.0.1:2379 --etcd-prefix=/{port} --bind-address=127.0.0.1 --advertise-address=127.0.0.1 \
+             --secure-port={port} --endpoint-reconciler-type=none --authorization-mode=RBAC --service-cluster-ip-range=127.96.0.0/24 \
+             --tls-cert-file=server.pem --tls-private-key-file=key.pem --client-ca-file=ca.pem --service-account-key-file=server.pem \
+             --service-account-signing-key-file=key.pem --service-account-issuer=https://127.0.0.1:{port} \
+             --authentication-token-webhook-config-file=webhook --authentication-token-webhook-cache-ttl=0s"
+        )));
+        let cluster = Self { name, url: format!("https://127.0.0.1:{port}"), authority, tokens, machine };
+        cluster.machine.write(".kube/config", cluster.kubeconfig(cluster.certificate_user()).to_string());
+        eventually("the API server is ready", || {
+            cluster.kubectl("get --raw /readyz").run().code == 0 && cluster.has("namespace default")
+        });
+        cluster
+    }
+
+    pub fn certificate_user(&self) -> Value {
+        let (certificate, key) = self.authority.issue(&["admin"]);
+        json!({"client-certificate-data": base64(certificate), "client-key-data": base64(key)})
+    }
+
+    pub fn kubeconfig(&self, user: Value) -> Value {
+        files::single(
+            self.name,
+            json!({"server": self.url, "certificate-authority-data": base64(self.authority.pem())}),
+            user,
+        )
+    }
+
+    /// As its administrator, without kubemoor.
+    pub fn kubectl(&self, arguments: &str) -> Run {
+        self.machine.command(&format!("kubectl {arguments}"))
+    }
+
+    pub fn tokens(&self) -> Vec<String> {
+        self.tokens.lock().unwrap().clone()
+    }
+
+    pub fn has(&self, object: &str) -> bool {
+        self.kubectl(&format!("get {object}")).run().code == 0
+    }
+
+    pub fn register(&self, sandbox: &Sandbox) {
+        sandbox.aws.add_at(self.name, &self.url, &self.authority.pem());
+    }
+}
+
+/// A machine with the real programs, on which `prod` is the real API server.
+pub fn machine() -> Sandbox {
+    let sandbox = Sandbox::new().with_tools();
+    PROD.register(&sandbox);
+    sandbox
+}
+
+pub fn write_chart(sandbox: &Sandbox, directory: &str) {
+    sandbox.write(&format!("{directory}/Chart.yaml"), "apiVersion: v2\nname: small\nversion: 0.1.0\n");
+    sandbox.write(
+        &format!("{directory}/templates/map.yaml"),
+        "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: {{ .Release.Name }}-chart\n",
+    );
+}
+
+#[track_caller]
+pub fn kubectl_user(sandbox: &Sandbox) -> String {
+    sandbox.command("kubectl auth whoami -o jsonpath={.status.userInfo.username}").ok().stdout
+}

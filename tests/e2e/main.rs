@@ -1,0 +1,16 @@
+//! kubemoor against the real programs. AWS is still a stand-in. Run it with `tests/e2e/run`.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod aws_cli;
+mod causes;
+mod clients;
+mod clusters;
+mod crashes;
+mod file_systems;
+mod guard;
+mod installed;
+mod lifecycle;
+mod other_writers;
+mod project;
