@@ -154,8 +154,8 @@ fn update_kubeconfig(
         conflicts: Conflicts::Warn,
     };
     let current = Some(registration.context_name());
-    let view = editor.view_if_several()?;
-    let merged = editor.merge(&view, &editor.files[0], current, |config| registration.apply(config))?;
+    let (view, default) = editor.survey(|files| files[0].clone())?;
+    let merged = editor.merge(&view, &default, current, |config| registration.apply(config))?;
     let registered = merged.result;
     registered.warnings.iter().for_each(report::warn);
     if args.dry_run {

@@ -3,6 +3,10 @@
 
 pub use platform::*;
 
+pub fn is_open_to_others(file: &std::path::Path) -> bool {
+    file.metadata().is_ok_and(|metadata| metadata.is_file() && others_have_access(&metadata))
+}
+
 #[cfg(unix)]
 mod platform {
     use std::{
@@ -66,8 +70,9 @@ mod platform {
         rustix::fs::access(path, rustix::fs::Access::WRITE_OK).is_ok()
     }
 
-    pub fn has_other_names(metadata: &Metadata) -> bool {
-        metadata.nlink() > 1
+    /// What a file's names have in common, if it has several.
+    pub fn shared_inode(metadata: &Metadata) -> Option<(u64, u64)> {
+        (metadata.nlink() > 1).then(|| (metadata.dev(), metadata.ino()))
     }
 
     pub fn is_unchanged(before: &Metadata, now: &Metadata) -> bool {
@@ -118,8 +123,8 @@ mod platform {
         true
     }
 
-    pub fn has_other_names(_: &Metadata) -> bool {
-        false
+    pub fn shared_inode(_: &Metadata) -> Option<(u64, u64)> {
+        None
     }
 
     pub fn is_unchanged(before: &Metadata, now: &Metadata) -> bool {

@@ -41,6 +41,16 @@ pub fn has_static_credentials(user: &Value) -> bool {
     STATIC_CREDENTIALS.iter().any(|key| is_set(user, key))
 }
 
+/// A static credential, or what by its name is a secret among an exec command's flags and variables.
+pub fn holds_secret(user: &Value) -> bool {
+    let variables = items(&user["exec"]["env"]).iter().filter_map(|variable| text(variable, "name"));
+    let arguments = items(&user["exec"]["args"]).iter().filter_map(Value::as_str);
+    let flags = arguments.filter_map(|argument| argument.strip_prefix("--")?.split('=').next());
+    let is_secret =
+        |name: String| ["secret", "password", "token", "key"].iter().any(|word| name.ends_with(word));
+    has_static_credentials(user) || variables.chain(flags).map(str::to_lowercase).any(is_secret)
+}
+
 /// A string field that is set and not empty.
 pub fn text<'a>(value: &'a Value, key: &str) -> Option<&'a str> {
     value[key].as_str().filter(|text| !text.is_empty())

@@ -112,10 +112,19 @@ impl History {
             .try_for_each(|directory| fs::optional(std::fs::remove_dir_all(directory)).map(drop))
     }
 
+    fn newest_good(&self) -> Option<(Version, Vec<u8>)> {
+        let newest = self.versions().into_iter().find(|version| version.kind != Kind::Broken)?;
+        newest.read().ok().map(|content| (newest, content))
+    }
+
+    /// The version of which the file has lost its end, if it has.
+    pub fn cut_from(&self, now: &[u8]) -> Option<u64> {
+        self.newest_good().filter(|(_, content)| is_cut_off(content, now)).map(|(version, _)| version.number)
+    }
+
     /// The newest good version, beside the file's present bytes.
     fn previous(&self, now: &[u8]) -> Previous {
-        let newest = self.versions().into_iter().find(|version| version.kind != Kind::Broken);
-        match newest.and_then(|version| version.read().ok().map(|content| (version, content))) {
+        match self.newest_good() {
             Some((_, content)) if content == now => Previous::Same,
             Some((version, content)) => {
                 let names =

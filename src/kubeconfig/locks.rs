@@ -17,7 +17,7 @@ use std::{
     time::Duration,
 };
 
-const POLL: Duration = Duration::from_millis(10);
+pub const POLL: Duration = Duration::from_millis(10);
 
 pub fn marker_path(file: &Path) -> PathBuf {
     links::sibling(file, "", ".lock")

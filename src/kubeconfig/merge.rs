@@ -107,8 +107,15 @@ impl Merger<'_> {
             self.conflict(Section::Cluster, wanted, "another server")?;
         }
         let stays = |(context, _): (&str, &Value)| import.iter().all(|new| new.name != context);
-        let is_needed =
-            |name: &str| differs(name) && self.config.contexts_using(Section::Cluster, name).any(stays);
+        // A context that lacks its cluster would send its credentials here, unless this one lacks it too.
+        let is_awaited = |name: &str| {
+            self.config.server(name).is_none()
+                && self.config.contexts_using(Section::Cluster, name).all(|(other, _)| other != incoming.name)
+        };
+        let is_needed = |name: &str| {
+            (differs(name) || is_awaited(name))
+                && self.config.contexts_using(Section::Cluster, name).any(stays)
+        };
         Ok(candidates(wanted, &incoming.name).find(|name| !is_needed(name)).unwrap_or_default())
     }
 
@@ -167,8 +174,13 @@ impl Merger<'_> {
     fn user_name(&self, wanted: &str, user: &Value, incoming: &Incoming, server: &str) -> String {
         let qualified = format!("{wanted}@{}", incoming.cluster_name);
         let fits = |name: &str| {
-            let Some(existing) = self.existing(Section::User, name) else { return true };
             let mut contexts = self.config.contexts_using(Section::User, name).peekable();
+            let Some(existing) = self.existing(Section::User, name) else {
+                // A context that lacks its user would send these credentials to its own server.
+                return contexts.all(|(other, context)| {
+                    other == incoming.name || self.server_of(context).as_deref() == Some(server)
+                });
+            };
             match contexts.peek() {
                 Some(_) => {
                     // Other credentials are a refresh only for a context that had this user before, or

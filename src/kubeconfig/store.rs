@@ -1,6 +1,12 @@
 //! Reads and replaces a locked kubeconfig, minding the writers that take no lock.
 
-use super::{in_place, locks::Locks, yaml::SIZE_LIMIT};
+use super::{
+    guard::{Guard, QUIET_WAIT, announce},
+    in_place,
+    locks::{Locks, POLL},
+    view,
+    yaml::SIZE_LIMIT,
+};
 use crate::{
     error::{Code, Error, IoContext, Result},
     fs::{self, lease, lease::Lease, links, lock, owner, private},
@@ -10,7 +16,7 @@ use std::{
     fs::{File, Metadata},
     io,
     path::{Path, PathBuf},
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 /// Without leases, a file that another program wrote counts as finished after this much quiet.
@@ -43,13 +49,13 @@ pub fn staging_path(target: &Path) -> PathBuf {
 
 /// Refuses what must not be written, before any lock file is made. Whether the file exists.
 pub fn check_writable(target: &Path) -> Result<bool> {
-    let Some(metadata) = fs::optional(std::fs::metadata(target)).writing(target)? else { return Ok(false) };
-    let problem = if !metadata.is_file() {
-        "it is not a regular file"
-    } else if metadata.permissions().readonly() || !owner::may_write(target) {
-        "it is read-only"
-    } else {
-        return Ok(true);
+    let metadata = fs::optional(std::fs::metadata(target)).writing(target)?;
+    let directory = target.ancestors().skip(1).find(|directory| directory.is_dir());
+    let problem = match &metadata {
+        Some(metadata) if !metadata.is_file() => "it is not a regular file",
+        Some(metadata) if metadata.permissions().readonly() || !owner::may_write(target) => "it is read-only",
+        _ if directory.is_some_and(|directory| !owner::may_write(directory)) => "its directory is read-only",
+        _ => return Ok(metadata.is_some()),
     };
     Err(Code::Write
         .error(format!("cannot write {}: {problem}", target.display()))
@@ -71,13 +77,13 @@ pub fn read(locks: &Locks, method: Method) -> Result<Reading> {
             in_place::sweep(target);
             return Ok(Reading { bytes: Vec::new(), open: None, method: Method::Rename });
         };
-        let linked = owner::has_other_names(&file.metadata().reading(target, Code::Kubeconfig)?);
+        let linked = owner::shared_inode(&file.metadata().reading(target, Code::Kubeconfig)?).is_some();
         let method = if linked { Method::InPlace("it has other hard links") } else { method };
         // Other names have other guards, so the file itself is the lock that they share.
         let free = method == Method::Rename || cfg!(windows) || lock::try_acquire(&file).writing(target)?;
         let lease = if free { lease::take(&file) } else { Lease::WriterActive };
         let metadata = file.metadata().reading(target, Code::Kubeconfig)?;
-        if lease == Lease::WriterActive || lease == Lease::Unsupported && !has_settled(&metadata, locks) {
+        if !is_finished(lease, &metadata, Some(&locks.guard)) {
             drop(file);
             locks.pause(target, || still_written(target))?;
             continue;
@@ -95,11 +101,37 @@ pub fn read(locks: &Locks, method: Method) -> Result<Reading> {
     }
 }
 
-fn has_settled(metadata: &Metadata, locks: &Locks) -> bool {
+/// Likewise waits, for a file that an edit to another depends on. `None` if there is no such file.
+pub fn read_finished(path: &Path, guard: Option<&Guard>, timeout: Duration) -> Result<Option<Vec<u8>>> {
+    let (began, mut announced) = (Instant::now(), false);
+    while path.is_file() {
+        let Some(file) = fs::optional(File::open(path)).reading(path, Code::Kubeconfig)? else { break };
+        let lease = lease::take(&file);
+        let metadata = file.metadata().reading(path, Code::Kubeconfig)?;
+        if is_finished(lease, &metadata, guard) {
+            return fs::read_limited(&file, SIZE_LIMIT, metadata.len())
+                .map(Some)
+                .reading(path, Code::Kubeconfig);
+        }
+        if began.elapsed() >= timeout {
+            return Err(still_written(path));
+        }
+        if began.elapsed() >= QUIET_WAIT && !std::mem::replace(&mut announced, true) {
+            announce(path);
+        }
+        std::thread::sleep(POLL);
+    }
+    view::read_bytes(path)
+}
+
+fn is_finished(lease: Lease, metadata: &Metadata, guard: Option<&Guard>) -> bool {
+    if lease != Lease::Unsupported {
+        return lease == Lease::Held;
+    }
     let Ok(modified) = metadata.modified() else { return true };
     let needed = if metadata.len() == 0 { SETTLING_WHEN_EMPTY } else { SETTLING };
     let written_by_us =
-        locks.guard.last_progress().is_some_and(|ours| modified <= ours) && metadata.len() > 0;
+        guard.and_then(Guard::last_progress).is_some_and(|ours| modified <= ours) && metadata.len() > 0;
     written_by_us || modified.elapsed().map_or(true, |age| age >= needed)
 }
 

@@ -6,14 +6,16 @@ use super::{
     document::Document,
     guard::Guard,
     history::{History, Kind, Loss, restore_command},
+    in_place,
     locks::Locks,
     store::{self, Commit, Method},
-    validate, view,
+    validate,
+    view::{self, View},
     yaml::Fault,
 };
 use crate::{
     environment::Environment,
-    error::{Code, IoContext, Result},
+    error::{Code, Error, IoContext, Result},
     fs::{links, private},
     report,
 };
@@ -67,16 +69,22 @@ impl<'a> Transaction<'a> {
         }
     }
 
-    /// Keeps kubemoor's other writers off all these files until the transaction is dropped, for an
-    /// edit to one that depends on what the others hold.
-    pub fn reserve(&mut self, paths: &[PathBuf]) -> Result<()> {
+    /// Reads all these files, and keeps kubemoor's other writers off them until the transaction is
+    /// dropped, for an edit to one that depends on what the others hold. It may create `new`.
+    pub fn reserve(&mut self, paths: &[PathBuf], new: Option<&Path>) -> Result<View> {
+        if let Some(new) = new.filter(|_| self.mode == Mode::Write).and_then(|new| target(new).ok()) {
+            // Its guard needs the directory. A failure matters only if the file is to be written.
+            let _ = private::create_directories(view::directory_of(&new));
+        }
         // Everyone takes guards in the same order, so no two wait for each other.
         let writable = || -> BTreeSet<_> {
             let targets = paths.iter().filter_map(|path| target(path).ok());
-            targets.filter(|target| matches!(store::check_writable(target), Ok(true))).collect()
+            targets
+                .filter(|target| view::directory_of(target).is_dir() && store::check_writable(target).is_ok())
+                .collect()
         };
         let mut known = BTreeSet::new();
-        // Again, if the writer before us created one of the files.
+        // Again, if the writer before us created one of the directories.
         while self.mode == Mode::Write && !writable().is_subset(&known) {
             known.extend(writable());
             self.reserved.clear();
@@ -84,32 +92,42 @@ impl<'a> Transaction<'a> {
                 match Guard::acquire(target.clone(), self.lock_timeout) {
                     Ok(guard) => self.reserved.push(Rc::new(guard)),
                     Err(error) if error.code == Code::Locked => return Err(error),
-                    // Such as in a read-only directory. It matters only if the file is to be written.
+                    // Such as another user's guard. It matters only if the file is to be written.
                     Err(error) => report::trace(error.message),
                 }
             }
         }
-        Ok(())
+        View::load_with(paths, |path| self.read(path))
+    }
+
+    fn reserved_guard(&self, target: &Path) -> Option<&Rc<Guard>> {
+        self.reserved.iter().find(|guard| guard.target == target)
+    }
+
+    fn read(&self, path: &Path) -> Result<Option<Vec<u8>>> {
+        if self.mode != Mode::Write {
+            return view::read_bytes(path);
+        }
+        let Ok(target) = target(path) else { return view::read_bytes(path) };
+        let bytes =
+            store::read_finished(path, self.reserved_guard(&target).map(Rc::as_ref), self.lock_timeout)?;
+        // As the next write to it will find it, after a kill.
+        Ok(bytes.map(|bytes| in_place::interrupted(&target, &bytes).unwrap_or(bytes)))
     }
 
     /// Applies `edit` to the file's value. It is run again if another writer gets in between.
     pub fn edit<T>(&self, path: &Path, mut edit: impl FnMut(&mut Config) -> Result<T>) -> Result<Outcome<T>> {
         let mut warnings = Vec::new();
         let outcome = self.rewrite(path, |found| {
-            let restore = found.loss.map(|(_, number)| format!("`{} {number}`", restore_command(path)));
-            let refuse = |fault: Fault| match &restore {
-                Some(restore) => fault
-                    .in_file(path)
-                    .hint(format!("mend it, or bring back the last good version with {restore}")),
-                None => fault.in_file(path),
-            };
+            let refuse = |fault| refusal(path, fault, found.loss.map(|(_, number)| number));
             let document = found.document.map_err(|fault| refuse(fault.clone()))?;
             warnings.clear();
-            match (found.loss, &restore) {
-                (Some((Loss::ItsEnd, _)), _) => return Err(refuse(document.cut_off())),
-                (Some((Loss::AllEntries, _)), Some(restore)) => warnings.push(format!(
-                    "{} was emptied or deleted since our last write; {restore} brings its entries back",
-                    path.display()
+            match found.loss {
+                Some((Loss::ItsEnd, _)) => return Err(refuse(document.cut_off())),
+                Some((Loss::AllEntries, number)) => warnings.push(format!(
+                    "{} was emptied or deleted since our last write; `{} {number}` brings its entries back",
+                    path.display(),
+                    restore_command(path)
                 )),
                 _ => {}
             }
@@ -130,12 +148,16 @@ impl<'a> Transaction<'a> {
         path: &Path,
         edit: impl FnOnce(&mut Config) -> Result<T>,
     ) -> Result<Option<Outcome<T>>> {
-        let document = Document::parse_whole(&view::read_bytes(path)?.unwrap_or_default())
-            .map_err(|fault| fault.in_file(path))?;
+        let (bytes, target) = (self.read(path)?.unwrap_or_default(), target(path)?);
+        let whole = History::of(&target, self.environment).cut_from(&bytes);
+        let document = Document::parse_whole(&bytes).map_err(|fault| refusal(path, fault, whole))?;
+        if whole.is_some() {
+            return Err(refusal(path, document.cut_off(), whole));
+        }
         let mut config = document.config();
         let result = edit(&mut config)?;
         let changed = document.edited(&config).map_err(|fault| fault.in_file(path))?.is_some();
-        match store::check_writable(&target(path)?) {
+        match store::check_writable(&target) {
             Err(error) if changed && self.mode == Mode::Write => Err(error),
             Err(_) if !changed => Ok(Some(Outcome { result, changed, preview: Vec::new() })),
             _ => Ok(None),
@@ -179,7 +201,7 @@ impl<'a> Transaction<'a> {
             private::create_directories(view::directory_of(&target)).writing(&target)?;
         }
         let history = History::of(&target, self.environment);
-        let guard = match self.reserved.iter().find(|guard| guard.target == target) {
+        let guard = match self.reserved_guard(&target) {
             Some(guard) => Rc::clone(guard),
             None => Rc::new(Guard::acquire(target.clone(), self.lock_timeout)?),
         };
@@ -217,6 +239,15 @@ pub fn target(path: &Path) -> Result<PathBuf> {
 /// Whether a write could succeed, be the file there or not.
 pub fn can_write(path: &Path) -> bool {
     target(path).is_ok_and(|target| store::check_writable(&target).is_ok())
+}
+
+fn refusal(path: &Path, fault: Fault, last_good: Option<u64>) -> Error {
+    last_good.into_iter().fold(fault.in_file(path), |error, number| {
+        error.hint(format!(
+            "mend it, or bring back the last good version with `{} {number}`",
+            restore_command(path)
+        ))
+    })
 }
 
 fn flaw_warnings(path: &Path, document: &Document) -> Vec<String> {

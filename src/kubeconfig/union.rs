@@ -2,10 +2,12 @@
 //! sees, and each changed entry goes back to the file that holds it.
 
 use super::{
-    config::{Config, Fields, Section, has_static_credentials, text},
-    view::View,
+    config::{Config, Fields, Section, holds_secret, text},
+    paths,
+    transaction::can_write,
+    view::{View, directory_of},
 };
-use crate::error::Result;
+use crate::{error::Result, fs::owner};
 use serde_json::{Value, json};
 use std::{
     collections::HashSet,
@@ -17,13 +19,16 @@ pub struct Union<'a> {
     members: Vec<(&'a Path, &'a Config)>,
     /// For a new context on a new cluster.
     default: &'a Path,
+    /// Every touched entry goes to `default`, be it as a copy of another member's.
+    confined: bool,
 }
 
 impl<'a> Union<'a> {
-    pub fn new(view: &'a View, default: &'a Path) -> Self {
+    pub fn new(view: &'a View, default: &'a Path, confined: bool) -> Self {
         Self {
             members: view.members.iter().map(|member| (member.path.as_path(), &member.config)).collect(),
             default,
+            confined,
         }
     }
 
@@ -50,13 +55,13 @@ impl<'a> Union<'a> {
         let mut seen = HashSet::new();
         let placed =
             whole.touched.iter().filter(|entry| seen.insert(*entry)).filter_map(|(section, name)| {
-                let body = whole.get(*section, name)?.as_object()?.clone();
-                Some(Placed {
-                    file: self.home(&whole, *section, name).to_owned(),
-                    section: *section,
-                    name: name.clone(),
-                    body,
-                })
+                let file = if self.confined { self.default } else { self.home(&whole, *section, name) };
+                let mut body = whole.get(*section, name)?.clone();
+                if let Some(holder) = self.holder(*section, name).filter(|holder| *holder != file) {
+                    paths::anchor(&mut body, directory_of(holder));
+                }
+                let Value::Object(body) = body else { return None };
+                Some(Placed { file: file.to_owned(), section: *section, name: name.clone(), body })
             });
         Ok((result, placed.collect()))
     }
@@ -72,7 +77,7 @@ impl<'a> Union<'a> {
     /// A new context goes beside its cluster, a new user beside the one that it replaces, and any other
     /// new entry beside its context. But a secret does not follow them into what may be a team's file.
     fn home(&self, whole: &Config, section: Section, name: &str) -> &'a Path {
-        let is_secret = |user: &str| whole.get(Section::User, user).is_some_and(has_static_credentials);
+        let is_secret = |user: &str| whole.get(Section::User, user).is_some_and(holds_secret);
         let beside = || {
             if section == Section::Context {
                 let context = whole
@@ -81,14 +86,18 @@ impl<'a> Union<'a> {
                 return self.holder(Section::Cluster, text(context, "cluster")?);
             }
             let (context, _) = whole.contexts_using(section, name).next()?;
-            let replaced = || self.holder(section, text(self.find(Section::Context, context)?.1, "user")?);
+            let replaced = || {
+                let (file, old) =
+                    self.find(section, text(self.find(Section::Context, context)?.1, "user")?)?;
+                (!is_secret(name) || holds_secret(old) || !owner::is_open_to_others(file)).then_some(file)
+            };
             let with_context = || self.home(whole, Section::Context, context);
             match section {
                 Section::User => replaced().or_else(|| (!is_secret(name)).then(with_context)),
                 _ => Some(with_context()),
             }
         };
-        self.holder(section, name).or_else(beside).unwrap_or(self.default)
+        self.holder(section, name).or_else(|| beside().filter(|file| can_write(file))).unwrap_or(self.default)
     }
 }
 

@@ -19,12 +19,9 @@ use std::path::{Path, PathBuf};
 pub fn locate(flag: Option<&Path>, environment: &Environment) -> Result<Vec<PathBuf>> {
     let listed = flag.map_or_else(|| environment.paths("KUBECONFIG"), |path| vec![path.to_owned()]);
     if !listed.is_empty() {
-        // One file under two spellings is one file.
         let mut seen = std::collections::HashSet::new();
         let files = listed.iter().map(|path| environment.expand_home(path));
-        return Ok(files
-            .filter(|path| seen.insert(fs::links::resolve(path).unwrap_or_else(|_| path.clone())))
-            .collect());
+        return Ok(files.filter(|path| seen.insert(identity(path))).collect());
     }
     let home = environment.home().ok_or_else(|| {
         Code::Usage
@@ -32,6 +29,34 @@ pub fn locate(flag: Option<&Path>, environment: &Environment) -> Result<Vec<Path
             .hint("name a file with --kubeconfig or KUBECONFIG")
     })?;
     Ok(vec![home.join(".kube").join("config")])
+}
+
+/// The same for all of a file's names.
+#[derive(PartialEq, Eq, Hash)]
+pub enum Identity {
+    Inode((u64, u64)),
+    Path(PathBuf),
+}
+
+pub fn identity(path: &Path) -> Identity {
+    match path.metadata().ok().and_then(|metadata| fs::owner::shared_inode(&metadata)) {
+        Some(inode) => Identity::Inode(inode),
+        None => Identity::Path(fs::links::resolve(path).unwrap_or_else(|_| path.to_owned())),
+    }
+}
+
+/// We expand a `~` that the shell left, as the AWS CLI does. kubectl does not.
+pub fn check_tilde(flag: Option<&Path>, environment: &Environment) -> Result<()> {
+    let members = environment.paths("KUBECONFIG");
+    match members.iter().find(|path| flag.is_none() && environment.expand_home(path) != **path) {
+        Some(path) => Err(Code::Kubeconfig
+            .error(format!(
+                "kubectl will not find {} of KUBECONFIG, as it does not expand `~`",
+                path.display()
+            ))
+            .hint("write $HOME in its place")),
+        None => Ok(()),
+    }
 }
 
 /// `kubectl config`'s choice for a new entry: the first file that exists, else the last.
@@ -116,9 +141,13 @@ pub fn unknown_context<'a>(name: &str, known: impl IntoIterator<Item = &'a str>)
 
 impl View {
     pub fn load(files: &[PathBuf]) -> Result<Self> {
+        Self::load_with(files, read_bytes)
+    }
+
+    pub fn load_with(files: &[PathBuf], read: impl Fn(&Path) -> Result<Option<Vec<u8>>>) -> Result<Self> {
         let mut view = Self::default();
         for path in files {
-            match read_bytes(path)? {
+            match read(path)? {
                 Some(bytes) => {
                     let config = Document::parse(&bytes).map_err(|fault| fault.in_file(path))?.config();
                     view.members.push(Member { path: path.clone(), config });

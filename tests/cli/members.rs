@@ -92,3 +92,226 @@ fn a_dry_run_over_two_members_prints_two_documents() {
     let printed = sandbox.kubemoor("eks update-kubeconfig --name prod --dry-run").ok().stdout;
     assert_eq!(printed, format!("{}---\n{}", sandbox.read("rest"), sandbox.read("users")));
 }
+
+/// `team` has context `prod`, as `config add` writes it, and `mine` comes first and is empty.
+fn behind_mine() -> Sandbox {
+    let mut sandbox = Sandbox::new();
+    sandbox.kubemoor("config add --cluster-name prod --alias prod --kubeconfig team").ok();
+    sandbox.write("mine", "");
+    sandbox.set("KUBECONFIG", "mine:team");
+    sandbox
+}
+
+fn two(first: &Value, second: &Value) -> Sandbox {
+    let mut sandbox = Sandbox::new();
+    sandbox.write("a", yaml(first));
+    sandbox.write("b", yaml(second));
+    sandbox.set("KUBECONFIG", "a:b");
+    sandbox
+}
+
+const AS_ADMIN: &str =
+    "config add --cluster-name prod --alias admin --role-arn arn:aws:iam::111122223333:role/admin";
+
+#[test]
+fn a_named_member_takes_no_name_that_a_later_one_needs() {
+    let sandbox = behind_mine();
+    let team = sandbox.read("team");
+    sandbox.kubemoor(&format!("{AS_ADMIN} --kubeconfig mine")).ok().never_says("warning");
+    let mine = parse(&sandbox.read("mine"));
+    assert_eq!((names(&mine, "users"), names(&mine, "clusters").len()), (vec!["admin".to_owned()], 1));
+    assert_eq!((mine["current-context"].as_str(), sandbox.read("team")), (Some("admin"), team));
+
+    let mut import = login("dev", "k", "u", "dev");
+    import["clusters"][0]["cluster"]["server"] = json!("https://dev");
+    let sandbox = two(&json!({}), &login("prod", "k", "u", "prod"));
+    sandbox.write("new", yaml(&import));
+    sandbox
+        .kubemoor("config import new --kubeconfig a")
+        .fails(64, "another server")
+        .says("names in `b` count too");
+    sandbox.kubemoor("config import new --kubeconfig a --overwrite").ok();
+    assert_eq!(
+        *entry(&parse(&sandbox.read("a")), "context", "dev"),
+        json!({"cluster": "k@dev", "user": "u@k"})
+    );
+}
+
+#[test]
+fn a_named_member_gets_a_whole_copy_of_a_later_ones_entries() {
+    let (mut sandbox, mut team) = (Sandbox::new(), login("k", "k", "u", "old"));
+    team["users"][0]["user"] = json!({"tokenFile": "token"});
+    team["clusters"][0]["cluster"]["proxy-url"] = json!("http://proxy");
+    sandbox.write("team/config", yaml(&team));
+    sandbox.write("team/token", "old");
+    sandbox.set("KUBECONFIG", "mine:team/config");
+    sandbox.kubemoor("config import team/config --kubeconfig mine").ok();
+    let mine = parse(&sandbox.read("mine"));
+    assert_eq!(entry(&mine, "user", "u")["tokenFile"], json!(sandbox.path("team/token")));
+    assert_eq!(entry(&mine, "cluster", "k")["proxy-url"], "http://proxy");
+    assert_eq!(mine["current-context"], "k");
+}
+
+#[test]
+fn a_read_only_member_gets_no_new_entry_and_stops_no_refresh_that_changes_nothing() {
+    let sandbox = behind_mine();
+    sandbox.chmod("team", 0o444);
+    sandbox.kubemoor("config add --cluster-name prod --alias prod").ok().says("no change");
+    sandbox.kubemoor(AS_ADMIN).ok();
+    assert_eq!(entry(&parse(&sandbox.read("mine")), "context", "admin")["user"], "admin");
+}
+
+/// Context `two`, on the cluster and user of `login("one", "k", "u", _)`.
+fn borrower() -> Value {
+    json!({"contexts": [{"name": "two", "context": {"cluster": "k", "user": "u"}}]})
+}
+
+#[test]
+fn what_another_member_uses_stays_also_under_the_flag() {
+    for order in ["a:b", "b:a"] {
+        let sandbox = two(&login("one", "k", "u", "kept"), &borrower());
+        sandbox
+            .kubemoor("config remove two --kubeconfig a")
+            .env("KUBECONFIG", order)
+            .fails(72, "there: `one`");
+        sandbox.kubemoor("config remove one --kubeconfig a").env("KUBECONFIG", order).ok();
+        assert_eq!(entry(&parse(&sandbox.read("a")), "user", "u")["token"], "kept");
+    }
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_member_that_is_being_written_is_waited_for() {
+    use std::io::Write;
+    let sandbox = two(&login("one", "k", "u", "kept"), &borrower());
+    let mut truncated = std::fs::File::create(sandbox.path("b")).unwrap();
+    sandbox.kubemoor("config remove one --lock-timeout 1").fails(74, "still writing b");
+    let remover = sandbox.kubemoor("config remove one").spawn();
+    std::thread::sleep(std::time::Duration::from_millis(300));
+    truncated.write_all(yaml(&borrower()).as_bytes()).unwrap();
+    drop(truncated);
+    remover.finish().exits(0);
+    assert_eq!(entry(&parse(&sandbox.read("a")), "user", "u")["token"], "kept");
+}
+
+#[test]
+fn a_secret_of_any_kind_does_not_follow_a_harmless_user_into_an_open_member() {
+    let exec = |field: &str, value| json!({"exec": {"apiVersion": "v1", "command": "login", field: value}});
+    for (context, user) in [
+        ("second", exec("env", json!([{"name": "AWS_SECRET_ACCESS_KEY", "value": "SECRET-new"}]))),
+        ("second", exec("args", json!(["--oidc-client-secret=SECRET-new"]))),
+        ("k", json!({"token": "SECRET-new"})),
+    ] {
+        let (mut team, mut import) = (login("k", "k", "nobody", ""), login(context, "k", "admin", ""));
+        (team["users"][0]["user"], import["users"][0]["user"]) = (json!({}), user);
+        let sandbox = two(&json!({}), &team);
+        sandbox.chmod("b", 0o644);
+        sandbox.kubemoor("config import -").stdin(yaml(&import)).ok().never_says("warning").keeps_secrets();
+        assert_eq!(["a", "b"].map(|name| sandbox.read(name).contains("SECRET")), [true, false]);
+    }
+}
+
+#[test]
+fn removing_a_context_says_what_takes_its_place() {
+    let first = login("dev", "dev", "dev", "dev");
+    let said = |second| two(&first, &second).kubemoor("config remove dev").ok();
+    said(login("prod", "prod", "prod", "prod"))
+        .says("b sets a current context too, which now counts: `prod`");
+    said(login("dev", "prod", "prod", "prod")).says("b has a context `dev` too, which now counts");
+    said(borrower()).never_says("warning");
+}
+
+#[test]
+fn a_cut_off_member_is_refused_before_another_is_written() {
+    let sandbox = two(&borrower(), &json!({}));
+    sandbox.write("b", "");
+    for login in [login("one", "k", "u", "token"), login("last", "last", "last", "token")] {
+        sandbox.kubemoor("config import - --kubeconfig b").env("KUBECONFIG", "").stdin(yaml(&login)).ok();
+    }
+    sandbox.kubemoor("config remove one").ok();
+    let whole = sandbox.read("b");
+    sandbox.write("b", &whole[..whole.rfind("name: last").unwrap() + "name: la".len()]);
+    sandbox.kubemoor("config remove two").fails(72, "config restore --kubeconfig b");
+    assert_eq!(parse(&sandbox.read("a")), borrower());
+}
+
+#[test]
+fn a_member_whose_in_place_write_was_killed_is_recovered() {
+    let sandbox = two(&json!({}), &borrower());
+    let (old, new) = (yaml(&login("one", "k", "u", "kept")), "{".repeat(100));
+    sandbox.write("a", format!("{}{}", &new[..10], &old[10..]));
+    sandbox.write(".a.kubemoor-backup", old);
+    sandbox.write(".a.kubemoor-new", new);
+    sandbox.kubemoor("config use two").ok().says("recovered");
+    assert_eq!(entry(&parse(&sandbox.read("a")), "user", "u")["token"], "kept");
+}
+
+#[test]
+fn a_failure_between_two_members_names_the_one_that_changed() {
+    let sandbox = split("team:mine");
+    sandbox.write("mine.lock", "");
+    sandbox.kubemoor("config remove k --lock-timeout 0").run().exits(74).says("team was changed before this");
+}
+
+#[test]
+fn members_that_do_not_exist_yet_never_take_the_same_name() {
+    for orders in [["a:b", "b:a"], ["x/a:y/b", "y/b:x/a"]].iter().cycle().take(10) {
+        let sandbox = Sandbox::new();
+        let writers = ["one", "two"].iter().zip(orders).map(|(server, order)| {
+            sandbox.write(server, yaml(&login("same", server, "u", "token")));
+            sandbox.kubemoor(&format!("config import {server}")).env("KUBECONFIG", order)
+        });
+        let running: Vec<_> = writers.map(Run::spawn).collect();
+        let mut codes: Vec<_> = running.into_iter().map(|writer| writer.finish().code).collect();
+        codes.sort();
+        assert_eq!(codes, [0, 64]);
+    }
+}
+
+#[test]
+fn a_member_that_our_last_write_created_counts_for_restore() {
+    let sandbox = split("new:mine:team");
+    sandbox.kubemoor("config use k").ok();
+    sandbox.kubemoor("eks update-kubeconfig --name prod").ok();
+    sandbox.kubemoor("config restore").fails(64, "--kubeconfig new");
+}
+
+#[test]
+fn two_hard_links_are_one_member() {
+    let mut sandbox = Sandbox::new();
+    std::fs::hard_link(sandbox.write("a", yaml(&login("k", "k", "u", "SECRET"))), sandbox.path("b")).unwrap();
+    sandbox.set("KUBECONFIG", "a:b");
+    sandbox.kubemoor("config remove k").ok();
+    assert!(!sandbox.read("b").contains("SECRET") && parse(&sandbox.read("b"))["current-context"] == "");
+}
+
+#[test]
+fn a_tilde_that_kubectl_would_not_expand_is_named() {
+    let mut sandbox = Sandbox::new();
+    sandbox.set("KUBECONFIG", "~/quoted");
+    sandbox.kubemoor("config add --cluster-name prod").ok().says("does not expand `~`");
+    assert!(sandbox.read("quoted").contains("prod"));
+    sandbox.kubemoor("doctor --offline").run().exits(72).says("write $HOME in its place");
+}
+
+#[test]
+fn a_dangling_context_is_never_completed_with_another_servers_entry() {
+    let after = |lacking: &str, command: &str, import: Value| {
+        let (sandbox, mut config) = (Sandbox::new(), login("old", "k", "u", "old"));
+        config[lacking].take();
+        sandbox.write(".kube/config", yaml(&config));
+        sandbox.kubemoor(command).stdin(yaml(&import)).ok();
+        names(&sandbox.config(), lacking)
+    };
+    assert_eq!(after("users", "config import -", login("new", "other", "u", "new")), ["u@other"]);
+    assert_eq!(after("users", "config import -", login("new", "k", "u", "new")), ["u"]);
+    assert_eq!(after("clusters", "config import -", login("new", "k", "v", "new")), ["k@new"]);
+    assert_eq!(after("clusters", "config import -", login("old", "k", "u", "new")), ["k"]);
+
+    let sandbox = behind_mine();
+    let mut config = login("old", "k", "admin", "old");
+    config["users"].take();
+    sandbox.write("mine", yaml(&config));
+    sandbox.kubemoor(AS_ADMIN).ok();
+    assert_eq!(entry(&parse(&sandbox.read("team")), "context", "admin")["user"], "admin@2");
+}

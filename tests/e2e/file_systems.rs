@@ -106,7 +106,7 @@ fn another_owners_file_keeps_its_owner_and_an_unwritable_one_is_refused() {
     let sandbox = of_other_user();
     sandbox.write("shared/config", large(2));
     let switch = || as_other_user(&sandbox, "config use old-1 --kubeconfig shared/config");
-    for (directory, file, cause) in [(0o777, 0o644, "read-only"), (0o755, 0o666, "Permission denied")] {
+    for (directory, file, cause) in [(0o777, 0o644, "read-only"), (0o755, 0o666, "directory is read-only")] {
         sandbox.chmod("shared", directory);
         sandbox.chmod("shared/config", file);
         switch().fails(73, cause);
@@ -115,6 +115,18 @@ fn another_owners_file_keeps_its_owner_and_an_unwritable_one_is_refused() {
     sandbox.chmod("shared", 0o777);
     switch().ok().says("in place");
     assert_eq!((owner(&sandbox, "shared/config"), sandbox.mode("shared/config")), ((0, 0), 0o666));
+}
+
+#[test]
+fn a_member_in_a_read_only_directory_is_refused_before_another_is_written() {
+    let (mut sandbox, mut config) = (of_other_user(), single("k", cluster("https://k"), json!({})));
+    sandbox.write("shared/users", yaml(&json!({"users": config["users"].take()})));
+    sandbox.write("mine", yaml(&config));
+    sandbox.sh(&format!("chown {OTHER}:{OTHER} mine shared/users && chmod 755 shared")).ok();
+    sandbox.set("KUBECONFIG", "mine:shared/users");
+    as_other_user(&sandbox, "config remove k").fails(73, "directory is read-only");
+    assert_eq!(sandbox.read("mine"), yaml(&config));
+    as_other_user(&sandbox, "config migrate").ok();
 }
 
 /// As `setfacl -m u:OTHER:rw` stores it: a version, then a tag, permissions and id for each entry.

@@ -50,8 +50,8 @@ pub fn run(args: &Add, environment: &Environment) -> Result<()> {
     }
     let current =
         registrations.first().filter(|_| !args.keep_context && !args.all).map(Registration::context_name);
-    let view = editor.view_if_several()?;
-    let merged = editor.merge(&view, &view::default_file(&editor.files), current, |config| {
+    let (view, default) = editor.survey(view::default_file)?;
+    let merged = editor.merge(&view, &default, current, |config| {
         registrations.iter().map(|registration| registration.apply(config)).collect::<Result<Vec<_>>>()
     })?;
     for registered in &merged.result {

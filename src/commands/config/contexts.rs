@@ -1,4 +1,4 @@
-//! `config use`, `config remove` and `config list`.
+//! `config use` and `config list`.
 
 use super::{Editor, table};
 use crate::{
@@ -31,7 +31,8 @@ fn together<'a>(
 
 pub fn switch(args: &Named, environment: &Environment) -> Result<()> {
     let mut editor = Editor::new(&args.writing, environment)?;
-    let (view, file, name) = (editor.view_if_several()?, view::default_file(&editor.files), &args.name);
+    let (view, file, name) =
+        (editor.view_if_several(&[], None)?, view::default_file(&editor.files), &args.name);
     let outcome = editor.edit(&file, |config| {
         let all = together(config, &view, &file);
         let find = |section, name: &str| all.clone().find_map(|config| config.get(section, name));
@@ -48,70 +49,6 @@ pub fn switch(args: &Named, environment: &Environment) -> Result<()> {
         Ok(())
     })?;
     editor.announce(outcome.changed, &format!("switched to context `{name}`"), file.display());
-    Ok(())
-}
-
-pub fn remove(args: &Named, environment: &Environment) -> Result<()> {
-    let mut editor = Editor::new(&args.writing, environment)?;
-    let (view, name) = (editor.view_if_several()?, args.name.as_str());
-    let home = view
-        .holder(Section::Context, name)
-        .map_or_else(|| view::default_file(&editor.files), |member| member.path.clone());
-    let seen =
-        view.holder(Section::Context, name).and_then(|member| member.config.get(Section::Context, name));
-    let shadowed_one_stays = view
-        .members
-        .iter()
-        .any(|member| member.path != home && member.config.get(Section::Context, name).is_some());
-    // Other members may hold its cluster or user, or have it as their current context.
-    let concerned = view.members.iter().filter(|member| {
-        let holds = |section: Section| {
-            seen.and_then(|context| member.config.get(section, text(context, section.singular())?)).is_some()
-        };
-        member.path != home
-            && (member.config.current() == Some(name) || holds(Section::Cluster) || holds(Section::User))
-    });
-    let files: Vec<&Path> =
-        [home.as_path()].into_iter().chain(concerned.map(|member| member.path.as_path())).collect();
-    let outcomes = editor.edit_each(&files, |file, config| {
-        let context = if file == home { config.get(Section::Context, name) } else { seen };
-        let context = context
-            .ok_or_else(|| {
-                unknown_context(
-                    name,
-                    together(config, &view, file).flat_map(|config| config.names(Section::Context)),
-                )
-            })?
-            .clone();
-        let mut removed = Vec::new();
-        if file == home {
-            config.remove(Section::Context, name);
-            removed.push(format!("context `{name}`"));
-        }
-        for section in [Section::Cluster, Section::User] {
-            let Some(entry) =
-                text(&context, section.singular()).filter(|entry| config.get(section, entry).is_some())
-            else {
-                continue;
-            };
-            let used = together(config, &view, file).any(|config| {
-                config.contexts_using(section, entry).any(|(user, _)| user != name || shadowed_one_stays)
-            });
-            // An entry of that name in a later file is shadowed, and was never this context's.
-            if !used && view.holder(section, entry).is_none_or(|holder| holder.path == file) {
-                config.remove(section, entry);
-                removed.push(format!("{} `{entry}`", section.singular()));
-            }
-        }
-        if config.current() == Some(name) && !shadowed_one_stays {
-            config.set_current("");
-            removed.push("the current-context setting".to_owned());
-        }
-        Ok(removed)
-    })?;
-    for (file, outcome) in files.iter().zip(outcomes).filter(|(_, outcome)| outcome.changed) {
-        editor.announce(true, &format!("removed {}", outcome.result.join(", ")), file.display());
-    }
     Ok(())
 }
 

@@ -49,7 +49,7 @@ pub fn run(args: &Import, environment: &Environment) -> Result<()> {
             )?
         }
     };
-    let (view, default) = (editor.view_if_several()?, view::default_file(&editor.files));
+    let (view, default) = editor.survey(view::default_file)?;
     let current = imported.current.as_deref().filter(|_| !args.keep_context);
     let merged = editor.merge(&view, &default, current, |config| {
         let mut merger =

@@ -3,16 +3,16 @@
 
 use super::Editor;
 use crate::{
-    error::Result,
-    fs::{links, owner},
+    error::{Code, Error, Result},
+    fs::owner,
     kubeconfig::{
-        config::{Config, Section, has_static_credentials},
+        config::{Config, Section, holds_secret},
         transaction::can_write,
         union::{Placed, Union},
-        view::{self, View},
+        view::View,
     },
     report,
-    text::shell_word,
+    text::{name_list, shell_word},
 };
 use std::path::{Path, PathBuf};
 
@@ -24,6 +24,13 @@ pub struct Merged<T> {
 }
 
 impl Editor<'_> {
+    /// What a merge is judged against, and the file that `choose` picks for new entries. A name that
+    /// is new in our file would shadow a later member's, so those count even under `--kubeconfig`.
+    pub fn survey(&mut self, choose: fn(&[PathBuf]) -> PathBuf) -> Result<(View, PathBuf)> {
+        let view = self.view_if_several(&self.later.clone(), Some(&choose(&self.files)))?;
+        Ok((view, choose(&self.files)))
+    }
+
     /// Applies `edit`, which adds and changes entries, to what kubectl sees. Then makes `current`,
     /// which must be one of them, the current context.
     pub fn merge<T>(
@@ -34,13 +41,21 @@ impl Editor<'_> {
         mut edit: impl FnMut(&mut Config) -> Result<T>,
     ) -> Result<Merged<T>> {
         let alone = view.members.is_empty();
-        let planned = if alone { Vec::new() } else { Union::new(view, default).edit(&mut edit)?.1 };
+        let union = || Union::new(view, default, self.is_confined());
+        let explain = |error: Error| match &self.later[..] {
+            [] => error,
+            later => error.hint(format!(
+                "names in {} count too, as KUBECONFIG lists them after this file",
+                name_list(later.iter().map(|file| file.to_string_lossy()))
+            )),
+        };
+        let planned = if alone { Vec::new() } else { union().edit(&mut edit).map_err(explain)?.1 };
         let is_planned = |file: &Path| planned.iter().any(|entry| entry.file == file);
         let home =
             planned.iter().find(|entry| entry.section == Section::Context && Some(&*entry.name) == current);
         let switched =
             home.map(|entry| entry.file.as_path()).filter(|file| can_write(file)).unwrap_or(default);
-        let current = current.filter(|name| view.current() != Some(name));
+        let current = current.filter(|name| self.is_confined() || view.current() != Some(name));
         let is_written = |file: &&Path| is_planned(file) || current.is_some() && *file == switched;
         let mut files: Vec<&Path> = self.files.iter().map(PathBuf::as_path).filter(is_written).collect();
         if files.is_empty() {
@@ -50,7 +65,7 @@ impl Editor<'_> {
             let result = if alone {
                 edit(config)?
             } else {
-                let (result, placed) = Union::new(view, default).with(file, config).edit(&mut edit)?;
+                let (result, placed) = union().with(file, config).edit(&mut edit)?;
                 // Another program may have moved an entry's home since, to a file that we will not write.
                 for Placed { section, name, body, .. } in
                     placed.into_iter().filter(|entry| entry.file == file || !files.contains(&&*entry.file))
@@ -64,7 +79,7 @@ impl Editor<'_> {
                 config.set_current(name);
             }
             let has_secret = config.touched.iter().any(|(section, name)| {
-                *section == Section::User && config.get(*section, name).is_some_and(has_static_credentials)
+                *section == Section::User && config.get(*section, name).is_some_and(holds_secret)
             });
             Ok((result, config.touched.clone(), current, has_secret))
         })?;
@@ -80,17 +95,15 @@ impl Editor<'_> {
             self.warn_if_shadowed(file, entries, current);
             last = Some(result);
         }
-        let result = last.ok_or_else(|| crate::error::Code::Bug.error("no file was edited"))?;
+        let result = last.ok_or_else(|| Code::Bug.error("no file was edited"))?;
         Ok(Merged { result, changed, place })
     }
 
     /// Also when `--kubeconfig` named the file, as kubectl will still go by `KUBECONFIG`.
     fn warn_if_shadowed(&self, written: &Path, mut entries: Vec<(Section, String)>, current: Option<&str>) {
-        let members = view::locate(None, self.transaction.environment).unwrap_or_default();
-        let position =
-            members.iter().position(|member| links::resolve(member).ok() == links::resolve(written).ok());
+        let earlier = self.earlier.iter().chain(self.files.iter().take_while(|file| *file != written));
         entries.dedup();
-        for member in View::load(&members[..position.unwrap_or(0)]).unwrap_or_default().members {
+        for member in View::load(&earlier.cloned().collect::<Vec<_>>()).unwrap_or_default().members {
             let file = member.path.display();
             for (section, name) in
                 entries.iter().filter(|(section, name)| member.config.get(*section, name).is_some())
@@ -113,7 +126,7 @@ impl Editor<'_> {
 }
 
 fn warn_if_open(file: &Path) {
-    if file.metadata().is_ok_and(|metadata| owner::others_have_access(&metadata)) {
+    if owner::is_open_to_others(file) {
         report::warn(format!(
             "other users have access to {}, and so to these credentials; to end that: chmod 600 {}",
             file.display(),

@@ -6,6 +6,7 @@ mod import;
 mod merging;
 mod migrate;
 pub mod register;
+mod remove;
 mod restore;
 
 use crate::{
@@ -14,7 +15,7 @@ use crate::{
     error::Result,
     kubeconfig::{
         config::Config,
-        transaction::{Mode, Outcome, Transaction},
+        transaction::{Mode, Outcome, Transaction, can_write},
         view::{self, View},
     },
     report,
@@ -30,7 +31,7 @@ pub fn run(command: Subcommand, environment: &Environment) -> Result<()> {
         Subcommand::Add(args) => add::run(&args, environment),
         Subcommand::Import(args) => import::run(&args, environment),
         Subcommand::Use(args) => contexts::switch(&args, environment),
-        Subcommand::Remove(args) => contexts::remove(&args, environment),
+        Subcommand::Remove(args) => remove::run(&args, environment),
         Subcommand::List(args) => contexts::list(&args, environment),
         Subcommand::Migrate(args) => migrate::run(&args, environment),
         Subcommand::Restore(args) => restore::run(&args, environment),
@@ -40,6 +41,10 @@ pub fn run(command: Subcommand, environment: &Environment) -> Result<()> {
 pub struct Editor<'a> {
     /// Never empty.
     pub files: Vec<PathBuf>,
+    /// If `--kubeconfig` names a member of `KUBECONFIG`: those before and after it. They are never
+    /// written, but kubectl reads them with it.
+    earlier: Vec<PathBuf>,
+    later: Vec<PathBuf>,
     pub transaction: Transaction<'a>,
 }
 
@@ -47,15 +52,32 @@ impl<'a> Editor<'a> {
     pub fn new(args: &Writing, environment: &'a Environment) -> Result<Self> {
         let mode = if args.dry_run { Mode::Diff } else { Mode::Write };
         let transaction = Transaction::new(environment, mode, args.lock_timeout);
-        Ok(Self { files: view::locate(args.kubeconfig.as_deref(), environment)?, transaction })
+        let flag = args.kubeconfig.as_deref();
+        let files = view::locate(flag, environment)?;
+        if let Err(error) = view::check_tilde(flag, environment) {
+            report::warn(format!("{}; {}", error.message, error.hints().join("; ")));
+        }
+        let members = flag.and_then(|_| view::locate(None, environment).ok()).unwrap_or_default();
+        let (earlier, later) = members
+            .iter()
+            .position(|member| view::identity(member) == view::identity(&files[0]))
+            .map(|position| (members[..position].to_vec(), members[position + 1..].to_vec()))
+            .unwrap_or_default();
+        Ok(Self { files, earlier, later, transaction })
     }
 
-    /// Empty for a single file, which only its transaction should read: another program may be
-    /// half-way through writing it. Several are reserved, so that no other kubemoor outdates the view.
-    pub fn view_if_several(&mut self) -> Result<View> {
-        let files = if self.files.len() > 1 { &self.files[..] } else { &[] };
-        self.transaction.reserve(files)?;
-        View::load(files)
+    /// Whether one file is all that may be written, whatever the view holds.
+    fn is_confined(&self) -> bool {
+        self.files.len() == 1
+    }
+
+    /// Our files, then `others`. Empty for a single file, which only its transaction need read.
+    /// Several are reserved, so that no other kubemoor outdates the view. The edit may create `new`.
+    fn view_if_several(&mut self, others: &[PathBuf], new: Option<&Path>) -> Result<View> {
+        match &[&self.files, others].concat()[..] {
+            [_] => Ok(View::default()),
+            files => self.transaction.reserve(files, new),
+        }
     }
 
     fn edit<T>(&self, path: &Path, edit: impl FnMut(&mut Config) -> Result<T>) -> Result<Outcome<T>> {
@@ -71,11 +93,11 @@ impl<'a> Editor<'a> {
         mut edit: impl FnMut(&Path, &mut Config) -> Result<T>,
     ) -> Result<Vec<Outcome<T>>> {
         let trial = |path: &&Path| match paths.len() {
-            1 => Ok(None),
+            1 if can_write(path) || !path.is_file() => Ok(None),
             _ => self.transaction.rehearse(path, |config| edit(path, config)),
         };
         let trials = paths.iter().map(trial).collect::<Result<Vec<_>>>()?;
-        let mut is_first = true;
+        let (mut is_first, mut written) = (true, Vec::new());
         let write = |(path, settled): (&&Path, Option<_>)| {
             if let Some(outcome) = settled {
                 return Ok(outcome);
@@ -83,7 +105,15 @@ impl<'a> Editor<'a> {
             if !std::mem::take(&mut is_first) && self.transaction.mode == Mode::WholeFile {
                 report::output("---\n")?;
             }
-            self.edit(path, |config| edit(path, config))
+            let outcome = self.edit(path, |config| edit(path, config)).map_err(|error| {
+                written
+                    .iter()
+                    .fold(error, |error, file| error.hint(format!("{file} was changed before this failure")))
+            })?;
+            if outcome.changed && self.transaction.mode == Mode::Write {
+                written.push(path.display().to_string());
+            }
+            Ok(outcome)
         };
         paths.iter().zip(trials).map(write).collect()
     }

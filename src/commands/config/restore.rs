@@ -54,10 +54,10 @@ pub fn run(args: &Restore, environment: &Environment) -> Result<()> {
     Ok(())
 }
 
-/// An edit that changed nothing leaves a version too.
+/// An edit that changed nothing leaves a version too. The write that created a file leaves no other.
 fn has_past(file: &Path, history: &History) -> bool {
     let present = view::read_bytes(file).ok().flatten();
-    history.versions().iter().any(|version| version.read().ok() != present)
+    history.versions().iter().any(|version| version.kind == Kind::Written || version.read().ok() != present)
 }
 
 fn choose(file: &Path, history: &History, number: Option<u64>, present: &[u8]) -> Result<(u64, Vec<u8>)> {

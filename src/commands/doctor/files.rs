@@ -41,6 +41,7 @@ pub fn check_for_target(args: &Doctor, environment: &Environment) -> Step {
 
 fn load(step: &mut Step, args: &Doctor, environment: &Environment) -> Result<View> {
     let files = view::locate(args.kubeconfig.as_deref(), environment)?;
+    view::check_tilde(args.kubeconfig.as_deref(), environment)?;
     step.fact(format!("kubectl loads {}", name_list(files.iter().map(|path| path.to_string_lossy()))));
     let mut view = View::default();
     for path in &files {
@@ -95,7 +96,7 @@ fn member(step: &mut Step, path: &Path, bytes: &[u8]) -> Result<Member> {
             _ => step.fail(error),
         }
     }
-    if path.metadata().is_ok_and(|metadata| metadata.is_file() && owner::others_have_access(&metadata)) {
+    if owner::is_open_to_others(path) {
         step.warn(
             format!("{} has loose permissions: other users have access", path.display()),
             format!("chmod 600 {}", shell_word(&path.to_string_lossy())),
