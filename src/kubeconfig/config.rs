@@ -41,14 +41,17 @@ pub fn has_static_credentials(user: &Value) -> bool {
     STATIC_CREDENTIALS.iter().any(|key| is_set(user, key))
 }
 
-/// A static credential, or what by its name is a secret among an exec command's flags and variables.
-pub fn holds_secret(user: &Value) -> bool {
-    let variables = items(&user["exec"]["env"]).iter().filter_map(|variable| text(variable, "name"));
-    let arguments = items(&user["exec"]["args"]).iter().filter_map(Value::as_str);
+/// A static credential, a proxy's password, or what by its name is a secret among an exec command's
+/// flags and variables.
+pub fn holds_secret(body: &Value) -> bool {
+    let variables = items(&body["exec"]["env"]).iter().filter_map(|variable| text(variable, "name"));
+    let arguments = items(&body["exec"]["args"]).iter().filter_map(Value::as_str);
     let flags = arguments.filter_map(|argument| argument.strip_prefix("--")?.split('=').next());
     let is_secret =
         |name: String| ["secret", "password", "token", "key"].iter().any(|word| name.ends_with(word));
-    has_static_credentials(user) || variables.chain(flags).map(str::to_lowercase).any(is_secret)
+    has_static_credentials(body)
+        || text(body, "proxy-url").is_some_and(|url| url.contains('@'))
+        || variables.chain(flags).map(str::to_lowercase).any(is_secret)
 }
 
 /// A string field that is set and not empty.

@@ -9,8 +9,7 @@ use super::{
     in_place,
     locks::Locks,
     store::{self, Commit, Method},
-    validate,
-    view::{self, View},
+    validate, view,
     yaml::Fault,
 };
 use crate::{
@@ -69,9 +68,9 @@ impl<'a> Transaction<'a> {
         }
     }
 
-    /// Reads all these files, and keeps kubemoor's other writers off them until the transaction is
-    /// dropped, for an edit to one that depends on what the others hold. It may create `new`.
-    pub fn reserve(&mut self, paths: &[PathBuf], new: Option<&Path>) -> Result<View> {
+    /// Keeps kubemoor's other writers off all these files until the transaction is dropped, for an
+    /// edit to one that depends on what the others hold. It may create `new`.
+    pub fn reserve(&mut self, paths: &[PathBuf], new: Option<&Path>) -> Result<()> {
         if let Some(new) = new.filter(|_| self.mode == Mode::Write).and_then(|new| target(new).ok()) {
             // Its guard needs the directory. A failure matters only if the file is to be written.
             let _ = private::create_directories(view::directory_of(&new));
@@ -97,14 +96,15 @@ impl<'a> Transaction<'a> {
                 }
             }
         }
-        View::load_with(paths, |path| self.read(path))
+        Ok(())
     }
 
     fn reserved_guard(&self, target: &Path) -> Option<&Rc<Guard>> {
         self.reserved.iter().find(|guard| guard.target == target)
     }
 
-    fn read(&self, path: &Path) -> Result<Option<Vec<u8>>> {
+    /// A file that an edit depends on, once no other program is writing it.
+    pub fn read(&self, path: &Path) -> Result<Option<Vec<u8>>> {
         if self.mode != Mode::Write {
             return view::read_bytes(path);
         }

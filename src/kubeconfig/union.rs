@@ -7,7 +7,10 @@ use super::{
     transaction::can_write,
     view::{View, directory_of},
 };
-use crate::{error::Result, fs::owner};
+use crate::{
+    error::{Code, Result},
+    fs::owner::is_open_to_others as is_open,
+};
 use serde_json::{Value, json};
 use std::{
     collections::HashSet,
@@ -53,17 +56,29 @@ impl<'a> Union<'a> {
         }
         let result = edit(&mut whole)?;
         let mut seen = HashSet::new();
-        let placed =
-            whole.touched.iter().filter(|entry| seen.insert(*entry)).filter_map(|(section, name)| {
-                let file = if self.confined { self.default } else { self.home(&whole, *section, name) };
-                let mut body = whole.get(*section, name)?.clone();
-                if let Some(holder) = self.holder(*section, name).filter(|holder| *holder != file) {
-                    paths::anchor(&mut body, directory_of(holder));
-                }
-                let Value::Object(body) = body else { return None };
-                Some(Placed { file: file.to_owned(), section: *section, name: name.clone(), body })
-            });
-        Ok((result, placed.collect()))
+        let touched = whole.touched.iter().filter(|entry| seen.insert(*entry));
+        let placed = touched.filter_map(|(section, name)| self.place(&whole, *section, name).transpose());
+        Ok((result, placed.collect::<Result<_>>()?))
+    }
+
+    fn place(&self, whole: &Config, section: Section, name: &str) -> Result<Option<Placed>> {
+        let Some(mut body) = whole.get(section, name).cloned() else { return Ok(None) };
+        let file = if self.confined { self.default } else { self.home(whole, section, name) };
+        if let Some((holder, original)) = self.find(section, name).filter(|(holder, _)| *holder != file) {
+            paths::anchor(&mut body, directory_of(holder));
+            if holds_secret(original) && holds_secret(&body) && is_open(file) && !is_open(holder) {
+                return Err(Code::Usage
+                    .error(format!(
+                        "{} `{name}` has a secret in {}, and a copy would show it to other users in {}",
+                        section.singular(),
+                        holder.display(),
+                        file.display()
+                    ))
+                    .hint("leave out --kubeconfig, to change the entry where it is"));
+            }
+        }
+        let Value::Object(body) = body else { return Ok(None) };
+        Ok(Some(Placed { file: file.to_owned(), section, name: name.to_owned(), body }))
     }
 
     fn find(&self, section: Section, name: &str) -> Option<(&'a Path, &'a Value)> {
@@ -75,27 +90,28 @@ impl<'a> Union<'a> {
     }
 
     /// A new context goes beside its cluster, a new user beside the one that it replaces, and any other
-    /// new entry beside its context. But a secret does not follow them into what may be a team's file.
+    /// new entry beside its context. But a secret does not follow them into what may be a team's file,
+    /// unless that is private and the default is not.
     fn home(&self, whole: &Config, section: Section, name: &str) -> &'a Path {
         let is_secret = |user: &str| whole.get(Section::User, user).is_some_and(holds_secret);
+        let is_safer = |file: &Path| !is_open(file) && (is_open(self.default) || !can_write(self.default));
         let beside = || {
             if section == Section::Context {
-                let context = whole
-                    .get(section, name)
-                    .filter(|context| !text(context, "user").is_some_and(is_secret))?;
-                return self.holder(Section::Cluster, text(context, "cluster")?);
+                let context = whole.get(section, name)?;
+                let file = self.holder(Section::Cluster, text(context, "cluster")?)?;
+                return (!text(context, "user").is_some_and(is_secret) || is_safer(file)).then_some(file);
             }
             let (context, _) = whole.contexts_using(section, name).next()?;
+            let with_context = self.home(whole, Section::Context, context);
+            if section == Section::Cluster {
+                return Some(with_context);
+            }
             let replaced = || {
                 let (file, old) =
                     self.find(section, text(self.find(Section::Context, context)?.1, "user")?)?;
-                (!is_secret(name) || holds_secret(old) || !owner::is_open_to_others(file)).then_some(file)
+                (!is_secret(name) || holds_secret(old) || !is_open(file)).then_some(file)
             };
-            let with_context = || self.home(whole, Section::Context, context);
-            match section {
-                Section::User => replaced().or_else(|| (!is_secret(name)).then(with_context)),
-                _ => Some(with_context()),
-            }
+            replaced().or((!is_secret(name) || is_safer(with_context)).then_some(with_context))
         };
         self.holder(section, name).or_else(|| beside().filter(|file| can_write(file))).unwrap_or(self.default)
     }

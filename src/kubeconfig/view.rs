@@ -45,18 +45,14 @@ pub fn identity(path: &Path) -> Identity {
     }
 }
 
-/// We expand a `~` that the shell left, as the AWS CLI does. kubectl does not.
-pub fn check_tilde(flag: Option<&Path>, environment: &Environment) -> Result<()> {
+/// The problem and its cure, if `KUBECONFIG` has a `~`. We expand it, as the AWS CLI does.
+pub fn tilde_problem(flag: Option<&Path>, environment: &Environment) -> Option<(String, &'static str)> {
     let members = environment.paths("KUBECONFIG");
-    match members.iter().find(|path| flag.is_none() && environment.expand_home(path) != **path) {
-        Some(path) => Err(Code::Kubeconfig
-            .error(format!(
-                "kubectl will not find {} of KUBECONFIG, as it does not expand `~`",
-                path.display()
-            ))
-            .hint("write $HOME in its place")),
-        None => Ok(()),
-    }
+    let path = members.iter().find(|path| flag.is_none() && environment.expand_home(path) != **path)?;
+    Some((
+        format!("kubectl will not find {} of KUBECONFIG, as it does not expand `~`", path.display()),
+        "write $HOME in its place",
+    ))
 }
 
 /// `kubectl config`'s choice for a new entry: the first file that exists, else the last.

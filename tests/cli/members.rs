@@ -292,6 +292,7 @@ fn a_tilde_that_kubectl_would_not_expand_is_named() {
     sandbox.kubemoor("config add --cluster-name prod").ok().says("does not expand `~`");
     assert!(sandbox.read("quoted").contains("prod"));
     sandbox.kubemoor("doctor --offline").run().exits(72).says("write $HOME in its place");
+    sandbox.kubemoor("doctor --offline").env("KUBECONFIG", "quoted:~/other").ok().says("does not expand");
 }
 
 #[test]
@@ -314,4 +315,52 @@ fn a_dangling_context_is_never_completed_with_another_servers_entry() {
     sandbox.write("mine", yaml(&config));
     sandbox.kubemoor(AS_ADMIN).ok();
     assert_eq!(entry(&parse(&sandbox.read("team")), "context", "admin")["user"], "admin@2");
+}
+
+#[test]
+fn a_secret_stays_beside_its_private_cluster_if_the_default_is_open_or_read_only() {
+    for mode in [0o644, 0o444] {
+        let sandbox = two(&json!({}), &login("k", "k", "u", "old"));
+        sandbox.chmod("a", mode);
+        sandbox.chmod("b", 0o600);
+        let import = yaml(&login("second", "k", "admin", "SECRET-new"));
+        sandbox.kubemoor("config import - --keep-context").stdin(import).ok().never_says("warning");
+        assert_eq!(["a", "b"].map(|name| sandbox.read(name).contains("SECRET")), [false, true]);
+    }
+}
+
+#[test]
+fn a_removed_contexts_entries_do_not_stay_to_shadow_its_namesakes() {
+    for (order, flag) in [("a:b", ""), ("a:b", "--kubeconfig a"), ("b:a", "--kubeconfig a")] {
+        let sandbox = two(&login("k", "k", "u", "SECRET-a"), &login("k", "k", "u", "SECRET-b"));
+        sandbox.kubemoor(&format!("config remove k {flag}")).env("KUBECONFIG", order).ok();
+        assert_eq!(["a", "b"].map(|name| sandbox.read(name).contains("SECRET")), [false, true]);
+    }
+}
+
+#[test]
+fn a_later_members_secret_is_not_copied_into_an_open_file() {
+    let sandbox = behind_mine();
+    sandbox.kubemoor("config add --cluster-name prod --proxy-url http://u:SECRET-proxy@proxy").ok();
+    sandbox.chmod("mine", 0o644);
+    sandbox.kubemoor("config add --cluster-name prod --kubeconfig mine").fails(64, "has a secret in team");
+    assert!(!sandbox.read("mine").contains("SECRET"));
+}
+
+#[test]
+fn a_broken_member_does_not_stop_an_edit_to_the_one_that_is_named() {
+    let sandbox = behind_mine();
+    sandbox.write("team", "a: [");
+    sandbox.kubemoor("config add --cluster-name prod --alias p").fails(72, "team, line");
+    sandbox.kubemoor("config add --cluster-name prod --alias p --kubeconfig mine").ok().says("passing over");
+    sandbox.kubemoor("config remove p --kubeconfig mine").ok().says("removed context `p`, cluster");
+}
+
+#[test]
+fn a_dry_run_prints_a_read_only_file_that_is_up_to_date() {
+    let sandbox = Sandbox::new();
+    sandbox.kubemoor("eks update-kubeconfig --name prod").ok();
+    sandbox.chmod(".kube/config", 0o444);
+    let printed = sandbox.kubemoor("eks update-kubeconfig --name prod --dry-run").ok().stdout;
+    assert_eq!(printed, sandbox.read(".kube/config"));
 }

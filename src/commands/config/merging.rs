@@ -78,9 +78,10 @@ impl Editor<'_> {
             if let Some(name) = current {
                 config.set_current(name);
             }
-            let has_secret = config.touched.iter().any(|(section, name)| {
-                *section == Section::User && config.get(*section, name).is_some_and(holds_secret)
-            });
+            let has_secret = config
+                .touched
+                .iter()
+                .any(|(section, name)| config.get(*section, name).is_some_and(holds_secret));
             Ok((result, config.touched.clone(), current, has_secret))
         })?;
         let changed = outcomes.iter().any(|outcome| outcome.changed);

@@ -12,7 +12,7 @@ mod restore;
 use crate::{
     args::config::{Config as Subcommand, Writing},
     environment::Environment,
-    error::Result,
+    error::{Code, Result},
     kubeconfig::{
         config::Config,
         transaction::{Mode, Outcome, Transaction, can_write},
@@ -54,8 +54,8 @@ impl<'a> Editor<'a> {
         let transaction = Transaction::new(environment, mode, args.lock_timeout);
         let flag = args.kubeconfig.as_deref();
         let files = view::locate(flag, environment)?;
-        if let Err(error) = view::check_tilde(flag, environment) {
-            report::warn(format!("{}; {}", error.message, error.hints().join("; ")));
+        if let Some((problem, cure)) = view::tilde_problem(flag, environment) {
+            report::warn(format!("{problem}; {cure}"));
         }
         let members = flag.and_then(|_| view::locate(None, environment).ok()).unwrap_or_default();
         let (earlier, later) = members
@@ -74,10 +74,22 @@ impl<'a> Editor<'a> {
     /// Our files, then `others`. Empty for a single file, which only its transaction need read.
     /// Several are reserved, so that no other kubemoor outdates the view. The edit may create `new`.
     fn view_if_several(&mut self, others: &[PathBuf], new: Option<&Path>) -> Result<View> {
-        match &[&self.files, others].concat()[..] {
-            [_] => Ok(View::default()),
-            files => self.transaction.reserve(files, new),
+        if self.is_confined() && others.is_empty() {
+            return Ok(View::default());
         }
+        self.transaction.reserve(&[&self.files, others].concat(), new)?;
+        let load = |files: &[PathBuf]| View::load_with(files, |path| self.transaction.read(path));
+        let mut view = load(&self.files)?;
+        for other in others.chunks(1) {
+            match load(other) {
+                Ok(other) => view.members.extend(other.members),
+                Err(error) if error.code == Code::Kubeconfig => {
+                    report::warn(format!("passing over a member of KUBECONFIG: {}", error.message));
+                }
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(view)
     }
 
     fn edit<T>(&self, path: &Path, edit: impl FnMut(&mut Config) -> Result<T>) -> Result<Outcome<T>> {
@@ -93,7 +105,7 @@ impl<'a> Editor<'a> {
         mut edit: impl FnMut(&Path, &mut Config) -> Result<T>,
     ) -> Result<Vec<Outcome<T>>> {
         let trial = |path: &&Path| match paths.len() {
-            1 if can_write(path) || !path.is_file() => Ok(None),
+            1 if self.transaction.mode != Mode::Write || can_write(path) || !path.is_file() => Ok(None),
             _ => self.transaction.rehearse(path, |config| edit(path, config)),
         };
         let trials = paths.iter().map(trial).collect::<Result<Vec<_>>>()?;

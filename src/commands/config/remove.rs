@@ -52,8 +52,12 @@ pub fn run(args: &Named, environment: &Environment) -> Result<()> {
             else {
                 continue;
             };
+            // Another member's context of this name stays, and needs the entry unless it has its own.
             let used_in = |config: &Config, path: &Path| {
-                config.contexts_using(section, entry).any(|(user, _)| user != name || path != home)
+                let has_own = path != file && config.get(section, entry).is_some();
+                config
+                    .contexts_using(section, entry)
+                    .any(|(user, _)| user != name || path != home && !has_own)
             };
             let mut rest = view.members.iter().filter(|member| member.path != file);
             let used = used_in(config, file) || rest.any(|member| used_in(&member.config, &member.path));

@@ -40,8 +40,14 @@ pub fn check_for_target(args: &Doctor, environment: &Environment) -> Step {
 }
 
 fn load(step: &mut Step, args: &Doctor, environment: &Environment) -> Result<View> {
-    let files = view::locate(args.kubeconfig.as_deref(), environment)?;
-    view::check_tilde(args.kubeconfig.as_deref(), environment)?;
+    let flag = args.kubeconfig.as_deref();
+    let files = match view::tilde_problem(flag, environment) {
+        Some((problem, cure)) => {
+            step.warn(problem, cure);
+            environment.paths("KUBECONFIG")
+        }
+        None => view::locate(flag, environment)?,
+    };
     step.fact(format!("kubectl loads {}", name_list(files.iter().map(|path| path.to_string_lossy()))));
     let mut view = View::default();
     for path in &files {
