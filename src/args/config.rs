@@ -9,6 +9,7 @@ use clap::{Args, Subcommand};
 use std::{ffi::OsString, path::PathBuf, time::Duration};
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Config {
     /// Add or refresh an EKS cluster, its user and its context
     #[command(after_help = "\

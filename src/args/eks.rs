@@ -18,6 +18,7 @@ pub struct Eks {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum EksCommand {
     /// Print an ExecCredential, as `aws eks get-token` does
     GetToken(GetToken),

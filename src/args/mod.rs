@@ -37,7 +37,8 @@ pub struct Cli {
     pub command: Command,
 }
 
-// Deferred, so that `token` does not pay for building every other command.
+// Deferred, so that `token` does not pay for building every other command. Nested enums do not
+// inherit this.
 #[derive(Subcommand)]
 #[command(defer = true)]
 pub enum Command {

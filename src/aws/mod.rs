@@ -3,6 +3,7 @@
 pub mod arn;
 pub mod cache;
 pub mod cluster;
+mod endpoint;
 mod exchange;
 mod failure;
 mod ini;

@@ -1,19 +1,17 @@
 //! The EKS token: a presigned `GetCallerIdentity` URL that is bound to one cluster's name.
 
-use super::{Session, exchange::GLOBAL_REGION, session::EXPIRY_MARGIN};
+use super::{Session, endpoint, exchange::GLOBAL_REGION, session::EXPIRY_MARGIN};
 use crate::{
     error::{Code, Result},
     report,
     text::timestamp,
 };
 use aws_credential_types::Credentials;
-use aws_sdk_sts::config::endpoint::{DefaultResolver, Params, ResolveEndpoint};
 use aws_sigv4::{
     http_request::{SignableBody, SignableRequest, SignatureLocation, SigningSettings, sign},
     sign::v4::SigningParams,
 };
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
-use futures_util::FutureExt;
 use std::time::{Duration, SystemTime};
 
 /// A cluster accepts a token for 15 minutes, whatever `X-Amz-Expires` says.
@@ -64,11 +62,7 @@ impl Session {
     fn sts_endpoint(&self, region: &str) -> Result<String> {
         let (fips, dual_stack) =
             (self.settings.is_true("use_fips_endpoint"), self.settings.is_true("use_dualstack_endpoint"));
-        let parameters =
-            Params::builder().region(region).use_fips(fips).use_dual_stack(dual_stack).build().ok();
-        let endpoint = parameters
-            .and_then(|parameters| DefaultResolver::new().resolve_endpoint(&parameters).now_or_never()?.ok());
-        endpoint.map(|endpoint| endpoint.url().to_owned()).ok_or_else(|| {
+        endpoint::sts(region, fips, dual_stack).ok_or_else(|| {
             Code::Credentials
                 .error(format!("STS has no such endpoint in {region}"))
                 .hint("check use_fips_endpoint and use_dualstack_endpoint")
