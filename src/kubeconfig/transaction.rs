@@ -149,10 +149,10 @@ impl<'a> Transaction<'a> {
         edit: impl FnOnce(&mut Config) -> Result<T>,
     ) -> Result<Option<Outcome<T>>> {
         let (bytes, target) = (self.read(path)?.unwrap_or_default(), target(path)?);
-        let whole = History::of(&target, self.environment).cut_from(&bytes);
-        let document = Document::parse_whole(&bytes).map_err(|fault| refusal(path, fault, whole))?;
-        if whole.is_some() {
-            return Err(refusal(path, document.cut_off(), whole));
+        let last_good = History::of(&target, self.environment).cut_from(&bytes);
+        let document = Document::parse_whole(&bytes).map_err(|fault| refusal(path, fault, last_good))?;
+        if last_good.is_some() {
+            return Err(refusal(path, document.cut_off(), last_good));
         }
         let mut config = document.config();
         let result = edit(&mut config)?;
@@ -242,12 +242,13 @@ pub fn can_write(path: &Path) -> bool {
 }
 
 fn refusal(path: &Path, fault: Fault, last_good: Option<u64>) -> Error {
-    last_good.into_iter().fold(fault.in_file(path), |error, number| {
-        error.hint(format!(
-            "mend it, or bring back the last good version with `{} {number}`",
-            restore_command(path)
-        ))
-    })
+    let (error, restore) = (fault.in_file(path), restore_command(path));
+    match last_good {
+        Some(number) => {
+            error.hint(format!("mend it, or bring back the last good version with `{restore} {number}`"))
+        }
+        None => error,
+    }
 }
 
 fn flaw_warnings(path: &Path, document: &Document) -> Vec<String> {

@@ -154,6 +154,16 @@ impl View {
         Ok(view)
     }
 
+    /// The file being edited, as it is under its lock, then the other members.
+    pub fn together<'a>(
+        &'a self,
+        file: &'a Path,
+        config: &'a Config,
+    ) -> impl Iterator<Item = (&'a Path, &'a Config)> + Clone {
+        let members = self.members.iter().map(|member| (member.path.as_path(), &member.config));
+        [(file, config)].into_iter().chain(members.filter(move |(path, _)| *path != file))
+    }
+
     pub fn holder(&self, section: Section, name: &str) -> Option<&Member> {
         self.members.iter().find(|member| member.config.get(section, name).is_some())
     }

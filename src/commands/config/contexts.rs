@@ -9,32 +9,21 @@ use crate::{
     environment::Environment,
     error::{Code, Result},
     kubeconfig::{
-        config::{Config, Section, text},
+        config::{Section, text},
         view::{self, View, unknown_context},
     },
     report,
     text::safe_url,
 };
 use serde_json::{Value, json};
-use std::{collections::HashMap, path::Path};
-
-/// The file being edited, as it is under the lock, then the other members of `KUBECONFIG`.
-fn together<'a>(
-    config: &'a Config,
-    view: &'a View,
-    file: &'a Path,
-) -> impl Iterator<Item = &'a Config> + Clone {
-    [config]
-        .into_iter()
-        .chain(view.members.iter().filter(move |member| member.path != file).map(|member| &member.config))
-}
+use std::collections::HashMap;
 
 pub fn switch(args: &Named, environment: &Environment) -> Result<()> {
     let mut editor = Editor::new(&args.writing, environment)?;
     let (view, file, name) =
         (editor.view_if_several(&[], None)?, view::default_file(&editor.files), &args.name);
     let outcome = editor.edit(&file, |config| {
-        let all = together(config, &view, &file);
+        let all = view.together(&file, config).map(|(_, config)| config);
         let find = |section, name: &str| all.clone().find_map(|config| config.get(section, name));
         let known = all.clone().flat_map(|config| config.names(Section::Context));
         let context = find(Section::Context, name).ok_or_else(|| unknown_context(name, known))?;

@@ -93,7 +93,7 @@ impl Editor<'_> {
             if has_secret && outcome.changed {
                 warn_if_open(file);
             }
-            self.warn_if_shadowed(file, entries, current);
+            self.warn_if_shadowed(view, file, entries, current);
             last = Some(result);
         }
         let result = last.ok_or_else(|| Code::Bug.error("no file was edited"))?;
@@ -101,10 +101,17 @@ impl Editor<'_> {
     }
 
     /// Also when `--kubeconfig` named the file, as kubectl will still go by `KUBECONFIG`.
-    fn warn_if_shadowed(&self, written: &Path, mut entries: Vec<(Section, String)>, current: Option<&str>) {
-        let earlier = self.earlier.iter().chain(self.files.iter().take_while(|file| *file != written));
+    fn warn_if_shadowed(
+        &self,
+        view: &View,
+        written: &Path,
+        mut entries: Vec<(Section, String)>,
+        current: Option<&str>,
+    ) {
+        let before: Vec<_> = self.files.iter().take_while(|file| *file != written).collect();
+        let viewed = view.members.iter().filter(|member| before.contains(&&member.path));
         entries.dedup();
-        for member in View::load(&earlier.cloned().collect::<Vec<_>>()).unwrap_or_default().members {
+        for member in View::load(&self.earlier).unwrap_or_default().members.iter().chain(viewed) {
             let file = member.path.display();
             for (section, name) in
                 entries.iter().filter(|(section, name)| member.config.get(*section, name).is_some())

@@ -104,6 +104,7 @@ impl<'a> Editor<'a> {
         paths: &[&Path],
         mut edit: impl FnMut(&Path, &mut Config) -> Result<T>,
     ) -> Result<Vec<Outcome<T>>> {
+        // A lone file needs a trial only if it is read-only: no change to it is then no failure.
         let trial = |path: &&Path| match paths.len() {
             1 if self.transaction.mode != Mode::Write || can_write(path) || !path.is_file() => Ok(None),
             _ => self.transaction.rehearse(path, |config| edit(path, config)),

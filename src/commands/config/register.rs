@@ -103,12 +103,14 @@ impl Registration<'_> {
         };
         let is_free = |name: &String| {
             let users: Vec<_> = config.contexts_using(Section::User, name).map(|(user, _)| user).collect();
-            let is_unclaimed = *name == self.cluster.arn && is_compatible(name);
-            // A context that lacks its user would send our tokens to its own server.
-            let is_awaited = config.get(Section::User, name).is_none()
-                && config.contexts_using(Section::User, name).any(|(_, other)| !self.is_ours(config, other));
-            let is_new = config.get(Section::User, name).is_none() || is_unclaimed;
-            is_new && !is_awaited || is_same(name) || users == [context]
+            let is_unclaimed = match config.get(Section::User, name) {
+                Some(_) => *name == self.cluster.arn && is_compatible(name),
+                // A context that lacks its user would send our tokens to its own server.
+                None => {
+                    config.contexts_using(Section::User, name).all(|(_, other)| self.is_ours(config, other))
+                }
+            };
+            is_unclaimed || is_same(name) || users == [context]
         };
         let present = config.get(Section::Context, context).filter(|present| self.is_ours(config, present));
         let in_use = present.and_then(|present| text(present, "user")).filter(|name| is_same(name));

@@ -6,7 +6,7 @@ use crate::{
     environment::Environment,
     error::Result,
     kubeconfig::{
-        config::{Config, Section, text},
+        config::{Section, text},
         view::{self, Member, View, unknown_context},
     },
     report,
@@ -17,7 +17,8 @@ pub fn run(args: &Named, environment: &Environment) -> Result<()> {
     let mut editor = Editor::new(&args.writing, environment)?;
     let others = [&editor.earlier[..], &editor.later].concat();
     let (view, name) = (editor.view_if_several(&others, None)?, args.name.as_str());
-    let ours = || view.members.iter().filter(|member| editor.files.contains(&member.path));
+    let is_ours = |path: &Path| editor.files.iter().any(|file| file == path);
+    let ours = || view.members.iter().filter(|member| is_ours(&member.path));
     let mut holders = ours().filter_map(|member| Some((member, member.config.get(Section::Context, name)?)));
     let (holder, seen) = holders.next().unzip();
     let home = holder.map_or_else(|| view::default_file(&editor.files), |member| member.path.clone());
@@ -36,9 +37,8 @@ pub fn run(args: &Named, environment: &Environment) -> Result<()> {
         let context = if file == home { config.get(Section::Context, name) } else { seen };
         let context = context
             .ok_or_else(|| {
-                let rest = ours().filter(|member| member.path != file).map(|member| &member.config);
-                let configs = [&*config].into_iter().chain(rest);
-                unknown_context(name, configs.flat_map(|config| config.names(Section::Context)))
+                let configs = view.together(file, config).filter(|(path, _)| is_ours(path));
+                unknown_context(name, configs.flat_map(|(_, config)| config.names(Section::Context)))
             })?
             .clone();
         let mut removed = Vec::new();
@@ -53,14 +53,12 @@ pub fn run(args: &Named, environment: &Environment) -> Result<()> {
                 continue;
             };
             // Another member's context of this name stays, and needs the entry unless it has its own.
-            let used_in = |config: &Config, path: &Path| {
+            let used = view.together(file, config).any(|(path, config)| {
                 let has_own = path != file && config.get(section, entry).is_some();
                 config
                     .contexts_using(section, entry)
                     .any(|(user, _)| user != name || path != home && !has_own)
-            };
-            let mut rest = view.members.iter().filter(|member| member.path != file);
-            let used = used_in(config, file) || rest.any(|member| used_in(&member.config, &member.path));
+            });
             // An entry of that name in a later file is shadowed, and was never this context's.
             if !used && view.holder(section, entry).is_none_or(|holder| holder.path == file) {
                 config.remove(section, entry);
