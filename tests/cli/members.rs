@@ -50,6 +50,28 @@ fn writers_to_different_members_never_take_the_same_name() {
 }
 
 #[test]
+fn guards_are_taken_in_one_order_so_that_no_two_writers_wait_for_each_other() {
+    let sandbox = Sandbox::new();
+    for name in ["a", "b", "new"] {
+        sandbox.write(name, yaml(&login(name, name, name, "token")));
+    }
+    let first = std::fs::File::create(sandbox.path(".a.kubemoor-lock")).unwrap();
+    first.lock().unwrap();
+    for (order, command) in [
+        ("a:b", "import new"),
+        ("b:a", "import new"),
+        ("b:a", "import new --kubeconfig b"),
+        ("b:a", "use a"),
+        ("b:a", "remove b"),
+        ("a:b", "remove b --kubeconfig b"),
+    ] {
+        let run = sandbox.kubemoor(&format!("config {command} --lock-timeout 0"));
+        run.env("KUBECONFIG", order).fails(74, ".a.kubemoor-lock");
+        assert!(!sandbox.path(".b.kubemoor-lock").exists(), "{command} on {order} took b's guard first");
+    }
+}
+
+#[test]
 fn a_new_secret_stays_out_of_the_member_that_only_has_its_cluster() {
     for (order, context) in [("team:mine", "k"), ("mine:team", "k"), ("mine:team", "second")] {
         let sandbox = split(order);
