@@ -14,3 +14,4 @@ mod installed;
 mod lifecycle;
 mod other_writers;
 mod project;
+mod readme;
