@@ -124,11 +124,13 @@ impl Session {
 
     pub(super) fn login_credentials(&self, profile: &str, session: &str) -> Result<Credentials> {
         let transport = self.transport()?;
-        let config = transport.provider_config().with_region(self.region.clone().map(Region::new));
+        let (region, fips) = self.region.as_deref().map(|region| self.settings.real_region(region)).unzip();
+        let config =
+            transport.provider_config().with_region(region.map(|region| Region::new(region.to_owned())));
         let config =
             config.with_retry_config(self.retry_config()?).with_timeout_config(self.timeout_config());
         let config = config
-            .with_use_fips(Some(self.settings.is_true("use_fips_endpoint")))
+            .with_use_fips(fips)
             .with_use_dual_stack(Some(self.settings.is_true("use_dualstack_endpoint")));
         let provider = LoginCredentialsProvider::builder(session).configure(&config).build();
         let _held = self.cache.lock(&digest([session]), REFRESH_PATIENCE);

@@ -28,12 +28,11 @@ impl Session {
     /// Endpoint overrides do not replace STS's address here: a real cluster would answer 401.
     pub fn token(&self, cluster: &str) -> Result<Token> {
         let credentials = self.credentials()?;
-        let region = self.region.as_deref().unwrap_or(GLOBAL_REGION);
-        let endpoint = self
-            .options
-            .emulator
-            .as_deref()
-            .map_or_else(|| self.sts_endpoint(region), |url| Ok(url.trim_end_matches('/').to_owned()))?;
+        let (region, fips) = self.settings.real_region(self.region.as_deref().unwrap_or(GLOBAL_REGION));
+        let endpoint = self.options.emulator.as_deref().map_or_else(
+            || self.sts_endpoint(region, fips),
+            |url| Ok(url.trim_end_matches('/').to_owned()),
+        )?;
         let token = presign(
             credentials,
             &endpoint,
@@ -59,10 +58,8 @@ impl Session {
         Ok(token)
     }
 
-    fn sts_endpoint(&self, region: &str) -> Result<String> {
-        let (fips, dual_stack) =
-            (self.settings.is_true("use_fips_endpoint"), self.settings.is_true("use_dualstack_endpoint"));
-        endpoint::sts(region, fips, dual_stack).ok_or_else(|| {
+    fn sts_endpoint(&self, region: &str, fips: bool) -> Result<String> {
+        endpoint::sts(region, fips, self.settings.is_true("use_dualstack_endpoint")).ok_or_else(|| {
             Code::Credentials
                 .error(format!("STS has no such endpoint in {region}"))
                 .hint("check use_fips_endpoint and use_dualstack_endpoint")

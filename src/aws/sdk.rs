@@ -171,10 +171,11 @@ impl Session {
                 .hint("check AWS_ENDPOINT_URL* and the profile's endpoint_url"));
         }
         let transport = self.transport()?;
+        let (region, fips) = self.settings.real_region(region);
         let mut config = SdkConfig::builder()
             .behavior_version(BehaviorVersion::latest())
             .region(Region::new(region.to_owned()))
-            .use_fips(self.settings.is_true("use_fips_endpoint"))
+            .use_fips(fips)
             .use_dual_stack(self.settings.is_true("use_dualstack_endpoint"))
             .http_client(transport.clone())
             .sleep_impl(TokioSleep::new())

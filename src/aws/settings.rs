@@ -158,6 +158,15 @@ impl Settings {
         self.environment.first_of(&["AWS_REGION", "AWS_DEFAULT_REGION"]).or_else(|| self.in_profile("region"))
     }
 
+    /// The region to call and sign for, and whether with FIPS. `us-east-1-fips` and `fips-us-east-1`
+    /// say both, as they do to the AWS CLI.
+    pub fn real_region<'a>(&self, region: &'a str) -> (&'a str, bool) {
+        match region.strip_prefix("fips-").or_else(|| region.strip_suffix("-fips")) {
+            Some(region) => (region, true),
+            None => (region, self.is_true("use_fips_endpoint")),
+        }
+    }
+
     /// The override for a service's API calls, such as `sts` or `sso_oidc`.
     pub fn endpoint(&self, service: &str) -> Result<Option<String>> {
         if self.is_true("ignore_configured_endpoint_urls") {

@@ -75,6 +75,7 @@ fn the_host_follows_region_fips_and_dual_stack_but_no_endpoint_override() {
         ("cn-north-1", "NONE", "sts.cn-north-1.amazonaws.com.cn"),
         ("us-gov-west-1", "AWS_USE_FIPS_ENDPOINT", "sts.us-gov-west-1.amazonaws.com"),
         ("us-east-2", "AWS_USE_FIPS_ENDPOINT", "sts-fips.us-east-2.amazonaws.com"),
+        ("fips-us-east-2", "NONE", "sts-fips.us-east-2.amazonaws.com"),
         ("us-east-2", "AWS_USE_DUALSTACK_ENDPOINT", "sts.us-east-2.api.aws"),
         ("", "NONE", "sts.amazonaws.com"),
     ] {

@@ -67,6 +67,7 @@ fn with_the_same_keys_and_second_the_url_is_the_same() {
         ("eu-west-1", "AWS_SESSION_TOKEN", "a+b/c=="),
         ("cn-north-1", "NONE", ""),
         ("us-gov-west-1", "AWS_USE_FIPS_ENDPOINT", "true"),
+        ("us-east-1-fips", "NONE", ""),
         ("us-west-2", "AWS_USE_DUALSTACK_ENDPOINT", "true"),
     ] {
         let mut sandbox = Sandbox::new().with_tools();
