@@ -41,17 +41,32 @@ pub fn has_static_credentials(user: &Value) -> bool {
     STATIC_CREDENTIALS.iter().any(|key| is_set(user, key))
 }
 
-/// A static credential, a proxy's password, or what by its name is a secret among an exec command's
-/// flags and variables.
+/// Whether an entry has a secret, or names a file with one.
 pub fn holds_secret(body: &Value) -> bool {
-    let variables = items(&body["exec"]["env"]).iter().filter_map(|variable| text(variable, "name"));
-    let arguments = items(&body["exec"]["args"]).iter().filter_map(Value::as_str);
-    let flags = arguments.filter_map(|argument| argument.strip_prefix("--")?.split('=').next());
-    let is_secret =
-        |name: String| ["secret", "password", "token", "key"].iter().any(|word| name.ends_with(word));
-    has_static_credentials(body)
-        || text(body, "proxy-url").is_some_and(|url| url.contains('@'))
-        || variables.chain(flags).map(str::to_lowercase).any(is_secret)
+    has_static_credentials(body) || !secrets(body).is_empty()
+}
+
+/// The secrets that stand in an entry itself: static ones, a URL with a password, and the values of
+/// those of an exec command's flags and variables that by their names are secrets.
+pub fn secrets(body: &Value) -> Vec<&str> {
+    let is_secret = |name: &str| {
+        ["secret", "password", "token", "key"].iter().any(|word| name.to_lowercase().ends_with(word))
+    };
+    let has_password = |value: &str| value.contains("://") && value.contains('@');
+    let fields = ["token", "password", "client-key-data"].into_iter().filter_map(|key| text(body, key));
+    let proxy = text(body, "proxy-url").filter(|url| url.contains('@'));
+    let provided = body["auth-provider"]["config"].as_object().into_iter().flatten();
+    let provided = provided.filter_map(|(name, value)| Some((name.as_str(), value.as_str()?)));
+    let variables = items(&body["exec"]["env"]).iter();
+    let variables = variables.filter_map(|variable| text(variable, "name").zip(text(variable, "value")));
+    let arguments = items(&body["exec"]["args"]);
+    let flags = arguments.iter().enumerate().filter_map(|(index, argument)| {
+        let flag = argument.as_str()?.strip_prefix("--")?;
+        flag.split_once('=').or_else(|| Some((flag, arguments.get(index + 1)?.as_str()?)))
+    });
+    let named = provided.chain(variables).chain(flags);
+    let named = named.filter(|(name, value)| is_secret(name) || has_password(value)).map(|(_, value)| value);
+    fields.chain(proxy).chain(named).collect()
 }
 
 /// A string field that is set and not empty.

@@ -2,7 +2,7 @@
 //! sees, and each changed entry goes back to the file that holds it.
 
 use super::{
-    config::{Config, Fields, Section, holds_secret, text},
+    config::{Config, Fields, Section, holds_secret, secrets, text},
     paths,
     transaction::can_write,
     view::{View, directory_of},
@@ -66,7 +66,8 @@ impl<'a> Union<'a> {
         let file = if self.confined { self.default } else { self.home(whole, section, name) };
         if let Some((holder, original)) = self.find(section, name).filter(|(holder, _)| *holder != file) {
             paths::anchor(&mut body, directory_of(holder));
-            if holds_secret(original) && holds_secret(&body) && is_open(file) && !is_open(holder) {
+            let is_copied = secrets(original).iter().any(|secret| secrets(&body).contains(secret));
+            if is_copied && is_open(file) && !is_open(holder) {
                 return Err(Code::Usage
                     .error(format!(
                         "{} `{name}` has a secret in {}, and a copy would show it to other users in {}",
@@ -104,7 +105,8 @@ impl<'a> Union<'a> {
             let (context, _) = whole.contexts_using(section, name).next()?;
             let with_context = self.home(whole, Section::Context, context);
             if section == Section::Cluster {
-                return Some(with_context);
+                let is_harmless = !whole.get(section, name).is_some_and(holds_secret);
+                return (is_harmless || is_safer(with_context)).then_some(with_context);
             }
             let replaced = || {
                 let (file, old) =

@@ -55,6 +55,12 @@ pub fn tilde_problem(flag: Option<&Path>, environment: &Environment) -> Option<(
     ))
 }
 
+pub fn warn_of_tilde(flag: Option<&Path>, environment: &Environment) {
+    if let Some((problem, cure)) = tilde_problem(flag, environment) {
+        report::warn(format!("{problem}; {cure}"));
+    }
+}
+
 /// `kubectl config`'s choice for a new entry: the first file that exists, else the last.
 pub fn default_file(files: &[PathBuf]) -> PathBuf {
     files.iter().find(|path| path.exists()).or(files.last()).cloned().unwrap_or_default()
@@ -80,6 +86,8 @@ pub struct View {
     /// Only the files that exist.
     pub members: Vec<Member>,
     pub missing: Vec<PathBuf>,
+    /// Those that [`Self::add_readable`] passed over.
+    pub unreadable: Vec<PathBuf>,
 }
 
 /// A complete context, with absolute paths.
@@ -152,6 +160,25 @@ impl View {
             }
         }
         Ok(view)
+    }
+
+    /// Adds members that are only consulted. One that cannot be read is a warning.
+    pub fn add_readable(
+        &mut self,
+        files: &[PathBuf],
+        read: impl Fn(&Path) -> Result<Option<Vec<u8>>>,
+    ) -> Result<()> {
+        for file in files.chunks(1) {
+            match Self::load_with(file, &read) {
+                Ok(view) => self.members.extend(view.members),
+                Err(error) if error.code == Code::Kubeconfig => {
+                    report::warn(format!("passing over a member of KUBECONFIG: {}", error.message));
+                    self.unreadable.extend_from_slice(file);
+                }
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(())
     }
 
     /// The file being edited, as it is under its lock, then the other members.

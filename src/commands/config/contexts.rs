@@ -42,6 +42,7 @@ pub fn switch(args: &Named, environment: &Environment) -> Result<()> {
 }
 
 pub fn list(args: &List, environment: &Environment) -> Result<()> {
+    view::warn_of_tilde(args.kubeconfig.as_deref(), environment);
     let view = View::load(&view::locate(args.kubeconfig.as_deref(), environment)?)?;
     if view.members.is_empty() {
         view.require_entries()?;

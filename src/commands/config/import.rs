@@ -148,7 +148,7 @@ fn parse(bytes: &[u8], path: PathBuf, alias: Option<&str>) -> Result<Imported> {
             report::warn(format!("leaving out {} `{name}`, which no context uses", section.singular()));
         }
     }
-    let source = View { members: vec![Member { path: path.clone(), config }], missing: Vec::new() };
+    let source = View { members: vec![Member { path: path.clone(), config }], ..View::default() };
     let incoming = names.iter().map(|name| {
         let bodies = source.resolve(name).map_err(|error| error.about(path.display()))?;
         let named = |key| text(&bodies.context, key).map(|own| alias.unwrap_or(own).to_owned());

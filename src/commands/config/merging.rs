@@ -9,7 +9,7 @@ use crate::{
         config::{Config, Section, holds_secret},
         transaction::can_write,
         union::{Placed, Union},
-        view::View,
+        view::{self, View},
     },
     report,
     text::{name_list, shell_word},
@@ -111,7 +111,10 @@ impl Editor<'_> {
         let before: Vec<_> = self.files.iter().take_while(|file| *file != written).collect();
         let viewed = view.members.iter().filter(|member| before.contains(&&member.path));
         entries.dedup();
-        for member in View::load(&self.earlier).unwrap_or_default().members.iter().chain(viewed) {
+        let mut earlier = View::default();
+        // The write has landed, so what only serves a warning must not fail it.
+        let _ = earlier.add_readable(&self.earlier, view::read_bytes);
+        for member in earlier.members.iter().chain(viewed) {
             let file = member.path.display();
             for (section, name) in
                 entries.iter().filter(|(section, name)| member.config.get(*section, name).is_some())

@@ -12,7 +12,7 @@ mod restore;
 use crate::{
     args::config::{Config as Subcommand, Writing},
     environment::Environment,
-    error::{Code, Result},
+    error::Result,
     kubeconfig::{
         config::Config,
         transaction::{Mode, Outcome, Transaction, can_write},
@@ -54,9 +54,7 @@ impl<'a> Editor<'a> {
         let transaction = Transaction::new(environment, mode, args.lock_timeout);
         let flag = args.kubeconfig.as_deref();
         let files = view::locate(flag, environment)?;
-        if let Some((problem, cure)) = view::tilde_problem(flag, environment) {
-            report::warn(format!("{problem}; {cure}"));
-        }
+        view::warn_of_tilde(flag, environment);
         let members = flag.and_then(|_| view::locate(None, environment).ok()).unwrap_or_default();
         let (earlier, later) = members
             .iter()
@@ -78,17 +76,9 @@ impl<'a> Editor<'a> {
             return Ok(View::default());
         }
         self.transaction.reserve(&[&self.files, others].concat(), new)?;
-        let load = |files: &[PathBuf]| View::load_with(files, |path| self.transaction.read(path));
-        let mut view = load(&self.files)?;
-        for other in others.chunks(1) {
-            match load(other) {
-                Ok(other) => view.members.extend(other.members),
-                Err(error) if error.code == Code::Kubeconfig => {
-                    report::warn(format!("passing over a member of KUBECONFIG: {}", error.message));
-                }
-                Err(error) => return Err(error),
-            }
-        }
+        let read = |path: &Path| self.transaction.read(path);
+        let mut view = View::load_with(&self.files, read)?;
+        view.add_readable(others, read)?;
         Ok(view)
     }
 

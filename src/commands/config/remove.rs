@@ -6,11 +6,12 @@ use crate::{
     environment::Environment,
     error::Result,
     kubeconfig::{
-        config::{Section, text},
-        view::{self, Member, View, unknown_context},
+        config::{Config, Section, text},
+        view::{self, Member, unknown_context},
     },
     report,
 };
+use serde_json::Value;
 use std::path::Path;
 
 pub fn run(args: &Named, environment: &Environment) -> Result<()> {
@@ -52,15 +53,14 @@ pub fn run(args: &Named, environment: &Environment) -> Result<()> {
             else {
                 continue;
             };
-            // Another member's context of this name stays, and needs the entry unless it has its own.
             let used = view.together(file, config).any(|(path, config)| {
-                let has_own = path != file && config.get(section, entry).is_some();
-                config
-                    .contexts_using(section, entry)
-                    .any(|(user, _)| user != name || path != home && !has_own)
+                config.contexts_using(section, entry).any(|(user, other)| {
+                    user != name || path != home && (path == file || borrows(config, other, &context))
+                })
             });
             // An entry of that name in a later file is shadowed, and was never this context's.
-            if !used && view.holder(section, entry).is_none_or(|holder| holder.path == file) {
+            let is_own = view.holder(section, entry).is_none_or(|holder| holder.path == file);
+            if is_own && !used && view.unreadable.is_empty() {
                 config.remove(section, entry);
                 removed.push(format!("{} `{entry}`", section.singular()));
             }
@@ -74,28 +74,35 @@ pub fn run(args: &Named, environment: &Environment) -> Result<()> {
     for (file, outcome) in files.iter().zip(outcomes).filter(|(_, outcome)| outcome.changed) {
         editor.announce(true, &format!("removed {}", outcome.result.join(", ")), file.display());
     }
-    if editor.earlier.is_empty() {
-        warn_of_successors(&view, name, &home);
+    if let Some(file) = view.unreadable.first() {
+        report::warn(format!("the context's cluster and user stay, as {} may use them", file.display()));
     }
+    let mut members: Vec<_> = view.members.iter().collect();
+    members.sort_by_key(|member| !editor.earlier.contains(&member.path));
+    warn_of_successors(&members, name, &home, |path| is_ours(path) && !shadowed_one_stays);
     Ok(())
 }
 
-/// What the removed context hid in later members now counts, and may be another cluster.
-fn warn_of_successors(view: &View, name: &str, home: &Path) {
-    let sets_current = |member: &&Member| member.config.current().is_some_and(|current| current != name);
-    if let Some(member) = view
-        .members
-        .iter()
-        .find(|member| member.path != home && member.config.get(Section::Context, name).is_some())
-    {
+/// Whether another member's context of the removed one's name needs its cluster or its user. Both then
+/// stay, as with only one gone it would join one member's credentials to the other's server.
+fn borrows(member: &Config, namesake: &Value, removed: &Value) -> bool {
+    [Section::Cluster, Section::User].into_iter().any(|section| {
+        text(namesake, section.singular())
+            .is_some_and(|entry| removed[section.singular()] == entry && member.get(section, entry).is_none())
+    })
+}
+
+/// What the removed context hid in later members now counts, and may be another cluster. `members` are
+/// in kubectl's order, as they were; `is_cleared` tells those that no longer have it as their current one.
+fn warn_of_successors(members: &[&Member], name: &str, home: &Path, is_cleared: impl Fn(&Path) -> bool) {
+    let mut holders = members.iter().filter(|member| member.config.get(Section::Context, name).is_some());
+    if let Some(member) = holders.next().filter(|first| first.path == home).and(holders.next()) {
         report::warn(format!("{} has a context `{name}` too, which now counts", member.path.display()));
-    } else if let Some(member) =
-        view.members.iter().find(sets_current).filter(|_| view.current() == Some(name))
-    {
-        report::warn(format!(
-            "{} sets a current context too, which now counts: `{}`",
-            member.path.display(),
-            member.config.current().unwrap_or_default()
-        ));
+    }
+    let mut currents = members.iter().filter_map(|member| Some((&member.path, member.config.current()?)));
+    let was_current = currents.clone().next().is_some_and(|(_, current)| current == name);
+    let next = currents.find(|(path, current)| *current != name || !is_cleared(path));
+    if let Some((path, current)) = next.filter(|(_, current)| was_current && *current != name) {
+        report::warn(format!("{} sets a current context too, which now counts: `{current}`", path.display()));
     }
 }

@@ -43,8 +43,13 @@ fn load(step: &mut Step, args: &Doctor, environment: &Environment) -> Result<Vie
     let flag = args.kubeconfig.as_deref();
     let files = match view::tilde_problem(flag, environment) {
         Some((problem, cure)) => {
+            let mut files = environment.paths("KUBECONFIG");
+            files.retain(|path| environment.expand_home(path) == *path);
+            if !files.iter().any(|path| path.exists()) {
+                return Err(Code::Kubeconfig.error(problem).hint(cure));
+            }
             step.warn(problem, cure);
-            environment.paths("KUBECONFIG")
+            files
         }
         None => view::locate(flag, environment)?,
     };

@@ -1,5 +1,8 @@
 //! Edits while `KUBECONFIG` has several members.
 
+mod removing;
+mod secrets;
+
 use crate::support::{files::*, *};
 
 /// A context on `https://SERVER`, whose cluster is named after the server.
@@ -69,21 +72,6 @@ fn guards_are_taken_in_one_order_so_that_no_two_writers_wait_for_each_other() {
         run.env("KUBECONFIG", order).fails(74, ".a.kubemoor-lock");
         assert!(!sandbox.path(".b.kubemoor-lock").exists(), "{command} on {order} took b's guard first");
     }
-}
-
-#[test]
-fn a_new_secret_stays_out_of_the_member_that_only_has_its_cluster() {
-    for (order, context) in [("team:mine", "k"), ("mine:team", "k"), ("mine:team", "second")] {
-        let sandbox = split(order);
-        let import = yaml(&login(context, "k", "renamed", "SECRET-new"));
-        sandbox.kubemoor("config import - --keep-context").stdin(import).ok().never_says("warning");
-        assert_eq!(
-            (sandbox.read("mine").contains("SECRET"), sandbox.read("team").contains("SECRET")),
-            (true, false)
-        );
-    }
-    let import = yaml(&login("other", "other", "other", "SECRET-new"));
-    split("team:mine").kubemoor("config import -").stdin(import).ok().says("chmod 600 team").keeps_secrets();
 }
 
 #[test]
@@ -188,19 +176,6 @@ fn borrower() -> Value {
     json!({"contexts": [{"name": "two", "context": {"cluster": "k", "user": "u"}}]})
 }
 
-#[test]
-fn what_another_member_uses_stays_also_under_the_flag() {
-    for order in ["a:b", "b:a"] {
-        let sandbox = two(&login("one", "k", "u", "kept"), &borrower());
-        sandbox
-            .kubemoor("config remove two --kubeconfig a")
-            .env("KUBECONFIG", order)
-            .fails(72, "there: `one`");
-        sandbox.kubemoor("config remove one --kubeconfig a").env("KUBECONFIG", order).ok();
-        assert_eq!(entry(&parse(&sandbox.read("a")), "user", "u")["token"], "kept");
-    }
-}
-
 #[cfg(target_os = "linux")]
 #[test]
 fn a_member_that_is_being_written_is_waited_for() {
@@ -214,33 +189,6 @@ fn a_member_that_is_being_written_is_waited_for() {
     drop(truncated);
     remover.finish().exits(0);
     assert_eq!(entry(&parse(&sandbox.read("a")), "user", "u")["token"], "kept");
-}
-
-#[test]
-fn a_secret_of_any_kind_does_not_follow_a_harmless_user_into_an_open_member() {
-    let exec = |field: &str, value| json!({"exec": {"apiVersion": "v1", "command": "login", field: value}});
-    for (context, user) in [
-        ("second", exec("env", json!([{"name": "AWS_SECRET_ACCESS_KEY", "value": "SECRET-new"}]))),
-        ("second", exec("args", json!(["--oidc-client-secret=SECRET-new"]))),
-        ("k", json!({"token": "SECRET-new"})),
-    ] {
-        let (mut team, mut import) = (login("k", "k", "nobody", ""), login(context, "k", "admin", ""));
-        (team["users"][0]["user"], import["users"][0]["user"]) = (json!({}), user);
-        let sandbox = two(&json!({}), &team);
-        sandbox.chmod("b", 0o644);
-        sandbox.kubemoor("config import -").stdin(yaml(&import)).ok().never_says("warning").keeps_secrets();
-        assert_eq!(["a", "b"].map(|name| sandbox.read(name).contains("SECRET")), [true, false]);
-    }
-}
-
-#[test]
-fn removing_a_context_says_what_takes_its_place() {
-    let first = login("dev", "dev", "dev", "dev");
-    let said = |second| two(&first, &second).kubemoor("config remove dev").ok();
-    said(login("prod", "prod", "prod", "prod"))
-        .says("b sets a current context too, which now counts: `prod`");
-    said(login("dev", "prod", "prod", "prod")).says("b has a context `dev` too, which now counts");
-    said(borrower()).never_says("warning");
 }
 
 #[test]
@@ -313,8 +261,11 @@ fn a_tilde_that_kubectl_would_not_expand_is_named() {
     sandbox.set("KUBECONFIG", "~/quoted");
     sandbox.kubemoor("config add --cluster-name prod").ok().says("does not expand `~`");
     assert!(sandbox.read("quoted").contains("prod"));
-    sandbox.kubemoor("doctor --offline").run().exits(72).says("write $HOME in its place");
-    sandbox.kubemoor("doctor --offline").env("KUBECONFIG", "quoted:~/other").ok().says("does not expand");
+    sandbox.kubemoor("config list").ok().says("does not expand `~`");
+    let alone = sandbox.kubemoor("doctor --offline").run().exits(72);
+    alone.says("write $HOME in its place").never_says("fill it");
+    let second = sandbox.kubemoor("doctor --offline").env("KUBECONFIG", "quoted:~/other").ok();
+    second.says("does not expand").never_says("create it");
 }
 
 #[test]
@@ -340,42 +291,14 @@ fn a_dangling_context_is_never_completed_with_another_servers_entry() {
 }
 
 #[test]
-fn a_secret_stays_beside_its_private_cluster_if_the_default_is_open_or_read_only() {
-    for mode in [0o644, 0o444] {
-        let sandbox = two(&json!({}), &login("k", "k", "u", "old"));
-        sandbox.chmod("a", mode);
-        sandbox.chmod("b", 0o600);
-        let import = yaml(&login("second", "k", "admin", "SECRET-new"));
-        sandbox.kubemoor("config import - --keep-context").stdin(import).ok().never_says("warning");
-        assert_eq!(["a", "b"].map(|name| sandbox.read(name).contains("SECRET")), [false, true]);
-    }
-}
-
-#[test]
-fn a_removed_contexts_entries_do_not_stay_to_shadow_its_namesakes() {
-    for (order, flag) in [("a:b", ""), ("a:b", "--kubeconfig a"), ("b:a", "--kubeconfig a")] {
-        let sandbox = two(&login("k", "k", "u", "SECRET-a"), &login("k", "k", "u", "SECRET-b"));
-        sandbox.kubemoor(&format!("config remove k {flag}")).env("KUBECONFIG", order).ok();
-        assert_eq!(["a", "b"].map(|name| sandbox.read(name).contains("SECRET")), [false, true]);
-    }
-}
-
-#[test]
-fn a_later_members_secret_is_not_copied_into_an_open_file() {
-    let sandbox = behind_mine();
-    sandbox.kubemoor("config add --cluster-name prod --proxy-url http://u:SECRET-proxy@proxy").ok();
-    sandbox.chmod("mine", 0o644);
-    sandbox.kubemoor("config add --cluster-name prod --kubeconfig mine").fails(64, "has a secret in team");
-    assert!(!sandbox.read("mine").contains("SECRET"));
-}
-
-#[test]
 fn a_broken_member_does_not_stop_an_edit_to_the_one_that_is_named() {
     let sandbox = behind_mine();
     sandbox.write("team", "a: [");
     sandbox.kubemoor("config add --cluster-name prod --alias p").fails(72, "team, line");
     sandbox.kubemoor("config add --cluster-name prod --alias p --kubeconfig mine").ok().says("passing over");
-    sandbox.kubemoor("config remove p --kubeconfig mine").ok().says("removed context `p`, cluster");
+    sandbox.kubemoor("config remove p --kubeconfig mine").ok().says("stay, as team may use them");
+    let mine = parse(&sandbox.read("mine"));
+    assert_eq!(["contexts", "clusters", "users"].map(|list| names(&mine, list).len()), [0, 1, 1]);
 }
 
 #[test]
@@ -385,4 +308,12 @@ fn a_dry_run_prints_a_read_only_file_that_is_up_to_date() {
     sandbox.chmod(".kube/config", 0o444);
     let printed = sandbox.kubemoor("eks update-kubeconfig --name prod --dry-run").ok().stdout;
     assert_eq!(printed, sandbox.read(".kube/config"));
+}
+
+#[test]
+fn a_broken_earlier_member_is_named_and_hides_no_other_warning() {
+    let sandbox = two(&login("k", "k", "u", "old"), &json!({}));
+    sandbox.write("bad", "a: [");
+    let run = sandbox.kubemoor("config import a --kubeconfig b").env("KUBECONFIG", "a:bad:b");
+    run.ok().says("passing over a member of KUBECONFIG: bad").says("its user `u` shadows this one");
 }
