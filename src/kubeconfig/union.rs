@@ -66,7 +66,8 @@ impl<'a> Union<'a> {
         let file = if self.confined { self.default } else { self.home(whole, section, name) };
         if let Some((holder, original)) = self.find(section, name).filter(|(holder, _)| *holder != file) {
             paths::anchor(&mut body, directory_of(holder));
-            let is_copied = secrets(original).iter().any(|secret| secrets(&body).contains(secret));
+            let kept = secrets(&body);
+            let is_copied = secrets(original).iter().any(|secret| kept.contains(secret));
             if is_copied && is_open(file) && !is_open(holder) {
                 return Err(Code::Usage
                     .error(format!(
@@ -94,26 +95,29 @@ impl<'a> Union<'a> {
     /// new entry beside its context. But a secret does not follow them into what may be a team's file,
     /// unless that is private and the default is not.
     fn home(&self, whole: &Config, section: Section, name: &str) -> &'a Path {
-        let is_secret = |user: &str| whole.get(Section::User, user).is_some_and(holds_secret);
-        let is_safer = |file: &Path| !is_open(file) && (is_open(self.default) || !can_write(self.default));
+        let is_secret = |section, name: &str| whole.get(section, name).is_some_and(holds_secret);
+        let follow = |file: &'a Path, with_secret: bool| {
+            let is_safer = || !is_open(file) && (is_open(self.default) || !can_write(self.default));
+            (!with_secret || is_safer()).then_some(file)
+        };
         let beside = || {
             if section == Section::Context {
                 let context = whole.get(section, name)?;
                 let file = self.holder(Section::Cluster, text(context, "cluster")?)?;
-                return (!text(context, "user").is_some_and(is_secret) || is_safer(file)).then_some(file);
+                return follow(
+                    file,
+                    text(context, "user").is_some_and(|user| is_secret(Section::User, user)),
+                );
             }
             let (context, _) = whole.contexts_using(section, name).next()?;
-            let with_context = self.home(whole, Section::Context, context);
-            if section == Section::Cluster {
-                let is_harmless = !whole.get(section, name).is_some_and(holds_secret);
-                return (is_harmless || is_safer(with_context)).then_some(with_context);
-            }
+            let with_secret = is_secret(section, name);
+            let with_context = || follow(self.home(whole, Section::Context, context), with_secret);
             let replaced = || {
                 let (file, old) =
                     self.find(section, text(self.find(Section::Context, context)?.1, "user")?)?;
-                (!is_secret(name) || holds_secret(old) || !is_open(file)).then_some(file)
+                (!with_secret || holds_secret(old) || !is_open(file)).then_some(file)
             };
-            replaced().or((!is_secret(name) || is_safer(with_context)).then_some(with_context))
+            if section == Section::User { replaced().or_else(with_context) } else { with_context() }
         };
         self.holder(section, name).or_else(|| beside().filter(|file| can_write(file))).unwrap_or(self.default)
     }
