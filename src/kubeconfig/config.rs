@@ -37,6 +37,10 @@ pub const STATIC_CREDENTIALS: [&str; 9] = [
     "auth-provider",
 ];
 
+pub fn is_credential(key: &str) -> bool {
+    key == "exec" || STATIC_CREDENTIALS.contains(&key)
+}
+
 pub fn has_static_credentials(user: &Value) -> bool {
     STATIC_CREDENTIALS.iter().any(|key| is_set(user, key))
 }
@@ -54,7 +58,8 @@ pub fn secrets(body: &Value) -> Vec<&str> {
     };
     let has_password = |value: &str| value.contains("://") && value.contains('@');
     let fields = ["token", "password", "client-key-data"].into_iter().filter_map(|key| text(body, key));
-    let proxy = text(body, "proxy-url").filter(|url| url.contains('@'));
+    let urls =
+        ["server", "proxy-url"].into_iter().filter_map(|key| text(body, key).filter(|url| url.contains('@')));
     let provided = body["auth-provider"]["config"].as_object().into_iter().flatten();
     let provided = provided.filter_map(|(name, value)| Some((name.as_str(), value.as_str()?)));
     let variables = items(&body["exec"]["env"]).iter();
@@ -66,7 +71,7 @@ pub fn secrets(body: &Value) -> Vec<&str> {
     });
     let named = provided.chain(variables).chain(flags);
     let named = named.filter(|(name, value)| is_secret(name) || has_password(value)).map(|(_, value)| value);
-    fields.chain(proxy).chain(named).collect()
+    fields.chain(urls).chain(named).collect()
 }
 
 /// A string field that is set and not empty.

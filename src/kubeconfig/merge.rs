@@ -1,7 +1,7 @@
 //! Merges contexts from another kubeconfig, and refuses to repoint a name silently.
 
 use super::{
-    config::{Config, STATIC_CREDENTIALS, Section, fields_mut, has_static_credentials, is_set, items, text},
+    config::{Config, Section, fields_mut, has_static_credentials, is_credential, is_set, items, text},
     diff,
     paths::{self, FILE_FIELDS},
     view::{Resolved, View, directory_of},
@@ -247,10 +247,6 @@ fn program(user: &Value) -> Value {
 
 fn acts_as_another(new: &Value, old: &Value) -> bool {
     IMPERSONATION.iter().any(|key| is_set(new, key) && new[key] != old[key])
-}
-
-fn is_credential(key: &str) -> bool {
-    key == "exec" || STATIC_CREDENTIALS.contains(&key)
 }
 
 fn has_credentials(user: &Value) -> bool {

@@ -8,6 +8,7 @@ pub mod history;
 mod in_place;
 pub mod locks;
 pub mod merge;
+pub mod pairing;
 pub mod paths;
 mod store;
 pub mod transaction;

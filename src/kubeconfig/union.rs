@@ -5,7 +5,7 @@ use super::{
     config::{Config, Fields, Section, holds_secret, secrets, text},
     paths,
     transaction::can_write,
-    view::{View, directory_of},
+    view::{Member, View, directory_of},
 };
 use crate::{
     error::{Code, Result},
@@ -28,11 +28,7 @@ pub struct Union<'a> {
 
 impl<'a> Union<'a> {
     pub fn new(view: &'a View, default: &'a Path, confined: bool) -> Self {
-        Self {
-            members: view.members.iter().map(|member| (member.path.as_path(), &member.config)).collect(),
-            default,
-            confined,
-        }
+        Self { members: view.members.iter().map(Member::parts).collect(), default, confined }
     }
 
     /// With one file as it is now, under its lock.

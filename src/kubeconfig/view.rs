@@ -81,6 +81,12 @@ pub struct Member {
     pub config: Config,
 }
 
+impl Member {
+    pub fn parts(&self) -> (&Path, &Config) {
+        (&self.path, &self.config)
+    }
+}
+
 #[derive(Default)]
 pub struct View {
     /// Only the files that exist.
@@ -187,7 +193,7 @@ impl View {
         file: &'a Path,
         config: &'a Config,
     ) -> impl Iterator<Item = (&'a Path, &'a Config)> + Clone {
-        let members = self.members.iter().map(|member| (member.path.as_path(), &member.config));
+        let members = self.members.iter().map(Member::parts);
         [(file, config)].into_iter().chain(members.filter(move |(path, _)| *path != file))
     }
 

@@ -1,6 +1,6 @@
 //! `config use` and `config list`.
 
-use super::{Editor, table};
+use super::{Editor, table, warn_if_overruled};
 use crate::{
     args::{
         Format,
@@ -38,6 +38,10 @@ pub fn switch(args: &Named, environment: &Environment) -> Result<()> {
         Ok(())
     })?;
     editor.announce(outcome.changed, &format!("switched to context `{name}`"), file.display());
+    let mut earlier = View::default();
+    // The write has landed, so what only serves a warning must not fail it.
+    let _ = earlier.add_readable(&editor.earlier, view::read_bytes);
+    warn_if_overruled(&earlier.members, name);
     Ok(())
 }
 

@@ -1,15 +1,16 @@
 //! How `config add`, `config import` and `eks update-kubeconfig` put entries into the members of
 //! `KUBECONFIG`, be there one or several.
 
-use super::Editor;
+use super::{Editor, warn_if_overruled};
 use crate::{
     error::{Code, Error, Result},
     fs::owner,
     kubeconfig::{
         config::{Config, Section, holds_secret},
+        pairing::{pairs, refuse_new},
         transaction::can_write,
         union::{Placed, Union},
-        view::{self, View},
+        view::{Member, View},
     },
     report,
     text::{name_list, shell_word},
@@ -27,7 +28,10 @@ impl Editor<'_> {
     /// What a merge is judged against, and the file that `choose` picks for new entries. A name that
     /// is new in our file would shadow a later member's, so those count even under `--kubeconfig`.
     pub fn survey(&mut self, choose: fn(&[PathBuf]) -> PathBuf) -> Result<(View, PathBuf)> {
-        let view = self.view_if_several(&self.later.clone(), Some(&choose(&self.files)))?;
+        let others = [&self.earlier[..], &self.later].concat();
+        let mut view = self.view_if_several(&others, Some(&choose(&self.files)))?;
+        (self.ahead, view.members) =
+            view.members.into_iter().partition(|member| self.earlier.contains(&member.path));
         Ok((view, choose(&self.files)))
     }
 
@@ -62,6 +66,7 @@ impl Editor<'_> {
             files.push(default);
         }
         let outcomes = self.edit_each(&files, |file, config| {
+            let before = (!self.ahead.is_empty()).then(|| pairs(self.as_kubectl_reads(view, file, config)));
             let result = if alone {
                 edit(config)?
             } else {
@@ -74,6 +79,12 @@ impl Editor<'_> {
                 }
                 result
             };
+            if let Some(mut known) = before {
+                known.extend(pairs(view.together(file, config)));
+                refuse_new(&pairs(self.as_kubectl_reads(view, file, config)), &known).map_err(|error| {
+                    error.hint("choose names that no earlier member uses, as with --alias, or leave out --kubeconfig")
+                })?;
+            }
             let current = current.filter(|_| file == switched);
             if let Some(name) = current {
                 config.set_current(name);
@@ -100,6 +111,16 @@ impl Editor<'_> {
         Ok(Merged { result, changed, place })
     }
 
+    /// Every member, where `--kubeconfig` named `file`.
+    fn as_kubectl_reads<'a>(
+        &'a self,
+        view: &'a View,
+        file: &'a Path,
+        config: &'a Config,
+    ) -> impl Iterator<Item = (&'a Path, &'a Config)> {
+        self.ahead.iter().map(Member::parts).chain(view.together(file, config))
+    }
+
     /// Also when `--kubeconfig` named the file, as kubectl will still go by `KUBECONFIG`.
     fn warn_if_shadowed(
         &self,
@@ -111,10 +132,8 @@ impl Editor<'_> {
         let before: Vec<_> = self.files.iter().take_while(|file| *file != written).collect();
         let viewed = view.members.iter().filter(|member| before.contains(&&member.path));
         entries.dedup();
-        let mut earlier = View::default();
-        // The write has landed, so what only serves a warning must not fail it.
-        let _ = earlier.add_readable(&self.earlier, view::read_bytes);
-        for member in earlier.members.iter().chain(viewed) {
+        let earlier = self.ahead.iter().chain(viewed);
+        for member in earlier.clone() {
             let file = member.path.display();
             for (section, name) in
                 entries.iter().filter(|(section, name)| member.config.get(*section, name).is_some())
@@ -124,14 +143,9 @@ impl Editor<'_> {
                     section.singular()
                 ));
             }
-            if let Some(wanted) =
-                current.filter(|wanted| member.config.current().is_some_and(|theirs| theirs != *wanted))
-            {
-                report::warn(format!(
-                    "{file} comes earlier in KUBECONFIG and sets the current context; to switch: kubemoor config use {}",
-                    shell_word(wanted)
-                ));
-            }
+        }
+        if let Some(wanted) = current {
+            warn_if_overruled(earlier, wanted);
         }
     }
 }

@@ -16,10 +16,10 @@ use crate::{
     kubeconfig::{
         config::Config,
         transaction::{Mode, Outcome, Transaction, can_write},
-        view::{self, View},
+        view::{self, Member, View},
     },
     report,
-    text::printable,
+    text::{printable, shell_word},
 };
 use std::{
     fmt::Display,
@@ -45,6 +45,8 @@ pub struct Editor<'a> {
     /// written, but kubectl reads them with it.
     earlier: Vec<PathBuf>,
     later: Vec<PathBuf>,
+    /// What the earlier ones hold, once [`Self::survey`] has read them.
+    ahead: Vec<Member>,
     pub transaction: Transaction<'a>,
 }
 
@@ -61,7 +63,7 @@ impl<'a> Editor<'a> {
             .position(|member| view::identity(member) == view::identity(&files[0]))
             .map(|position| (members[..position].to_vec(), members[position + 1..].to_vec()))
             .unwrap_or_default();
-        Ok(Self { files, earlier, later, transaction })
+        Ok(Self { files, earlier, later, ahead: Vec::new(), transaction })
     }
 
     /// Whether one file is all that may be written, whatever the view holds.
@@ -128,6 +130,18 @@ impl<'a> Editor<'a> {
             (true, _) => " (dry run: nothing was written)",
         };
         report::note(format!("{place}: {done}{state}"));
+    }
+}
+
+/// After `wanted` was made the current context in a file that comes after `earlier`.
+fn warn_if_overruled<'a>(earlier: impl IntoIterator<Item = &'a Member>, wanted: &str) {
+    let first = earlier.into_iter().find(|member| member.config.current().is_some());
+    if let Some(member) = first.filter(|member| member.config.current() != Some(wanted)) {
+        report::warn(format!(
+            "{} comes earlier in KUBECONFIG and sets the current context; to switch: kubemoor config use {}",
+            member.path.display(),
+            shell_word(wanted)
+        ));
     }
 }
 

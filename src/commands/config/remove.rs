@@ -7,9 +7,11 @@ use crate::{
     error::Result,
     kubeconfig::{
         config::{Config, Section, text},
+        pairing::{pairs, refuse_new},
         view::{self, Member, unknown_context},
     },
     report,
+    text::shell_word,
 };
 use serde_json::Value;
 use std::path::Path;
@@ -34,7 +36,7 @@ pub fn run(args: &Named, environment: &Environment) -> Result<()> {
     });
     let files: Vec<&Path> =
         [home.as_path()].into_iter().chain(concerned.map(|member| member.path.as_path())).collect();
-    let outcomes = editor.edit_each(&files, |file, config| {
+    let remove = |file: &Path, config: &mut Config| {
         let context = if file == home { config.get(Section::Context, name) } else { seen };
         let context = context
             .ok_or_else(|| {
@@ -70,15 +72,27 @@ pub fn run(args: &Named, environment: &Environment) -> Result<()> {
             removed.push("the current-context setting".to_owned());
         }
         Ok(removed)
-    })?;
+    };
+    let mut members: Vec<_> = view.members.iter().collect();
+    members.sort_by_key(|member| !editor.earlier.contains(&member.path));
+    if let Some(successor) = successor(&members, name, &home) {
+        let mut after = Vec::new();
+        for Member { path, config } in &members {
+            let mut config = Config::new(config.value.clone());
+            if files.contains(&path.as_path()) {
+                remove(path, &mut config)?;
+            }
+            after.push(Member { path: path.clone(), config });
+        }
+        check_uncovered(name, successor, &members, &after)?;
+    }
+    let outcomes = editor.edit_each(&files, remove)?;
     for (file, outcome) in files.iter().zip(outcomes).filter(|(_, outcome)| outcome.changed) {
         editor.announce(true, &format!("removed {}", outcome.result.join(", ")), file.display());
     }
     if let Some(file) = view.unreadable.first() {
         report::warn(format!("the context's cluster and user stay, as {} may use them", file.display()));
     }
-    let mut members: Vec<_> = view.members.iter().collect();
-    members.sort_by_key(|member| !editor.earlier.contains(&member.path));
     warn_of_successors(&members, name, &home, |path| is_ours(path) && !shadowed_one_stays);
     Ok(())
 }
@@ -92,11 +106,32 @@ fn borrows(member: &Config, namesake: &Value, removed: &Value) -> bool {
     })
 }
 
+/// The member whose context of this name the one in `home` hides from kubectl.
+fn successor<'a>(members: &[&'a Member], name: &str, home: &Path) -> Option<&'a Member> {
+    let mut holders = members.iter().filter(|member| member.config.get(Section::Context, name).is_some());
+    holders.next().filter(|first| first.path == home).and(holders.next()).copied()
+}
+
+/// An entry that stays for another context may shadow the cluster or the user of the uncovered one.
+fn check_uncovered(name: &str, successor: &Member, before: &[&Member], after: &[Member]) -> Result<()> {
+    let mut known = pairs(before.iter().copied().map(Member::parts));
+    let meant = pairs([successor].into_iter().chain(after).map(Member::parts));
+    known.extend(meant.into_iter().filter(|pair| pair.context == name));
+    refuse_new(&pairs(after.iter().map(Member::parts)), &known).map_err(|error| {
+        let file = successor.path.to_string_lossy();
+        error.hint(format!(
+            "{file} has a context `{name}` too; give its cluster and user names of their own, or remove it first: \
+             kubemoor config remove --kubeconfig={} -- {}",
+            shell_word(&file),
+            shell_word(name)
+        ))
+    })
+}
+
 /// What the removed context hid in later members now counts, and may be another cluster. `members` are
 /// in kubectl's order, as they were; `is_cleared` tells those that no longer have it as their current one.
 fn warn_of_successors(members: &[&Member], name: &str, home: &Path, is_cleared: impl Fn(&Path) -> bool) {
-    let mut holders = members.iter().filter(|member| member.config.get(Section::Context, name).is_some());
-    if let Some(member) = holders.next().filter(|first| first.path == home).and(holders.next()) {
+    if let Some(member) = successor(members, name, home) {
         report::warn(format!("{} has a context `{name}` too, which now counts", member.path.display()));
     }
     let mut currents = members.iter().filter_map(|member| Some((&member.path, member.config.current()?)));
@@ -104,5 +139,14 @@ fn warn_of_successors(members: &[&Member], name: &str, home: &Path, is_cleared: 
     let next = currents.find(|(path, current)| *current != name || !is_cleared(path));
     if let Some((path, current)) = next.filter(|(_, current)| was_current && *current != name) {
         report::warn(format!("{} sets a current context too, which now counts: `{current}`", path.display()));
+    }
+    let is_gone = members
+        .iter()
+        .all(|member| member.path == home || member.config.get(Section::Context, name).is_none());
+    if let Some((path, _)) = next.filter(|(_, current)| is_gone && *current == name) {
+        report::warn(format!(
+            "{} still has `{name}` as its current context; choose another with `kubemoor config use`",
+            path.display()
+        ));
     }
 }

@@ -1,5 +1,6 @@
 //! Edits while `KUBECONFIG` has several members.
 
+mod pairing;
 mod removing;
 mod secrets;
 
@@ -316,4 +317,12 @@ fn a_broken_earlier_member_is_named_and_hides_no_other_warning() {
     sandbox.write("bad", "a: [");
     let run = sandbox.kubemoor("config import a --kubeconfig b").env("KUBECONFIG", "a:bad:b");
     run.ok().says("passing over a member of KUBECONFIG: bad").says("its user `u` shadows this one");
+}
+
+#[test]
+fn a_switch_in_a_named_member_says_if_an_earlier_one_overrules_it() {
+    let sandbox = two(&login("q", "q", "q", "q"), &login("p", "p", "p", "p"));
+    let switch = |order| sandbox.kubemoor("config use p --kubeconfig b").env("KUBECONFIG", order).ok();
+    switch("a:b").says("a comes earlier in KUBECONFIG and sets the current context");
+    switch("b:a").never_says("warning");
 }

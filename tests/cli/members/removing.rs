@@ -43,6 +43,15 @@ fn removing_from_a_named_member_says_where_kubectl_goes_next() {
 }
 
 #[test]
+fn removing_from_a_named_member_says_if_anothers_current_context_now_dangles() {
+    for order in ["a:b", "b:a"] {
+        let sandbox = two(&json!({"current-context": "p"}), &login("p", "p", "p", "p"));
+        let run = sandbox.kubemoor("config remove p --kubeconfig b").env("KUBECONFIG", order);
+        run.ok().says("a still has `p` as its current context");
+    }
+}
+
+#[test]
 fn a_removed_contexts_entries_do_not_stay_to_shadow_its_namesakes() {
     for (order, flag) in [("a:b", ""), ("a:b", "--kubeconfig a"), ("b:a", "--kubeconfig a")] {
         let sandbox = two(&login("k", "k", "u", "SECRET-a"), &login("k", "k", "u", "SECRET-b"));

@@ -49,13 +49,15 @@ fn a_secret_stays_beside_its_private_cluster_if_the_default_is_open_or_read_only
 }
 
 #[test]
-fn a_new_clusters_proxy_password_does_not_follow_its_context_into_an_open_member() {
-    let sandbox = two(&json!({}), &login("k", "old", "u", "old"));
-    sandbox.chmod("b", 0o644);
-    let mut import = login("k", "new", "u", "old");
-    import["clusters"][0]["cluster"]["proxy-url"] = json!("http://u:SECRET-proxy@proxy");
-    sandbox.kubemoor("config import - --overwrite").stdin(yaml(&import)).ok().keeps_secrets();
-    assert_eq!(["a", "b"].map(|name| sandbox.read(name).contains("SECRET")), [true, false]);
+fn a_password_in_a_new_clusters_url_does_not_follow_its_context_into_an_open_member() {
+    for field in ["proxy-url", "server"] {
+        let sandbox = two(&json!({}), &login("k", "old", "u", "old"));
+        sandbox.chmod("b", 0o644);
+        let mut import = login("k", "new", "u", "old");
+        import["clusters"][0]["cluster"][field] = json!("https://u:SECRET-url@host");
+        sandbox.kubemoor("config import - --overwrite").stdin(yaml(&import)).ok().keeps_secrets();
+        assert_eq!(["a", "b"].map(|name| sandbox.read(name).contains("SECRET")), [true, false]);
+    }
 }
 
 #[test]

@@ -1,0 +1,93 @@
+//! No edit lets kubectl send credentials to a server that nobody meant them for.
+
+use super::*;
+
+/// Contexts as `NAME:CLUSTER:USER`, clusters as `NAME=HOST` and users as `NAME=TOKEN`.
+fn member(contexts: &str, clusters: &str, users: &str) -> Value {
+    let list = |entries: &str, separator: char, entry: fn(Vec<&str>) -> Value| -> Value {
+        entries.split_whitespace().map(|fields| entry(fields.split(separator).collect())).collect()
+    };
+    json!({
+        "contexts": list(contexts, ':', |f| json!({"name": f[0], "context": {"cluster": f[1], "user": f[2]}})),
+        "clusters": list(clusters, '=', |f| json!({"name": f[0], "cluster": {"server": format!("https://{}", f[1])}})),
+        "users": list(users, '=', |f| json!({"name": f[0], "user": {"token": format!("SECRET-{}", f[1])}})),
+    })
+}
+
+fn is_refused(sandbox: &Sandbox, command: &str, cause: &str) {
+    let before = ["a", "b"].map(|name| sandbox.read(name));
+    for dry_run in ["", "--dry-run"] {
+        sandbox.kubemoor(&format!("config {command} {dry_run}")).fails(64, cause).keeps_secrets();
+    }
+    assert_eq!(["a", "b"].map(|name| sandbox.read(name)), before);
+}
+
+#[test]
+fn a_removal_that_would_uncover_a_mixed_context_is_refused() {
+    let hidden = member("p:c:u", "c=b", "u=b");
+    for (first, cause) in [
+        (member("p:c:u q:d:u", "c=a d=d", "u=a"), "user `u` in a to https://b"),
+        (member("p:c:u q:c:v", "c=a", "u=a v=v"), "user `u` in b to https://a"),
+        (member("p:e:u q:d:u", "e=a d=d", "u=a"), "user `u` in a to https://b"),
+    ] {
+        let sandbox = two(&first, &hidden);
+        is_refused(&sandbox, "remove p", cause);
+        is_refused(&sandbox, "remove p --kubeconfig a", cause);
+        sandbox.kubemoor("config remove p --kubeconfig b").ok();
+        sandbox.kubemoor("config remove p").ok();
+    }
+
+    let mut sandbox = two(&member("", "", "u=a"), &member("p:c:u", "c=b", ""));
+    sandbox.write("third", yaml(&member("p:c:u", "c=third", "u=third")));
+    sandbox.set("KUBECONFIG", "a:b:third");
+    is_refused(&sandbox, "remove p --kubeconfig b", "user `u` in a to https://third");
+}
+
+#[test]
+fn a_removal_may_uncover_a_context_that_is_on_the_same_server_or_has_no_user_of_its_own() {
+    for hidden in [member("p:c:u", "c=a", "u=b"), member("p:e:u", "e=b", "")] {
+        let sandbox = two(&member("p:c:u q:d:u", "c=a d=d", "u=a"), &hidden);
+        sandbox.kubemoor("config remove p").ok().says("b has a context `p` too");
+    }
+}
+
+#[test]
+fn an_import_that_an_earlier_member_would_mix_up_is_refused() {
+    let (empty, old) = (member("", "", ""), member("p:c:u", "c=old", "u=old"));
+    for (first, second, host, cause) in [
+        (member("team:t:u", "t=team", ""), &empty, "new", "user `u` in b to https://team"),
+        (member("mine:c:me", "", "me=me"), &old, "new", "user `me` in a to https://new"),
+        (member("team:t:u", "t=team", ""), &old, "old", "user `u` in b to https://team"),
+        (member("q:c:v", "c=a", "v=v"), &empty, "new", "user `u` in b to https://a"),
+        (member("q:d:u", "d=d", "u=a"), &empty, "new", "user `u` in a to https://new"),
+    ] {
+        let sandbox = two(&first, second);
+        sandbox.write("new", yaml(&member("p:c:u", &format!("c={host}"), "u=new")));
+        is_refused(&sandbox, "import new --kubeconfig b --overwrite", cause);
+        sandbox.kubemoor("config import new --kubeconfig b --alias own").ok().never_says("warning");
+    }
+}
+
+#[test]
+fn a_named_member_that_does_not_exist_yet_is_judged_too() {
+    let sandbox = two(&member("team:t:admin", "t=team", ""), &json!({}));
+    let run = sandbox.kubemoor("config add --cluster-name prod --user-alias admin --kubeconfig new");
+    run.env("KUBECONFIG", "a:new").fails(64, "user `admin` in new to https://team");
+    assert!(!sandbox.path("new").exists());
+}
+
+#[test]
+fn an_earlier_members_context_follows_a_refresh_of_its_own_cluster() {
+    let sandbox = two(&member("mine:c:u", "", ""), &member("p:c:u", "c=same", "u=old"));
+    let import = yaml(&member("p:c:u", "c=same", "u=new"));
+    sandbox.kubemoor("config import - --kubeconfig b").stdin(import).ok().never_says("warning");
+
+    let mut mine = member("mine:c:me", "", "me=me");
+    mine["contexts"][0]["context"]["cluster"] = json!(arn("prod"));
+    let sandbox = two(&mine, &json!({}));
+    for endpoint in ["https://first.eks.test", "https://recreated.eks.test"] {
+        sandbox.aws.set("prod", "endpoint", json!(endpoint));
+        sandbox.kubemoor("config add --cluster-name prod --kubeconfig b").ok().never_says("warning");
+        assert!(sandbox.read("b").contains(endpoint));
+    }
+}
