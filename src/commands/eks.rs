@@ -155,7 +155,8 @@ fn update_kubeconfig(
     };
     let current = Some(registration.context_name());
     let (view, default) = editor.survey(|files| files[0].clone())?;
-    let merged = editor.merge(&view, &default, current, |config| registration.apply(config))?;
+    let merged =
+        editor.merge(&view, &default, current, &[&cluster.arn], |config| registration.apply(config))?;
     let registered = merged.result;
     registered.warnings.iter().for_each(report::warn);
     if args.dry_run {

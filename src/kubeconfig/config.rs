@@ -37,12 +37,24 @@ pub const STATIC_CREDENTIALS: [&str; 9] = [
     "auth-provider",
 ];
 
-pub fn is_credential(key: &str) -> bool {
-    key == "exec" || STATIC_CREDENTIALS.contains(&key)
-}
-
 pub fn has_static_credentials(user: &Value) -> bool {
     STATIC_CREDENTIALS.iter().any(|key| is_set(user, key))
+}
+
+pub fn has_credentials(user: &Value) -> bool {
+    is_set(user, "exec") || has_static_credentials(user)
+}
+
+/// Everything that decides what a user entry makes kubectl run.
+pub fn program(user: &Value) -> Value {
+    let (exec, provider) = (&user["exec"], &user["auth-provider"]["config"]);
+    json!([
+        exec["command"],
+        items(&exec["args"]),
+        items(&exec["env"]),
+        provider["cmd-path"],
+        provider["cmd-args"]
+    ])
 }
 
 /// Whether an entry has a secret, or names a file with one.

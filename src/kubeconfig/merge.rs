@@ -1,7 +1,7 @@
 //! Merges contexts from another kubeconfig, and refuses to repoint a name silently.
 
 use super::{
-    config::{Config, Section, fields_mut, has_static_credentials, is_credential, is_set, items, text},
+    config::{Config, STATIC_CREDENTIALS, Section, fields_mut, has_credentials, is_set, program, text},
     diff,
     paths::{self, FILE_FIELDS},
     view::{Resolved, View, directory_of},
@@ -10,7 +10,7 @@ use crate::{
     error::{Code, Error, Result},
     text::server_identity,
 };
-use serde_json::{Value, json};
+use serde_json::Value;
 use std::path::Path;
 
 const IMPERSONATION: [&str; 3] = ["as", "as-uid", "as-groups"];
@@ -233,22 +233,10 @@ fn candidates(wanted: &str, qualifier: &str) -> impl Iterator<Item = String> {
         .chain((2..).map(move |number| format!("{qualified}-{number}")))
 }
 
-/// Everything that decides what a user entry makes kubectl run.
-fn program(user: &Value) -> Value {
-    let (exec, provider) = (&user["exec"], &user["auth-provider"]["config"]);
-    json!([
-        exec["command"],
-        items(&exec["args"]),
-        items(&exec["env"]),
-        provider["cmd-path"],
-        provider["cmd-args"]
-    ])
-}
-
 fn acts_as_another(new: &Value, old: &Value) -> bool {
     IMPERSONATION.iter().any(|key| is_set(new, key) && new[key] != old[key])
 }
 
-fn has_credentials(user: &Value) -> bool {
-    is_set(user, "exec") || has_static_credentials(user)
+fn is_credential(key: &str) -> bool {
+    key == "exec" || STATIC_CREDENTIALS.contains(&key)
 }

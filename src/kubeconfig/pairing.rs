@@ -2,7 +2,7 @@
 //! were there or were asked for. Members share names, so an edit to one can change another's contexts.
 
 use super::{
-    config::{Config, Section, is_credential, is_set, text},
+    config::{Config, STATIC_CREDENTIALS, Section, has_credentials, is_set, program, text},
     paths,
     view::directory_of,
 };
@@ -10,9 +10,9 @@ use crate::{
     error::{Code, Result},
     text::{safe_url, server_identity},
 };
-use serde_json::Value;
+use serde_json::{Value, json};
 use std::{
-    collections::{BTreeMap, HashMap, HashSet},
+    collections::{HashMap, HashSet},
     path::Path,
 };
 
@@ -20,16 +20,10 @@ use std::{
 pub struct Pair {
     pub context: String,
     credentials: String,
-    /// The server, and the cluster's name if that is an ARN: it means one cluster, whatever its address.
-    destinations: Vec<String>,
-    /// `None` without a server, as nothing is then sent.
-    description: Option<String>,
-}
-
-impl Pair {
-    fn keys(&self) -> impl Iterator<Item = (&String, &String)> {
-        self.destinations.iter().map(|destination| (&self.credentials, destination))
-    }
+    cluster: String,
+    server: Option<String>,
+    /// The user and its file, for a message.
+    user: String,
 }
 
 /// Those of every context that has credentials. The first member to define a name wins.
@@ -49,31 +43,40 @@ pub fn pairs<'a>(members: impl IntoIterator<Item = (&'a Path, &'a Config)>) -> V
         let (cluster, user) = (text(context, "cluster")?, text(context, "user")?);
         let server = entries.get(&(Section::Cluster, cluster)).and_then(|(_, body)| text(body, "server"));
         let (file, body) = *entries.get(&(Section::User, user))?;
-        let arn = cluster.starts_with("arn:").then(|| cluster.to_owned());
         Some(Pair {
             context: name.to_owned(),
             credentials: credentials(body, file)?,
-            destinations: server.map(server_identity).into_iter().chain(arn).collect(),
-            description: server
-                .map(|server| format!("user `{user}` in {} to {}", file.display(), safe_url(server))),
+            cluster: cluster.to_owned(),
+            server: server.map(str::to_owned),
+            user: format!("`{user}` in {}", file.display()),
         })
     };
     contexts.into_iter().filter_map(pair).collect()
 }
 
+/// The same however the entry is spelled: kubectl sorts its keys and writes out defaults.
 fn credentials(user: &Value, file: &Path) -> Option<String> {
     let mut user = user.clone();
     paths::anchor(&mut user, directory_of(file));
-    let fields = user.as_object()?.iter().filter(|(key, _)| is_credential(key) && is_set(&user, key));
-    serde_json::to_string(&Some(fields.collect::<BTreeMap<_, _>>()).filter(|fields| !fields.is_empty())?).ok()
+    let fields = STATIC_CREDENTIALS.map(|key| is_set(&user, key).then(|| &user[key]));
+    let mut credentials = json!([fields, program(&user)]);
+    credentials.sort_all_objects();
+    has_credentials(&user).then(|| credentials.to_string())
 }
 
-pub fn refuse_new(after: &[Pair], known: &[Pair]) -> Result<()> {
-    let known: HashSet<_> = known.iter().flat_map(Pair::keys).collect();
-    let mut new = after.iter().filter(|pair| !pair.keys().any(|key| known.contains(&key)));
-    match new.find_map(|pair| Some((&pair.context, pair.description.as_ref()?))) {
-        Some((context, description)) => Err(Code::Usage.error(format!(
-            "as members of KUBECONFIG share a name, context `{context}` would send the credentials of {description}"
+/// A context that names one of `described`, the ARNs that EKS just gave addresses for, may follow it.
+pub fn refuse_new(after: &[Pair], known: &[Pair], described: &[&str]) -> Result<()> {
+    let keys = |pair: &Pair| {
+        let arn = described.contains(&pair.cluster.as_str()).then(|| pair.cluster.clone());
+        let places = pair.server.as_deref().map(server_identity).into_iter().chain(arn);
+        places.map(|place| (pair.credentials.clone(), place)).collect::<Vec<_>>()
+    };
+    let known: HashSet<_> = known.iter().flat_map(keys).collect();
+    let mut new = after.iter().filter(|pair| !keys(pair).iter().any(|key| known.contains(key)));
+    match new.find_map(|pair| Some((pair, pair.server.as_deref()?))) {
+        Some((Pair { context, user, .. }, server)) => Err(Code::Usage.error(format!(
+            "as members of KUBECONFIG share a name, context `{context}` would send the credentials of user {user} to {}",
+            safe_url(server)
         ))),
         None => Ok(()),
     }

@@ -51,7 +51,8 @@ pub fn run(args: &Add, environment: &Environment) -> Result<()> {
     let current =
         registrations.first().filter(|_| !args.keep_context && !args.all).map(Registration::context_name);
     let (view, default) = editor.survey(view::default_file)?;
-    let merged = editor.merge(&view, &default, current, |config| {
+    let arns: Vec<_> = clusters.iter().map(|cluster| cluster.arn.as_str()).collect();
+    let merged = editor.merge(&view, &default, current, &arns, |config| {
         registrations.iter().map(|registration| registration.apply(config)).collect::<Result<Vec<_>>>()
     })?;
     for registered in &merged.result {

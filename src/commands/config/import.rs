@@ -51,7 +51,7 @@ pub fn run(args: &Import, environment: &Environment) -> Result<()> {
     };
     let (view, default) = editor.survey(view::default_file)?;
     let current = imported.current.as_deref().filter(|_| !args.keep_context);
-    let merged = editor.merge(&view, &default, current, |config| {
+    let merged = editor.merge(&view, &default, current, &[], |config| {
         let mut merger =
             Merger { config, view: &view, default: &default, overwrite: args.overwrite, notes: Vec::new() };
         merger.merge_all(&imported.contexts)?;

@@ -36,12 +36,13 @@ impl Editor<'_> {
     }
 
     /// Applies `edit`, which adds and changes entries, to what kubectl sees. Then makes `current`,
-    /// which must be one of them, the current context.
+    /// which must be one of them, the current context. `described` has the ARNs that EKS was asked about.
     pub fn merge<T>(
         &self,
         view: &View,
         default: &Path,
         current: Option<&str>,
+        described: &[&str],
         mut edit: impl FnMut(&mut Config) -> Result<T>,
     ) -> Result<Merged<T>> {
         let alone = view.members.is_empty();
@@ -81,8 +82,8 @@ impl Editor<'_> {
             };
             if let Some(mut known) = before {
                 known.extend(pairs(view.together(file, config)));
-                refuse_new(&pairs(self.as_kubectl_reads(view, file, config)), &known).map_err(|error| {
-                    error.hint("choose names that no earlier member uses, as with --alias, or leave out --kubeconfig")
+                refuse_new(&pairs(self.as_kubectl_reads(view, file, config)), &known, described).map_err(|error| {
+                    error.hint("give it an --alias, and any --user-alias, that no member uses yet; or leave out --kubeconfig")
                 })?;
             }
             let current = current.filter(|_| file == switched);

@@ -178,6 +178,13 @@ impl Registration<'_> {
         if context.is_some_and(|context| !self.is_ours(config, context)) {
             return Some(format!("context `{name}` already exists, for another cluster"));
         }
+        let mut users = config.contexts_using(Section::User, user);
+        let waiting = users.find(|(_, context)| !self.is_ours(config, context));
+        if let Some((other, _)) = waiting.filter(|_| config.get(Section::User, user).is_none()) {
+            return Some(format!(
+                "user `{user}` is named by context `{other}`, which is for another cluster"
+            ));
+        }
         let displaced = context
             .and_then(|context| text(context, "user"))
             .filter(|old| *old != user && config.get(Section::User, old).is_some());

@@ -84,7 +84,7 @@ pub fn run(args: &Named, environment: &Environment) -> Result<()> {
             }
             after.push(Member { path: path.clone(), config });
         }
-        check_uncovered(name, successor, &members, &after)?;
+        check_uncovered(name, &home, successor, &members, &after)?;
     }
     let outcomes = editor.edit_each(&files, remove)?;
     for (file, outcome) in files.iter().zip(outcomes).filter(|(_, outcome)| outcome.changed) {
@@ -113,14 +113,22 @@ fn successor<'a>(members: &[&'a Member], name: &str, home: &Path) -> Option<&'a 
 }
 
 /// An entry that stays for another context may shadow the cluster or the user of the uncovered one.
-fn check_uncovered(name: &str, successor: &Member, before: &[&Member], after: &[Member]) -> Result<()> {
+fn check_uncovered(
+    name: &str,
+    home: &Path,
+    successor: &Member,
+    before: &[&Member],
+    after: &[Member],
+) -> Result<()> {
     let mut known = pairs(before.iter().copied().map(Member::parts));
-    let meant = pairs([successor].into_iter().chain(after).map(Member::parts));
+    // It means its own member's entries first, and those beside the removed context last.
+    let (beside, others): (Vec<_>, Vec<_>) = after.iter().partition(|member| member.path == home);
+    let meant = pairs([successor].into_iter().chain(others).chain(beside).map(Member::parts));
     known.extend(meant.into_iter().filter(|pair| pair.context == name));
-    refuse_new(&pairs(after.iter().map(Member::parts)), &known).map_err(|error| {
+    refuse_new(&pairs(after.iter().map(Member::parts)), &known, &[]).map_err(|error| {
         let file = successor.path.to_string_lossy();
         error.hint(format!(
-            "{file} has a context `{name}` too; give its cluster and user names of their own, or remove it first: \
+            "{file} has a context `{name}` too; rename the shared cluster or user in either file, or remove that context first: \
              kubemoor config remove --kubeconfig={} -- {}",
             shell_word(&file),
             shell_word(name)

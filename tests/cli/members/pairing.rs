@@ -41,6 +41,11 @@ fn a_removal_that_would_uncover_a_mixed_context_is_refused() {
     sandbox.write("third", yaml(&member("p:c:u", "c=third", "u=third")));
     sandbox.set("KUBECONFIG", "a:b:third");
     is_refused(&sandbox, "remove p --kubeconfig b", "user `u` in a to https://third");
+
+    sandbox.write("a", yaml(&member("p:c:u", "c=a", "u=a")));
+    sandbox.write("b", yaml(&member("p:d:u", "d=b", "")));
+    sandbox.write("third", yaml(&member("", "", "u=third")));
+    is_refused(&sandbox, "remove p", "user `u` in a to https://b");
 }
 
 #[test]
@@ -90,4 +95,34 @@ fn an_earlier_members_context_follows_a_refresh_of_its_own_cluster() {
         sandbox.kubemoor("config add --cluster-name prod --kubeconfig b").ok().never_says("warning");
         assert!(sandbox.read("b").contains(endpoint));
     }
+}
+
+#[test]
+fn an_arn_in_an_import_vouches_for_no_server() {
+    let by_arn = |config: Value| yaml(&config).replace("ARN", &arn("prod"));
+    let sandbox = two(&json!({}), &json!({}));
+    sandbox.write("a", by_arn(member("mine:ARN:me", "", "me=me")));
+    sandbox.write("b", by_arn(member("p:ARN:u", "ARN=real", "u=b")));
+    sandbox.write("new", by_arn(member("p:ARN:u", "ARN=other", "u=new")));
+    is_refused(&sandbox, "import new --kubeconfig b --overwrite", "user `me` in a to https://other");
+}
+
+#[test]
+fn a_user_alias_that_another_clusters_context_waits_for_needs_overwrite() {
+    const ADD: &str = "add --cluster-name prod --user-alias admin";
+    let mut sandbox = two(&member("team:t:admin", "t=team", ""), &json!({}));
+    is_refused(&sandbox, ADD, "named by context `team`");
+    sandbox.set("KUBECONFIG", "b:a");
+    is_refused(&sandbox, &format!("{ADD} --kubeconfig b"), "named by context `team`");
+    sandbox.kubemoor(&format!("config {ADD} --overwrite")).ok().says("named by context `team`");
+}
+
+#[test]
+fn one_exec_user_may_serve_two_members_however_kubectl_spelled_it() {
+    let (mut first, mut import) = (member("dev:d:sso", "d=dev", "sso="), member("p:c:sso", "c=p", "sso="));
+    import["users"][0]["user"] = json!({"exec": {"command": "login", "apiVersion": "v1"}});
+    first["users"][0]["user"] =
+        json!({"exec": {"apiVersion": "v1", "command": "login", "env": null, "provideClusterInfo": false}});
+    let sandbox = two(&first, &json!({}));
+    sandbox.kubemoor("config import - --kubeconfig b").stdin(yaml(&import)).ok().says("shadows this one");
 }
