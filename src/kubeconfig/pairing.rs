@@ -56,12 +56,15 @@ pub fn pairs<'a>(members: impl IntoIterator<Item = (&'a Path, &'a Config)>) -> V
 
 /// The same however the entry is spelled: kubectl sorts its keys and writes out defaults.
 fn credentials(user: &Value, file: &Path) -> Option<String> {
+    if !has_credentials(user) {
+        return None;
+    }
     let mut user = user.clone();
     paths::anchor(&mut user, directory_of(file));
     let fields = STATIC_CREDENTIALS.map(|key| is_set(&user, key).then(|| &user[key]));
     let mut credentials = json!([fields, program(&user)]);
     credentials.sort_all_objects();
-    has_credentials(&user).then(|| credentials.to_string())
+    Some(credentials.to_string())
 }
 
 /// A context that names one of `described`, the ARNs that EKS just gave addresses for, may follow it.

@@ -28,8 +28,7 @@ impl Editor<'_> {
     /// What a merge is judged against, and the file that `choose` picks for new entries. A name that
     /// is new in our file would shadow a later member's, so those count even under `--kubeconfig`.
     pub fn survey(&mut self, choose: fn(&[PathBuf]) -> PathBuf) -> Result<(View, PathBuf)> {
-        let others = [&self.earlier[..], &self.later].concat();
-        let mut view = self.view_if_several(&others, Some(&choose(&self.files)))?;
+        let mut view = self.view_if_several(&self.others(), Some(&choose(&self.files)))?;
         (self.ahead, view.members) =
             view.members.into_iter().partition(|member| self.earlier.contains(&member.path));
         Ok((view, choose(&self.files)))

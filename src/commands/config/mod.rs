@@ -71,6 +71,11 @@ impl<'a> Editor<'a> {
         self.files.len() == 1
     }
 
+    /// The members that kubectl reads along with the one that `--kubeconfig` names.
+    fn others(&self) -> Vec<PathBuf> {
+        [&self.earlier[..], &self.later].concat()
+    }
+
     /// Our files, then `others`. Empty for a single file, which only its transaction need read.
     /// Several are reserved, so that no other kubemoor outdates the view. The edit may create `new`.
     fn view_if_several(&mut self, others: &[PathBuf], new: Option<&Path>) -> Result<View> {

@@ -105,10 +105,7 @@ impl Registration<'_> {
             let users: Vec<_> = config.contexts_using(Section::User, name).map(|(user, _)| user).collect();
             let is_unclaimed = match config.get(Section::User, name) {
                 Some(_) => *name == self.cluster.arn && is_compatible(name),
-                // A context that lacks its user would send our tokens to its own server.
-                None => {
-                    config.contexts_using(Section::User, name).all(|(_, other)| self.is_ours(config, other))
-                }
+                None => self.awaited_by(config, name).is_none(),
             };
             is_unclaimed || is_same(name) || users == [context]
         };
@@ -172,15 +169,22 @@ impl Registration<'_> {
         server.is_none_or(|server| server_identity(server) == server_identity(&self.cluster.endpoint))
     }
 
+    /// Another cluster's context that lacks this user, and so would send our tokens to its own server.
+    fn awaited_by<'a>(&self, config: &'a Config, user: &'a str) -> Option<&'a str> {
+        if config.get(Section::User, user).is_some() {
+            return None;
+        }
+        let mut contexts = config.contexts_using(Section::User, user);
+        contexts.find(|(_, context)| !self.is_ours(config, context)).map(|(name, _)| name)
+    }
+
     fn conflict(&self, config: &Config, user: &str) -> Option<String> {
         let name = self.context_name();
         let context = config.get(Section::Context, name);
         if context.is_some_and(|context| !self.is_ours(config, context)) {
             return Some(format!("context `{name}` already exists, for another cluster"));
         }
-        let mut users = config.contexts_using(Section::User, user);
-        let waiting = users.find(|(_, context)| !self.is_ours(config, context));
-        if let Some((other, _)) = waiting.filter(|_| config.get(Section::User, user).is_none()) {
+        if let Some(other) = self.awaited_by(config, user) {
             return Some(format!(
                 "user `{user}` is named by context `{other}`, which is for another cluster"
             ));

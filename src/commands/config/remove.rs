@@ -18,8 +18,7 @@ use std::path::Path;
 
 pub fn run(args: &Named, environment: &Environment) -> Result<()> {
     let mut editor = Editor::new(&args.writing, environment)?;
-    let others = [&editor.earlier[..], &editor.later].concat();
-    let (view, name) = (editor.view_if_several(&others, None)?, args.name.as_str());
+    let (view, name) = (editor.view_if_several(&editor.others(), None)?, args.name.as_str());
     let is_ours = |path: &Path| editor.files.iter().any(|file| file == path);
     let ours = || view.members.iter().filter(|member| is_ours(&member.path));
     let mut holders = ours().filter_map(|member| Some((member, member.config.get(Section::Context, name)?)));
