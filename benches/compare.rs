@@ -27,9 +27,16 @@ fn measure(sandbox: &Sandbox, command: &str, runs: usize, prepare: Option<&str>)
         .fold(hyperfine, Run::arg)
         .ok();
     let result = &serde_json::from_str::<Value>(&sandbox.read("result")).unwrap()["results"][0];
-    let peak =
-        result["memory_usage_byte"].as_array().unwrap().iter().filter_map(Value::as_f64).fold(0.0, f64::max);
-    Measured { milliseconds: result["median"].as_f64().unwrap() * 1e3, mebibytes: peak / f64::from(1 << 20) }
+    let peak = result["memory_usage_byte"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter_map(Value::as_f64)
+        .fold(0.0, f64::max);
+    Measured {
+        milliseconds: result["median"].as_f64().unwrap() * 1e3,
+        mebibytes: peak / f64::from(1 << 20),
+    }
 }
 
 /// Measures a pair several times, so that a change in the machine's speed falls on both. Gives the
@@ -45,18 +52,33 @@ fn in_turns(rounds: usize, pair: impl Fn() -> (Measured, Measured)) -> (Measured
 }
 
 fn row(work: &str, ours: String, peers: String, result: String, target: &str, met: bool) {
-    println!("| {work} | {ours} | {peers} | {result} | {target}: {} |", if met { "met" } else { "MISSED" });
+    println!(
+        "| {work} | {ours} | {peers} | {result} | {target}: {} |",
+        if met { "met" } else { "MISSED" }
+    );
 }
 
 fn time(measured: &Measured) -> String {
-    format!("{:.1$} ms", measured.milliseconds, if measured.milliseconds < 10.0 { 2 } else { 0 })
+    format!(
+        "{:.1$} ms",
+        measured.milliseconds,
+        if measured.milliseconds < 10.0 { 2 } else { 0 }
+    )
 }
 
 fn tokens(sandbox: &Sandbox) {
-    let role = format!("[profile role]\nrole_arn = {}\nsource_profile = role\n{}", role("a"), keys("bob"));
+    let role = format!(
+        "[profile role]\nrole_arn = {}\nsource_profile = role\n{}",
+        role("a"),
+        keys("bob")
+    );
     let against_true = |work: &str, command: &str, peers: &str, limit: f64| {
-        let (ours, floor, ratio) =
-            in_turns(9, || (measure(sandbox, command, 300, None), measure(sandbox, "true", 300, None)));
+        let (ours, floor, ratio) = in_turns(9, || {
+            (
+                measure(sandbox, command, 300, None),
+                measure(sandbox, "true", 300, None),
+            )
+        });
         row(
             work,
             time(&ours),
@@ -71,13 +93,30 @@ fn tokens(sandbox: &Sandbox) {
     against_true(
         "`token`, keys in the environment",
         TOKEN,
-        &format!(", aws-iam-authenticator {}, AWS CLI {}", time(&authenticator), time(&cli)),
+        &format!(
+            ", aws-iam-authenticator {}, AWS CLI {}",
+            time(&authenticator),
+            time(&cli)
+        ),
         2.0,
     );
-    sandbox.write(".aws/config", format!("{role}[profile sso]\n{}", setups::sso_profile("")));
+    sandbox.write(
+        ".aws/config",
+        format!("{role}[profile sso]\n{}", setups::sso_profile("")),
+    );
     sandbox.sso_login("corp", "sam", 3600, true);
-    against_true("`token`, cached role", &format!("{TOKEN} --profile role"), "", 2.5);
-    against_true("`token`, cached SSO", &format!("{TOKEN} --profile sso"), "", 2.5);
+    against_true(
+        "`token`, cached role",
+        &format!("{TOKEN} --profile role"),
+        "",
+        2.5,
+    );
+    against_true(
+        "`token`, cached SSO",
+        &format!("{TOKEN} --profile sso"),
+        "",
+        2.5,
+    );
     let peak = measure(sandbox, TOKEN, 30, None).mebibytes;
     row(
         "Peak memory of `token`",
@@ -96,15 +135,38 @@ fn edits(sandbox: &Sandbox) {
     let after = |reset: &str, contexts: usize, command: &str, runs: usize| {
         sandbox.write("original", large(contexts));
         sandbox.kubemoor("config restore --purge").ok();
-        measure(sandbox, command, runs, Some(&format!("sh -c 'mkdir -p .kube && {reset} && sync'")))
+        measure(
+            sandbox,
+            command,
+            runs,
+            Some(&format!("sh -c 'mkdir -p .kube && {reset} && sync'")),
+        )
     };
     let on = |contexts, command: &str, runs| after(ours, contexts, command, runs);
-    let (switch, size) = ("kubemoor config use old-500", large(1000).len() as f64 / 1e6);
+    let (switch, size) = (
+        "kubemoor config use old-500",
+        large(1000).len() as f64 / 1e6,
+    );
     for (name, command, peer_name, peer_command, runs, factor) in [
-        ("use", switch, "kubectl", "kubectl config use-context old-500", 2, 15.0),
-        ("add", ADD, "AWS CLI", "aws eks update-kubeconfig --name prod", 1, 100.0),
+        (
+            "use",
+            switch,
+            "kubectl",
+            "kubectl config use-context old-500",
+            2,
+            15.0,
+        ),
+        (
+            "add",
+            ADD,
+            "AWS CLI",
+            "aws eks update-kubeconfig --name prod",
+            1,
+            100.0,
+        ),
     ] {
-        let (peer, ours, ratio) = in_turns(5, || (on(1000, peer_command, runs), on(1000, command, 15)));
+        let (peer, ours, ratio) =
+            in_turns(5, || (on(1000, peer_command, runs), on(1000, command, 15)));
         let (work, peer) = (
             format!("`config {name}`, 1,000 contexts ({size:.1} MB)"),
             format!("{peer_name} {}", time(&peer)),
@@ -156,10 +218,15 @@ fn crowd(sandbox: &Sandbox) {
     };
     let peer = landed(32, "aws eks update-kubeconfig --name c$n")
         .0
-        .map_or("an unparseable file".to_owned(), |left| format!("{left} of 52 contexts"));
+        .map_or("an unparseable file".to_owned(), |left| {
+            format!("{left} of 52 contexts")
+        });
     let started = Instant::now();
     let (contexts, failed) = landed(1024, "kubemoor config add --cluster-name c$n");
-    let result = format!("{} land, {failed} fail", contexts.unwrap_or(0).saturating_sub(20));
+    let result = format!(
+        "{} land, {failed} fail",
+        contexts.unwrap_or(0).saturating_sub(20)
+    );
     row(
         "1,024 `config add` at once",
         format!("{:.0} s", started.elapsed().as_secs_f64()),
@@ -172,7 +239,8 @@ fn crowd(sandbox: &Sandbox) {
 
 /// Many small resources, which leave the least to skip.
 fn explain(sandbox: &Sandbox) {
-    let mut plan: Value = serde_json::from_str(include_str!("../tests/plans/healthy.json")).unwrap();
+    let mut plan: Value =
+        serde_json::from_str(include_str!("../tests/plans/healthy.json")).unwrap();
     let lists = [
         "/resource_changes",
         "/prior_state/values/root_module/child_modules/0/resources",
@@ -180,17 +248,31 @@ fn explain(sandbox: &Sandbox) {
     ];
     let models = lists.map(|list| plan.pointer(list).unwrap()[0].to_string());
     let count = 100_000_000 / models.iter().map(String::len).sum::<usize>() + 1;
-    lists.iter().for_each(|list| plan.pointer_mut(list).unwrap().as_array_mut().unwrap().push(json!(list)));
-    let text = lists.iter().zip(models).fold(plan.to_string(), |text, (list, model)| {
-        let copies: Vec<_> =
-            (0..count).map(|n| model.replacen("aws_auth\"", &format!("aws_auth[{n}]\""), 1)).collect();
-        text.replace(&json!(list).to_string(), &copies.join(","))
+    lists.iter().for_each(|list| {
+        plan.pointer_mut(list)
+            .unwrap()
+            .as_array_mut()
+            .unwrap()
+            .push(json!(list))
     });
+    let text = lists
+        .iter()
+        .zip(models)
+        .fold(plan.to_string(), |text, (list, model)| {
+            let copies: Vec<_> = (0..count)
+                .map(|n| model.replacen("aws_auth\"", &format!("aws_auth[{n}]\""), 1))
+                .collect();
+            text.replace(&json!(list).to_string(), &copies.join(","))
+        });
     sandbox.write("plan.json", &text);
-    let (measured, size) =
-        (measure(sandbox, "kubemoor explain plan.json", 3, None), text.len() as f64 / f64::from(1 << 20));
-    let (ours, share) =
-        (format!("{}, {:.0} MiB", time(&measured), measured.mebibytes), measured.mebibytes / size);
+    let (measured, size) = (
+        measure(sandbox, "kubemoor explain plan.json", 3, None),
+        text.len() as f64 / f64::from(1 << 20),
+    );
+    let (ours, share) = (
+        format!("{}, {:.0} MiB", time(&measured), measured.mebibytes),
+        measured.mebibytes / size,
+    );
     row(
         &format!("`explain`, {} MB plan", text.len() / 1_000_000),
         ours,
@@ -202,7 +284,9 @@ fn explain(sandbox: &Sandbox) {
 }
 
 fn main() {
-    let binary = std::env::args().nth(1).expect("run this through benches/run");
+    let binary = std::env::args()
+        .nth(1)
+        .expect("run this through benches/run");
     println!("| Work | kubemoor | Peers | Result | Target |\n|---|---|---|---|---|");
     for part in [tokens, edits, crowd, explain] {
         let sandbox = Sandbox::new().with_tools();

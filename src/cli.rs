@@ -15,21 +15,29 @@ use std::{ffi::OsString, panic, process::ExitCode};
 pub fn main() -> ExitCode {
     // The panic's own message could hold a secret, so only its place is told.
     panic::set_hook(Box::new(|panic| {
-        let place = panic.location().map(ToString::to_string).unwrap_or_default();
+        let place = panic
+            .location()
+            .map(ToString::to_string)
+            .unwrap_or_default();
         report::error(&Code::Bug.error(format!("kubemoor hit a bug at {place}")));
         std::process::exit(Code::Bug as i32);
     }));
     let environment = Environment::read();
     report::allow_colour(&environment);
-    ExitCode::from(run(std::env::args_os().collect(), &environment).unwrap_or_else(|error| {
-        report::error(&error);
-        error.code as u8
-    }))
+    ExitCode::from(
+        run(std::env::args_os().collect(), &environment).unwrap_or_else(|error| {
+            report::error(&error);
+            error.code as u8
+        }),
+    )
 }
 
 fn run(words: Vec<OsString>, environment: &Environment) -> Result<u8> {
     let as_plugin = environment.raw(INFO_VARIABLE).is_some()
-        || words.iter().take_while(|word| *word != "--").any(|word| word == "token" || word == "get-token");
+        || words
+            .iter()
+            .take_while(|word| *word != "--")
+            .any(|word| word == "token" || word == "get-token");
     match args::parse(words) {
         Ok(Parsed::Command(cli)) => {
             if cli.verbose {

@@ -30,11 +30,17 @@ pub fn encode(text: String, encoding: Encoding) -> Vec<u8> {
 }
 
 pub fn line_at(bytes: &[u8], offset: usize) -> usize {
-    1 + bytes.iter().take(offset).filter(|byte| **byte == b'\n').count()
+    1 + bytes
+        .iter()
+        .take(offset)
+        .filter(|byte| **byte == b'\n')
+        .count()
 }
 
 fn utf8(bytes: &[u8]) -> Result<String, usize> {
-    str::from_utf8(bytes).map(str::to_owned).map_err(|error| line_at(bytes, error.valid_up_to()))
+    str::from_utf8(bytes)
+        .map(str::to_owned)
+        .map_err(|error| line_at(bytes, error.valid_up_to()))
 }
 
 fn utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> Result<String, usize> {
@@ -43,5 +49,9 @@ fn utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> Result<String, usize> {
     for character in char::decode_utf16(pairs.iter().copied().map(unit)) {
         text.push(character.map_err(|_| line_at(text.as_bytes(), text.len()))?);
     }
-    if odd.is_empty() { Ok(text) } else { Err(line_at(text.as_bytes(), text.len())) }
+    if odd.is_empty() {
+        Ok(text)
+    } else {
+        Err(line_at(text.as_bytes(), text.len()))
+    }
 }

@@ -13,15 +13,23 @@ pub struct Environment {
 
 impl Environment {
     pub fn read() -> Self {
-        Self { variables: std::env::vars_os().collect() }
+        Self {
+            variables: std::env::vars_os().collect(),
+        }
     }
 
     pub fn empty() -> Self {
-        Self { variables: Vec::new() }
+        Self {
+            variables: Vec::new(),
+        }
     }
 
     pub fn with(mut self, overrides: impl IntoIterator<Item = (String, String)>) -> Self {
-        self.variables.extend(overrides.into_iter().map(|(name, value)| (name.into(), value.into())));
+        self.variables.extend(
+            overrides
+                .into_iter()
+                .map(|(name, value)| (name.into(), value.into())),
+        );
         self
     }
 
@@ -32,7 +40,13 @@ impl Environment {
 
     /// For the few variables where being empty means something.
     pub fn even_if_empty(&self, name: &str) -> Option<&OsStr> {
-        let named = |key: &OsStr| if cfg!(windows) { key.eq_ignore_ascii_case(name) } else { key == name };
+        let named = |key: &OsStr| {
+            if cfg!(windows) {
+                key.eq_ignore_ascii_case(name)
+            } else {
+                key == name
+            }
+        };
         let (_, value) = self.variables.iter().rev().find(|(key, _)| named(key))?;
         Some(value)
     }
@@ -43,7 +57,8 @@ impl Environment {
     }
 
     pub fn get(&self, name: &str) -> Option<String> {
-        self.raw(name).map(|value| value.to_string_lossy().into_owned())
+        self.raw(name)
+            .map(|value| value.to_string_lossy().into_owned())
     }
 
     pub fn first_of(&self, names: &[&str]) -> Option<String> {
@@ -51,7 +66,8 @@ impl Environment {
     }
 
     pub fn is_on(&self, name: &str) -> bool {
-        self.get(name).is_some_and(|value| !["0", "false", "no"].contains(&value.to_lowercase().as_str()))
+        self.get(name)
+            .is_some_and(|value| !["0", "false", "no"].contains(&value.to_lowercase().as_str()))
     }
 
     pub fn path(&self, name: &str) -> Option<PathBuf> {
@@ -70,7 +86,8 @@ impl Environment {
     }
 
     pub fn home(&self) -> Option<PathBuf> {
-        self.path("HOME").or_else(|| self.path("USERPROFILE").filter(|_| cfg!(windows)))
+        self.path("HOME")
+            .or_else(|| self.path("USERPROFILE").filter(|_| cfg!(windows)))
     }
 
     /// Expands a leading `~`, which arrives as it is from `--flag=~/x` and from config files.
@@ -93,10 +110,18 @@ impl Environment {
 
     fn own_directory(&self, variable: &str, under_home: &str) -> Option<PathBuf> {
         let base = self.path(variable).filter(|path| path.is_absolute());
-        Some(base.or_else(|| Some(self.home()?.join(under_home)))?.join("kubemoor"))
+        Some(
+            base.or_else(|| Some(self.home()?.join(under_home)))?
+                .join("kubemoor"),
+        )
     }
 
     pub fn find_program(&self, name: impl AsRef<OsStr>) -> Option<PathBuf> {
-        which::which_in(name, self.raw("PATH"), std::env::current_dir().unwrap_or_default()).ok()
+        which::which_in(
+            name,
+            self.raw("PATH"),
+            std::env::current_dir().unwrap_or_default(),
+        )
+        .ok()
     }
 }

@@ -28,28 +28,91 @@ pub enum Code {
 }
 
 /// Each code with its meaning, and the next step when a failure has no better one.
-#[rustfmt::skip]
 const CODES: [(Code, &str, &str); 15] = [
-    (Code::Usage, "wrong usage, or unreadable input other than a kubeconfig", "see `kubemoor --help`; in Terraform, an argument unknown at plan time arrives empty"),
-    (Code::Credentials, "no AWS credentials, or broken AWS configuration", "check the profile and the AWS_* variables; `kubemoor doctor` shows which source wins"),
-    (Code::Login, "login expired, or MFA needed with no terminal", "log in again, or run the same `kubemoor token` command once in a terminal"),
-    (Code::Denied, "access denied", "check the identity's permissions and the role's trust policy"),
-    (Code::NotFound, "cluster not found", "check the cluster's name, the region and the account"),
-    (Code::NotUsable, "cluster not usable (creating, deleting, failed, no endpoint)", "check the cluster in EKS; --wait waits for one that is being created"),
-    (Code::Bug, "a bug in kubemoor", "please report it, with the output of the same command under -v"),
-    (Code::Unreachable, "AWS or the API server unreachable", "check the network, HTTPS_PROXY and any AWS_ENDPOINT_URL override"),
-    (Code::Kubeconfig, "kubeconfig invalid, empty or incomplete", "mend the file, or see `kubemoor config restore --list` for an earlier version"),
-    (Code::Write, "file cannot be written", "check the permissions of the file and its directory, and the free space"),
-    (Code::Locked, "lock not released in time", "try again, or allow longer with --lock-timeout"),
-    (Code::Destructive, "the plan replaces or deletes a cluster", "if that is meant, pass --allow-cluster-replacement=ADDRESS"),
-    (Code::Problem, "`explain` or `doctor` found a problem with no code of its own", "read the report: each problem comes with its cure"),
-    (Code::CannotExecute, "the command could not be started", "check that it is an executable file"),
-    (Code::CommandNotFound, "the command was not found", "check its name and PATH"),
+    (
+        Code::Usage,
+        "wrong usage, or unreadable input other than a kubeconfig",
+        "see `kubemoor --help`; in Terraform, an argument unknown at plan time arrives empty",
+    ),
+    (
+        Code::Credentials,
+        "no AWS credentials, or broken AWS configuration",
+        "check the profile and the AWS_* variables; `kubemoor doctor` shows which source wins",
+    ),
+    (
+        Code::Login,
+        "login expired, or MFA needed with no terminal",
+        "log in again, or run the same `kubemoor token` command once in a terminal",
+    ),
+    (
+        Code::Denied,
+        "access denied",
+        "check the identity's permissions and the role's trust policy",
+    ),
+    (
+        Code::NotFound,
+        "cluster not found",
+        "check the cluster's name, the region and the account",
+    ),
+    (
+        Code::NotUsable,
+        "cluster not usable (creating, deleting, failed, no endpoint)",
+        "check the cluster in EKS; --wait waits for one that is being created",
+    ),
+    (
+        Code::Bug,
+        "a bug in kubemoor",
+        "please report it, with the output of the same command under -v",
+    ),
+    (
+        Code::Unreachable,
+        "AWS or the API server unreachable",
+        "check the network, HTTPS_PROXY and any AWS_ENDPOINT_URL override",
+    ),
+    (
+        Code::Kubeconfig,
+        "kubeconfig invalid, empty or incomplete",
+        "mend the file, or see `kubemoor config restore --list` for an earlier version",
+    ),
+    (
+        Code::Write,
+        "file cannot be written",
+        "check the permissions of the file and its directory, and the free space",
+    ),
+    (
+        Code::Locked,
+        "lock not released in time",
+        "try again, or allow longer with --lock-timeout",
+    ),
+    (
+        Code::Destructive,
+        "the plan replaces or deletes a cluster",
+        "if that is meant, pass --allow-cluster-replacement=ADDRESS",
+    ),
+    (
+        Code::Problem,
+        "`explain` or `doctor` found a problem with no code of its own",
+        "read the report: each problem comes with its cure",
+    ),
+    (
+        Code::CannotExecute,
+        "the command could not be started",
+        "check that it is an executable file",
+    ),
+    (
+        Code::CommandNotFound,
+        "the command was not found",
+        "check its name and PATH",
+    ),
 ];
 
 impl Code {
     pub fn error(self, message: impl Into<String>) -> Error {
-        Error { code: self, message: message.into(), hints: Vec::new() }
+        Error {
+            code: self,
+            message: message.into(),
+            hints: Vec::new(),
+        }
     }
 
     /// The meaning of an exit code and the usual next step, if the code is ours.

@@ -30,13 +30,21 @@ pub struct Failure {
 }
 
 fn directory(environment: &Environment) -> Option<PathBuf> {
-    Some(private::own_directory(&environment.state_directory()?, "failures"))
+    Some(private::own_directory(
+        &environment.state_directory()?,
+        "failures",
+    ))
 }
 
 /// Oldest first. A name that starts with a dot is still being written.
 fn records(environment: &Environment) -> Vec<PathBuf> {
-    let mut paths = directory(environment).map(|directory| private::list(&directory)).unwrap_or_default();
-    paths.retain(|path| path.extension().is_some_and(|extension| extension == "json"));
+    let mut paths = directory(environment)
+        .map(|directory| private::list(&directory))
+        .unwrap_or_default();
+    paths.retain(|path| {
+        path.extension()
+            .is_some_and(|extension| extension == "json")
+    });
     paths
 }
 
@@ -65,7 +73,9 @@ pub fn record(
     };
     let name = format!(
         "{:020}-{}.json",
-        now.duration_since(UNIX_EPOCH).unwrap_or_default().as_nanos(),
+        now.duration_since(UNIX_EPOCH)
+            .unwrap_or_default()
+            .as_nanos(),
         std::process::id()
     );
     let _ = private::replace(
@@ -80,12 +90,19 @@ pub fn record(
 
 /// Newest first, and each message once: Terraform runs a failing plugin many times over.
 pub fn recent(environment: &Environment) -> Vec<Failure> {
-    let read = |path: &PathBuf| serde_json::from_slice::<Failure>(&private::read_trusted(path).ok()?).ok();
+    let read =
+        |path: &PathBuf| serde_json::from_slice::<Failure>(&private::read_trusted(path).ok()?).ok();
     let mut failures: Vec<Failure> = Vec::new();
-    for failure in
-        records(environment).iter().rev().filter_map(read).filter(|failure| failure.version == FORMAT)
+    for failure in records(environment)
+        .iter()
+        .rev()
+        .filter_map(read)
+        .filter(|failure| failure.version == FORMAT)
     {
-        if !failures.iter().any(|newer| newer.error == failure.error && newer.cluster == failure.cluster) {
+        if !failures
+            .iter()
+            .any(|newer| newer.error == failure.error && newer.cluster == failure.cluster)
+        {
             failures.push(failure);
         }
     }

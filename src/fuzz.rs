@@ -9,18 +9,26 @@ use std::path::Path;
 
 /// The first byte chooses the edits; the rest is the file.
 pub fn kubeconfig(data: &[u8]) {
-    let Some((choice, bytes)) = data.split_first() else { return };
-    let Ok(document) = Document::parse_whole(bytes) else { return };
+    let Some((choice, bytes)) = data.split_first() else {
+        return;
+    };
+    let Ok(document) = Document::parse_whole(bytes) else {
+        return;
+    };
     let mut config = document.config();
     for (bit, section) in Section::ALL.into_iter().enumerate() {
         let first = config.names(section).next().unwrap_or("new").to_owned();
         match (choice >> (2 * bit)) & 3 {
-            1 => {
-                config.set(section, "new: no", &json!({"server": "https://a", "exec": {"args": ["1", "on"]}}))
-            }
-            2 => {
-                config.set(section, &first, &json!({"server": "# b", "exec": {"args": ["x"]}, "user": null}))
-            }
+            1 => config.set(
+                section,
+                "new: no",
+                &json!({"server": "https://a", "exec": {"args": ["1", "on"]}}),
+            ),
+            2 => config.set(
+                section,
+                &first,
+                &json!({"server": "# b", "exec": {"args": ["x"]}, "user": null}),
+            ),
             3 => config.remove(section, &first),
             _ => {}
         }
@@ -53,23 +61,38 @@ pub fn plan(data: &[u8]) {
             eks_name: Some(name.to_owned()),
         };
         terraform::explain(&plan, &Consent::default());
-        terraform::guard(&plan, &Consent::default(), &Fallback { contexts: vec![context("a")] });
         terraform::guard(
             &plan,
             &Consent::default(),
-            &Fallback { contexts: vec![context("a"), context("b")] },
+            &Fallback {
+                contexts: vec![context("a")],
+            },
+        );
+        terraform::guard(
+            &plan,
+            &Consent::default(),
+            &Fallback {
+                contexts: vec![context("a"), context("b")],
+            },
         );
     }
 }
 
 #[test]
 fn no_input_in_the_corpus_finds_a_fault() {
-    for (name, target) in
-        [("kubeconfig", kubeconfig as fn(&[u8])), ("aws_config", aws_config), ("plan", plan)]
-    {
-        let inputs =
-            crate::fs::private::list(&Path::new(env!("CARGO_MANIFEST_DIR")).join("fuzz/seeds").join(name));
+    for (name, target) in [
+        ("kubeconfig", kubeconfig as fn(&[u8])),
+        ("aws_config", aws_config),
+        ("plan", plan),
+    ] {
+        let inputs = crate::fs::private::list(
+            &Path::new(env!("CARGO_MANIFEST_DIR"))
+                .join("fuzz/seeds")
+                .join(name),
+        );
         assert!(!inputs.is_empty(), "no seeds for {name}");
-        inputs.iter().for_each(|input| target(&std::fs::read(input).unwrap()));
+        inputs
+            .iter()
+            .for_each(|input| target(&std::fs::read(input).unwrap()));
     }
 }

@@ -43,12 +43,20 @@ pub fn paint(text: &str, colour: Colour, stream: &impl IsTerminal) -> String {
 
 /// One write a line, so that parallel processes do not interleave. A closed stderr is no failure.
 fn line(text: &str) {
-    let clear = if PROGRESS_SHOWN.swap(false, Relaxed) { CLEAR_LINE } else { "" };
+    let clear = if PROGRESS_SHOWN.swap(false, Relaxed) {
+        CLEAR_LINE
+    } else {
+        ""
+    };
     let _ = io::stderr().write_all(format!("{clear}{text}\n").as_bytes());
 }
 
 fn labelled(label: &str, colour: Colour, text: &str) {
-    line(&format!("{} {}", paint(label, colour, &io::stderr()), printable(text)));
+    line(&format!(
+        "{} {}",
+        paint(label, colour, &io::stderr()),
+        printable(text)
+    ));
 }
 
 pub fn note(text: impl AsRef<str>) {
@@ -91,7 +99,10 @@ pub fn end_progress() {
 pub fn output(data: impl AsRef<[u8]>) -> Result<()> {
     end_progress();
     let mut stdout = io::stdout().lock();
-    match stdout.write_all(data.as_ref()).and_then(|()| stdout.flush()) {
+    match stdout
+        .write_all(data.as_ref())
+        .and_then(|()| stdout.flush())
+    {
         Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => {
             Err(Code::Write.error(format!("cannot write to stdout: {cause}")))
         }

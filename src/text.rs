@@ -34,7 +34,11 @@ pub fn shell_word(word: &str) -> Cow<'_, str> {
 /// Up to twenty names in backquotes.
 pub fn name_list<T: AsRef<str>>(names: impl IntoIterator<Item = T>) -> String {
     let mut names = names.into_iter();
-    let shown: Vec<_> = names.by_ref().take(20).map(|name| format!("`{}`", name.as_ref())).collect();
+    let shown: Vec<_> = names
+        .by_ref()
+        .take(20)
+        .map(|name| format!("`{}`", name.as_ref()))
+        .collect();
     match names.count() {
         0 if shown.is_empty() => "none".to_owned(),
         0 => shown.join(", "),
@@ -46,12 +50,21 @@ pub fn name_list<T: AsRef<str>>(names: impl IntoIterator<Item = T>) -> String {
 pub fn safe_url(url: &str) -> String {
     let (scheme, rest) = url.split_at(url.find("://").map_or(0, |at| at + 3));
     let (authority, _) = rest.split_at(rest.find(['/', '?', '#']).unwrap_or(rest.len()));
-    let port = authority.rsplit(['@', ']']).next().and_then(|host| host.split_once(':'));
+    let port = authority
+        .rsplit(['@', ']'])
+        .next()
+        .and_then(|host| host.split_once(':'));
     // If what should be a port is none, it is the start of a password that holds one of those characters.
-    let user_within =
-        if port.is_some_and(|(_, port)| port.parse::<u16>().is_err()) { rest } else { authority };
+    let user_within = if port.is_some_and(|(_, port)| port.parse::<u16>().is_err()) {
+        rest
+    } else {
+        authority
+    };
     let rest = &rest[user_within.rfind('@').map_or(0, |at| at + 1)..];
-    format!("{scheme}{}", rest.split(['?', '#']).next().unwrap_or_default())
+    format!(
+        "{scheme}{}",
+        rest.split(['?', '#']).next().unwrap_or_default()
+    )
 }
 
 /// Equal for two spellings of one API server's address.
@@ -65,7 +78,13 @@ pub fn server_identity(server: &str) -> String {
 
 /// Lower-case letters, digits and hyphens: fit for a file name and a DNS label.
 pub fn label(name: &str) -> String {
-    let keep = |c: char| if c.is_ascii_alphanumeric() { c.to_ascii_lowercase() } else { '-' };
+    let keep = |c: char| {
+        if c.is_ascii_alphanumeric() {
+            c.to_ascii_lowercase()
+        } else {
+            '-'
+        }
+    };
     name.chars().take(40).map(keep).collect()
 }
 
@@ -85,11 +104,16 @@ pub fn to_base64(bytes: &[u8]) -> String {
 
 /// Skips line breaks, as Go does.
 pub fn from_base64(text: &str) -> Option<Vec<u8>> {
-    BASE64_STANDARD.decode(text).or_else(|_| BASE64_STANDARD.decode(text.replace(['\r', '\n'], ""))).ok()
+    BASE64_STANDARD
+        .decode(text)
+        .or_else(|_| BASE64_STANDARD.decode(text.replace(['\r', '\n'], "")))
+        .ok()
 }
 
 pub fn unix_seconds(time: SystemTime) -> u64 {
-    time.duration_since(UNIX_EPOCH).unwrap_or_default().as_secs()
+    time.duration_since(UNIX_EPOCH)
+        .unwrap_or_default()
+        .as_secs()
 }
 
 pub fn from_unix_seconds(seconds: u64) -> SystemTime {
@@ -103,14 +127,25 @@ pub fn timestamp(time: SystemTime) -> String {
 
 /// RFC 3339, and the looser forms that AWS tools write: `UTC` for `Z`, `+0000`, no zone, a space.
 pub fn parse_timestamp(text: &str) -> Option<SystemTime> {
-    let text = text.trim().replace("UTC", "Z").replacen(' ', "T", 1).replace(' ', "");
-    let colon_in_offset = text.len().checked_sub(2).and_then(|at| text.split_at_checked(at));
+    let text = text
+        .trim()
+        .replace("UTC", "Z")
+        .replacen(' ', "T", 1)
+        .replace(' ', "");
+    let colon_in_offset = text
+        .len()
+        .checked_sub(2)
+        .and_then(|at| text.split_at_checked(at));
     let colon_in_offset = colon_in_offset.map(|(head, minutes)| format!("{head}:{minutes}"));
-    [Some(text.clone()), Some(format!("{text}Z")), colon_in_offset]
-        .iter()
-        .flatten()
-        .find_map(|form| DateTime::from_str(form, Format::DateTimeWithOffset).ok())
-        .map(|time| from_unix_seconds(time.secs().try_into().unwrap_or(0)))
+    [
+        Some(text.clone()),
+        Some(format!("{text}Z")),
+        colon_in_offset,
+    ]
+    .iter()
+    .flatten()
+    .find_map(|form| DateTime::from_str(form, Format::DateTimeWithOffset).ok())
+    .map(|time| from_unix_seconds(time.secs().try_into().unwrap_or(0)))
 }
 
 pub fn duration(duration: Duration) -> String {
@@ -148,8 +183,17 @@ mod tests {
 
     #[test]
     fn a_url_loses_its_secrets() {
-        assert_eq!(safe_url("http://me:p/s@proxy:3128/x?key=1"), "http://proxy:3128/x");
-        assert_eq!(safe_url("https://me:p@[::1]:6443/a@b?t=c@d"), "https://[::1]:6443/a@b");
-        assert_eq!(server_identity("https://A.example:443/"), server_identity("a.example"));
+        assert_eq!(
+            safe_url("http://me:p/s@proxy:3128/x?key=1"),
+            "http://proxy:3128/x"
+        );
+        assert_eq!(
+            safe_url("https://me:p@[::1]:6443/a@b?t=c@d"),
+            "https://[::1]:6443/a@b"
+        );
+        assert_eq!(
+            server_identity("https://A.example:443/"),
+            server_identity("a.example")
+        );
     }
 }

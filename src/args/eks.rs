@@ -128,9 +128,14 @@ impl Globals {
 /// `--region R eks get-token` becomes `eks --region R get-token`, so no other command takes these flags.
 pub(super) fn move_subcommand_first(words: &mut [OsString]) {
     let mut at = 1;
-    while let Some(flag) = words.get(at).and_then(|word| word.to_str()).filter(|word| word.starts_with('-')) {
-        let is_switch =
-            flag.contains('=') || flag.starts_with("--no-") || ["-v", "--verbose", "--debug"].contains(&flag);
+    while let Some(flag) = words
+        .get(at)
+        .and_then(|word| word.to_str())
+        .filter(|word| word.starts_with('-'))
+    {
+        let is_switch = flag.contains('=')
+            || flag.starts_with("--no-")
+            || ["-v", "--verbose", "--debug"].contains(&flag);
         at += if is_switch { 1 } else { 2 };
     }
     if words.get(at).is_some_and(|word| word == "eks") {

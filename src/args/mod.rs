@@ -195,7 +195,10 @@ pub struct Doctor {
 
 /// A number of seconds, or a duration such as `90s` or `20m`.
 fn duration(text: &str) -> Result<std::time::Duration, &'static str> {
-    let seconds = text.parse().ok().and_then(|seconds| std::time::Duration::try_from_secs_f64(seconds).ok());
+    let seconds = text
+        .parse()
+        .ok()
+        .and_then(|seconds| std::time::Duration::try_from_secs_f64(seconds).ok());
     let parsed = seconds.or_else(|| humantime::parse_duration(text).ok());
     parsed
         .filter(|duration| duration.as_secs() <= 7 * 24 * 60 * 60)

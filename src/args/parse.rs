@@ -46,7 +46,12 @@ pub fn parse(mut words: Vec<OsString>) -> Result<Parsed> {
 /// An unset variable gives an empty value, and that must never mean "the default".
 fn refuse_empty_values(words: &[OsString]) -> Result<()> {
     let mut flag = None;
-    for word in words.iter().skip(1).take_while(|word| *word != "--").map(|word| word.to_string_lossy()) {
+    for word in words
+        .iter()
+        .skip(1)
+        .take_while(|word| *word != "--")
+        .map(|word| word.to_string_lossy())
+    {
         let (own_flag, value) = word
             .split_once('=')
             .filter(|_| word.starts_with("--"))
@@ -54,7 +59,9 @@ fn refuse_empty_values(words: &[OsString]) -> Result<()> {
         if value.trim().is_empty() {
             let subject = own_flag
                 .or(flag.as_deref())
-                .map_or("an argument".to_owned(), |flag| format!("the value of {flag}"));
+                .map_or("an argument".to_owned(), |flag| {
+                    format!("the value of {flag}")
+                });
             return Err(Code::Usage
                 .error(format!("{subject} is empty"))
                 .hint("check that the variable behind it is set")
@@ -67,7 +74,9 @@ fn refuse_empty_values(words: &[OsString]) -> Result<()> {
 
 fn usage_error(mut error: clap::Error) -> Error {
     if error.kind() == ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand {
-        return Code::Usage.error("a subcommand is missing").hint(error.to_string().trim_end());
+        return Code::Usage
+            .error("a subcommand is missing")
+            .hint(error.to_string().trim_end());
     }
     // A stray word is often the value of a mistyped flag, and so may be a secret.
     if matches!(error.get(ContextKind::InvalidArg), Some(ContextValue::String(word)) if error.kind() == ErrorKind::UnknownArgument && !word.starts_with('-'))
@@ -78,11 +87,18 @@ fn usage_error(mut error: clap::Error) -> Error {
         );
     }
     let rendered = error.to_string();
-    let mut paragraphs =
-        rendered.split("\n\n").map(|paragraph| paragraph.split_whitespace().collect::<Vec<_>>().join(" "));
-    let failure = Code::Usage.error(paragraphs.next().unwrap_or_default().trim_start_matches("error: "));
+    let mut paragraphs = rendered
+        .split("\n\n")
+        .map(|paragraph| paragraph.split_whitespace().collect::<Vec<_>>().join(" "));
+    let failure = Code::Usage.error(
+        paragraphs
+            .next()
+            .unwrap_or_default()
+            .trim_start_matches("error: "),
+    );
     let tips = paragraphs
         .filter_map(|paragraph| Some(paragraph.strip_prefix("tip: ")?.to_owned()))
         .filter(|tip| !tip.contains("as a value"));
-    tips.fold(failure, Error::hint).hint("add --help to see the flags")
+    tips.fold(failure, Error::hint)
+        .hint("add --help to see the flags")
 }

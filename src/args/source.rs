@@ -64,32 +64,55 @@ impl SourceArgs {
     pub(super) fn put_in_order(&mut self, matches: &ArgMatches) -> Result<()> {
         let positions = |id| matches.indices_of(id).into_iter().flatten();
         let mut placed = Vec::new();
-        for (id, names) in [("cluster_name", &self.cluster_name), ("cluster_id", &self.cluster_id)] {
+        for (id, names) in [
+            ("cluster_name", &self.cluster_name),
+            ("cluster_id", &self.cluster_id),
+        ] {
             for (position, name) in positions(id).zip(names) {
                 let target = Target::new(name, id == "cluster_id", &self.identity)?;
                 placed.push((
                     position,
-                    Source { name: target.name.clone(), origin: Origin::Eks(Box::new(target)) },
+                    Source {
+                        name: target.name.clone(),
+                        origin: Origin::Eks(Box::new(target)),
+                    },
                 ));
             }
         }
         let identity = &self.identity;
         if placed.is_empty()
             && !self.context.is_empty()
-            && [&identity.region, &identity.profile, &identity.role_arn].iter().any(|flag| flag.is_some())
+            && [&identity.region, &identity.profile, &identity.role_arn]
+                .iter()
+                .any(|flag| flag.is_some())
         {
             return Err(Code::Usage
                 .error("--region, --profile and --role-arn do not apply to --context")
                 .hint("a context keeps the identity of its own user entry"));
         }
-        placed.extend(positions("context").zip(&self.context).map(|(position, name)| {
-            (position, Source { name: name.clone(), origin: Origin::Context(name.clone()) })
-        }));
+        placed.extend(
+            positions("context")
+                .zip(&self.context)
+                .map(|(position, name)| {
+                    (
+                        position,
+                        Source {
+                            name: name.clone(),
+                            origin: Origin::Context(name.clone()),
+                        },
+                    )
+                }),
+        );
         placed.sort_by_key(|(position, _)| *position);
         let mut named = None;
         for (position, alias) in positions("alias").zip(&self.alias) {
-            let index = placed.partition_point(|(source, _)| *source < position).saturating_sub(1);
-            match placed.get_mut(index).filter(|_| named.replace(index) != Some(index)) {
+            let index = placed
+                .partition_point(|(source, _)| *source < position)
+                .saturating_sub(1);
+            match placed
+                .get_mut(index)
+                .filter(|_| named.replace(index) != Some(index))
+            {
                 Some((_, source)) => source.name.clone_from(alias),
                 None => {
                     return Err(Code::Usage

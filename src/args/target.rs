@@ -72,18 +72,28 @@ pub struct Target {
 impl TargetArgs {
     pub fn target(&self, identity: &Identity) -> Result<Option<Target>> {
         let given = self.cluster_name.as_ref().or(self.cluster_id.as_ref());
-        given.map(|name| Target::new(name, self.cluster_id.is_some(), identity)).transpose()
+        given
+            .map(|name| Target::new(name, self.cluster_id.is_some(), identity))
+            .transpose()
     }
 
     pub fn required(&self, identity: &Identity) -> Result<Target> {
-        self.target(identity)?
-            .ok_or_else(|| Code::Usage.error("no cluster is named").hint("pass --cluster-name"))
+        self.target(identity)?.ok_or_else(|| {
+            Code::Usage
+                .error("no cluster is named")
+                .hint("pass --cluster-name")
+        })
     }
 }
 
 impl Target {
     pub fn new(name: &str, is_id: bool, identity: &Identity) -> Result<Self> {
-        let mut target = Self { name: name.to_owned(), is_id, account: None, identity: identity.clone() };
+        let mut target = Self {
+            name: name.to_owned(),
+            is_id,
+            account: None,
+            identity: identity.clone(),
+        };
         if name.contains(|c: char| c.is_whitespace() || c.is_control()) {
             return Err(Code::Usage
                 .error(format!("the cluster name {name:?} holds white space"))
@@ -96,9 +106,16 @@ impl Target {
                     .error(format!("`{name}` is not a cluster's ARN"))
                     .hint("one looks like arn:aws:eks:us-east-1:111122223333:cluster/prod")
             })?;
-            if let Some(region) = identity.region.as_ref().filter(|region| *region != arn.region) {
+            if let Some(region) = identity
+                .region
+                .as_ref()
+                .filter(|region| *region != arn.region)
+            {
                 return Err(Code::Usage
-                    .error(format!("--region is {region}, but the cluster's ARN is in {}", arn.region))
+                    .error(format!(
+                        "--region is {region}, but the cluster's ARN is in {}",
+                        arn.region
+                    ))
                     .hint("drop --region"));
             }
             target.name = cluster.to_owned();
@@ -112,13 +129,23 @@ impl Target {
     pub fn arguments(&self) -> Vec<String> {
         let identity = &self.identity;
         let flags = [
-            (if self.is_id { "--cluster-id" } else { "--cluster-name" }, &Some(self.name.clone())),
+            (
+                if self.is_id {
+                    "--cluster-id"
+                } else {
+                    "--cluster-name"
+                },
+                &Some(self.name.clone()),
+            ),
             ("--region", &identity.region),
             ("--profile", &identity.profile),
             ("--role-arn", &identity.role_arn),
             ("--role-session-name", &identity.role_session_name),
             ("--external-id", &identity.external_id),
-            ("--duration-seconds", &identity.duration_seconds.map(|seconds| seconds.to_string())),
+            (
+                "--duration-seconds",
+                &identity.duration_seconds.map(|seconds| seconds.to_string()),
+            ),
             ("--mfa-serial", &identity.mfa_serial),
             ("--token-endpoint", &identity.token_endpoint),
         ];
@@ -134,13 +161,17 @@ impl Target {
 impl Identity {
     pub fn options(&self, environment: &Environment) -> Result<aws::Options> {
         if self.role_arn.as_deref().is_some_and(|arn| {
-            !Arn::parse(arn).is_some_and(|arn| arn.service == "iam" && arn.resource.starts_with("role/"))
+            !Arn::parse(arn)
+                .is_some_and(|arn| arn.service == "iam" && arn.resource.starts_with("role/"))
         }) {
             return Err(Code::Usage
                 .error("the role is not a role's ARN")
                 .hint("one looks like arn:aws:iam::111122223333:role/admin"));
         }
-        if self.token_endpoint.as_deref().is_some_and(|url| !url.starts_with("http") || safe_url(url) != url)
+        if self
+            .token_endpoint
+            .as_deref()
+            .is_some_and(|url| !url.starts_with("http") || safe_url(url) != url)
         {
             return Err(Code::Usage
                 .error("--token-endpoint is not a plain http or https URL")
@@ -148,7 +179,12 @@ impl Identity {
         }
         let role = self.role_arn.clone().map(|arn| Role {
             arn,
-            session_name: Some(self.role_session_name.as_deref().unwrap_or(DEFAULT_SESSION_NAME).to_owned()),
+            session_name: Some(
+                self.role_session_name
+                    .as_deref()
+                    .unwrap_or(DEFAULT_SESSION_NAME)
+                    .to_owned(),
+            ),
             external_id: self.external_id.clone(),
             duration_seconds: self.duration_seconds,
             mfa_serial: self.mfa_serial.clone(),

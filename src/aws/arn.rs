@@ -23,11 +23,16 @@ impl<'a> Arn<'a> {
 
     pub fn cluster_name(&self) -> Option<&'a str> {
         let whole = self.service == "eks" && !self.region.is_empty() && !self.account.is_empty();
-        self.resource.strip_prefix("cluster/").filter(|name| whole && !name.is_empty())
+        self.resource
+            .strip_prefix("cluster/")
+            .filter(|name| whole && !name.is_empty())
     }
 
     /// The role behind a session. STS leaves out the role's path, so only IAM can give it.
     pub fn assumed_role(&self) -> Option<&'a str> {
-        self.resource.strip_prefix("assumed-role/")?.split('/').next()
+        self.resource
+            .strip_prefix("assumed-role/")?
+            .split('/')
+            .next()
     }
 }

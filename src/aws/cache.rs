@@ -58,7 +58,8 @@ impl Entry {
 
     fn is_fresh(&self) -> bool {
         self.seconds_left()
-            > (self.expires.saturating_sub(self.issued) / 2).clamp(LEAST_USEFUL_SECONDS, RENEWAL_SECONDS)
+            > (self.expires.saturating_sub(self.issued) / 2)
+                .clamp(LEAST_USEFUL_SECONDS, RENEWAL_SECONDS)
     }
 
     fn credentials(self) -> Credentials {
@@ -90,9 +91,15 @@ impl Cache {
     fn trusted_directory(&self) -> Option<&Path> {
         let directory = self.directory.as_deref()?;
         let distrust = |cause: &io::Error| {
-            report::trace(format!("not using the cache in {}: {cause}", directory.display()))
+            report::trace(format!(
+                "not using the cache in {}: {cause}",
+                directory.display()
+            ))
         };
-        private::trusted_directory(directory).inspect_err(distrust).ok().map(|()| directory)
+        private::trusted_directory(directory)
+            .inspect_err(distrust)
+            .ok()
+            .map(|()| directory)
     }
 
     fn entry_path(&self, key: &str) -> Option<PathBuf> {
@@ -103,14 +110,22 @@ impl Cache {
     }
 
     fn read(&self, path: &Path, wanted: fn(&Entry) -> bool) -> Option<Credentials> {
-        let entry = (self.mode == Mode::Use).then(|| Entry::read(path)).flatten().filter(wanted)?;
-        report::trace(format!("cache hit, good for {} more seconds", entry.seconds_left()));
+        let entry = (self.mode == Mode::Use)
+            .then(|| Entry::read(path))
+            .flatten()
+            .filter(wanted)?;
+        report::trace(format!(
+            "cache hit, good for {} more seconds",
+            entry.seconds_left()
+        ));
         Some(entry.credentials())
     }
 
     /// Even one that is due for renewal, for when renewing would need a prompt.
     pub fn still_usable(&self, key: &str) -> Option<Credentials> {
-        self.read(&self.entry_path(key)?, |entry| entry.seconds_left() > LEAST_USEFUL_SECONDS)
+        self.read(&self.entry_path(key)?, |entry| {
+            entry.seconds_left() > LEAST_USEFUL_SECONDS
+        })
     }
 
     /// Of all callers that miss one key together, one runs `exchange`.
@@ -120,7 +135,9 @@ impl Cache {
         patience: Duration,
         exchange: impl FnOnce() -> Result<Credentials>,
     ) -> Result<Credentials> {
-        let Some(path) = self.entry_path(key) else { return exchange() };
+        let Some(path) = self.entry_path(key) else {
+            return exchange();
+        };
         if let Some(hit) = self.read(&path, Entry::is_fresh) {
             return Ok(hit);
         }
@@ -152,14 +169,19 @@ impl Cache {
 
     /// The directory, and how its removal went.
     pub fn clear(&self) -> Option<(&Path, io::Result<()>)> {
-        self.directory
-            .as_deref()
-            .map(|directory| (directory, fs::optional(std::fs::remove_dir_all(directory)).map(drop)))
+        self.directory.as_deref().map(|directory| {
+            (
+                directory,
+                fs::optional(std::fs::remove_dir_all(directory)).map(drop),
+            )
+        })
     }
 }
 
 fn store(path: &Path, credentials: &Credentials) -> io::Result<()> {
-    let Some(expiry) = credentials.expiry() else { return Ok(()) };
+    let Some(expiry) = credentials.expiry() else {
+        return Ok(());
+    };
     let entry = Entry {
         version: FORMAT,
         access_key_id: credentials.access_key_id().to_owned(),
@@ -173,7 +195,10 @@ fn store(path: &Path, credentials: &Credentials) -> io::Result<()> {
 
 fn prune(directory: &Path) {
     for path in private::list(directory) {
-        let left_over = || path.metadata().is_ok_and(|metadata| private::age(&metadata) > LEFTOVER_AGE);
+        let left_over = || {
+            path.metadata()
+                .is_ok_and(|metadata| private::age(&metadata) > LEFTOVER_AGE)
+        };
         if Entry::read(&path).map_or_else(left_over, |entry| entry.seconds_left() == 0) {
             let _ = std::fs::remove_file(&path);
         }

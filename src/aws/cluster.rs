@@ -43,7 +43,8 @@ impl Description {
     }
 
     pub fn usable(&self) -> Result<Cluster> {
-        let unusable = |problem: &str| Code::NotUsable.error(format!("cluster `{}` {problem}", self.name));
+        let unusable =
+            |problem: &str| Code::NotUsable.error(format!("cluster `{}` {problem}", self.name));
         if !["ACTIVE", "UPDATING"].contains(&self.status.as_str()) {
             let hint = if self.may_become_usable() {
                 "pass --wait to wait for it"
@@ -52,25 +53,39 @@ impl Description {
             };
             return Err(unusable(&format!("is {}, not ACTIVE", self.status)).hint(hint));
         }
-        let is_https =
-            |url: &&String| url.parse::<http::Uri>().is_ok_and(|uri| uri.scheme_str() == Some("https"));
-        let endpoint =
-            self.endpoint.as_ref().filter(is_https).ok_or_else(|| unusable("has no https endpoint"))?;
-        let authority =
-            self.authority.as_deref().and_then(from_base64).filter(|pem| Trust::from_pem(pem).is_some());
+        let is_https = |url: &&String| {
+            url.parse::<http::Uri>()
+                .is_ok_and(|uri| uri.scheme_str() == Some("https"))
+        };
+        let endpoint = self
+            .endpoint
+            .as_ref()
+            .filter(is_https)
+            .ok_or_else(|| unusable("has no https endpoint"))?;
+        let authority = self
+            .authority
+            .as_deref()
+            .and_then(from_base64)
+            .filter(|pem| Trust::from_pem(pem).is_some());
         let bad_authority = || {
             unusable("has a certificate authority that is not a certificate")
                 .hint("check it in EKS; for an emulator such as moto, pass --token-endpoint URL")
         };
-        let token_id = self
-            .signs_with_id
-            .then(|| self.id.clone().ok_or_else(|| unusable("is on an Outpost but has no id")));
-        Arn::parse(&self.arn).and_then(|arn| arn.cluster_name()).ok_or_else(|| unusable("has no ARN"))?;
+        let token_id = self.signs_with_id.then(|| {
+            self.id
+                .clone()
+                .ok_or_else(|| unusable("is on an Outpost but has no id"))
+        });
+        Arn::parse(&self.arn)
+            .and_then(|arn| arn.cluster_name())
+            .ok_or_else(|| unusable("has no ARN"))?;
         Ok(Cluster {
             name: self.name.clone(),
             arn: self.arn.clone(),
             endpoint: endpoint.clone(),
-            authority_pem: authority.or(self.emulated.then(Vec::new)).ok_or_else(bad_authority)?,
+            authority_pem: authority
+                .or(self.emulated.then(Vec::new))
+                .ok_or_else(bad_authority)?,
             token_id: token_id.transpose()?,
         })
     }
@@ -89,7 +104,11 @@ impl Session {
     }
 
     /// Leaves out those that do not exist. `progress` is told how many are done.
-    pub fn describe_each(&self, names: &[String], progress: impl Fn(usize)) -> Result<Vec<Description>> {
+    pub fn describe_each(
+        &self,
+        names: &[String],
+        progress: impl Fn(usize),
+    ) -> Result<Vec<Description>> {
         let (eks, transport) = self.eks()?;
         let mut replies = stream::iter(names)
             .map(async |name| (name, eks.describe_cluster().name(name).send().await))
@@ -98,10 +117,14 @@ impl Session {
             let mut found = Vec::new();
             while let Some((name, reply)) = replies.next().await {
                 let action = format!("eks:DescribeCluster on `{name}`");
-                match reply.map_err(|error| failure::of_call(&action, &self.source, &error, &transport)) {
-                    Ok(reply) => {
-                        found.push(description(name, reply.cluster, self.options.emulator.is_some()))
-                    }
+                match reply
+                    .map_err(|error| failure::of_call(&action, &self.source, &error, &transport))
+                {
+                    Ok(reply) => found.push(description(
+                        name,
+                        reply.cluster,
+                        self.options.emulator.is_some(),
+                    )),
                     Err(error) if error.code == Code::NotFound => {}
                     Err(error) => return Err(error),
                 }
@@ -117,7 +140,8 @@ impl Session {
         let (mut names, mut next, mut seen) = (Vec::new(), None, HashSet::new());
         loop {
             let page = net::block_on(eks.list_clusters().set_next_token(next).send())?;
-            let page = page.map_err(|error| failure::of_call(ACTION, &self.source, &error, &transport))?;
+            let page =
+                page.map_err(|error| failure::of_call(ACTION, &self.source, &error, &transport))?;
             names.extend(page.clusters.unwrap_or_default());
             next = page.next_token.filter(|token| !token.is_empty());
             match &next {
@@ -131,8 +155,10 @@ impl Session {
     /// The error for a cluster that [`Self::describe`] did not find.
     pub fn not_found(&self, name: &str) -> Error {
         let region = self.region.as_deref().unwrap_or_default();
-        let error = Code::NotFound
-            .error(format!("cluster `{name}` was not found in {region}; the caller is {}", self.source));
+        let error = Code::NotFound.error(format!(
+            "cluster `{name}` was not found in {region}; the caller is {}",
+            self.source
+        ));
         match self.cluster_names() {
             Ok(names) => error.hint(format!("clusters there: {}", name_list(names))),
             Err(_) => error,
@@ -140,13 +166,21 @@ impl Session {
     }
 }
 
-fn description(name: &str, cluster: Option<aws_sdk_eks::types::Cluster>, emulated: bool) -> Description {
+fn description(
+    name: &str,
+    cluster: Option<aws_sdk_eks::types::Cluster>,
+    emulated: bool,
+) -> Description {
     let cluster = cluster.unwrap_or_else(|| aws_sdk_eks::types::Cluster::builder().build());
     let status = cluster
         .status
         .as_ref()
         .map(|status| status.as_str())
-        .filter(|status| status.bytes().all(|byte| byte.is_ascii_uppercase() || byte == b'_'));
+        .filter(|status| {
+            status
+                .bytes()
+                .all(|byte| byte.is_ascii_uppercase() || byte == b'_')
+        });
     Description {
         name: name.to_owned(),
         status: status.unwrap_or("in an unknown state").to_owned(),
@@ -154,7 +188,11 @@ fn description(name: &str, cluster: Option<aws_sdk_eks::types::Cluster>, emulate
         id: cluster.id,
         emulated,
         endpoint: cluster.endpoint,
-        authority: cluster.certificate_authority.and_then(|authority| authority.data),
-        signs_with_id: cluster.outpost_config.is_some_and(|outpost| outpost.etcd_instance_type.is_none()),
+        authority: cluster
+            .certificate_authority
+            .and_then(|authority| authority.data),
+        signs_with_id: cluster
+            .outpost_config
+            .is_some_and(|outpost| outpost.etcd_instance_type.is_none()),
     }
 }

@@ -24,9 +24,16 @@ fn is_commercial(region: &str) -> bool {
 }
 
 fn from_sdk(region: &str, fips: bool, dual_stack: bool) -> Option<String> {
-    let parameters =
-        Params::builder().region(region).use_fips(fips).use_dual_stack(dual_stack).build().ok()?;
-    let endpoint = DefaultResolver::new().resolve_endpoint(&parameters).now_or_never()?.ok()?;
+    let parameters = Params::builder()
+        .region(region)
+        .use_fips(fips)
+        .use_dual_stack(dual_stack)
+        .build()
+        .ok()?;
+    let endpoint = DefaultResolver::new()
+        .resolve_endpoint(&parameters)
+        .now_or_never()?
+        .ok()?;
     Some(endpoint.url().to_owned())
 }
 
@@ -36,14 +43,28 @@ mod tests {
 
     #[test]
     fn the_shortcut_agrees_with_the_sdk() {
-        let others = ["cn", "us-gov", "us-iso", "us-isob", "us-isof", "eu-isoe", "eusc-de", "aws", "zz"];
-        let places =
-            ["north", "northeast", "east", "southeast", "south", "southwest", "west", "northwest", "central"];
+        let others = [
+            "cn", "us-gov", "us-iso", "us-isob", "us-isof", "eu-isoe", "eusc-de", "aws", "zz",
+        ];
+        let places = [
+            "north",
+            "northeast",
+            "east",
+            "southeast",
+            "south",
+            "southwest",
+            "west",
+            "northwest",
+            "central",
+        ];
         for area in AREAS.iter().chain(&others) {
-            let numbered =
-                places.iter().flat_map(|place| (1..10).map(move |n| format!("{area}-{place}-{n}")));
+            let numbered = places
+                .iter()
+                .flat_map(|place| (1..10).map(move |n| format!("{area}-{place}-{n}")));
             for region in numbered.chain([format!("{area}-global")]) {
-                for (fips, dual_stack) in [(false, false), (true, false), (false, true), (true, true)] {
+                for (fips, dual_stack) in
+                    [(false, false), (true, false), (false, true), (true, true)]
+                {
                     assert_eq!(
                         sts(&region, fips, dual_stack),
                         from_sdk(&region, fips, dual_stack),

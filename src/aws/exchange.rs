@@ -26,8 +26,11 @@ pub struct Caller {
 
 impl Session {
     fn sts(&self, credentials: Option<Credentials>) -> Result<(aws_sdk_sts::Client, Transport)> {
-        let (config, transport) =
-            self.sdk("sts", self.region.as_deref().unwrap_or(GLOBAL_REGION), credentials)?;
+        let (config, transport) = self.sdk(
+            "sts",
+            self.region.as_deref().unwrap_or(GLOBAL_REGION),
+            credentials,
+        )?;
         Ok((aws_sdk_sts::Client::new(&config), transport))
     }
 
@@ -50,10 +53,19 @@ impl Session {
         let caller = self.resolve(source)?;
         let key = self.role_key(
             role,
-            &[caller.access_key_id(), caller.secret_access_key(), caller.session_token().unwrap_or_default()],
+            &[
+                caller.access_key_id(),
+                caller.secret_access_key(),
+                caller.session_token().unwrap_or_default(),
+            ],
         )?;
-        let prompt_for = role.mfa_serial.as_deref().filter(|_| self.options.mfa_code.is_none());
-        let terminal = prompt_for.filter(|_| !self.options.unattended).and_then(|_| mfa::Terminal::open());
+        let prompt_for = role
+            .mfa_serial
+            .as_deref()
+            .filter(|_| self.options.mfa_code.is_none());
+        let terminal = prompt_for
+            .filter(|_| !self.options.unattended)
+            .and_then(|_| mfa::Terminal::open());
         if let (Some(serial), None) = (prompt_for, &terminal) {
             return self
                 .cache
@@ -98,28 +110,37 @@ impl Session {
     ) -> Result<Credentials> {
         let token = fs::read_small(token_file).reading(token_file, Code::Credentials)?;
         let token = String::from_utf8_lossy(&token);
-        self.cache.get_or_exchange(&self.role_key(role, &[&token])?, PATIENCE, || {
-            let (sts, transport) = self.sts(None)?;
-            let request =
-                sts.assume_role_with_web_identity().role_arn(&role.arn).role_session_name(session_name(role));
-            let action = format!("sts:AssumeRoleWithWebIdentity on {}", role.arn);
-            let caller = format!("the token in {}", token_file.display());
-            let reply = net::block_on(request.web_identity_token(token.trim()).send())?;
-            let reply = reply.map_err(|error| failure::of_call(&action, caller, &error, &transport))?;
-            issued(reply.credentials).ok_or_else(|| failure::unexpected(&action, &transport))
-        })
+        self.cache
+            .get_or_exchange(&self.role_key(role, &[&token])?, PATIENCE, || {
+                let (sts, transport) = self.sts(None)?;
+                let request = sts
+                    .assume_role_with_web_identity()
+                    .role_arn(&role.arn)
+                    .role_session_name(session_name(role));
+                let action = format!("sts:AssumeRoleWithWebIdentity on {}", role.arn);
+                let caller = format!("the token in {}", token_file.display());
+                let reply = net::block_on(request.web_identity_token(token.trim()).send())?;
+                let reply =
+                    reply.map_err(|error| failure::of_call(&action, caller, &error, &transport))?;
+                issued(reply.credentials).ok_or_else(|| failure::unexpected(&action, &transport))
+            })
     }
 
     pub fn caller(&self) -> Result<Caller> {
         const ACTION: &str = "sts:GetCallerIdentity";
         let (sts, transport) = self.sts(Some(self.credentials()?))?;
         let arn = match net::block_on(sts.get_caller_identity().send())? {
-            Ok(reply) => reply.arn.ok_or_else(|| failure::unexpected(ACTION, &transport)),
+            Ok(reply) => reply
+                .arn
+                .ok_or_else(|| failure::unexpected(ACTION, &transport)),
             Err(error) => Err(failure::of_call(ACTION, &self.source, &error, &transport)),
         };
         Ok(Caller {
             arn,
-            clock_skew: transport.latest().date.map(|date| unix_seconds(SystemTime::now()) as i64 - date),
+            clock_skew: transport
+                .latest()
+                .date
+                .map(|date| unix_seconds(SystemTime::now()) as i64 - date),
         })
     }
 }
@@ -132,7 +153,14 @@ fn session_name(role: &Role) -> String {
 
 fn issued(reply: Option<aws_sdk_sts::types::Credentials>) -> Option<Credentials> {
     let reply = reply?;
-    temporary([reply.access_key_id, reply.secret_access_key, reply.session_token], reply.expiration.secs())
+    temporary(
+        [
+            reply.access_key_id,
+            reply.secret_access_key,
+            reply.session_token,
+        ],
+        reply.expiration.secs(),
+    )
 }
 
 /// The SDK fills in what a reply leaves out, so empty fields have to be caught here.

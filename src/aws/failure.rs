@@ -15,7 +15,10 @@ pub fn unreachable(action: &str, transport: &Transport) -> Option<Error> {
         (_, Some(status @ (429 | 500..))) => format!("it kept answering HTTP {status}"),
         _ => return None,
     };
-    let error = Code::Unreachable.error(format!("cannot reach AWS at {} for {action}: {cause}", latest.host));
+    let error = Code::Unreachable.error(format!(
+        "cannot reach AWS at {} for {action}: {cause}",
+        latest.host
+    ));
     Some(if cause.contains("certificate") {
         error.hint("if a proxy inspects TLS, name its CA in AWS_CA_BUNDLE")
     } else {
@@ -29,12 +32,21 @@ pub fn of_call<E: ProvideErrorMetadata>(
     error: &SdkError<E, HttpResponse>,
     transport: &Transport,
 ) -> Error {
-    let status = error.raw_response().map(|response| response.status().as_u16());
-    let name =
-        error.code().filter(|code| code.len() <= 64 && code.bytes().all(|byte| byte.is_ascii_alphanumeric()));
-    let shown = name.map_or_else(|| format!("HTTP {}", status.unwrap_or_default()), str::to_owned);
-    let refused =
-        |code: Code, what: &str| code.error(format!("{action}: {what} ({shown}); the caller is {caller}"));
+    let status = error
+        .raw_response()
+        .map(|response| response.status().as_u16());
+    let name = error
+        .code()
+        .filter(|code| code.len() <= 64 && code.bytes().all(|byte| byte.is_ascii_alphanumeric()));
+    let shown = name.map_or_else(
+        || format!("HTTP {}", status.unwrap_or_default()),
+        str::to_owned,
+    );
+    let refused = |code: Code, what: &str| {
+        code.error(format!(
+            "{action}: {what} ({shown}); the caller is {caller}"
+        ))
+    };
     match (name.unwrap_or_default().trim_end_matches("Exception"), status) {
         ("Throttling" | "TooManyRequests" | "RequestLimitExceeded" | "IDPCommunicationError", _) | (_, Some(429 | 500..)) => {
             Code::Unreachable.error(format!("{action}: AWS kept answering {shown}")).hint("try again in a while")

@@ -13,32 +13,50 @@ pub fn parse(text: &str) -> Result<Vec<(String, Section)>, (usize, &'static str)
     // The last key and its indentation: a line indented further continues its value.
     let mut open: Option<(String, usize)> = None;
     for (line, number) in text.replace("\r\n", "\n").split(['\n', '\r']).zip(1..) {
-        let (content, indent) = (line.trim(), line.chars().take_while(|c| c.is_whitespace()).count());
+        let (content, indent) = (
+            line.trim(),
+            line.chars().take_while(|c| c.is_whitespace()).count(),
+        );
         if content.is_empty() || content.starts_with(['#', ';']) {
             continue;
         }
         if let Some((key, _)) = open.as_ref().filter(|(_, depth)| indent > *depth) {
-            if let Some(value) = sections.last_mut().and_then(|(_, section)| section.get_mut(key)) {
+            if let Some(value) = sections
+                .last_mut()
+                .and_then(|(_, section)| section.get_mut(key))
+            {
                 value.extend(["\n", content]);
             }
-        } else if let Some((name, _)) = content.strip_prefix('[').and_then(|rest| rest.rsplit_once(']')) {
+        } else if let Some((name, _)) = content
+            .strip_prefix('[')
+            .and_then(|rest| rest.rsplit_once(']'))
+        {
             if name != "DEFAULT" && !names.insert(name.to_owned()) {
                 return Err((number, "this section appears twice"));
             }
             sections.push((name.to_owned(), Section::new()));
             open = None;
         } else {
-            let (_, section) = sections.last_mut().ok_or((number, "expected a [section] first"))?;
-            let (key, value) = content.split_once(['=', ':']).ok_or((number, "expected `key = value`"))?;
+            let (_, section) = sections
+                .last_mut()
+                .ok_or((number, "expected a [section] first"))?;
+            let (key, value) = content
+                .split_once(['=', ':'])
+                .ok_or((number, "expected `key = value`"))?;
             let key = key.trim().to_lowercase();
-            if section.insert(key.clone(), value.trim().to_owned()).is_some() {
+            if section
+                .insert(key.clone(), value.trim().to_owned())
+                .is_some()
+            {
                 return Err((number, "this key appears twice in its section"));
             }
             open = Some((key, indent));
         }
     }
-    let defaults: Section =
-        sections.extract_if(.., |(name, _)| name == "DEFAULT").flat_map(|(_, section)| section).collect();
+    let defaults: Section = sections
+        .extract_if(.., |(name, _)| name == "DEFAULT")
+        .flat_map(|(_, section)| section)
+        .collect();
     for (_, section) in &mut sections {
         for (key, value) in &defaults {
             section.entry(key.clone()).or_insert_with(|| value.clone());
@@ -49,5 +67,7 @@ pub fn parse(text: &str) -> Result<Vec<(String, Section)>, (usize, &'static str)
 
 pub fn nested<'a>(block: &'a str, key: &str) -> Option<&'a str> {
     let mut pairs = block.lines().filter_map(|line| line.split_once('='));
-    pairs.rfind(|(name, _)| name.trim() == key).map(|(_, value)| value.trim())
+    pairs
+        .rfind(|(name, _)| name.trim() == key)
+        .map(|(_, value)| value.trim())
 }

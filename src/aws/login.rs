@@ -2,7 +2,9 @@
 //!
 //! The SDK refreshes a login by truncating its file, so only one kubemoor at a time lets it.
 
-use super::{Session, cache::PATIENCE, exchange::temporary, failure, session::is_region, source::Sso};
+use super::{
+    Session, cache::PATIENCE, exchange::temporary, failure, session::is_region, source::Sso,
+};
 use crate::{
     error::{Code, Error, Result},
     fs, net, report,
@@ -38,7 +40,9 @@ impl SsoToken {
 
 fn log_in_again(kind: &str, command: &str, profile: &str) -> Error {
     Code::Login
-        .error(format!("the {kind} of profile `{profile}` has expired, or was never made"))
+        .error(format!(
+            "the {kind} of profile `{profile}` has expired, or was never made"
+        ))
         .hint(format!("run: {command} --profile {}", shell_word(profile)))
 }
 
@@ -49,35 +53,58 @@ fn sso_expired(sso: &Sso) -> Error {
 impl Session {
     pub(super) fn sso_credentials(&self, sso: &Sso) -> Result<Credentials> {
         if !is_region(&sso.region) {
-            return Err(Code::Credentials
-                .error(format!("sso_region of profile `{}` is not a region's name", sso.profile)));
+            return Err(Code::Credentials.error(format!(
+                "sso_region of profile `{}` is not a region's name",
+                sso.profile
+            )));
         }
         let token = self.sso_token(sso)?.access_token;
         let endpoint = self.settings.endpoint("sso")?.unwrap_or_default();
-        let key = digest([&token, &sso.start_url, &sso.region, &sso.account, &sso.role, &endpoint]);
+        let key = digest([
+            &token,
+            &sso.start_url,
+            &sso.region,
+            &sso.account,
+            &sso.role,
+            &endpoint,
+        ]);
         self.cache.get_or_exchange(&key, PATIENCE, || {
             let (config, transport) = self.sdk("sso", &sso.region, None)?;
-            let request = aws_sdk_sso::Client::new(&config).get_role_credentials().access_token(&token);
-            let action = format!("sso:GetRoleCredentials for {} in account {}", sso.role, sso.account);
-            let reply = net::block_on(request.account_id(&sso.account).role_name(&sso.role).send())?
-                .map_err(|error| {
-                    match failure::of_call(
-                        &action,
-                        format!("SSO of profile `{}`", sso.profile),
-                        &error,
-                        &transport,
-                    ) {
-                        _ if transport.latest().status == Some(401) => sso_expired(sso),
-                        mut error => {
-                            // Here "not found" is about the role, and 68 would blame the cluster.
-                            error.code = if error.code == Code::NotFound { Code::Denied } else { error.code };
-                            error
+            let request = aws_sdk_sso::Client::new(&config)
+                .get_role_credentials()
+                .access_token(&token);
+            let action = format!(
+                "sso:GetRoleCredentials for {} in account {}",
+                sso.role, sso.account
+            );
+            let reply =
+                net::block_on(request.account_id(&sso.account).role_name(&sso.role).send())?
+                    .map_err(|error| {
+                        match failure::of_call(
+                            &action,
+                            format!("SSO of profile `{}`", sso.profile),
+                            &error,
+                            &transport,
+                        ) {
+                            _ if transport.latest().status == Some(401) => sso_expired(sso),
+                            mut error => {
+                                // Here "not found" is about the role, and 68 would blame the cluster.
+                                error.code = if error.code == Code::NotFound {
+                                    Code::Denied
+                                } else {
+                                    error.code
+                                };
+                                error
+                            }
                         }
-                    }
-                })?;
+                    })?;
             let issued = reply.role_credentials.and_then(|role| {
                 temporary(
-                    [role.access_key_id?, role.secret_access_key?, role.session_token?],
+                    [
+                        role.access_key_id?,
+                        role.secret_access_key?,
+                        role.session_token?,
+                    ],
                     role.expiration / 1000,
                 )
             });
@@ -95,7 +122,9 @@ impl Session {
             .join(format!(".aws/sso/cache/{name}.json"));
         let read = || serde_json::from_slice::<SsoToken>(&fs::read_small(&path).ok()?).ok();
         let refreshable = |token: &SsoToken| {
-            sso.session.as_ref().filter(|_| token.refresh_token.is_some() && !token.lasts(REFRESH_WINDOW))
+            sso.session
+                .as_ref()
+                .filter(|_| token.refresh_token.is_some() && !token.lasts(REFRESH_WINDOW))
         };
         if let Some(token) =
             read().filter(|token| refreshable(token).is_none() && token.lasts(Duration::ZERO))
@@ -113,7 +142,12 @@ impl Session {
                 .start_url(&sso.start_url);
             // Whether it worked shows in the file.
             let _ = net::block_on(async {
-                provider.region(Region::new(sso.region.clone())).build().await.provide_token().await
+                provider
+                    .region(Region::new(sso.region.clone()))
+                    .build()
+                    .await
+                    .provide_token()
+                    .await
             })?;
             unreachable = failure::unreachable("refreshing the SSO login", &transport);
         }
@@ -124,22 +158,29 @@ impl Session {
 
     pub(super) fn login_credentials(&self, profile: &str, session: &str) -> Result<Credentials> {
         let transport = self.transport()?;
-        let (region, fips) = self.region.as_deref().map(|region| self.settings.real_region(region)).unzip();
-        let config =
-            transport.provider_config().with_region(region.map(|region| Region::new(region.to_owned())));
-        let config =
-            config.with_retry_config(self.retry_config()?).with_timeout_config(self.timeout_config());
+        let (region, fips) = self
+            .region
+            .as_deref()
+            .map(|region| self.settings.real_region(region))
+            .unzip();
+        let config = transport
+            .provider_config()
+            .with_region(region.map(|region| Region::new(region.to_owned())));
+        let config = config
+            .with_retry_config(self.retry_config()?)
+            .with_timeout_config(self.timeout_config());
         let config = config
             .with_use_fips(fips)
             .with_use_dual_stack(Some(self.settings.is_true("use_dualstack_endpoint")));
-        let provider = LoginCredentialsProvider::builder(session).configure(&config).build();
+        let provider = LoginCredentialsProvider::builder(session)
+            .configure(&config)
+            .build();
         let _held = self.cache.lock(&digest([session]), REFRESH_PATIENCE);
         net::block_on(provider.provide_credentials())?.map_err(|_| {
             let expired = log_in_again("login", "aws login", profile);
             match transport.latest().status {
-                Some(401 | 403) => {
-                    expired.hint("if that does not last, the identity may lack signin:CreateOAuth2Token")
-                }
+                Some(401 | 403) => expired
+                    .hint("if that does not last, the identity may lack signin:CreateOAuth2Token"),
                 _ => failure::unreachable("refreshing the login", &transport).unwrap_or(expired),
             }
         })

@@ -12,7 +12,11 @@ use std::{
 };
 
 pub const PROMPT_DEADLINE: Duration = Duration::from_secs(120);
-const DEVICES: (&str, &str) = if cfg!(windows) { ("CONIN$", "CONOUT$") } else { ("/dev/tty", "/dev/tty") };
+const DEVICES: (&str, &str) = if cfg!(windows) {
+    ("CONIN$", "CONOUT$")
+} else {
+    ("/dev/tty", "/dev/tty")
+};
 
 pub fn needed(serial: &str, why_not: &str) -> Error {
     Code::Login
@@ -37,8 +41,8 @@ impl Terminal {
         crate::report::end_progress();
         let _ = write!(self.output, "MFA code for {}: ", printable(serial));
         let (sender, receiver) = mpsc::channel();
-        let _ =
-            std::thread::Builder::new().spawn(move || sender.send(BufReader::new(self.input).lines().next()));
+        let _ = std::thread::Builder::new()
+            .spawn(move || sender.send(BufReader::new(self.input).lines().next()));
         match receiver.recv_timeout(PROMPT_DEADLINE) {
             Ok(Some(Ok(code))) if !code.trim().is_empty() => Ok(code),
             _ => Err(needed(serial, "none was entered")),
@@ -52,5 +56,7 @@ pub fn check(code: &str) -> Result<String> {
     if digits.len() == 6 && digits.bytes().all(|byte| byte.is_ascii_digit()) {
         return Ok(digits);
     }
-    Err(Code::Usage.error("an MFA code is six digits").hint("enter the code that the device shows now"))
+    Err(Code::Usage
+        .error("an MFA code is six digits")
+        .hint("enter the code that the device shows now"))
 }

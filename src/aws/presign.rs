@@ -28,7 +28,9 @@ impl Session {
     /// Endpoint overrides do not replace STS's address here: a real cluster would answer 401.
     pub fn token(&self, cluster: &str) -> Result<Token> {
         let credentials = self.credentials()?;
-        let (region, fips) = self.settings.real_region(self.region.as_deref().unwrap_or(GLOBAL_REGION));
+        let (region, fips) = self
+            .settings
+            .real_region(self.region.as_deref().unwrap_or(GLOBAL_REGION));
         let endpoint = self.options.emulator.as_deref().map_or_else(
             || self.sts_endpoint(region, fips),
             |url| Ok(url.trim_end_matches('/').to_owned()),
@@ -36,7 +38,11 @@ impl Session {
         let token = presign(
             credentials,
             &endpoint,
-            if region == GLOBAL_REGION { "us-east-1" } else { region },
+            if region == GLOBAL_REGION {
+                "us-east-1"
+            } else {
+                region
+            },
             cluster,
             SystemTime::now(),
         )
@@ -59,7 +65,12 @@ impl Session {
     }
 
     fn sts_endpoint(&self, region: &str, fips: bool) -> Result<String> {
-        endpoint::sts(region, fips, self.settings.is_true("use_dualstack_endpoint")).ok_or_else(|| {
+        endpoint::sts(
+            region,
+            fips,
+            self.settings.is_true("use_dualstack_endpoint"),
+        )
+        .ok_or_else(|| {
             Code::Credentials
                 .error(format!("STS has no such endpoint in {region}"))
                 .hint("check use_fips_endpoint and use_dualstack_endpoint")
@@ -74,7 +85,9 @@ fn presign(
     cluster: &str,
     now: SystemTime,
 ) -> Option<Token> {
-    let expiry = credentials.expiry().map_or(now + LIFE, |end| (now + LIFE).min(end - EXPIRY_MARGIN));
+    let expiry = credentials
+        .expiry()
+        .map_or(now + LIFE, |end| (now + LIFE).min(end - EXPIRY_MARGIN));
     let mut settings = SigningSettings::default();
     settings.signature_location = SignatureLocation::QueryParams;
     settings.expires_in = Some(Duration::from_secs(60));
@@ -88,13 +101,24 @@ fn presign(
         .build()
         .ok()?;
     let url = format!("{endpoint}/?Action=GetCallerIdentity&Version=2011-06-15");
-    let signable =
-        SignableRequest::new("GET", &url, [("x-k8s-aws-id", cluster)].into_iter(), SignableBody::Bytes(&[]))
-            .ok()?;
+    let signable = SignableRequest::new(
+        "GET",
+        &url,
+        [("x-k8s-aws-id", cluster)].into_iter(),
+        SignableBody::Bytes(&[]),
+    )
+    .ok()?;
     let mut request = http::Request::get(&url).body(()).ok()?;
-    sign(signable, &parameters.into()).ok()?.into_parts().0.apply_to_request_http1x(&mut request);
+    sign(signable, &parameters.into())
+        .ok()?
+        .into_parts()
+        .0
+        .apply_to_request_http1x(&mut request);
     Some(Token {
-        secret: format!("k8s-aws-v1.{}", BASE64_URL_SAFE_NO_PAD.encode(request.uri().to_string())),
+        secret: format!(
+            "k8s-aws-v1.{}",
+            BASE64_URL_SAFE_NO_PAD.encode(request.uri().to_string())
+        ),
         expiry,
     })
 }

@@ -49,8 +49,11 @@ fn split_command(line: &str) -> Option<Vec<String>> {
     // A `#` starts no comment there, and the splitter must not take it for one.
     const HASH: char = '\u{E000}';
     let line = line.replace('#', &HASH.to_string());
-    let words =
-        shlex::split(&if cfg!(windows) { line.replace('\\', r"\\").replace('\'', "\"'\"") } else { line })?;
+    let words = shlex::split(&if cfg!(windows) {
+        line.replace('\\', r"\\").replace('\'', "\"'\"")
+    } else {
+        line
+    })?;
     Some(words.iter().map(|word| word.replace(HASH, "#")).collect())
 }
 
@@ -63,15 +66,23 @@ impl Session {
                 .hint("run it by hand to see its own message, which is not shown here as it may hold secrets")
         };
         let words = split_command(line).unwrap_or_default();
-        let (program, arguments) =
-            words.split_first().ok_or_else(|| failed("is empty or has an unclosed quote".to_owned()))?;
+        let (program, arguments) = words
+            .split_first()
+            .ok_or_else(|| failed("is empty or has an unclosed quote".to_owned()))?;
         let mut command = Command::new(program);
-        command.args(arguments).envs(self.settings.environment.variables());
-        let (status, output) =
-            process::capture(&mut command, self.options.deadline.unwrap_or(PROCESS_DEADLINE))
-                .map_err(|cause| failed(format!("could not be run: {cause}")))?;
+        command
+            .args(arguments)
+            .envs(self.settings.environment.variables());
+        let (status, output) = process::capture(
+            &mut command,
+            self.options.deadline.unwrap_or(PROCESS_DEADLINE),
+        )
+        .map_err(|cause| failed(format!("could not be run: {cause}")))?;
         if !status.success() {
-            return Err(failed(format!("failed with exit code {}", process::exit_code(status))));
+            return Err(failed(format!(
+                "failed with exit code {}",
+                process::exit_code(status)
+            )));
         }
         let parsed = serde_json::from_slice::<ProcessOutput>(&output)
             .ok()
@@ -95,7 +106,9 @@ impl Session {
 
     pub(super) fn container_credentials(&self) -> Result<Credentials> {
         let transport = direct(Duration::from_secs(5));
-        let provider = EcsCredentialsProvider::builder().configure(&transport.provider_config()).build();
+        let provider = EcsCredentialsProvider::builder()
+            .configure(&transport.provider_config())
+            .build();
         let answer = net::block_on(async {
             tokio::time::timeout(CONTAINER_DEADLINE, provider.provide_credentials()).await
         })?;
@@ -122,27 +135,46 @@ impl Session {
         {
             return Ok(None);
         }
-        let timeout = Duration::from_secs(settings.number("metadata_service_timeout")?.unwrap_or(1).into());
-        let attempts = settings.number("metadata_service_num_attempts")?.unwrap_or(1).clamp(1, 100);
+        let timeout = Duration::from_secs(
+            settings
+                .number("metadata_service_timeout")?
+                .unwrap_or(1)
+                .into(),
+        );
+        let attempts = settings
+            .number("metadata_service_num_attempts")?
+            .unwrap_or(1)
+            .clamp(1, 100);
         let ipv6 = settings
             .get("ec2_metadata_service_endpoint_mode")
             .is_some_and(|mode| mode.eq_ignore_ascii_case("ipv6"));
-        let usual = if ipv6 { "http://[fd00:ec2::254]" } else { "http://169.254.169.254" };
+        let usual = if ipv6 {
+            "http://[fd00:ec2::254]"
+        } else {
+            "http://169.254.169.254"
+        };
         let transport = direct(timeout);
         let builder = imds::Client::builder()
             .configure(&transport.provider_config())
             .max_attempts(attempts)
             .operation_attempt_timeout(timeout * 3)
             .operation_timeout(timeout * 4 * attempts)
-            .endpoint(settings.get("ec2_metadata_service_endpoint").as_deref().unwrap_or(usual))
+            .endpoint(
+                settings
+                    .get("ec2_metadata_service_endpoint")
+                    .as_deref()
+                    .unwrap_or(usual),
+            )
             .map_err(|_| Code::Credentials.error("ec2_metadata_service_endpoint is not a URL"))?;
         Ok(Some((builder.build(), transport)))
     }
 
     pub(super) fn instance_credentials(&self) -> Result<Credentials> {
-        let (client, transport) = self.metadata_client()?.ok_or_else(|| no_credentials("is switched off"))?;
-        let provider =
-            imds::credentials::ImdsCredentialsProvider::builder().configure(&transport.provider_config());
+        let (client, transport) = self
+            .metadata_client()?
+            .ok_or_else(|| no_credentials("is switched off"))?;
+        let provider = imds::credentials::ImdsCredentialsProvider::builder()
+            .configure(&transport.provider_config());
         net::block_on(provider.imds_client(client).build().provide_credentials())?.map_err(|_| {
             no_credentials(if transport.latest().status.is_some() {
                 "gave no role"
@@ -155,7 +187,9 @@ impl Session {
     /// The AWS CLI's last resort for a region.
     pub(super) fn instance_region(&self) -> Option<String> {
         let (client, _) = self.metadata_client().ok()??;
-        let region = net::block_on(client.get("/latest/meta-data/placement/region")).ok()?.ok()?;
+        let region = net::block_on(client.get("/latest/meta-data/placement/region"))
+            .ok()?
+            .ok()?;
         Some(region.as_ref().trim().to_owned())
     }
 }

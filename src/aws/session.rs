@@ -59,43 +59,69 @@ pub struct Session {
 pub(super) fn is_region(text: &str) -> bool {
     (1..64).contains(&text.len())
         && !text.starts_with('-')
-        && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-')
+        && text
+            .bytes()
+            .all(|byte| byte.is_ascii_alphanumeric() || byte == b'-')
 }
 
 impl Session {
     pub fn open(environment: &Environment, options: Options) -> Result<Self> {
         let settings = Settings::load(environment, options.profile.as_deref())?;
-        let source::Choice { mut source, shadowed } = source::choose(&settings)?;
+        let source::Choice {
+            mut source,
+            shadowed,
+        } = source::choose(&settings)?;
         if let Some(role) = options.role.clone() {
-            source = Source::Role { role, source: Box::new(source) };
+            source = Source::Role {
+                role,
+                source: Box::new(source),
+            };
         }
         report::trace(format!("identity source: {source}"));
         let region = options.region.clone().or_else(|| settings.region());
         let cache = Cache::new(environment, options.cache);
-        let mut session =
-            Self { settings, source, shadowed, options, region, cache, resolved: RefCell::default() };
+        let mut session = Self {
+            settings,
+            source,
+            shadowed,
+            options,
+            region,
+            cache,
+            resolved: RefCell::default(),
+        };
         let offline = session.options.only_signs && matches!(session.source, Source::Keys { .. });
         if session.region.is_none() && !offline {
             session.region = session.instance_region();
         }
-        if session.region.as_deref().is_some_and(|region| !is_region(region)) {
-            let code = if session.options.region.is_some() { Code::Usage } else { Code::Credentials };
+        if session
+            .region
+            .as_deref()
+            .is_some_and(|region| !is_region(region))
+        {
+            let code = if session.options.region.is_some() {
+                Code::Usage
+            } else {
+                Code::Credentials
+            };
             return Err(code
                 .error("the region is not a region's name")
                 .hint("it looks like us-east-1, with no quotes, spaces or comment after it"));
         }
         report::trace(format!(
             "region: {}",
-            session.region.as_deref().unwrap_or("none, so STS's global endpoint")
+            session
+                .region
+                .as_deref()
+                .unwrap_or("none, so STS's global endpoint")
         ));
         Ok(session)
     }
 
     pub fn region(&self) -> Result<&str> {
         self.region.as_deref().ok_or_else(|| {
-            Code::Credentials
-                .error("no AWS region is set")
-                .hint("pass --region or the cluster's ARN, or set AWS_REGION or the profile's region")
+            Code::Credentials.error("no AWS region is set").hint(
+                "pass --region or the cluster's ARN, or set AWS_REGION or the profile's region",
+            )
         })
     }
 
@@ -126,7 +152,9 @@ impl Session {
         match source {
             Source::Keys { keys, .. } => Ok(keys.clone()),
             Source::Role { role, source } => self.assume_role(role, source),
-            Source::WebIdentity { role, token_file } => self.assume_role_with_web_identity(role, token_file),
+            Source::WebIdentity { role, token_file } => {
+                self.assume_role_with_web_identity(role, token_file)
+            }
             Source::Sso(sso) => self.sso_credentials(sso),
             Source::Login { profile, session } => self.login_credentials(profile, session),
             Source::Process { profile, command } => self.process_credentials(profile, command),

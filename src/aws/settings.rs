@@ -28,8 +28,9 @@ pub struct Settings {
 }
 
 pub fn profile_variable(environment: &Environment) -> Option<String> {
-    let value =
-        ["AWS_PROFILE", "AWS_DEFAULT_PROFILE"].iter().find_map(|name| environment.even_if_empty(name))?;
+    let value = ["AWS_PROFILE", "AWS_DEFAULT_PROFILE"]
+        .iter()
+        .find_map(|name| environment.even_if_empty(name))?;
     Some(value.to_string_lossy().into_owned())
 }
 
@@ -40,11 +41,12 @@ pub fn read_ini(path: &Path) -> Result<Vec<(String, Section)>> {
     }
     let bytes = fs::read_small(path).reading(path, Code::Credentials)?;
     let text = encoding::decode(&bytes).map_err(|line| (line, "not UTF-8 or UTF-16 text"));
-    text.and_then(|(text, _)| ini::parse(&text)).map_err(|(line, cause)| {
-        Code::Credentials
-            .error(format!("{}, line {line}: {cause}", path.display()))
-            .hint("mend that line; the AWS CLI rejects it too")
-    })
+    text.and_then(|(text, _)| ini::parse(&text))
+        .map_err(|(line, cause)| {
+            Code::Credentials
+                .error(format!("{}, line {line}: {cause}", path.display()))
+                .hint("mend that line; the AWS CLI rejects it too")
+        })
 }
 
 /// Expands `$NAME`, `${NAME}` and `~`, as the AWS CLI does in the names of its two files.
@@ -53,24 +55,39 @@ fn expand(path: PathBuf, environment: &Environment) -> PathBuf {
         return environment.expand_home(&path);
     };
     let expanded = tail.split('$').map(|part| {
-        let bare =
-            || part.split_at(part.find(|c: char| !c.is_alphanumeric() && c != '_').unwrap_or(part.len()));
-        let (name, rest) = part.strip_prefix('{').and_then(|part| part.split_once('}')).unwrap_or_else(bare);
-        environment.get(name).map_or(format!("${part}"), |value| value + rest)
+        let bare = || {
+            part.split_at(
+                part.find(|c: char| !c.is_alphanumeric() && c != '_')
+                    .unwrap_or(part.len()),
+            )
+        };
+        let (name, rest) = part
+            .strip_prefix('{')
+            .and_then(|part| part.split_once('}'))
+            .unwrap_or_else(bare);
+        environment
+            .get(name)
+            .map_or(format!("${part}"), |value| value + rest)
     });
-    environment.expand_home(Path::new(&(head.to_owned() + &expanded.collect::<String>())))
+    environment.expand_home(Path::new(
+        &(head.to_owned() + &expanded.collect::<String>()),
+    ))
 }
 
 impl Settings {
     pub fn load(environment: &Environment, profile_flag: Option<&str>) -> Result<Self> {
         let read = |variable, name| {
-            let named = environment.even_if_empty(variable).map(|path| expand(path.into(), environment));
+            let named = environment
+                .even_if_empty(variable)
+                .map(|path| expand(path.into(), environment));
             named
                 .or_else(|| Some(environment.home()?.join(".aws").join(name)))
                 .map_or(Ok(Vec::new()), |path| read_ini(&path))
         };
-        let (config, credentials) =
-            (read("AWS_CONFIG_FILE", "config")?, read("AWS_SHARED_CREDENTIALS_FILE", "credentials")?);
+        let (config, credentials) = (
+            read("AWS_CONFIG_FILE", "config")?,
+            read("AWS_SHARED_CREDENTIALS_FILE", "credentials")?,
+        );
         Self::new(environment, profile_flag, config, credentials)
     }
 
@@ -80,7 +97,9 @@ impl Settings {
         config: Vec<(String, Section)>,
         credentials: Vec<(String, Section)>,
     ) -> Result<Self> {
-        let named = profile_flag.map(str::to_owned).or_else(|| profile_variable(environment));
+        let named = profile_flag
+            .map(str::to_owned)
+            .or_else(|| profile_variable(environment));
         let mut settings = Self {
             environment: environment.clone(),
             profile_name: named.clone().unwrap_or_else(|| "default".to_owned()),
@@ -93,9 +112,15 @@ impl Settings {
         for (header, section) in config {
             let (sections, name) = match shlex::split(&header).unwrap_or_default().as_slice() {
                 _ if header == "default" => (&mut settings.config_profiles, header),
-                [_, name] if header.starts_with("profile") => (&mut settings.config_profiles, name.clone()),
-                [_, name] if header.starts_with("sso-session") => (&mut settings.sso_sessions, name.clone()),
-                [_, name] if header.starts_with("services") => (&mut settings.services, name.clone()),
+                [_, name] if header.starts_with("profile") => {
+                    (&mut settings.config_profiles, name.clone())
+                }
+                [_, name] if header.starts_with("sso-session") => {
+                    (&mut settings.sso_sessions, name.clone())
+                }
+                [_, name] if header.starts_with("services") => {
+                    (&mut settings.services, name.clone())
+                }
                 _ => continue,
             };
             sections.insert(name, section);
@@ -119,14 +144,19 @@ impl Settings {
         if self.config_profiles.contains_key(name) || self.credentials_profiles.contains_key(name) {
             return Ok(());
         }
-        let known: std::collections::BTreeSet<_> =
-            self.config_profiles.keys().chain(self.credentials_profiles.keys()).collect();
+        let known: std::collections::BTreeSet<_> = self
+            .config_profiles
+            .keys()
+            .chain(self.credentials_profiles.keys())
+            .collect();
         let problem = if name.is_empty() {
             "AWS_PROFILE is set but empty".to_owned()
         } else {
             format!("the AWS profile `{name}` does not exist")
         };
-        Err(Code::Credentials.error(problem).hint(format!("profiles there: {}", name_list(known))))
+        Err(Code::Credentials
+            .error(problem)
+            .hint(format!("profiles there: {}", name_list(known))))
     }
 
     /// A key of a profile. The credentials file overrides the config file.
@@ -138,30 +168,43 @@ impl Settings {
 
     /// The variable `AWS_KEY`, else the profile's `key`.
     pub fn get(&self, key: &str) -> Option<String> {
-        self.environment.get(&format!("AWS_{}", key.to_uppercase())).or_else(|| self.in_profile(key))
+        self.environment
+            .get(&format!("AWS_{}", key.to_uppercase()))
+            .or_else(|| self.in_profile(key))
     }
 
     pub fn in_profile(&self, key: &str) -> Option<String> {
-        self.of(&self.profile_name, key).filter(|value| !value.is_empty()).map(str::to_owned)
+        self.of(&self.profile_name, key)
+            .filter(|value| !value.is_empty())
+            .map(str::to_owned)
     }
 
     pub fn is_true(&self, key: &str) -> bool {
-        self.get(key).is_some_and(|value| value.eq_ignore_ascii_case("true"))
+        self.get(key)
+            .is_some_and(|value| value.eq_ignore_ascii_case("true"))
     }
 
     pub fn number(&self, key: &str) -> Result<Option<u32>> {
-        let invalid = |_| Code::Credentials.error(format!("the AWS setting `{key}` is not a whole number"));
-        self.get(key).map(|value| value.trim().parse().map_err(invalid)).transpose()
+        let invalid =
+            |_| Code::Credentials.error(format!("the AWS setting `{key}` is not a whole number"));
+        self.get(key)
+            .map(|value| value.trim().parse().map_err(invalid))
+            .transpose()
     }
 
     pub fn region(&self) -> Option<String> {
-        self.environment.first_of(&["AWS_REGION", "AWS_DEFAULT_REGION"]).or_else(|| self.in_profile("region"))
+        self.environment
+            .first_of(&["AWS_REGION", "AWS_DEFAULT_REGION"])
+            .or_else(|| self.in_profile("region"))
     }
 
     /// The region to call and sign for, and whether with FIPS. `us-east-1-fips` and `fips-us-east-1`
     /// say both, as they do to the AWS CLI.
     pub fn real_region<'a>(&self, region: &'a str) -> (&'a str, bool) {
-        match region.strip_prefix("fips-").or_else(|| region.strip_suffix("-fips")) {
+        match region
+            .strip_prefix("fips-")
+            .or_else(|| region.strip_suffix("-fips"))
+        {
             Some(region) => (region, true),
             None => (region, self.is_true("use_fips_endpoint")),
         }
@@ -172,10 +215,10 @@ impl Settings {
         if self.is_true("ignore_configured_endpoint_urls") {
             return Ok(None);
         }
-        if let Some(url) = self
-            .environment
-            .first_of(&[&format!("AWS_ENDPOINT_URL_{}", service.to_uppercase()), "AWS_ENDPOINT_URL"])
-        {
+        if let Some(url) = self.environment.first_of(&[
+            &format!("AWS_ENDPOINT_URL_{}", service.to_uppercase()),
+            "AWS_ENDPOINT_URL",
+        ]) {
             return Ok(Some(url));
         }
         let section = self.in_profile("services").map(|name| {
@@ -183,17 +226,31 @@ impl Settings {
                 Code::Credentials.error(format!("the AWS config has no [services {name}] section"))
             })
         });
-        let own = section.transpose()?.and_then(|section| ini::nested(section.get(service)?, "endpoint_url"));
-        Ok(own.map(str::to_owned).or_else(|| self.in_profile("endpoint_url")))
+        let own = section
+            .transpose()?
+            .and_then(|section| ini::nested(section.get(service)?, "endpoint_url"));
+        Ok(own
+            .map(str::to_owned)
+            .or_else(|| self.in_profile("endpoint_url")))
     }
 }
 
 /// For the fuzzer: everything that is decided from the two files' text.
 #[cfg(any(test, fuzzing))]
 pub fn exercise(config: &str, credentials: &str) -> Option<String> {
-    let settings =
-        Settings::new(&Environment::empty(), None, ini::parse(config).ok()?, ini::parse(credentials).ok()?)
-            .ok()?;
-    let _ = (settings.region(), settings.endpoint("sts"), settings.number("max_attempts"));
-    super::source::choose(&settings).ok().map(|choice| choice.source.to_string())
+    let settings = Settings::new(
+        &Environment::empty(),
+        None,
+        ini::parse(config).ok()?,
+        ini::parse(credentials).ok()?,
+    )
+    .ok()?;
+    let _ = (
+        settings.region(),
+        settings.endpoint("sts"),
+        settings.number("max_attempts"),
+    );
+    super::source::choose(&settings)
+        .ok()
+        .map(|choice| choice.source.to_string())
 }

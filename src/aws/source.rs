@@ -49,11 +49,15 @@ impl fmt::Display for Source {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Self::Keys { origin, .. } => write!(formatter, "keys in {origin}"),
-            Self::Role { role, source } => write!(formatter, "role {}, assumed with {source}", role.arn),
+            Self::Role { role, source } => {
+                write!(formatter, "role {}, assumed with {source}", role.arn)
+            }
             Self::WebIdentity { role, .. } => write!(formatter, "web identity for {}", role.arn),
             Self::Sso(sso) => write!(formatter, "SSO of profile `{}`", sso.profile),
             Self::Login { profile, .. } => write!(formatter, "`aws login` of profile `{profile}`"),
-            Self::Process { profile, .. } => write!(formatter, "credential_process of profile `{profile}`"),
+            Self::Process { profile, .. } => {
+                write!(formatter, "credential_process of profile `{profile}`")
+            }
             Self::Container => write!(formatter, "container credentials"),
             Self::Instance => write!(formatter, "instance metadata"),
         }
@@ -71,17 +75,28 @@ pub struct Choice {
 
 pub fn choose(settings: &Settings) -> Result<Choice> {
     let (profile, use_variables) = (settings.profile_name.as_str(), !settings.profile_from_flag);
-    let (winning_keys, losing_keys) =
-        if use_variables { (variables(settings), None) } else { (None, variables(settings)) };
+    let (winning_keys, losing_keys) = if use_variables {
+        (variables(settings), None)
+    } else {
+        (None, variables(settings))
+    };
     let mut configured = [winning_keys, role(settings, &mut vec![profile], profile)]
         .into_iter()
         .chain(of_profile(settings, profile, use_variables))
         .flatten()
-        .chain([legacy_files, container].into_iter().filter_map(|candidate| candidate(settings)));
+        .chain(
+            [legacy_files, container]
+                .into_iter()
+                .filter_map(|candidate| candidate(settings)),
+        );
     let source = configured.next().unwrap_or(Ok(Source::Instance))?;
     Ok(Choice {
         source,
-        shadowed: configured.chain(losing_keys).flatten().map(|source| source.to_string()).collect(),
+        shadowed: configured
+            .chain(losing_keys)
+            .flatten()
+            .map(|source| source.to_string())
+            .collect(),
     })
 }
 
@@ -95,20 +110,25 @@ fn variables(settings: &Settings) -> Candidate {
     let environment = &settings.environment;
     let id = environment.get("AWS_ACCESS_KEY_ID")?;
     let fail = |problem: &str| {
-        Some(Err(Code::Credentials
-            .error(problem)
-            .hint("set all of the variables, or unset AWS_ACCESS_KEY_ID")))
+        Some(Err(Code::Credentials.error(problem).hint(
+            "set all of the variables, or unset AWS_ACCESS_KEY_ID",
+        )))
     };
     let Some(secret) = environment.get("AWS_SECRET_ACCESS_KEY") else {
         return fail("AWS_ACCESS_KEY_ID is set, but AWS_SECRET_ACCESS_KEY is not");
     };
-    let expiry = environment.get("AWS_CREDENTIAL_EXPIRATION").map(|text| parse_timestamp(&text));
+    let expiry = environment
+        .get("AWS_CREDENTIAL_EXPIRATION")
+        .map(|text| parse_timestamp(&text));
     if expiry == Some(None) {
         return fail("AWS_CREDENTIAL_EXPIRATION is not a time such as 2030-01-02T03:04:05Z");
     }
     let token = environment.first_of(&["AWS_SECURITY_TOKEN", "AWS_SESSION_TOKEN"]);
     let keys = Credentials::new(id, secret, token, expiry.flatten(), "environment");
-    Some(Ok(Source::Keys { keys, origin: "the environment".to_owned() }))
+    Some(Ok(Source::Keys {
+        keys,
+        origin: "the environment".to_owned(),
+    }))
 }
 
 fn keys(section: Option<&Section>, origin: String) -> Candidate {
@@ -117,21 +137,29 @@ fn keys(section: Option<&Section>, origin: String) -> Candidate {
         .get("aws_security_token")
         .or(section.get("aws_session_token"))
         .filter(|token| !token.is_empty());
-    Some(match section.get("aws_secret_access_key").filter(|secret| !secret.is_empty() && !id.is_empty()) {
-        Some(secret) => {
-            Ok(Source::Keys { keys: Credentials::new(id, secret, token.cloned(), None, "file"), origin })
-        }
-        None => Err(Code::Credentials
-            .error(format!("{origin} has only half of a key pair"))
-            .hint("it needs both aws_access_key_id and aws_secret_access_key")),
-    })
+    Some(
+        match section
+            .get("aws_secret_access_key")
+            .filter(|secret| !secret.is_empty() && !id.is_empty())
+        {
+            Some(secret) => Ok(Source::Keys {
+                keys: Credentials::new(id, secret, token.cloned(), None, "file"),
+                origin,
+            }),
+            None => Err(Code::Credentials
+                .error(format!("{origin} has only half of a key pair"))
+                .hint("it needs both aws_access_key_id and aws_secret_access_key")),
+        },
+    )
 }
 
 /// `visited` ends with `profile`.
 fn role<'a>(settings: &'a Settings, visited: &mut Vec<&'a str>, profile: &'a str) -> Candidate {
     let get = |key| settings.of(profile, key);
     let role = Role {
-        arn: get("role_arn").filter(|_| get("web_identity_token_file").is_none())?.to_owned(),
+        arn: get("role_arn")
+            .filter(|_| get("web_identity_token_file").is_none())?
+            .to_owned(),
         session_name: get("role_session_name").map(str::to_owned),
         external_id: get("external_id").map(str::to_owned),
         // The AWS CLI, too, passes over one that is not a number.
@@ -157,7 +185,10 @@ fn role<'a>(settings: &'a Settings, visited: &mut Vec<&'a str>, profile: &'a str
             "has a role_arn, and so needs exactly one of source_profile and credential_source",
         )),
     };
-    Some(source.map(|source| Source::Role { role, source: Box::new(source) }))
+    Some(source.map(|source| Source::Role {
+        role,
+        source: Box::new(source),
+    }))
 }
 
 fn source_profile<'a>(
@@ -166,33 +197,73 @@ fn source_profile<'a>(
     child: &str,
     parent: &'a str,
 ) -> Result<Source> {
-    settings.require_profile(parent).map_err(|error| error.about(format!("source_profile of `{child}`")))?;
-    let has_keys =
-        ["aws_access_key_id", "aws_secret_access_key"].iter().any(|key| settings.of(parent, key).is_some());
+    settings
+        .require_profile(parent)
+        .map_err(|error| error.about(format!("source_profile of `{child}`")))?;
+    let has_keys = ["aws_access_key_id", "aws_secret_access_key"]
+        .iter()
+        .any(|key| settings.of(parent, key).is_some());
     let is_cycle = visited.contains(&parent) && !(parent == child && has_keys);
     visited.push(parent);
     if is_cycle {
-        return Err(broken(child, format!("is in a source_profile cycle: {}", visited.join(" -> "))));
+        return Err(broken(
+            child,
+            format!("is in a source_profile cycle: {}", visited.join(" -> ")),
+        ));
     }
     if visited.len() > CHAIN_LIMIT {
-        return Err(broken(child, format!("is past the limit of {CHAIN_LIMIT} in a source_profile chain")));
+        return Err(broken(
+            child,
+            format!("is past the limit of {CHAIN_LIMIT} in a source_profile chain"),
+        ));
     }
-    let chained = if has_keys { None } else { role(settings, visited, parent) };
-    let source = chained.or_else(|| of_profile(settings, parent, false).into_iter().flatten().next());
+    let chained = if has_keys {
+        None
+    } else {
+        role(settings, visited, parent)
+    };
+    let source = chained.or_else(|| {
+        of_profile(settings, parent, false)
+            .into_iter()
+            .flatten()
+            .next()
+    });
     source.unwrap_or_else(|| {
-        Err(broken(parent, format!("has no credentials, and is the source_profile of `{child}`")))
+        Err(broken(
+            parent,
+            format!("has no credentials, and is the source_profile of `{child}`"),
+        ))
     })
 }
 
 fn of_profile(settings: &Settings, name: &str, use_variables: bool) -> [Candidate; 6] {
-    let (get, profile) = (|key| settings.of(name, key).map(str::to_owned), || name.to_owned());
+    let (get, profile) = (
+        |key| settings.of(name, key).map(str::to_owned),
+        || name.to_owned(),
+    );
     [
         web_identity(settings, name, use_variables),
         sso(settings, name),
-        keys(settings.credentials_profiles.get(name), format!("profile `{name}` of the credentials file")),
-        get("login_session").map(|session| Ok(Source::Login { profile: profile(), session })),
-        get("credential_process").map(|command| Ok(Source::Process { profile: profile(), command })),
-        keys(settings.config_profiles.get(name), format!("profile `{name}` of the config file")),
+        keys(
+            settings.credentials_profiles.get(name),
+            format!("profile `{name}` of the credentials file"),
+        ),
+        get("login_session").map(|session| {
+            Ok(Source::Login {
+                profile: profile(),
+                session,
+            })
+        }),
+        get("credential_process").map(|command| {
+            Ok(Source::Process {
+                profile: profile(),
+                command,
+            })
+        }),
+        keys(
+            settings.config_profiles.get(name),
+            format!("profile `{name}` of the config file"),
+        ),
     ]
 }
 
@@ -210,7 +281,11 @@ fn web_identity(settings: &Settings, profile: &str, use_variables: bool) -> Cand
     let token_file = get("web_identity_token_file")?.into();
     Some(match get("role_arn") {
         Some(arn) => Ok(Source::WebIdentity {
-            role: Role { arn, session_name: get("role_session_name"), ..Role::default() },
+            role: Role {
+                arn,
+                session_name: get("role_session_name"),
+                ..Role::default()
+            },
             token_file,
         }),
         None => Err(Code::Credentials
@@ -220,16 +295,25 @@ fn web_identity(settings: &Settings, profile: &str, use_variables: bool) -> Cand
 }
 
 fn sso(settings: &Settings, profile: &str) -> Candidate {
-    settings.of(profile, "sso_role_name").or(settings.of(profile, "sso_account_id"))?;
+    settings
+        .of(profile, "sso_role_name")
+        .or(settings.of(profile, "sso_account_id"))?;
     let name = settings.of(profile, "sso_session");
     let session = name.and_then(|name| settings.sso_sessions.get(name));
     if let (Some(name), None) = (name, session) {
-        return Some(Err(broken(profile, format!("names the sso-session `{name}`, which does not exist"))));
+        return Some(Err(broken(
+            profile,
+            format!("names the sso-session `{name}`, which does not exist"),
+        )));
     }
-    let get = |key: &str| match (settings.of(profile, key), session.and_then(|session| session.get(key))) {
-        (Some(own), Some(shared)) if own != shared => {
-            Err(broken(profile, format!("and its sso-session disagree on {key}")))
-        }
+    let get = |key: &str| match (
+        settings.of(profile, key),
+        session.and_then(|session| session.get(key)),
+    ) {
+        (Some(own), Some(shared)) if own != shared => Err(broken(
+            profile,
+            format!("and its sso-session disagree on {key}"),
+        )),
         (own, shared) => own
             .map(str::to_owned)
             .or(shared.cloned())
@@ -255,31 +339,43 @@ fn legacy_files(settings: &Settings) -> Candidate {
         .path("AWS_CREDENTIAL_FILE")
         .and_then(|path| std::fs::read_to_string(environment.expand_home(&path)).ok());
     let ec2 = ec2.map(|text| {
-        let names = [("aws_access_key_id", "AWSAccessKeyId"), ("aws_secret_access_key", "AWSSecretKey")];
+        let names = [
+            ("aws_access_key_id", "AWSAccessKeyId"),
+            ("aws_secret_access_key", "AWSSecretKey"),
+        ];
         names
             .iter()
             .filter_map(|(ours, theirs)| {
-                Some((ours.to_string(), super::ini::nested(&text, theirs)?.to_owned()))
+                Some((
+                    ours.to_string(),
+                    super::ini::nested(&text, theirs)?.to_owned(),
+                ))
             })
             .collect()
     });
-    let boto = environment
-        .path("BOTO_CONFIG")
-        .map_or_else(|| vec!["/etc/boto.cfg".into(), "~/.boto".into()], |path| vec![path]);
+    let boto = environment.path("BOTO_CONFIG").map_or_else(
+        || vec!["/etc/boto.cfg".into(), "~/.boto".into()],
+        |path| vec![path],
+    );
     keys(ec2.as_ref(), "AWS_CREDENTIAL_FILE".to_owned()).or_else(|| {
-        boto.iter().find_map(|path| match read_ini(&environment.expand_home(path)) {
-            Ok(sections) => keys(
-                sections.iter().find(|(name, _)| name == "Credentials").map(|(_, keys)| keys),
-                path.display().to_string(),
-            ),
-            Err(error) => Some(Err(error)),
-        })
+        boto.iter()
+            .find_map(|path| match read_ini(&environment.expand_home(path)) {
+                Ok(sections) => keys(
+                    sections
+                        .iter()
+                        .find(|(name, _)| name == "Credentials")
+                        .map(|(_, keys)| keys),
+                    path.display().to_string(),
+                ),
+                Err(error) => Some(Err(error)),
+            })
     })
 }
 
 fn container(settings: &Settings) -> Candidate {
-    let uri = settings
-        .environment
-        .first_of(&["AWS_CONTAINER_CREDENTIALS_RELATIVE_URI", "AWS_CONTAINER_CREDENTIALS_FULL_URI"]);
+    let uri = settings.environment.first_of(&[
+        "AWS_CONTAINER_CREDENTIALS_RELATIVE_URI",
+        "AWS_CONTAINER_CREDENTIALS_FULL_URI",
+    ]);
     uri.map(|_| Ok(Source::Container))
 }

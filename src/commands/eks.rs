@@ -48,27 +48,40 @@ pub fn token_target(args: &GetToken, globals: &Globals) -> Result<Target> {
             .error("--endpoint-url does not apply to get-token")
             .hint("for an emulator, use `kubemoor token --token-endpoint URL`"));
     }
-    args.target
-        .required(&Identity { mfa_code: args.mfa_code.clone(), ..globals.identity(args.role_arn.as_ref()) })
+    args.target.required(&Identity {
+        mfa_code: args.mfa_code.clone(),
+        ..globals.identity(args.role_arn.as_ref())
+    })
 }
 
 fn get_token(args: &GetToken, globals: &Globals, environment: &Environment) -> Result<()> {
-    let (answer, session) =
-        token::issue(token_target(args, globals), |options| apply_globals(globals, options), environment)?;
-    let Some(query) = &globals.query else { return print(&answer, globals.output.unwrap_or(Output::Json)) };
-    let selected =
-        query.trim().split('.').try_fold(&answer, |value, key| value.get(key.trim_matches('"'))).ok_or_else(
-            || {
-                Code::Usage
-                    .error("--query selects nothing, or is more than a dotted path")
-                    .hint("status.token and status.expirationTimestamp are supported")
-            },
-        )?;
+    let (answer, session) = token::issue(
+        token_target(args, globals),
+        |options| apply_globals(globals, options),
+        environment,
+    )?;
+    let Some(query) = &globals.query else {
+        return print(&answer, globals.output.unwrap_or(Output::Json));
+    };
+    let selected = query
+        .trim()
+        .split('.')
+        .try_fold(&answer, |value, key| value.get(key.trim_matches('"')))
+        .ok_or_else(|| {
+            Code::Usage
+                .error("--query selects nothing, or is more than a dotted path")
+                .hint("status.token and status.expirationTimestamp are supported")
+        })?;
     // Only a script asks a query, and scripts count on the configured format. A client never does.
-    let configured = environment.get("AWS_DEFAULT_OUTPUT").or_else(|| session.settings.in_profile("output"));
+    let configured = environment
+        .get("AWS_DEFAULT_OUTPUT")
+        .or_else(|| session.settings.in_profile("output"));
     print(
         selected,
-        globals.output.or_else(|| Output::from_str(&configured?, true).ok()).unwrap_or(Output::Json),
+        globals
+            .output
+            .or_else(|| Output::from_str(&configured?, true).ok())
+            .unwrap_or(Output::Json),
     )
 }
 
@@ -83,12 +96,24 @@ fn print(value: &Value, output: Output) -> Result<()> {
 
 /// The AWS CLI's text format: an object's strings on one line in the order of their keys, then its objects.
 fn text_rows(label: Option<String>, value: &Value) -> String {
-    let Some(fields) = value.as_object() else { return format!("{}\n", value.as_str().unwrap_or_default()) };
+    let Some(fields) = value.as_object() else {
+        return format!("{}\n", value.as_str().unwrap_or_default());
+    };
     let mut fields: Vec<_> = fields.iter().collect();
     fields.sort_by_key(|(key, _)| *key);
-    let strings: Vec<_> = fields.iter().filter_map(|(_, value)| value.as_str()).collect();
-    let own = (!strings.is_empty())
-        .then(|| label.as_deref().into_iter().chain(strings).collect::<Vec<_>>().join("\t") + "\n");
+    let strings: Vec<_> = fields
+        .iter()
+        .filter_map(|(_, value)| value.as_str())
+        .collect();
+    let own = (!strings.is_empty()).then(|| {
+        label
+            .as_deref()
+            .into_iter()
+            .chain(strings)
+            .collect::<Vec<_>>()
+            .join("\t")
+            + "\n"
+    });
     let nested = fields
         .iter()
         .filter(|(_, value)| value.is_object())
@@ -103,10 +128,16 @@ fn update_kubeconfig(
     environment: &Environment,
 ) -> Result<()> {
     if globals.query.is_some() {
-        return Err(Code::Usage.error("--query does not apply to update-kubeconfig").hint("drop it"));
+        return Err(Code::Usage
+            .error("--query does not apply to update-kubeconfig")
+            .hint("drop it"));
     }
     let mut editor = Editor::new(
-        &Writing { kubeconfig: args.kubeconfig.clone(), dry_run: false, lock_timeout: args.lock_timeout },
+        &Writing {
+            kubeconfig: args.kubeconfig.clone(),
+            dry_run: false,
+            lock_timeout: args.lock_timeout,
+        },
         environment,
     )?;
     if args.dry_run {
@@ -128,23 +159,39 @@ fn update_kubeconfig(
     let cluster = lookup::require(&session, &target, None, None)?;
 
     let region = session.region()?;
-    let (flag, name) =
-        cluster.token_id.as_ref().map_or(("--cluster-name", &cluster.name), |id| ("--cluster-id", id));
+    let (flag, name) = cluster
+        .token_id
+        .as_ref()
+        .map_or(("--cluster-name", &cluster.name), |id| ("--cluster-id", id));
     let role = args.role_arn.iter().flat_map(|role| ["--role", role]);
     let plugin = Plugin {
-        arguments: ["--region", region, "eks", "get-token", flag, name, "--output", "json"]
-            .into_iter()
-            .chain(role)
-            .map(str::to_owned)
-            .collect(),
-        profile: globals.profile.clone().or_else(|| profile_variable(environment)),
+        arguments: [
+            "--region",
+            region,
+            "eks",
+            "get-token",
+            flag,
+            name,
+            "--output",
+            "json",
+        ]
+        .into_iter()
+        .chain(role)
+        .map(str::to_owned)
+        .collect(),
+        profile: globals
+            .profile
+            .clone()
+            .or_else(|| profile_variable(environment)),
         api_version: V1_BETA,
         command: super::plugin::own_command(environment)?,
     };
 
     // The AWS CLI names the context after its user.
-    let naming =
-        Naming { alias: args.naming.alias.clone().or(args.naming.user_alias.clone()), ..args.naming.clone() };
+    let naming = Naming {
+        alias: args.naming.alias.clone().or(args.naming.user_alias.clone()),
+        ..args.naming.clone()
+    };
     let registration = Registration {
         cluster: &cluster,
         plugin,
@@ -155,17 +202,23 @@ fn update_kubeconfig(
     };
     let current = Some(registration.context_name());
     let (view, default) = editor.survey(|files| files[0].clone())?;
-    let merged =
-        editor.merge(&view, &default, current, &[&cluster.arn], |config| registration.apply(config))?;
+    let merged = editor.merge(&view, &default, current, &[&cluster.arn], |config| {
+        registration.apply(config)
+    })?;
     let registered = merged.result;
     registered.warnings.iter().for_each(report::warn);
     if args.dry_run {
         return Ok(());
     }
-    let (verb, preposition) =
-        if registered.cluster_existed { ("Updated", "in") } else { ("Added new", "to") };
-    let mut said =
-        printable(&format!("{verb} context {} {preposition} {}\n", registered.context, merged.place));
+    let (verb, preposition) = if registered.cluster_existed {
+        ("Updated", "in")
+    } else {
+        ("Added new", "to")
+    };
+    let mut said = printable(&format!(
+        "{verb} context {} {preposition} {}\n",
+        registered.context, merged.place
+    ));
     if verbose {
         let entries = json!({"context": registered.context, "user": registered.user, "cluster": registered.cluster, "server": cluster.endpoint, "args": registration.plugin.arguments});
         said += &format!("Entries:\n\n{}", yaml::to_text(&entries));

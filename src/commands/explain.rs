@@ -35,9 +35,15 @@ pub fn run(args: &Explain, environment: &Environment) -> Result<u8> {
     ));
     let findings = terraform::explain(
         &plan,
-        &Consent { replacements: &args.allow_cluster_replacement, ..Consent::default() },
+        &Consent {
+            replacements: &args.allow_cluster_replacement,
+            ..Consent::default()
+        },
     );
-    let code = findings.first().and_then(|worst| worst.code).map_or(0, |code| code as u8);
+    let code = findings
+        .first()
+        .and_then(|worst| worst.code)
+        .map_or(0, |code| code as u8);
     match args.output {
         Format::Text => report::output(as_text(&findings, code))?,
         Format::Json => report::output_json(
@@ -51,7 +57,10 @@ fn read(args: &Explain, environment: &Environment) -> Result<Plan> {
     let path = &args.plan;
     let source: Box<dyn Read> = if path != "-" {
         let file = File::open(path).reading(path, Code::Usage)?;
-        if file.metadata().is_ok_and(|metadata| metadata.len() > plan::SIZE_LIMIT) {
+        if file
+            .metadata()
+            .is_ok_and(|metadata| metadata.len() > plan::SIZE_LIMIT)
+        {
             return Err(plan::too_large());
         }
         Box::new(file)
@@ -63,7 +72,11 @@ fn read(args: &Explain, environment: &Environment) -> Result<Plan> {
         Box::new(io::stdin())
     };
     let mut source = BufReader::new(source);
-    if source.fill_buf().reading(path, Code::Usage)?.starts_with(b"PK") {
+    if source
+        .fill_buf()
+        .reading(path, Code::Usage)?
+        .starts_with(b"PK")
+    {
         show_saved(source, args, environment)
     } else {
         Plan::read(source)
@@ -81,16 +94,25 @@ fn show_saved(archive: impl Read, args: &Explain, environment: &Environment) -> 
     let initialised = [Path::new("."), directory_of(&args.plan)]
         .into_iter()
         .find(|directory| directory.join(".terraform").is_dir());
-    let directory = args.chdir.as_deref().or(initialised).unwrap_or(Path::new("."));
-    let named = args
-        .terraform
-        .clone()
-        .map_or_else(|| vec!["terraform".into(), "tofu".into()], |program| vec![program]);
-    let programs: Vec<PathBuf> =
-        named.iter().filter_map(|program| environment.find_program(program)).collect();
+    let directory = args
+        .chdir
+        .as_deref()
+        .or(initialised)
+        .unwrap_or(Path::new("."));
+    let named = args.terraform.clone().map_or_else(
+        || vec!["terraform".into(), "tofu".into()],
+        |program| vec![program],
+    );
+    let programs: Vec<PathBuf> = named
+        .iter()
+        .filter_map(|program| environment.find_program(program))
+        .collect();
     for program in &programs {
         let mut show = Command::new(program);
-        show.current_dir(directory).args(["show", "-json"]).arg(&saved).stderr(Stdio::null());
+        show.current_dir(directory)
+            .args(["show", "-json"])
+            .arg(&saved)
+            .stderr(Stdio::null());
         for name in ARGUMENT_VARIABLES {
             show.env_remove(name);
         }
@@ -117,10 +139,16 @@ fn show_saved(archive: impl Read, args: &Explain, environment: &Environment) -> 
 fn as_text(findings: &[Finding], code: u8) -> String {
     let mut text = String::new();
     for finding in findings {
-        let (label, colour) =
-            if finding.code.is_some() { ("problem:", Colour::Red) } else { ("warning:", Colour::Yellow) };
-        text +=
-            &format!("{} {}\n", report::paint(label, colour, &io::stdout()), printable(&finding.statement()));
+        let (label, colour) = if finding.code.is_some() {
+            ("problem:", Colour::Red)
+        } else {
+            ("warning:", Colour::Yellow)
+        };
+        text += &format!(
+            "{} {}\n",
+            report::paint(label, colour, &io::stdout()),
+            printable(&finding.statement())
+        );
         for cure in &finding.cures {
             text += &format!("  cure: {}\n", printable(cure).replace('\n', "\n        "));
         }

@@ -18,9 +18,17 @@ const SWITCHES: [&str; 3] = ["wait", "refresh", "no_cache"];
 pub fn run(environment: &Environment) -> Result<()> {
     // The query's keys are flags, so both go through the one parser, with its checks.
     let words = std::env::args_os().chain(query_as_flags()?).collect();
-    let Parsed::Command(cli) = args::parse(words)? else { return Err(not_a_query()) };
-    let Command::External(args) = cli.command else { return Err(not_a_query()) };
-    let entries = if args.sources.len() > 1 { Vec::new() } else { generate::gather(&args, environment)? };
+    let Parsed::Command(cli) = args::parse(words)? else {
+        return Err(not_a_query());
+    };
+    let Command::External(args) = cli.command else {
+        return Err(not_a_query());
+    };
+    let entries = if args.sources.len() > 1 {
+        Vec::new()
+    } else {
+        generate::gather(&args, environment)?
+    };
     let [entry] = &entries[..] else {
         return Err(Code::Usage
             .error("`external` describes one cluster")

@@ -30,7 +30,11 @@ impl Guard<'_> {
     pub fn run(mut self, supervisor: &mut Supervisor) -> Result<u8> {
         self.keep_piped_variables()?;
         let own_plan = self.scratch.join("checked.tfplan");
-        let file = self.apply.saved_plan.as_ref().map_or(own_plan.as_path(), Path::new);
+        let file = self
+            .apply
+            .saved_plan
+            .as_ref()
+            .map_or(own_plan.as_path(), Path::new);
         let mut planned = 0;
         if self.apply.saved_plan.is_none() {
             report::note("kubemoor saves a plan, checks it, and then applies that file itself");
@@ -55,17 +59,27 @@ impl Guard<'_> {
         };
         if let Some(error) = refusal(terraform::guard(&plan, &consent, &self.fallback)) {
             let unused = self.allowed.iter().filter(|address| {
-                !plan.changes.iter().any(|change| change.address.starts_with(address.as_str()))
+                !plan
+                    .changes
+                    .iter()
+                    .any(|change| change.address.starts_with(address.as_str()))
             });
             return Err(unused.fold(error, |error, address| {
-                error.hint(format!("the allowed address `{address}` is not in this plan"))
+                error.hint(format!(
+                    "the allowed address `{address}` is not in this plan"
+                ))
             }));
         }
         if planned != 0 {
             return Ok(planned);
         }
         report::trace("guard: the plan is safe to apply");
-        supervisor.run(&mut self.step(self.apply.apply_arguments(file, plan.is_applied_with_variables())))
+        supervisor.run(
+            &mut self.step(
+                self.apply
+                    .apply_arguments(file, plan.is_applied_with_variables()),
+            ),
+        )
     }
 
     /// A pipe, as from `-var-file=<(sops -d ...)`, can be read only once, and up to three steps need it.
@@ -76,9 +90,12 @@ impl Guard<'_> {
                 return Ok(None);
             }
             count += 1;
-            let copy =
-                self.scratch.join(format!("{count}-{}", path.file_name().unwrap_or_default().display()));
-            private::create(&copy, &fs::read_small(path).reading(path, Code::Usage)?).writing(&copy)?;
+            let copy = self.scratch.join(format!(
+                "{count}-{}",
+                path.file_name().unwrap_or_default().display()
+            ));
+            private::create(&copy, &fs::read_small(path).reading(path, Code::Usage)?)
+                .writing(&copy)?;
             Ok(Some(copy))
         })
     }
@@ -95,18 +112,28 @@ impl Guard<'_> {
     fn read(&self, file: &Path, supervisor: &mut Supervisor) -> Result<Plan> {
         let failed = |code| {
             Code::Usage
-                .error(format!("cannot read the plan: `show -json` failed with exit code {code}"))
+                .error(format!(
+                    "cannot read the plan: `show -json` failed with exit code {code}"
+                ))
                 .hint("see its message above")
         };
-        let shown = saved_plan::show(self.step(self.apply.show_arguments(file)), self.scratch, supervisor);
-        shown.and_then(|shown| shown.map_err(failed)).map_err(|error| error.about("nothing was applied"))
+        let shown = saved_plan::show(
+            self.step(self.apply.show_arguments(file)),
+            self.scratch,
+            supervisor,
+        );
+        shown
+            .and_then(|shown| shown.map_err(failed))
+            .map_err(|error| error.about("nothing was applied"))
     }
 }
 
 fn refusal(findings: Vec<Finding>) -> Option<Error> {
     let statements: Vec<_> = findings.iter().map(Finding::statement).collect();
-    let error =
-        findings.first()?.code?.error(format!("nothing was applied: {}", statements.join("\n  and ")));
+    let error = findings.first()?.code?.error(format!(
+        "nothing was applied: {}",
+        statements.join("\n  and ")
+    ));
     let mut cures: Vec<_> = findings
         .into_iter()
         .flat_map(|finding| finding.cures)

@@ -24,11 +24,14 @@ pub fn cluster_entry(cluster: &Cluster) -> serde_json::Value {
 pub fn describe(session: &Session, target: &Target) -> Result<Option<Description>> {
     let found = if target.is_id {
         let all = session.describe_each(&session.cluster_names()?, |_| ())?;
-        all.into_iter().find(|cluster| cluster.id.as_ref() == Some(&target.name))
+        all.into_iter()
+            .find(|cluster| cluster.id.as_ref() == Some(&target.name))
     } else {
         session.describe(&target.name)?
     };
-    let Some(wanted) = &target.account else { return Ok(found) };
+    let Some(wanted) = &target.account else {
+        return Ok(found);
+    };
     // "Not found" from the wrong account says nothing about the cluster.
     let seen = match &found {
         Some(cluster) => cluster.arn.clone(),
@@ -51,7 +54,9 @@ pub fn find(
     wait: Option<Duration>,
     proxy_url: Option<&str>,
 ) -> Result<Option<Cluster>> {
-    describe(session, target)?.map(|description| settle(session, description, wait, proxy_url)).transpose()
+    describe(session, target)?
+        .map(|description| settle(session, description, wait, proxy_url))
+        .transpose()
 }
 
 pub fn require(
@@ -69,7 +74,9 @@ pub fn settle(
     wait: Option<Duration>,
     proxy_url: Option<&str>,
 ) -> Result<Cluster> {
-    let Some(limit) = wait else { return description.usable() };
+    let Some(limit) = wait else {
+        return description.usable();
+    };
     let mut clock = Clock::new(limit);
     let cluster = loop {
         match description.usable() {
@@ -88,7 +95,12 @@ pub fn settle(
     };
     let tls = Tls::trusting(Trust::from_pem(&cluster.authority_pem).unwrap_or_default());
     clock.await_answer(
-        &Server::new(&cluster.endpoint, proxy_url, tls, &session.settings.environment)?,
+        &Server::new(
+            &cluster.endpoint,
+            proxy_url,
+            tls,
+            &session.settings.environment,
+        )?,
         &cluster.endpoint,
     )?;
     Ok(cluster)
@@ -102,14 +114,24 @@ pub struct Clock {
 
 impl Clock {
     pub fn new(limit: Duration) -> Self {
-        Self { started: Instant::now(), limit, interval: Duration::from_millis(250) }
+        Self {
+            started: Instant::now(),
+            limit,
+            interval: Duration::from_millis(250),
+        }
     }
 
     /// False once the time is up.
     fn pause(&mut self, state: &str) -> bool {
-        let Some(left) = self.limit.checked_sub(self.started.elapsed()) else { return false };
+        let Some(left) = self.limit.checked_sub(self.started.elapsed()) else {
+            return false;
+        };
         report::trace(state);
-        report::progress(format!("waiting ({}): {:.60}", duration(self.started.elapsed()), state));
+        report::progress(format!(
+            "waiting ({}): {:.60}",
+            duration(self.started.elapsed()),
+            state
+        ));
         std::thread::sleep(self.interval.min(left));
         self.interval = (self.interval * 2).min(Duration::from_secs(10));
         true

@@ -29,13 +29,17 @@ pub fn run(args: &SourceArgs, environment: &Environment) -> Result<()> {
         )
     };
     // A container often has no HOME, or a read-only one.
-    let at_home =
-        environment.state_directory().map(|state| write_in(private::own_directory(&state, "kubeconfigs")));
-    let path =
-        match at_home.and_then(|written| written.inspect_err(|error| report::trace(&error.message)).ok()) {
-            Some(path) => path,
-            None => write_in(std::env::temp_dir().join(format!("kubemoor-{}", owner::user_id())))?,
-        };
+    let at_home = environment
+        .state_directory()
+        .map(|state| write_in(private::own_directory(&state, "kubeconfigs")));
+    let path = match at_home.and_then(|written| {
+        written
+            .inspect_err(|error| report::trace(&error.message))
+            .ok()
+    }) {
+        Some(path) => path,
+        None => write_in(std::env::temp_dir().join(format!("kubemoor-{}", owner::user_id())))?,
+    };
     let overriding = generate::overriding_variables(environment);
     if !overriding.is_empty() {
         report::warn(format!(

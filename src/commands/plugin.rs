@@ -19,11 +19,18 @@ const NAME: &str = "kubemoor";
 const INSTALL_HINT: &str =
     "This entry needs kubemoor. Install it and put it on PATH, or run `kubemoor config add` again.";
 
-#[rustfmt::skip]
 const CREDENTIAL_VARIABLES: [&str; 12] = [
-    "AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", "AWS_SECURITY_TOKEN",
-    "AWS_CREDENTIAL_EXPIRATION", "AWS_ROLE_ARN", "AWS_ROLE_SESSION_NAME", "AWS_WEB_IDENTITY_TOKEN_FILE",
-    "AWS_CONFIG_FILE", "AWS_SHARED_CREDENTIALS_FILE", "AWS_CONTAINER_CREDENTIALS_FULL_URI",
+    "AWS_ACCESS_KEY_ID",
+    "AWS_SECRET_ACCESS_KEY",
+    "AWS_SESSION_TOKEN",
+    "AWS_SECURITY_TOKEN",
+    "AWS_CREDENTIAL_EXPIRATION",
+    "AWS_ROLE_ARN",
+    "AWS_ROLE_SESSION_NAME",
+    "AWS_WEB_IDENTITY_TOKEN_FILE",
+    "AWS_CONFIG_FILE",
+    "AWS_SHARED_CREDENTIALS_FILE",
+    "AWS_CONTAINER_CREDENTIALS_FULL_URI",
     "AWS_CONTAINER_CREDENTIALS_RELATIVE_URI",
 ];
 
@@ -36,9 +43,15 @@ pub fn own_command(environment: &Environment) -> Result<String> {
     };
     // Without /proc, as in an empty root, the name that we were called by has to do.
     let called = || environment.find_program(std::env::args_os().next()?);
-    let own = std::env::current_exe().ok().or_else(called).ok_or_else(unknown)?;
+    let own = std::env::current_exe()
+        .ok()
+        .or_else(called)
+        .ok_or_else(unknown)?;
     let real = |path: &Path| path.canonicalize().ok();
-    if environment.find_program(NAME).is_some_and(|found| real(&found) == real(&own)) {
+    if environment
+        .find_program(NAME)
+        .is_some_and(|found| real(&found) == real(&own))
+    {
         return Ok(NAME.to_owned());
     }
     own.into_os_string().into_string().map_err(|_| unknown())
@@ -63,13 +76,21 @@ impl Plugin {
     ) -> Result<Self> {
         let environment = &session.settings.environment;
         let id = cluster.and_then(|cluster| cluster.token_id.clone());
-        let identity = Identity { region: Some(session.region()?.to_owned()), ..identity.clone() };
+        let identity = Identity {
+            region: Some(session.region()?.to_owned()),
+            ..identity.clone()
+        };
         let name = cluster.map_or(name, |cluster| &cluster.name).to_owned();
         Ok(Self {
             command: own_command(environment)?,
             profile: profile_variable(environment).filter(|_| identity.profile.is_none()),
-            arguments: Target { is_id: id.is_some(), name: id.unwrap_or(name), account: None, identity }
-                .arguments(),
+            arguments: Target {
+                is_id: id.is_some(),
+                name: id.unwrap_or(name),
+                account: None,
+                identity,
+            }
+            .arguments(),
             api_version: V1,
         })
     }
@@ -84,9 +105,14 @@ impl Plugin {
     pub fn write(&self, exec: &mut Value) {
         take_over(exec, &self.command, &self.arguments, self.api_version);
         remove_variables(exec, &["AWS_DEFAULT_PROFILE"]);
-        let Some(profile) = &self.profile else { return remove_variables(exec, &["AWS_PROFILE"]) };
+        let Some(profile) = &self.profile else {
+            return remove_variables(exec, &["AWS_PROFILE"]);
+        };
         let mut variables = items(&exec["env"]).to_vec();
-        match variables.iter_mut().rfind(|variable| variable["name"] == "AWS_PROFILE") {
+        match variables
+            .iter_mut()
+            .rfind(|variable| variable["name"] == "AWS_PROFILE")
+        {
             Some(pinned) => pinned["value"] = profile.as_str().into(),
             None => variables.push(json!({"name": "AWS_PROFILE", "value": profile})),
         }
@@ -97,7 +123,8 @@ impl Plugin {
 /// The variables with which an entry chooses other credentials than this process was given.
 pub fn foreign_credentials(exec: &Value, environment: &Environment) -> Vec<&'static str> {
     let differs = |name: &&str| {
-        variables(exec).any(|(own, value)| own == *name && environment.get(name).unwrap_or_default() != value)
+        variables(exec)
+            .any(|(own, value)| own == *name && environment.get(name).unwrap_or_default() != value)
     };
     CREDENTIAL_VARIABLES.into_iter().filter(differs).collect()
 }
@@ -111,10 +138,16 @@ pub fn remove_variables(exec: &mut Value, names: &[&str]) {
 pub fn take_over(exec: &mut Value, command: &str, arguments: &[String], api_version: &str) {
     let was_ours = program(exec) == Some(Program::Kubemoor);
     let fields = fields_mut(exec);
-    if !fields.get("apiVersion").is_some_and(|version| version == V1 || version == V1_BETA) {
+    if !fields
+        .get("apiVersion")
+        .is_some_and(|version| version == V1 || version == V1_BETA)
+    {
         fields.insert("apiVersion".to_owned(), api_version.into());
     }
-    fields.extend([("command".to_owned(), command.into()), ("args".to_owned(), arguments.into())]);
+    fields.extend([
+        ("command".to_owned(), command.into()),
+        ("args".to_owned(), arguments.into()),
+    ]);
     if text(exec, "interactiveMode").is_none() {
         exec["interactiveMode"] = "IfAvailable".into();
     }
@@ -149,13 +182,19 @@ pub fn program(exec: &Value) -> Option<Program> {
 pub fn arguments(exec: &Value) -> Vec<String> {
     items(&exec["args"])
         .iter()
-        .map(|word| word.as_str().map_or_else(|| word.to_string(), str::to_owned))
+        .map(|word| {
+            word.as_str()
+                .map_or_else(|| word.to_string(), str::to_owned)
+        })
         .collect()
 }
 
 pub fn variables(exec: &Value) -> impl Iterator<Item = (String, String)> {
     items(&exec["env"]).iter().filter_map(|variable| {
-        Some((text(variable, "name")?.to_owned(), variable["value"].as_str().unwrap_or_default().to_owned()))
+        Some((
+            text(variable, "name")?.to_owned(),
+            variable["value"].as_str().unwrap_or_default().to_owned(),
+        ))
     })
 }
 
@@ -177,23 +216,38 @@ pub struct EksEntry {
 pub fn recognize(exec: &Value) -> Option<Result<EksEntry, String>> {
     let words = arguments(exec);
     let Some(program) = program(exec) else {
-        let wraps = words
-            .iter()
-            .any(|word| ["get-token", "aws-iam-authenticator"].iter().any(|name| word.contains(name)))
-            && !words.iter().any(|word| word.contains("oidc"));
-        let is_eks = wraps && words.iter().any(|word| word.contains("eks") || word.contains("aws"));
+        let wraps = words.iter().any(|word| {
+            ["get-token", "aws-iam-authenticator"]
+                .iter()
+                .any(|name| word.contains(name))
+        }) && !words.iter().any(|word| word.contains("oidc"));
+        let is_eks = wraps
+            && words
+                .iter()
+                .any(|word| word.contains("eks") || word.contains("aws"));
         return is_eks.then(|| {
-            Err(format!("it runs through the wrapper `{}`", text(exec, "command").unwrap_or_default()))
+            Err(format!(
+                "it runs through the wrapper `{}`",
+                text(exec, "command").unwrap_or_default()
+            ))
         });
     };
-    if words.first().is_some_and(|word| word == "snapshot-credential") {
+    if words
+        .first()
+        .is_some_and(|word| word == "snapshot-credential")
+    {
         return None;
     }
     if !items(&exec["args"]).iter().all(Value::is_string) {
-        return Some(Err("an argument is a number or a boolean, and needs quotes".to_owned()));
+        return Some(Err(
+            "an argument is a number or a boolean, and needs quotes".to_owned(),
+        ));
     }
-    let translated =
-        if program == Program::Authenticator { translate_authenticator(&words) } else { Ok(words) };
+    let translated = if program == Program::Authenticator {
+        translate_authenticator(&words)
+    } else {
+        Ok(words)
+    };
     Some(translated.and_then(|arguments| {
         Ok(EksEntry {
             program,
@@ -206,15 +260,26 @@ pub fn recognize(exec: &Value) -> Option<Result<EksEntry, String>> {
 
 fn target_of(arguments: &[String]) -> Result<Target> {
     let parsed = args::parse(
-        [NAME].into_iter().chain(arguments.iter().map(String::as_str)).map(Into::into).collect(),
+        [NAME]
+            .into_iter()
+            .chain(arguments.iter().map(String::as_str))
+            .map(Into::into)
+            .collect(),
     )?;
     let not_a_token = || Err(Code::Usage.error("its arguments do not ask for an ExecCredential"));
-    let Parsed::Command(cli) = parsed else { return not_a_token() };
+    let Parsed::Command(cli) = parsed else {
+        return not_a_token();
+    };
     match cli.command {
-        Command::Token(token) if token.output == TokenFormat::Json => token.target.required(&token.identity),
+        Command::Token(token) if token.output == TokenFormat::Json => {
+            token.target.required(&token.identity)
+        }
         Command::Eks(eks)
             if eks.globals.query.is_none()
-                && eks.globals.output.is_none_or(|output| output != Output::Text) =>
+                && eks
+                    .globals
+                    .output
+                    .is_none_or(|output| output != Output::Text) =>
         {
             match &eks.command {
                 EksCommand::GetToken(token) => super::eks::token_target(token, &eks.globals),
@@ -228,8 +293,9 @@ fn target_of(arguments: &[String]) -> Result<Target> {
 fn translate_authenticator(words: &[String]) -> Result<Vec<String>, String> {
     let (mut ours, mut words) = (Vec::new(), words.iter());
     while let Some(word) = words.next() {
-        let (flag, attached) =
-            word.split_once('=').map_or((word.as_str(), None), |(flag, value)| (flag, Some(value)));
+        let (flag, attached) = word
+            .split_once('=')
+            .map_or((word.as_str(), None), |(flag, value)| (flag, Some(value)));
         let flag = match flag {
             "token" => {
                 ours.insert(0, word.clone());
@@ -242,12 +308,17 @@ fn translate_authenticator(words: &[String]) -> Result<Vec<String>, String> {
             "-e" | "--external-id" => "--external-id",
             "-s" | "--session-name" => "--role-session-name",
             "--region" => "--region",
-            _ if flag.starts_with("--") => return Err(format!("kubemoor has no counterpart of {flag}")),
+            _ if flag.starts_with("--") => {
+                return Err(format!("kubemoor has no counterpart of {flag}"));
+            }
             _ => return Err("it has an argument that kubemoor does not know".to_owned()),
         };
         ours.extend([
             flag.to_owned(),
-            attached.or_else(|| words.next().map(String::as_str)).unwrap_or_default().to_owned(),
+            attached
+                .or_else(|| words.next().map(String::as_str))
+                .unwrap_or_default()
+                .to_owned(),
         ]);
     }
     Ok(ours)
@@ -255,14 +326,21 @@ fn translate_authenticator(words: &[String]) -> Result<Vec<String>, String> {
 
 impl EksEntry {
     pub fn profile(&self) -> Option<&str> {
-        self.target.identity.profile.as_deref().or(self.pinned_profile.as_deref())
+        self.target
+            .identity
+            .profile
+            .as_deref()
+            .or(self.pinned_profile.as_deref())
     }
 
     /// Whether both sign for one cluster as one principal.
     pub fn has_identity_of(&self, other: &Self) -> bool {
         fn key(entry: &EksEntry) -> impl PartialEq {
             let identity = &entry.target.identity;
-            let session = identity.role_session_name.as_deref().unwrap_or(DEFAULT_SESSION_NAME);
+            let session = identity
+                .role_session_name
+                .as_deref()
+                .unwrap_or(DEFAULT_SESSION_NAME);
             (
                 &entry.target.name,
                 entry.profile().unwrap_or("default"),
@@ -277,7 +355,9 @@ impl EksEntry {
     pub fn describe(&self) -> String {
         let profile = self
             .profile()
-            .map_or("the default credentials".to_owned(), |profile| format!("profile `{profile}`"));
+            .map_or("the default credentials".to_owned(), |profile| {
+                format!("profile `{profile}`")
+            });
         let role = self
             .target
             .identity
@@ -291,7 +371,14 @@ impl EksEntry {
             .as_ref()
             .map(|name| format!(", as session `{name}`"))
             .unwrap_or_default();
-        let external = if identity.external_id.is_some() { ", with an external id" } else { "" };
-        format!("{profile}{role}{session}{external}, for cluster `{}`", self.target.name)
+        let external = if identity.external_id.is_some() {
+            ", with an external id"
+        } else {
+            ""
+        };
+        format!(
+            "{profile}{role}{session}{external}, for cluster `{}`",
+            self.target.name
+        )
     }
 }

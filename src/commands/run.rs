@@ -13,15 +13,22 @@ use crate::{
 use std::{io::IsTerminal, path::Path, process::Command};
 
 pub fn run(args: &Run, environment: &Environment) -> Result<u8> {
-    let (program, arguments) =
-        args.command.split_first().ok_or_else(|| Code::Usage.error("no command follows `--`"))?;
+    let (program, arguments) = args
+        .command
+        .split_first()
+        .ok_or_else(|| Code::Usage.error("no command follows `--`"))?;
     let apply = Apply::recognize(Path::new(program), arguments, environment)?;
     let entries = generate::gather(&args.source, environment)?;
 
     let mut supervisor = Supervisor::new();
     let scratch = private::scratch_directory().writing(&std::env::temp_dir())?;
-    let for_providers =
-        generate::write(&entries, scratch.path(), "providers", Durability::Unsynced, environment)?;
+    let for_providers = generate::write(
+        &entries,
+        scratch.path(),
+        "providers",
+        Durability::Unsynced,
+        environment,
+    )?;
     // A provisioner's `kubectl config` or `aws eks update-kubeconfig` can then tear only the copy.
     let for_others = scratch.path().join("kubeconfig.yaml");
     std::fs::copy(&for_providers, &for_others).writing(&for_others)?;
@@ -35,7 +42,9 @@ pub fn run(args: &Run, environment: &Environment) -> Result<u8> {
     }
     let command = || {
         let mut command = Command::new(program);
-        command.env("KUBE_CONFIG_PATH", &for_providers).env("KUBECONFIG", &for_others);
+        command
+            .env("KUBE_CONFIG_PATH", &for_providers)
+            .env("KUBECONFIG", &for_others);
         for name in &overriding {
             command.env_remove(name);
         }
@@ -45,7 +54,9 @@ pub fn run(args: &Run, environment: &Environment) -> Result<u8> {
     let Some(apply) = apply.filter(Apply::is_unattended) else {
         report::trace("not an unattended apply, so no guard");
         if is_apply && !std::io::stdin().is_terminal() {
-            report::warn("an apply that reads its \"yes\" from stdin is not guarded; use -auto-approve");
+            report::warn(
+                "an apply that reads its \"yes\" from stdin is not guarded; use -auto-approve",
+            );
         } else if is_wrapped_apply(arguments) {
             report::warn(
                 "an apply inside another program is not guarded; put terraform or tofu right after `--`",

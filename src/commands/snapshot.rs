@@ -46,7 +46,9 @@ pub fn make_self_contained(bodies: &mut Resolved, environment: &Environment) -> 
     static_credential(&bodies.user)?;
     server(&bodies.cluster, None, environment)?;
     if let Some(exec) = bodies.user.get_mut("exec").filter(|exec| !exec.is_null()) {
-        if text(exec, "command").is_none() || exec["apiVersion"] != V1 && exec["apiVersion"] != V1_BETA {
+        if text(exec, "command").is_none()
+            || exec["apiVersion"] != V1 && exec["apiVersion"] != V1_BETA
+        {
             return invalid(
                 "its user's exec section has no command, or an API version that clients have dropped",
                 "see `kubemoor doctor --context NAME`",
@@ -79,26 +81,45 @@ fn trust(cluster: &Value) -> Result<Trust> {
 }
 
 /// The API server of a cluster entry, reached as kubectl would reach it.
-pub fn server(cluster: &Value, credential: Option<&Credential>, environment: &Environment) -> Result<Server> {
+pub fn server(
+    cluster: &Value,
+    credential: Option<&Credential>,
+    environment: &Environment,
+) -> Result<Server> {
     let pair = credential.and_then(|credential| {
-        credential.client_certificate_data.clone().zip(credential.client_key_data.clone())
+        credential
+            .client_certificate_data
+            .clone()
+            .zip(credential.client_key_data.clone())
     });
     let tls = Tls {
         server_name: text(cluster, "tls-server-name").map(str::to_owned),
         identity: pair.map(|(certificate, key)| (certificate.into(), key.into())),
         ..Tls::trusting(trust(cluster)?)
     };
-    Server::new(text(cluster, "server").unwrap_or_default(), text(cluster, "proxy-url"), tls, environment)
+    Server::new(
+        text(cluster, "server").unwrap_or_default(),
+        text(cluster, "proxy-url"),
+        tls,
+        environment,
+    )
 }
 
 fn read_token(path: &Path) -> Result<String> {
-    Ok(String::from_utf8_lossy(&fs::read_small(path).reading(path, Code::Kubeconfig)?).trim().to_owned())
+    Ok(
+        String::from_utf8_lossy(&fs::read_small(path).reading(path, Code::Kubeconfig)?)
+            .trim()
+            .to_owned(),
+    )
 }
 
 /// A user's token and client certificate, if it has either.
 pub fn static_credential(user: &Value) -> Result<Option<Credential>> {
-    let pem = |field| Ok(paths::pem(user, field)?.map(|pem| String::from_utf8_lossy(&pem).into_owned()));
-    let from_file = text(user, "tokenFile").map(|path| read_token(Path::new(path))).transpose()?;
+    let pem =
+        |field| Ok(paths::pem(user, field)?.map(|pem| String::from_utf8_lossy(&pem).into_owned()));
+    let from_file = text(user, "tokenFile")
+        .map(|path| read_token(Path::new(path)))
+        .transpose()?;
     let credential = Credential {
         token: from_file.or_else(|| text(user, "token").map(str::to_owned)),
         client_certificate_data: pem("client-certificate")?,
@@ -124,25 +145,45 @@ pub struct Secret {
 impl Secret {
     /// Takes the static credential out of a self-contained user.
     pub fn take_from(user: &mut Value, server: &str) -> Result<Option<Self>> {
-        let (credential, token_file) = (static_credential(user)?, text(user, "tokenFile").map(PathBuf::from));
+        let (credential, token_file) = (
+            static_credential(user)?,
+            text(user, "tokenFile").map(PathBuf::from),
+        );
         fields_mut(user).retain(|key, _| !STATIC_CREDENTIALS.contains(&key.as_str()));
         Ok(credential.map(|mut credential| {
             // A token file is read on each use, so its content need not be stored.
             credential.token.take_if(|_| token_file.is_some());
-            Self { version: FORMAT, server: server_identity(server), credential, token_file }
+            Self {
+                version: FORMAT,
+                server: server_identity(server),
+                credential,
+                token_file,
+            }
         }))
     }
 
     /// The exec section that serves it.
-    pub fn store(&self, file: &Path, durability: Durability, environment: &Environment) -> Result<Value> {
+    pub fn store(
+        &self,
+        file: &Path,
+        durability: Durability,
+        environment: &Environment,
+    ) -> Result<Value> {
         serde_json::to_vec(self)
             .map_err(Into::into)
             .and_then(|json| private::replace(file, &json, durability))
             .writing(file)?;
-        let arguments = vec!["snapshot-credential".to_owned(), file.to_string_lossy().into_owned()];
-        let mut exec =
-            Plugin { command: own_command(environment)?, arguments, profile: None, api_version: V1 }
-                .to_value();
+        let arguments = vec![
+            "snapshot-credential".to_owned(),
+            file.to_string_lossy().into_owned(),
+        ];
+        let mut exec = Plugin {
+            command: own_command(environment)?,
+            arguments,
+            profile: None,
+            api_version: V1,
+        }
+        .to_value();
         exec["provideClusterInfo"] = true.into();
         Ok(exec)
     }
@@ -151,17 +192,25 @@ impl Secret {
 pub fn serve(file: &Path, environment: &Environment) -> Result<()> {
     let answer = || {
         let request = Request::read(environment)?;
-        let stored =
-            serde_json::from_slice::<Secret>(&private::read_trusted(file).reading(file, Code::Kubeconfig)?)
-                .ok();
-        let mut secret = stored.filter(|secret| secret.version == FORMAT).ok_or_else(|| {
-            Code::Kubeconfig
-                .error(format!("{} is not a credential that this kubemoor wrote", file.display()))
-                .hint("run `kubemoor path` again")
-        })?;
+        let stored = serde_json::from_slice::<Secret>(
+            &private::read_trusted(file).reading(file, Code::Kubeconfig)?,
+        )
+        .ok();
+        let mut secret = stored
+            .filter(|secret| secret.version == FORMAT)
+            .ok_or_else(|| {
+                Code::Kubeconfig
+                    .error(format!(
+                        "{} is not a credential that this kubemoor wrote",
+                        file.display()
+                    ))
+                    .hint("run `kubemoor path` again")
+            })?;
         if request.server.as_deref().map(server_identity).as_ref() != Some(&secret.server) {
-            let asker =
-                request.server.as_deref().map_or("a client that names no server".to_owned(), safe_url);
+            let asker = request
+                .server
+                .as_deref()
+                .map_or("a client that names no server".to_owned(), safe_url);
             return Err(Code::Denied
                 .error(format!("the credential for {} was asked for by {asker}, and withheld", secret.server))
                 .hint("a provider with a host of its own needs credentials of its own, or the config_context of that host"));

@@ -16,7 +16,10 @@ pub fn run(args: &args::Token, environment: &Environment) -> Result<()> {
     let (answer, _) = issue(args.target.required(&args.identity), |_| (), environment)?;
     report::output(match args.output {
         TokenFormat::Json => format!("{answer}\n"),
-        TokenFormat::Token => format!("{}\n", answer["status"]["token"].as_str().unwrap_or_default()),
+        TokenFormat::Token => format!(
+            "{}\n",
+            answer["status"]["token"].as_str().unwrap_or_default()
+        ),
     })
 }
 
@@ -46,5 +49,7 @@ pub fn issue(
         };
         Ok((request.answer(&credential), session))
     });
-    issued.inspect_err(|error| failures::record(environment, cluster.as_deref(), source.as_deref(), error))
+    issued.inspect_err(|error| {
+        failures::record(environment, cluster.as_deref(), source.as_deref(), error)
+    })
 }

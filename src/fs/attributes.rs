@@ -7,13 +7,20 @@ const ACL: &str = "system.posix_acl_access";
 
 /// Fails only over the ACL: without it, the same mode would let the whole group in.
 pub fn copy(file: &File, model: &Path) -> io::Result<()> {
-    for name in xattr::list(model).into_iter().flatten().filter(|name| describes_the_file(name)) {
+    for name in xattr::list(model)
+        .into_iter()
+        .flatten()
+        .filter(|name| describes_the_file(name))
+    {
         if let Ok(Some(value)) = xattr::get(model, &name) {
             let _ = file.set_xattr(&name, &value);
         }
     }
     // A new file may have been handed an ACL by its directory.
-    match (xattr::get(model, ACL).ok().flatten(), file.get_xattr(ACL).ok().flatten()) {
+    match (
+        xattr::get(model, ACL).ok().flatten(),
+        file.get_xattr(ACL).ok().flatten(),
+    ) {
         (wanted, present) if wanted == present => Ok(()),
         (Some(wanted), _) => file.set_xattr(ACL, &wanted),
         (None, _) => file.remove_xattr(ACL),

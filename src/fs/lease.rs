@@ -22,7 +22,11 @@ mod platform {
     const F_SETSIG: libc::c_int = 10;
 
     #[allow(unsafe_code, reason = "neither std nor rustix has leases")]
-    fn control(file: &File, command: libc::c_int, argument: libc::c_int) -> io::Result<libc::c_int> {
+    fn control(
+        file: &File,
+        command: libc::c_int,
+        argument: libc::c_int,
+    ) -> io::Result<libc::c_int> {
         // SAFETY: the descriptor is open, and these commands take an integer and touch no memory.
         match unsafe { libc::fcntl(file.as_raw_fd(), command, argument) } {
             -1 => Err(io::Error::last_os_error()),
@@ -36,7 +40,9 @@ mod platform {
             .and_then(|_| control(file, libc::F_SETLEASE, libc::F_RDLCK))
         {
             Ok(_) => Lease::Held,
-            Err(cause) if cause.kind() == io::ErrorKind::WouldBlock && is_local(file) => Lease::WriterActive,
+            Err(cause) if cause.kind() == io::ErrorKind::WouldBlock && is_local(file) => {
+                Lease::WriterActive
+            }
             Err(_) => Lease::Unsupported,
         }
     }
@@ -44,7 +50,8 @@ mod platform {
     /// NFS and SMB also say "try again" whenever the server has delegated nothing to us.
     fn is_local(file: &File) -> bool {
         const NFS_CIFS_SMB2: [u32; 3] = [0x6969, 0xFF53_4D42, 0xFE53_4D42];
-        rustix::fs::fstatfs(file).is_ok_and(|system| !NFS_CIFS_SMB2.contains(&(system.f_type as u32)))
+        rustix::fs::fstatfs(file)
+            .is_ok_and(|system| !NFS_CIFS_SMB2.contains(&(system.f_type as u32)))
     }
 
     pub fn writer_is_waiting(file: &File) -> bool {

@@ -21,10 +21,13 @@ pub fn resolve(path: &Path) -> io::Result<PathBuf> {
 /// Resolves every component but the last, as far as they exist.
 pub fn real_directory(path: &Path) -> io::Result<PathBuf> {
     let path = std::path::absolute(path)?;
-    let real = path
-        .ancestors()
-        .skip(1)
-        .find_map(|ancestor| Some(fs::canonicalize(ancestor).ok()?.join(path.strip_prefix(ancestor).ok()?)));
+    let real = path.ancestors().skip(1).find_map(|ancestor| {
+        Some(
+            fs::canonicalize(ancestor)
+                .ok()?
+                .join(path.strip_prefix(ancestor).ok()?),
+        )
+    });
     Ok(real.unwrap_or(path))
 }
 

@@ -11,9 +11,19 @@ use std::{
 
 /// Opens a file that exists only to be locked.
 pub fn open(path: &Path) -> io::Result<File> {
-    let created = owner::private_options().read(true).write(true).create(true).truncate(false).open(path);
+    let created = owner::private_options()
+        .read(true)
+        .write(true)
+        .create(true)
+        .truncate(false)
+        .open(path);
     // Another user's lock file can still be locked through a read-only handle.
-    created.or_else(|cause| owner::private_options().read(true).open(path).map_err(|_| cause))
+    created.or_else(|cause| {
+        owner::private_options()
+            .read(true)
+            .open(path)
+            .map_err(|_| cause)
+    })
 }
 
 /// Whether the lock was free, and so is now held through `file`.
@@ -33,7 +43,9 @@ pub fn acquire(file: &File, mut patience: impl FnMut() -> Option<Duration>) -> i
     }
     // The clone shares the lock. If we give up and close `file`, it ends with the thread.
     let (waiter, (sender, receiver)) = (file.try_clone()?, mpsc::channel());
-    std::thread::Builder::new().stack_size(64 << 10).spawn(move || sender.send(waiter.lock()))?;
+    std::thread::Builder::new()
+        .stack_size(64 << 10)
+        .spawn(move || sender.send(waiter.lock()))?;
     while let Some(time) = patience() {
         if let Ok(result) = receiver.recv_timeout(time) {
             return result.map(|()| true);

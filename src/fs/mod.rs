@@ -16,11 +16,23 @@ use std::{
 
 /// Reads to the end, or fails naming the limit.
 pub fn read_limited(source: impl Read, limit: usize, size_hint: u64) -> io::Result<Vec<u8>> {
-    let too_large = || io::Error::other(format!("it is larger than the limit of {} MiB", limit >> 20));
-    let expected = usize::try_from(size_hint).ok().filter(|size| *size <= limit).ok_or_else(too_large)?;
+    let too_large = || {
+        io::Error::other(format!(
+            "it is larger than the limit of {} MiB",
+            limit >> 20
+        ))
+    };
+    let expected = usize::try_from(size_hint)
+        .ok()
+        .filter(|size| *size <= limit)
+        .ok_or_else(too_large)?;
     let mut bytes = Vec::with_capacity(expected + 1);
     source.take(limit as u64 + 1).read_to_end(&mut bytes)?;
-    if bytes.len() > limit { Err(too_large()) } else { Ok(bytes) }
+    if bytes.len() > limit {
+        Err(too_large())
+    } else {
+        Ok(bytes)
+    }
 }
 
 pub fn read(path: &Path, limit: usize) -> io::Result<Vec<u8>> {
@@ -36,7 +48,12 @@ pub fn read_small(path: &Path) -> io::Result<Vec<u8>> {
 /// Turns "no such file" into `None`.
 pub fn optional<T>(result: io::Result<T>) -> io::Result<Option<T>> {
     match result {
-        Err(cause) if matches!(cause.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => {
+        Err(cause)
+            if matches!(
+                cause.kind(),
+                io::ErrorKind::NotFound | io::ErrorKind::NotADirectory
+            ) =>
+        {
             Ok(None)
         }
         other => other.map(Some),

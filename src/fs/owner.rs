@@ -4,7 +4,8 @@
 pub use platform::*;
 
 pub fn is_open_to_others(file: &std::path::Path) -> bool {
-    file.metadata().is_ok_and(|metadata| metadata.is_file() && others_have_access(&metadata))
+    file.metadata()
+        .is_ok_and(|metadata| metadata.is_file() && others_have_access(&metadata))
 }
 
 #[cfg(unix)]
@@ -12,7 +13,9 @@ mod platform {
     use std::{
         fs::{DirBuilder, File, Metadata, OpenOptions, Permissions},
         io,
-        os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt, fchown, lchown},
+        os::unix::fs::{
+            DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt, fchown, lchown,
+        },
         path::Path,
     };
 
@@ -27,7 +30,9 @@ mod platform {
     /// Creates with mode 0600, and neither follows a symlink nor waits on a FIFO.
     pub fn private_options() -> OpenOptions {
         let mut options = OpenOptions::new();
-        options.mode(0o600).custom_flags(libc::O_NOFOLLOW | libc::O_NONBLOCK);
+        options
+            .mode(0o600)
+            .custom_flags(libc::O_NOFOLLOW | libc::O_NONBLOCK);
         options
     }
 

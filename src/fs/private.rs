@@ -12,8 +12,10 @@ const SCRATCH_PREFIX: &str = "kubemoor-scratch-";
 
 /// Creates what is missing of `path`, each directory with mode 0700.
 pub fn create_directories(path: &Path) -> io::Result<()> {
-    let missing: Vec<_> =
-        path.ancestors().take_while(|path| !path.as_os_str().is_empty() && !path.is_dir()).collect();
+    let missing: Vec<_> = path
+        .ancestors()
+        .take_while(|path| !path.as_os_str().is_empty() && !path.is_dir())
+        .collect();
     for directory in missing.into_iter().rev() {
         match owner::create_private_directory(directory) {
             Ok(()) => owner::adopt(directory),
@@ -42,7 +44,11 @@ pub fn own_directory(base: &Path, name: &str) -> PathBuf {
             .ancestors()
             .find_map(|path| path.metadata().ok())
             .is_some_and(|nearest| !owner::is_ours(&nearest));
-    base.join(if is_guest { format!("{name}-root") } else { name.to_owned() })
+    base.join(if is_guest {
+        format!("{name}-root")
+    } else {
+        name.to_owned()
+    })
 }
 
 /// Creates a directory if need be, and fails unless it is ours alone.
@@ -66,7 +72,10 @@ pub fn read_trusted(path: &Path) -> io::Result<Vec<u8>> {
 
 /// A new file, 0600 from its creation.
 pub fn create(path: &Path, content: &[u8]) -> io::Result<File> {
-    let mut file = owner::private_options().write(true).create_new(true).open(path)?;
+    let mut file = owner::private_options()
+        .write(true)
+        .create_new(true)
+        .open(path)?;
     owner::adopt(path);
     file.write_all(content)?;
     Ok(file)
@@ -82,8 +91,9 @@ pub enum Durability {
 /// Replaces a file of our own by rename, so that it can be read without a lock.
 pub fn replace(path: &Path, content: &[u8], durability: Durability) -> io::Result<()> {
     let directory = path.parent().unwrap_or(path);
-    let staged =
-        tempfile::Builder::new().prefix(".new").make_in(directory, |staged| create(staged, content))?;
+    let staged = tempfile::Builder::new()
+        .prefix(".new")
+        .make_in(directory, |staged| create(staged, content))?;
     if durability == Durability::Synced {
         staged.as_file().sync_all()?;
     }
@@ -106,12 +116,20 @@ pub fn is_in_scratch_directory(file: &Path) -> bool {
 
 /// A directory's entries by name; none if it cannot be read.
 pub fn list(directory: &Path) -> Vec<PathBuf> {
-    let mut paths: Vec<_> =
-        fs::read_dir(directory).into_iter().flatten().flatten().map(|entry| entry.path()).collect();
+    let mut paths: Vec<_> = fs::read_dir(directory)
+        .into_iter()
+        .flatten()
+        .flatten()
+        .map(|entry| entry.path())
+        .collect();
     paths.sort();
     paths
 }
 
 pub fn age(metadata: &Metadata) -> Duration {
-    metadata.modified().ok().and_then(|time| time.elapsed().ok()).unwrap_or_default()
+    metadata
+        .modified()
+        .ok()
+        .and_then(|time| time.elapsed().ok())
+        .unwrap_or_default()
 }

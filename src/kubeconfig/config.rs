@@ -66,23 +66,38 @@ pub fn holds_secret(body: &Value) -> bool {
 /// those of an exec command's flags and variables that by their names are secrets.
 pub fn secrets(body: &Value) -> Vec<&str> {
     let is_secret = |name: &str| {
-        ["secret", "password", "token", "key"].iter().any(|word| name.to_lowercase().ends_with(word))
+        ["secret", "password", "token", "key"]
+            .iter()
+            .any(|word| name.to_lowercase().ends_with(word))
     };
     let has_password = |value: &str| value.contains("://") && value.contains('@');
-    let fields = ["token", "password", "client-key-data"].into_iter().filter_map(|key| text(body, key));
-    let urls =
-        ["server", "proxy-url"].into_iter().filter_map(|key| text(body, key).filter(|url| url.contains('@')));
-    let provided = body["auth-provider"]["config"].as_object().into_iter().flatten();
+    let fields = ["token", "password", "client-key-data"]
+        .into_iter()
+        .filter_map(|key| text(body, key));
+    let urls = ["server", "proxy-url"]
+        .into_iter()
+        .filter_map(|key| text(body, key).filter(|url| url.contains('@')));
+    let provided = body["auth-provider"]["config"]
+        .as_object()
+        .into_iter()
+        .flatten();
     let provided = provided.filter_map(|(name, value)| Some((name.as_str(), value.as_str()?)));
     let variables = items(&body["exec"]["env"]).iter();
-    let variables = variables.filter_map(|variable| text(variable, "name").zip(text(variable, "value")));
+    let variables =
+        variables.filter_map(|variable| text(variable, "name").zip(text(variable, "value")));
     let arguments = items(&body["exec"]["args"]);
-    let flags = arguments.iter().enumerate().filter_map(|(index, argument)| {
-        let flag = argument.as_str()?.strip_prefix("--")?;
-        flag.split_once('=').or_else(|| Some((flag, arguments.get(index + 1)?.as_str()?)))
-    });
+    let flags = arguments
+        .iter()
+        .enumerate()
+        .filter_map(|(index, argument)| {
+            let flag = argument.as_str()?.strip_prefix("--")?;
+            flag.split_once('=')
+                .or_else(|| Some((flag, arguments.get(index + 1)?.as_str()?)))
+        });
     let named = provided.chain(variables).chain(flags);
-    let named = named.filter(|(name, value)| is_secret(name) || has_password(value)).map(|(_, value)| value);
+    let named = named
+        .filter(|(name, value)| is_secret(name) || has_password(value))
+        .map(|(_, value)| value);
     fields.chain(urls).chain(named).collect()
 }
 
@@ -130,7 +145,10 @@ pub struct Config {
 
 impl Config {
     pub fn new(value: Value) -> Self {
-        Self { value, touched: Vec::new() }
+        Self {
+            value,
+            touched: Vec::new(),
+        }
     }
 
     /// Each named entry's name and body.
@@ -144,11 +162,15 @@ impl Config {
     }
 
     pub fn get(&self, section: Section, name: &str) -> Option<&Value> {
-        self.entries(section).find(|(found, _)| *found == name).map(|(_, body)| body)
+        self.entries(section)
+            .find(|(found, _)| *found == name)
+            .map(|(_, body)| body)
     }
 
     pub fn is_empty(&self) -> bool {
-        Section::ALL.iter().all(|section| self.entries(*section).next().is_none())
+        Section::ALL
+            .iter()
+            .all(|section| self.entries(*section).next().is_none())
     }
 
     pub fn current(&self) -> Option<&str> {
@@ -165,14 +187,17 @@ impl Config {
         section: Section,
         name: &'a str,
     ) -> impl Iterator<Item = (&'a str, &'a Value)> {
-        self.entries(Section::Context).filter(move |(_, context)| context[section.singular()] == name)
+        self.entries(Section::Context)
+            .filter(move |(_, context)| context[section.singular()] == name)
     }
 
     fn field_mut(&mut self, key: &str) -> &mut Value {
         if self.value.as_object().is_none_or(Map::is_empty) {
             self.value = json!({"apiVersion": "v1", "kind": "Config"});
         }
-        fields_mut(&mut self.value).entry(key).or_insert(Value::Null)
+        fields_mut(&mut self.value)
+            .entry(key)
+            .or_insert(Value::Null)
     }
 
     pub fn set_current(&mut self, name: &str) {
@@ -183,20 +208,29 @@ impl Config {
     pub fn entry(&mut self, section: Section, name: &str) -> &mut Fields {
         self.touched.push((section, name.to_owned()));
         let entries = items_mut(self.field_mut(section.plural()));
-        let index = entries.iter().position(|entry| entry["name"] == name).unwrap_or_else(|| {
-            entries.push(json!({"name": name}));
-            entries.len() - 1
-        });
-        fields_mut(fields_mut(&mut entries[index]).entry(section.singular()).or_insert(Value::Null))
+        let index = entries
+            .iter()
+            .position(|entry| entry["name"] == name)
+            .unwrap_or_else(|| {
+                entries.push(json!({"name": name}));
+                entries.len() - 1
+            });
+        fields_mut(
+            fields_mut(&mut entries[index])
+                .entry(section.singular())
+                .or_insert(Value::Null),
+        )
     }
 
     /// Sets these fields of an entry, and leaves its others.
     pub fn set(&mut self, section: Section, name: &str, fields: &Value) {
-        self.entry(section, name).extend(fields.as_object().cloned().unwrap_or_default());
+        self.entry(section, name)
+            .extend(fields.as_object().cloned().unwrap_or_default());
     }
 
     pub fn unset(&mut self, section: Section, name: &str, keys: &[&str]) {
-        self.entry(section, name).retain(|key, _| !keys.contains(&key.as_str()));
+        self.entry(section, name)
+            .retain(|key, _| !keys.contains(&key.as_str()));
     }
 
     pub fn remove(&mut self, section: Section, name: &str) {

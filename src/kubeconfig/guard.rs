@@ -33,7 +33,12 @@ impl Guard {
             owner::adopt(&path);
         }
         let (since, announced) = wait_for_guard(&file, &path, timeout)?;
-        Ok(Self { target, file, since, announced: Cell::new(announced) })
+        Ok(Self {
+            target,
+            file,
+            since,
+            announced: Cell::new(announced),
+        })
     }
 
     pub fn last_progress(&self) -> Option<SystemTime> {
@@ -43,16 +48,24 @@ impl Guard {
     /// Tells the queue that it moves, which restarts every waiter's deadline.
     pub fn note_progress(&self) {
         // Only the owner may set a time; anyone who may write can truncate, which sets it too.
-        let _ = self.file.set_modified(SystemTime::now()).or_else(|_| self.file.set_len(0));
+        let _ = self
+            .file
+            .set_modified(SystemTime::now())
+            .or_else(|_| self.file.set_len(0));
     }
 }
 
 fn modified(file: &File) -> Option<SystemTime> {
-    file.metadata().and_then(|metadata| metadata.modified()).ok()
+    file.metadata()
+        .and_then(|metadata| metadata.modified())
+        .ok()
 }
 
 pub fn announce(subject: &Path) {
-    report::note(format!("waiting for another writer of {}", subject.display()));
+    report::note(format!(
+        "waiting for another writer of {}",
+        subject.display()
+    ));
 }
 
 /// When the queue last moved, and whether the wait was announced.
@@ -62,8 +75,13 @@ fn wait_for_guard(guard: &File, path: &Path, timeout: Duration) -> Result<(Insta
     let mut catch_up = |since: &mut Instant| {
         let latest = modified(guard);
         if std::mem::replace(&mut stamp, latest) != latest {
-            let age = latest.and_then(|time| time.elapsed().ok()).unwrap_or_default();
-            *since = Instant::now().checked_sub(age).unwrap_or(*since).max(*since);
+            let age = latest
+                .and_then(|time| time.elapsed().ok())
+                .unwrap_or_default();
+            *since = Instant::now()
+                .checked_sub(age)
+                .unwrap_or(*since)
+                .max(*since);
         }
     };
     let acquired = lock::acquire(guard, || {
@@ -73,7 +91,11 @@ fn wait_for_guard(guard: &File, path: &Path, timeout: Duration) -> Result<(Insta
             announced = true;
             announce(path);
         }
-        Some(if announced { left } else { left.min(QUIET_WAIT) })
+        Some(if announced {
+            left
+        } else {
+            left.min(QUIET_WAIT)
+        })
     });
     if !acquired.writing(path)? {
         return Err(Code::Locked

@@ -46,8 +46,11 @@ impl Kind {
 }
 
 /// How many versions stay, of each group of kinds.
-const KEPT: [(&[Kind], usize); 3] =
-    [(&[Kind::Found, Kind::Written], 10), (&[Kind::Pinned], 5), (&[Kind::Broken], 2)];
+const KEPT: [(&[Kind], usize); 3] = [
+    (&[Kind::Found, Kind::Written], 10),
+    (&[Kind::Pinned], 5),
+    (&[Kind::Broken], 2),
+];
 
 pub struct Version {
     pub number: u64,
@@ -82,15 +85,24 @@ pub enum Loss {
 enum Previous {
     Unknown,
     Same,
-    Other { version: Version, names: HashSet<(Section, String)>, cut_off: bool },
+    Other {
+        version: Version,
+        names: HashSet<(Section, String)>,
+        cut_off: bool,
+    },
 }
 
 impl History {
     pub fn of(target: &Path, environment: &Environment) -> Self {
         let name = digest([target.as_os_str().as_encoded_bytes()]);
         // The copy that `run` lends its command is about to go, and nobody could ask for its history.
-        let state = environment.state_directory().filter(|_| !private::is_in_scratch_directory(target));
-        Self { target: target.to_owned(), directory: state.map(|state| state.join("history/v1").join(name)) }
+        let state = environment
+            .state_directory()
+            .filter(|_| !private::is_in_scratch_directory(target));
+        Self {
+            target: target.to_owned(),
+            directory: state.map(|state| state.join("history/v1").join(name)),
+        }
     }
 
     /// Newest first.
@@ -98,10 +110,18 @@ impl History {
         let version = |path: PathBuf| {
             let (number, kind) = path.file_name()?.to_str()?.split_once('-')?;
             let kind = Kind::ALL.into_iter().find(|known| known.name() == kind)?;
-            Some(Version { number: number.parse().ok()?, kind, path })
+            Some(Version {
+                number: number.parse().ok()?,
+                kind,
+                path,
+            })
         };
-        let mut versions: Vec<_> =
-            self.directory.iter().flat_map(|path| private::list(path)).filter_map(version).collect();
+        let mut versions: Vec<_> = self
+            .directory
+            .iter()
+            .flat_map(|path| private::list(path))
+            .filter_map(version)
+            .collect();
         versions.sort_by_key(|version| std::cmp::Reverse(version.number));
         versions
     }
@@ -113,13 +133,18 @@ impl History {
     }
 
     fn newest_good(&self) -> Option<(Version, Vec<u8>)> {
-        let newest = self.versions().into_iter().find(|version| version.kind != Kind::Broken)?;
+        let newest = self
+            .versions()
+            .into_iter()
+            .find(|version| version.kind != Kind::Broken)?;
         newest.read().ok().map(|content| (newest, content))
     }
 
     /// The version of which the file has lost its end, if it has.
     pub fn cut_from(&self, now: &[u8]) -> Option<u64> {
-        self.newest_good().filter(|(_, content)| is_cut_off(content, now)).map(|(version, _)| version.number)
+        self.newest_good()
+            .filter(|(_, content)| is_cut_off(content, now))
+            .map(|(version, _)| version.number)
     }
 
     /// The newest good version, beside the file's present bytes.
@@ -127,9 +152,14 @@ impl History {
         match self.newest_good() {
             Some((_, content)) if content == now => Previous::Same,
             Some((version, content)) => {
-                let names =
-                    Document::parse(&content).map(|earlier| entry_names(&earlier)).unwrap_or_default();
-                Previous::Other { version, names, cut_off: is_cut_off(&content, now) }
+                let names = Document::parse(&content)
+                    .map(|earlier| entry_names(&earlier))
+                    .unwrap_or_default();
+                Previous::Other {
+                    version,
+                    names,
+                    cut_off: is_cut_off(&content, now),
+                }
             }
             None => Previous::Unknown,
         }
@@ -144,7 +174,10 @@ impl History {
             let document = Document::parse_whole(bytes);
             (
                 document,
-                aside.ok().and_then(|thread| thread.join().ok()).unwrap_or_else(|| self.previous(bytes)),
+                aside
+                    .ok()
+                    .and_then(|thread| thread.join().ok())
+                    .unwrap_or_else(|| self.previous(bytes)),
             )
         });
         if matches!(previous, Previous::Same) {
@@ -152,14 +185,24 @@ impl History {
         }
         let present = document.as_ref().map(entry_names).unwrap_or_default();
         let mut loss = None;
-        if let Previous::Other { version, names, cut_off } = previous
+        if let Previous::Other {
+            version,
+            names,
+            cut_off,
+        } = previous
             && (cut_off || !names.is_subset(&present))
         {
             let _ = std::fs::rename(
                 &version.path,
-                version.path.with_file_name(file_name(version.number, Kind::Pinned)),
+                version
+                    .path
+                    .with_file_name(file_name(version.number, Kind::Pinned)),
             );
-            let lost = if present.is_empty() { Loss::AllEntries } else { Loss::SomeEntries };
+            let lost = if present.is_empty() {
+                Loss::AllEntries
+            } else {
+                Loss::SomeEntries
+            };
             loss = Some((if cut_off { Loss::ItsEnd } else { lost }, version.number));
         }
         if !present.is_empty() && !matches!(loss, Some((Loss::ItsEnd, _))) {
@@ -174,15 +217,23 @@ impl History {
             return report::trace("no history is kept: no HOME, or a scratch file");
         };
         let mut versions = self.versions();
-        let number = versions.first().map_or(1, |newest| newest.number.saturating_add(1));
-        let (staging, path) = (directory.join("new"), directory.join(file_name(number, kind)));
+        let number = versions
+            .first()
+            .map_or(1, |newest| newest.number.saturating_add(1));
+        let (staging, path) = (
+            directory.join("new"),
+            directory.join(file_name(number, kind)),
+        );
         let _ = std::fs::remove_file(&staging);
         let saved = private::create_directories(directory)
             .and_then(|()| private::create(&staging, bytes))
             .and_then(|_| std::fs::rename(&staging, &path));
         if let Err(cause) = saved {
             let _ = std::fs::remove_file(&staging);
-            return report::warn(format!("no history was kept in {}: {cause}", directory.display()));
+            return report::warn(format!(
+                "no history was kept in {}: {cause}",
+                directory.display()
+            ));
         }
         if versions.is_empty() {
             let _ = self
@@ -193,10 +244,17 @@ impl History {
         }
         versions.insert(0, Version { number, kind, path });
         // Of many pins in a row, the fullest is the one that matters.
-        let pins = versions.iter().filter(|version| version.kind == Kind::Pinned);
-        let fullest = pins.rev().max_by_key(|version| version.size()).map(|version| version.number);
+        let pins = versions
+            .iter()
+            .filter(|version| version.kind == Kind::Pinned);
+        let fullest = pins
+            .rev()
+            .max_by_key(|version| version.size())
+            .map(|version| version.number);
         for (kinds, kept) in KEPT {
-            let group = versions.iter().filter(|version| kinds.contains(&version.kind));
+            let group = versions
+                .iter()
+                .filter(|version| kinds.contains(&version.kind));
             // One more until the write is done, or `restore` could lose the version that it was asked for.
             for version in group
                 .skip(kept + usize::from(kind == Kind::Found))
@@ -210,11 +268,15 @@ impl History {
 
 /// A CI machine makes a new kubeconfig for each job, and every history holds secrets.
 fn prune_orphans(histories: &Path) {
-    let is_old =
-        |directory: &PathBuf| directory.metadata().is_ok_and(|metadata| private::age(&metadata) > ORPHAN_AGE);
+    let is_old = |directory: &PathBuf| {
+        directory
+            .metadata()
+            .is_ok_and(|metadata| private::age(&metadata) > ORPHAN_AGE)
+    };
     for directory in private::list(histories).into_iter().filter(is_old) {
-        let target =
-            std::fs::read_to_string(directory.join(PATH_FILE)).ok().filter(|target| !target.is_empty());
+        let target = std::fs::read_to_string(directory.join(PATH_FILE))
+            .ok()
+            .filter(|target| !target.is_empty());
         if target.is_some_and(|target| matches!(Path::new(&target).try_exists(), Ok(false))) {
             let _ = std::fs::remove_dir_all(directory);
         }
@@ -222,7 +284,10 @@ fn prune_orphans(histories: &Path) {
 }
 
 pub fn restore_command(file: &Path) -> String {
-    format!("kubemoor config restore --kubeconfig {}", shell_word(&file.to_string_lossy()))
+    format!(
+        "kubemoor config restore --kubeconfig {}",
+        shell_word(&file.to_string_lossy())
+    )
 }
 
 fn file_name(number: u64, kind: Kind) -> String {
@@ -232,9 +297,13 @@ fn file_name(number: u64, kind: Kind) -> String {
 fn entry_names(document: &Document) -> HashSet<(Section, String)> {
     let tree = &document.tree;
     let names = Section::ALL.into_iter().flat_map(|section| {
-        let list = tree.root().and_then(|root| tree.get(root, section.plural()));
+        let list = tree
+            .root()
+            .and_then(|root| tree.get(root, section.plural()));
         let entries = list.into_iter().flat_map(|list| tree.items(list));
-        entries.filter_map(move |entry| Some((section, tree.key(tree.get(*entry, "name")?).to_owned())))
+        entries.filter_map(move |entry| {
+            Some((section, tree.key(tree.get(*entry, "name")?).to_owned()))
+        })
     });
     names.collect()
 }

@@ -23,11 +23,15 @@ pub fn has_backup(target: &Path) -> bool {
 }
 
 pub fn overwrite(target: &Path, content: &[u8]) -> io::Result<()> {
-    let mut file = owner::private_options().write(true).open(target).or_else(|cause| match cause.kind() {
-        // Another process holds a lease, and has now been told to give it up.
-        io::ErrorKind::WouldBlock => std::fs::OpenOptions::new().write(true).open(target),
-        _ => Err(cause),
-    })?;
+    let mut file =
+        owner::private_options()
+            .write(true)
+            .open(target)
+            .or_else(|cause| match cause.kind() {
+                // Another process holds a lease, and has now been told to give it up.
+                io::ErrorKind::WouldBlock => std::fs::OpenOptions::new().write(true).open(target),
+                _ => Err(cause),
+            })?;
     file.write_all(content)?;
     file.set_len(content.len() as u64)?;
     file.sync_all()
@@ -50,14 +54,19 @@ pub fn write(target: &Path, old: &[u8], new: &[u8]) -> io::Result<()> {
 pub fn interrupted(target: &Path, current: &[u8]) -> Option<Vec<u8>> {
     let old = fs::read(&backup_path(target), SIZE_LIMIT).ok()?;
     let new = fs::read(&staging_path(target), SIZE_LIMIT).ok()?;
-    let ours =
-        |(at, byte): (usize, &u8)| old.get(at) == Some(byte) || new.get(at) == Some(byte) || *byte == 0;
+    let ours = |(at, byte): (usize, &u8)| {
+        old.get(at) == Some(byte) || new.get(at) == Some(byte) || *byte == 0
+    };
     (current != old && current != new && current.iter().enumerate().all(ours)).then_some(old)
 }
 
 /// Removes what a killed writer left: these files hold credentials.
 pub fn sweep(target: &Path) {
-    for path in [backup_path(target), partial_backup_path(target), staging_path(target)] {
+    for path in [
+        backup_path(target),
+        partial_backup_path(target),
+        staging_path(target),
+    ] {
         let _ = std::fs::remove_file(path);
     }
 }

@@ -60,7 +60,12 @@ pub struct Locks {
 impl Locks {
     pub fn acquire(given: &Path, guard: Rc<Guard>, timeout: Duration) -> Result<Self> {
         let target = guard.target.clone();
-        let mut locks = Self { markers: Vec::new(), guard, signals: Deferred::begin(), timeout };
+        let mut locks = Self {
+            markers: Vec::new(),
+            guard,
+            signals: Deferred::begin(),
+            timeout,
+        };
         locks.publish_marker(&target)?;
         // kubectl locks the name that it was given, which may be a symlink.
         let link = links::real_directory(given).writing(given)?;
@@ -71,7 +76,10 @@ impl Locks {
     }
 
     fn publish_marker(&mut self, file: &Path) -> Result<()> {
-        let (path, staging) = (marker_path(file), links::sibling(file, ".", ".kubemoor-marker"));
+        let (path, staging) = (
+            marker_path(file),
+            links::sibling(file, ".", ".kubemoor-marker"),
+        );
         fs::optional(std::fs::remove_file(&staging)).writing(&staging)?;
         let mut staged = tempfile::TempPath::try_from_path(&staging).writing(&staging)?;
         let flocked = private::create(&staging, signature().as_bytes()).writing(&path)?;
@@ -79,17 +87,25 @@ impl Locks {
         loop {
             match staged.persist_noclobber(&path) {
                 Ok(()) => break,
-                Err(refused) if refused.error.kind() == io::ErrorKind::AlreadyExists => staged = refused.path,
+                Err(refused) if refused.error.kind() == io::ErrorKind::AlreadyExists => {
+                    staged = refused.path
+                }
                 Err(refused) => return Err(refused.error).writing(&path),
             }
             if is_abandoned(&path) {
-                report::trace(format!("reclaiming {} from a killed writer", path.display()));
+                report::trace(format!(
+                    "reclaiming {} from a killed writer",
+                    path.display()
+                ));
                 fs::optional(std::fs::remove_file(&path)).writing(&path)?;
             } else {
                 self.pause(&path, || foreign_marker(&path))?;
             }
         }
-        self.markers.push(Marker { path, _flocked: flocked });
+        self.markers.push(Marker {
+            path,
+            _flocked: flocked,
+        });
         Ok(())
     }
 
@@ -107,7 +123,9 @@ impl Locks {
 }
 
 pub fn foreign_marker(path: &Path) -> Error {
-    let age = std::fs::symlink_metadata(path).map(|metadata| private::age(&metadata)).unwrap_or_default();
+    let age = std::fs::symlink_metadata(path)
+        .map(|metadata| private::age(&metadata))
+        .unwrap_or_default();
     Code::Locked
         .error(format!(
             "another program's lock {} is in the way; it is {} old",

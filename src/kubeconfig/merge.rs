@@ -1,7 +1,9 @@
 //! Merges contexts from another kubeconfig, and refuses to repoint a name silently.
 
 use super::{
-    config::{Config, STATIC_CREDENTIALS, Section, fields_mut, has_credentials, is_set, program, text},
+    config::{
+        Config, STATIC_CREDENTIALS, Section, fields_mut, has_credentials, is_set, program, text,
+    },
     diff,
     paths::{self, FILE_FIELDS},
     view::{Resolved, View, directory_of},
@@ -34,12 +36,18 @@ pub struct Merger<'a> {
 
 impl Merger<'_> {
     pub fn merge_all(&mut self, import: &[Incoming]) -> Result<()> {
-        import.iter().try_for_each(|incoming| self.merge(incoming, import))
+        import
+            .iter()
+            .try_for_each(|incoming| self.merge(incoming, import))
     }
 
     fn merge(&mut self, incoming: &Incoming, import: &[Incoming]) -> Result<()> {
         let server = server_identity(incoming.bodies.server());
-        let present = self.config.get(Section::Context, &incoming.name).cloned().unwrap_or_default();
+        let present = self
+            .config
+            .get(Section::Context, &incoming.name)
+            .cloned()
+            .unwrap_or_default();
         // A context that stays on its server keeps its cluster entry, and is judged against it.
         let cluster = match (self.server_of(&present), text(&present, "cluster")) {
             (Some(taken), Some(own)) if taken == server => own.to_owned(),
@@ -52,16 +60,26 @@ impl Merger<'_> {
         };
         self.merge_cluster(&cluster, &incoming.bodies.cluster)?;
         let mut user = incoming.bodies.user.clone();
-        if let Some(old) = text(&present, "user").and_then(|user| self.existing(Section::User, user)) {
+        if let Some(old) =
+            text(&present, "user").and_then(|user| self.existing(Section::User, user))
+        {
             if program(&old) != program(&incoming.bodies.user) {
                 self.conflict(Section::Context, &incoming.name, "another exec command")?;
             }
             let new = &incoming.bodies.user;
             if acts_as_another(new, &old) {
-                self.conflict(Section::Context, &incoming.name, "another `as`, the user to act as")?;
+                self.conflict(
+                    Section::Context,
+                    &incoming.name,
+                    "another `as`, the user to act as",
+                )?;
             }
             if has_credentials(&old) && !has_credentials(&incoming.bodies.user) {
-                self.conflict(Section::Context, &incoming.name, "credentials, which the import lacks")?;
+                self.conflict(
+                    Section::Context,
+                    &incoming.name,
+                    "credentials, which the import lacks",
+                )?;
             }
             // What was set by hand, such as `as`, goes along if the context gets another user entry.
             for (key, value) in old.as_object().into_iter().flatten() {
@@ -83,7 +101,9 @@ impl Merger<'_> {
                 self.merge_user(&name, &user);
                 context["user"] = name.into();
             }
-            None => self.config.unset(Section::Context, &incoming.name, &["user"]),
+            None => self
+                .config
+                .unset(Section::Context, &incoming.name, &["user"]),
         }
         self.config.set(Section::Context, &incoming.name, &context);
         Ok(())
@@ -94,14 +114,25 @@ impl Merger<'_> {
             return Ok(());
         }
         Err(Code::Usage
-            .error(format!("{} `{name}` already exists, with {difference}", section.singular()))
+            .error(format!(
+                "{} `{name}` already exists, with {difference}",
+                section.singular()
+            ))
             .hint("keep both with --alias NAME, or replace it with --overwrite"))
     }
 
     /// Every kubeadm cluster is called `kubernetes`: overwriting one must not repoint another's contexts.
-    fn cluster_name(&self, incoming: &Incoming, import: &[Incoming], server: &str) -> Result<String> {
-        let differs =
-            |name: &str| self.config.server(name).is_some_and(|taken| server_identity(taken) != server);
+    fn cluster_name(
+        &self,
+        incoming: &Incoming,
+        import: &[Incoming],
+        server: &str,
+    ) -> Result<String> {
+        let differs = |name: &str| {
+            self.config
+                .server(name)
+                .is_some_and(|taken| server_identity(taken) != server)
+        };
         let wanted = &incoming.cluster_name;
         if differs(wanted) {
             self.conflict(Section::Cluster, wanted, "another server")?;
@@ -110,32 +141,51 @@ impl Merger<'_> {
         // A context that lacks its cluster would send its credentials here, unless this one lacks it too.
         let is_awaited = |name: &str| {
             self.config.server(name).is_none()
-                && self.config.contexts_using(Section::Cluster, name).all(|(other, _)| other != incoming.name)
+                && self
+                    .config
+                    .contexts_using(Section::Cluster, name)
+                    .all(|(other, _)| other != incoming.name)
         };
         let is_needed = |name: &str| {
             (differs(name) || is_awaited(name))
-                && self.config.contexts_using(Section::Cluster, name).any(stays)
+                && self
+                    .config
+                    .contexts_using(Section::Cluster, name)
+                    .any(stays)
         };
-        Ok(candidates(wanted, &incoming.name).find(|name| !is_needed(name)).unwrap_or_default())
+        Ok(candidates(wanted, &incoming.name)
+            .find(|name| !is_needed(name))
+            .unwrap_or_default())
     }
 
     fn server_of(&self, context: &Value) -> Option<String> {
-        self.config.server(text(context, "cluster")?).map(server_identity)
+        self.config
+            .server(text(context, "cluster")?)
+            .map(server_identity)
     }
 
     fn existing(&self, section: Section, name: &str) -> Option<Value> {
         let mut body = self.config.get(section, name)?.clone();
-        let file = self.view.holder(section, name).map_or(self.default, |member| &member.path);
+        let file = self
+            .view
+            .holder(section, name)
+            .map_or(self.default, |member| &member.path);
         paths::anchor(&mut body, directory_of(file));
         Some(body)
     }
 
     fn merge_cluster(&mut self, name: &str, new: &Value) -> Result<()> {
         let mut new = new.clone();
-        if let Some(old) = self.existing(Section::Cluster, name).filter(|old| is_set(old, "server")) {
+        if let Some(old) = self
+            .existing(Section::Cluster, name)
+            .filter(|old| is_set(old, "server"))
+        {
             let server = |body| text(body, "server").map(server_identity);
             let authority = |body| {
-                paths::pem(body, "certificate-authority").ok().flatten().map(|pem| pem.trim_ascii().to_vec())
+                paths::pem(body, "certificate-authority")
+                    .ok()
+                    .flatten()
+                    .map(|pem| pem.trim_ascii().to_vec())
             };
             let changed = |key| is_set(&new, key) && new[key] != old[key];
             let is_insecure = |body| is_set(body, "insecure-skip-tls-verify");
@@ -199,9 +249,13 @@ impl Merger<'_> {
                 None => existing == *user,
             }
         };
-        let in_use =
-            self.config.get(Section::Context, &incoming.name).and_then(|context| text(context, "user"));
-        let in_use = in_use.filter(|name| name.starts_with(&qualified)).map(str::to_owned);
+        let in_use = self
+            .config
+            .get(Section::Context, &incoming.name)
+            .and_then(|context| text(context, "user"));
+        let in_use = in_use
+            .filter(|name| name.starts_with(&qualified))
+            .map(str::to_owned);
         in_use
             .into_iter()
             .chain(candidates(wanted, &incoming.cluster_name))
@@ -214,13 +268,19 @@ impl Merger<'_> {
         if let Some(command) =
             diff::command_line(&new).filter(|_| old.as_ref().map(program) != Some(program(&new)))
         {
-            self.notes.push(format!("user `{name}` runs this on every kubectl call: {command}"));
+            self.notes.push(format!(
+                "user `{name}` runs this on every kubectl call: {command}"
+            ));
         }
-        self.config.entry(Section::User, name).retain(|key, _| !is_credential(key) || new.get(key).is_some());
+        self.config
+            .entry(Section::User, name)
+            .retain(|key, _| !is_credential(key) || new.get(key).is_some());
         // A relative path that still means the same file stays as it was written.
-        let unchanged = |key: &str, value: &Value| old.as_ref().is_some_and(|old| old[key] == *value);
-        fields_mut(&mut new)
-            .retain(|key, value| !(FILE_FIELDS.iter().any(|(file, _)| file == key) && unchanged(key, value)));
+        let unchanged =
+            |key: &str, value: &Value| old.as_ref().is_some_and(|old| old[key] == *value);
+        fields_mut(&mut new).retain(|key, value| {
+            !(FILE_FIELDS.iter().any(|(file, _)| file == key) && unchanged(key, value))
+        });
         self.config.set(Section::User, name, &new);
     }
 }
@@ -234,7 +294,9 @@ fn candidates(wanted: &str, qualifier: &str) -> impl Iterator<Item = String> {
 }
 
 fn acts_as_another(new: &Value, old: &Value) -> bool {
-    IMPERSONATION.iter().any(|key| is_set(new, key) && new[key] != old[key])
+    IMPERSONATION
+        .iter()
+        .any(|key| is_set(new, key) && new[key] != old[key])
 }
 
 fn is_credential(key: &str) -> bool {

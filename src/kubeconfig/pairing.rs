@@ -41,7 +41,9 @@ pub fn pairs<'a>(members: impl IntoIterator<Item = (&'a Path, &'a Config)>) -> V
     }
     let pair = |(name, context): (&str, &'a Value)| {
         let (cluster, user) = (text(context, "cluster")?, text(context, "user")?);
-        let server = entries.get(&(Section::Cluster, cluster)).and_then(|(_, body)| text(body, "server"));
+        let server = entries
+            .get(&(Section::Cluster, cluster))
+            .and_then(|(_, body)| text(body, "server"));
         let (file, body) = *entries.get(&(Section::User, user))?;
         Some(Pair {
             context: name.to_owned(),
@@ -70,12 +72,23 @@ fn credentials(user: &Value, file: &Path) -> Option<String> {
 /// A context that names one of `described`, the ARNs that EKS just gave addresses for, may follow it.
 pub fn refuse_new(after: &[Pair], known: &[Pair], described: &[&str]) -> Result<()> {
     let keys = |pair: &Pair| {
-        let arn = described.contains(&pair.cluster.as_str()).then(|| pair.cluster.clone());
-        let places = pair.server.as_deref().map(server_identity).into_iter().chain(arn);
-        places.map(|place| (pair.credentials.clone(), place)).collect::<Vec<_>>()
+        let arn = described
+            .contains(&pair.cluster.as_str())
+            .then(|| pair.cluster.clone());
+        let places = pair
+            .server
+            .as_deref()
+            .map(server_identity)
+            .into_iter()
+            .chain(arn);
+        places
+            .map(|place| (pair.credentials.clone(), place))
+            .collect::<Vec<_>>()
     };
     let known: HashSet<_> = known.iter().flat_map(keys).collect();
-    let mut new = after.iter().filter(|pair| !keys(pair).iter().any(|key| known.contains(key)));
+    let mut new = after
+        .iter()
+        .filter(|pair| !keys(pair).iter().any(|key| known.contains(key)));
     match new.find_map(|pair| Some((pair, pair.server.as_deref()?))) {
         Some((Pair { context, user, .. }, server)) => Err(Code::Usage.error(format!(
             "as members of KUBECONFIG share a name, context `{context}` would send the credentials of user {user} to {}",

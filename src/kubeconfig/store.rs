@@ -50,11 +50,18 @@ pub fn staging_path(target: &Path) -> PathBuf {
 /// Refuses what must not be written, before any lock file is made. Whether the file exists.
 pub fn check_writable(target: &Path) -> Result<bool> {
     let metadata = fs::optional(std::fs::metadata(target)).writing(target)?;
-    let directory = target.ancestors().skip(1).find(|directory| directory.is_dir());
+    let directory = target
+        .ancestors()
+        .skip(1)
+        .find(|directory| directory.is_dir());
     let problem = match &metadata {
         Some(metadata) if !metadata.is_file() => "it is not a regular file",
-        Some(metadata) if metadata.permissions().readonly() || !owner::may_write(target) => "it is read-only",
-        _ if directory.is_some_and(|directory| !owner::may_write(directory)) => "its directory is read-only",
+        Some(metadata) if metadata.permissions().readonly() || !owner::may_write(target) => {
+            "it is read-only"
+        }
+        _ if directory.is_some_and(|directory| !owner::may_write(directory)) => {
+            "its directory is read-only"
+        }
         _ => return Ok(metadata.is_some()),
     };
     Err(Code::Write
@@ -64,7 +71,10 @@ pub fn check_writable(target: &Path) -> Result<bool> {
 
 pub fn still_written(target: &Path) -> Error {
     Code::Locked
-        .error(format!("another program is still writing {}", target.display()))
+        .error(format!(
+            "another program is still writing {}",
+            target.display()
+        ))
         .hint("let it finish and try again, or allow longer with --lock-timeout")
 }
 
@@ -75,37 +85,66 @@ pub fn read(locks: &Locks, method: Method) -> Result<Reading> {
         let opened = fs::optional(owner::private_options().read(true).open(target));
         let Some(file) = opened.reading(target, Code::Kubeconfig)? else {
             in_place::sweep(target);
-            return Ok(Reading { bytes: Vec::new(), open: None, method: Method::Rename });
+            return Ok(Reading {
+                bytes: Vec::new(),
+                open: None,
+                method: Method::Rename,
+            });
         };
-        let linked = owner::shared_inode(&file.metadata().reading(target, Code::Kubeconfig)?).is_some();
-        let method = if linked { Method::InPlace("it has other hard links") } else { method };
+        let linked =
+            owner::shared_inode(&file.metadata().reading(target, Code::Kubeconfig)?).is_some();
+        let method = if linked {
+            Method::InPlace("it has other hard links")
+        } else {
+            method
+        };
         // Other names have other guards, so the file itself is the lock that they share.
-        let free = method == Method::Rename || cfg!(windows) || lock::try_acquire(&file).writing(target)?;
-        let lease = if free { lease::take(&file) } else { Lease::WriterActive };
+        let free = method == Method::Rename
+            || cfg!(windows)
+            || lock::try_acquire(&file).writing(target)?;
+        let lease = if free {
+            lease::take(&file)
+        } else {
+            Lease::WriterActive
+        };
         let metadata = file.metadata().reading(target, Code::Kubeconfig)?;
         if !is_finished(lease, &metadata, Some(&locks.guard)) {
             drop(file);
             locks.pause(target, || still_written(target))?;
             continue;
         }
-        let bytes = fs::read_limited(&file, SIZE_LIMIT, metadata.len()).reading(target, Code::Kubeconfig)?;
+        let bytes = fs::read_limited(&file, SIZE_LIMIT, metadata.len())
+            .reading(target, Code::Kubeconfig)?;
         if let Some(backup) = in_place::interrupted(target, &bytes) {
             lease::release(&file);
             in_place::overwrite(target, &backup).writing(target)?;
-            report::warn(format!("recovered {} from a write that was killed half-way", target.display()));
+            report::warn(format!(
+                "recovered {} from a write that was killed half-way",
+                target.display()
+            ));
             in_place::sweep(target);
             continue;
         }
         in_place::sweep(target);
-        return Ok(Reading { bytes, open: Some((file, metadata, lease)), method });
+        return Ok(Reading {
+            bytes,
+            open: Some((file, metadata, lease)),
+            method,
+        });
     }
 }
 
 /// Likewise waits, for a file that an edit to another depends on. `None` if there is no such file.
-pub fn read_finished(path: &Path, guard: Option<&Guard>, timeout: Duration) -> Result<Option<Vec<u8>>> {
+pub fn read_finished(
+    path: &Path,
+    guard: Option<&Guard>,
+    timeout: Duration,
+) -> Result<Option<Vec<u8>>> {
     let (began, mut announced) = (Instant::now(), false);
     while path.is_file() {
-        let Some(file) = fs::optional(File::open(path)).reading(path, Code::Kubeconfig)? else { break };
+        let Some(file) = fs::optional(File::open(path)).reading(path, Code::Kubeconfig)? else {
+            break;
+        };
         let lease = lease::take(&file);
         let metadata = file.metadata().reading(path, Code::Kubeconfig)?;
         if is_finished(lease, &metadata, guard) {
@@ -128,10 +167,18 @@ fn is_finished(lease: Lease, metadata: &Metadata, guard: Option<&Guard>) -> bool
     if lease != Lease::Unsupported {
         return lease == Lease::Held;
     }
-    let Ok(modified) = metadata.modified() else { return true };
-    let needed = if metadata.len() == 0 { SETTLING_WHEN_EMPTY } else { SETTLING };
-    let written_by_us =
-        guard.and_then(Guard::last_progress).is_some_and(|ours| modified <= ours) && metadata.len() > 0;
+    let Ok(modified) = metadata.modified() else {
+        return true;
+    };
+    let needed = if metadata.len() == 0 {
+        SETTLING_WHEN_EMPTY
+    } else {
+        SETTLING
+    };
+    let written_by_us = guard
+        .and_then(Guard::last_progress)
+        .is_some_and(|ours| modified <= ours)
+        && metadata.len() > 0;
     written_by_us || modified.elapsed().map_or(true, |age| age >= needed)
 }
 
@@ -157,7 +204,9 @@ pub fn commit(locks: &Locks, reading: &Reading, new: &[u8]) -> Result<Commit> {
         && reading.open.is_some()
         && fs::optional(owner::copy_access(&staged, target)).is_err()
     {
-        return Ok(Commit::Retry(Method::InPlace("a new file could not be given its owner or ACL")));
+        return Ok(Commit::Retry(Method::InPlace(
+            "a new file could not be given its owner or ACL",
+        )));
     }
     staged.sync_all().writing(target)?;
     // Closed first, or the next writer would find the file open for writing.

@@ -71,7 +71,10 @@ impl<'a> Transaction<'a> {
     /// Keeps kubemoor's other writers off all these files until the transaction is dropped, for an
     /// edit to one that depends on what the others hold. It may create `new`.
     pub fn reserve(&mut self, paths: &[PathBuf], new: Option<&Path>) -> Result<()> {
-        if let Some(new) = new.filter(|_| self.mode == Mode::Write).and_then(|new| target(new).ok()) {
+        if let Some(new) = new
+            .filter(|_| self.mode == Mode::Write)
+            .and_then(|new| target(new).ok())
+        {
             // Its guard needs the directory. A failure matters only if the file is to be written.
             let _ = private::create_directories(view::directory_of(&new));
         }
@@ -79,7 +82,9 @@ impl<'a> Transaction<'a> {
         let writable = || -> BTreeSet<_> {
             let targets = paths.iter().filter_map(|path| target(path).ok());
             targets
-                .filter(|target| view::directory_of(target).is_dir() && store::check_writable(target).is_ok())
+                .filter(|target| {
+                    view::directory_of(target).is_dir() && store::check_writable(target).is_ok()
+                })
                 .collect()
         };
         let mut known = BTreeSet::new();
@@ -108,15 +113,24 @@ impl<'a> Transaction<'a> {
         if self.mode != Mode::Write {
             return view::read_bytes(path);
         }
-        let Ok(target) = target(path) else { return view::read_bytes(path) };
-        let bytes =
-            store::read_finished(path, self.reserved_guard(&target).map(Rc::as_ref), self.lock_timeout)?;
+        let Ok(target) = target(path) else {
+            return view::read_bytes(path);
+        };
+        let bytes = store::read_finished(
+            path,
+            self.reserved_guard(&target).map(Rc::as_ref),
+            self.lock_timeout,
+        )?;
         // As the next write to it will find it, after a kill.
         Ok(bytes.map(|bytes| in_place::interrupted(&target, &bytes).unwrap_or(bytes)))
     }
 
     /// Applies `edit` to the file's value. It is run again if another writer gets in between.
-    pub fn edit<T>(&self, path: &Path, mut edit: impl FnMut(&mut Config) -> Result<T>) -> Result<Outcome<T>> {
+    pub fn edit<T>(
+        &self,
+        path: &Path,
+        mut edit: impl FnMut(&mut Config) -> Result<T>,
+    ) -> Result<Outcome<T>> {
         let mut warnings = Vec::new();
         let outcome = self.rewrite(path, |found| {
             let refuse = |fault| refusal(path, fault, found.loss.map(|(_, number)| number));
@@ -150,16 +164,24 @@ impl<'a> Transaction<'a> {
     ) -> Result<Option<Outcome<T>>> {
         let (bytes, target) = (self.read(path)?.unwrap_or_default(), target(path)?);
         let last_good = History::of(&target, self.environment).cut_from(&bytes);
-        let document = Document::parse_whole(&bytes).map_err(|fault| refusal(path, fault, last_good))?;
+        let document =
+            Document::parse_whole(&bytes).map_err(|fault| refusal(path, fault, last_good))?;
         if last_good.is_some() {
             return Err(refusal(path, document.cut_off(), last_good));
         }
         let mut config = document.config();
         let result = edit(&mut config)?;
-        let changed = document.edited(&config).map_err(|fault| fault.in_file(path))?.is_some();
+        let changed = document
+            .edited(&config)
+            .map_err(|fault| fault.in_file(path))?
+            .is_some();
         match store::check_writable(&target) {
             Err(error) if changed && self.mode == Mode::Write => Err(error),
-            Err(_) if !changed => Ok(Some(Outcome { result, changed, preview: Vec::new() })),
+            Err(_) if !changed => Ok(Some(Outcome {
+                result,
+                changed,
+                preview: Vec::new(),
+            })),
             _ => Ok(None),
         }
     }
@@ -181,18 +203,28 @@ impl<'a> Transaction<'a> {
         path: &Path,
         mut next: impl FnMut(Found) -> Result<(T, Option<Vec<u8>>)>,
     ) -> Result<Outcome<T>> {
-        let mut unlocked =
-            |bytes: &[u8]| next(Found { bytes, document: Document::parse_whole(bytes).as_ref(), loss: None });
+        let mut unlocked = |bytes: &[u8]| {
+            next(Found {
+                bytes,
+                document: Document::parse_whole(bytes).as_ref(),
+                loss: None,
+            })
+        };
         if self.mode != Mode::Write {
             let old = view::read_bytes(path)?.unwrap_or_default();
             let (result, new) = unlocked(&old)?;
             let preview = match self.mode {
-                Mode::Diff => {
-                    new.as_ref().map(|new| diff::masked(path, &old, new).into_bytes()).unwrap_or_default()
-                }
+                Mode::Diff => new
+                    .as_ref()
+                    .map(|new| diff::masked(path, &old, new).into_bytes())
+                    .unwrap_or_default(),
                 _ => new.clone().unwrap_or(old),
             };
-            return Ok(Outcome { result, changed: new.is_some(), preview });
+            return Ok(Outcome {
+                result,
+                changed: new.is_some(),
+                preview,
+            });
         }
         let target = target(path)?;
         if !store::check_writable(&target)? {
@@ -211,7 +243,11 @@ impl<'a> Transaction<'a> {
         loop {
             let reading = store::read(&locks, method)?;
             let (document, loss) = history.observe(&reading.bytes);
-            let (result, new) = next(Found { bytes: &reading.bytes, document: document.as_ref(), loss })?;
+            let (result, new) = next(Found {
+                bytes: &reading.bytes,
+                document: document.as_ref(),
+                loss,
+            })?;
             if let Some(new) = &new {
                 if let Commit::Retry(another) = store::commit(&locks, &reading, new)? {
                     drop(reading);
@@ -226,8 +262,15 @@ impl<'a> Transaction<'a> {
                 }
                 history.record(new, Kind::Written);
             }
-            self.reserved.iter().chain([&locks.guard]).for_each(|guard| guard.note_progress());
-            return Ok(Outcome { result, changed: new.is_some(), preview: Vec::new() });
+            self.reserved
+                .iter()
+                .chain([&locks.guard])
+                .for_each(|guard| guard.note_progress());
+            return Ok(Outcome {
+                result,
+                changed: new.is_some(),
+                preview: Vec::new(),
+            });
         }
     }
 }
@@ -244,17 +287,24 @@ pub fn can_write(path: &Path) -> bool {
 fn refusal(path: &Path, fault: Fault, last_good: Option<u64>) -> Error {
     let (error, restore) = (fault.in_file(path), restore_command(path));
     match last_good {
-        Some(number) => {
-            error.hint(format!("mend it, or bring back the last good version with `{restore} {number}`"))
-        }
+        Some(number) => error.hint(format!(
+            "mend it, or bring back the last good version with `{restore} {number}`"
+        )),
         None => error,
     }
 }
 
 fn flaw_warnings(path: &Path, document: &Document) -> Vec<String> {
     let flaws = validate::flaws(document);
-    let shown = flaws.iter().take(FLAWS_SHOWN).map(|flaw| flaw.fault(document).in_file(path).message);
-    let more = (flaws.len() > FLAWS_SHOWN)
-        .then(|| format!("and {} more; see `kubemoor doctor`", flaws.len() - FLAWS_SHOWN));
+    let shown = flaws
+        .iter()
+        .take(FLAWS_SHOWN)
+        .map(|flaw| flaw.fault(document).in_file(path).message);
+    let more = (flaws.len() > FLAWS_SHOWN).then(|| {
+        format!(
+            "and {} more; see `kubemoor doctor`",
+            flaws.len() - FLAWS_SHOWN
+        )
+    });
     shown.chain(more).collect()
 }

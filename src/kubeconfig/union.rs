@@ -28,7 +28,11 @@ pub struct Union<'a> {
 
 impl<'a> Union<'a> {
     pub fn new(view: &'a View, default: &'a Path, confined: bool) -> Self {
-        Self { members: view.members.iter().map(Member::parts).collect(), default, confined }
+        Self {
+            members: view.members.iter().map(Member::parts).collect(),
+            default,
+            confined,
+        }
     }
 
     /// With one file as it is now, under its lock.
@@ -44,23 +48,38 @@ impl<'a> Union<'a> {
     pub fn edit<T>(&self, edit: impl FnOnce(&mut Config) -> Result<T>) -> Result<(T, Vec<Placed>)> {
         let mut whole = Config::new(json!({}));
         for section in Section::ALL {
-            let (mut seen, entries) =
-                (HashSet::new(), self.members.iter().flat_map(|(_, config)| config.entries(section)));
+            let (mut seen, entries) = (
+                HashSet::new(),
+                self.members
+                    .iter()
+                    .flat_map(|(_, config)| config.entries(section)),
+            );
             let entries = entries.filter(|(name, _)| seen.insert(*name));
-            whole.value[section.plural()] =
-                entries.map(|(name, body)| json!({"name": name, section.singular(): body})).collect();
+            whole.value[section.plural()] = entries
+                .map(|(name, body)| json!({"name": name, section.singular(): body}))
+                .collect();
         }
         let result = edit(&mut whole)?;
         let mut seen = HashSet::new();
         let touched = whole.touched.iter().filter(|entry| seen.insert(*entry));
-        let placed = touched.filter_map(|(section, name)| self.place(&whole, *section, name).transpose());
+        let placed =
+            touched.filter_map(|(section, name)| self.place(&whole, *section, name).transpose());
         Ok((result, placed.collect::<Result<_>>()?))
     }
 
     fn place(&self, whole: &Config, section: Section, name: &str) -> Result<Option<Placed>> {
-        let Some(mut body) = whole.get(section, name).cloned() else { return Ok(None) };
-        let file = if self.confined { self.default } else { self.home(whole, section, name) };
-        if let Some((holder, original)) = self.find(section, name).filter(|(holder, _)| *holder != file) {
+        let Some(mut body) = whole.get(section, name).cloned() else {
+            return Ok(None);
+        };
+        let file = if self.confined {
+            self.default
+        } else {
+            self.home(whole, section, name)
+        };
+        if let Some((holder, original)) = self
+            .find(section, name)
+            .filter(|(holder, _)| *holder != file)
+        {
             paths::anchor(&mut body, directory_of(holder));
             let kept = secrets(&body);
             let is_copied = secrets(original).iter().any(|secret| kept.contains(secret));
@@ -75,12 +94,21 @@ impl<'a> Union<'a> {
                     .hint("leave out --kubeconfig, to change the entry where it is"));
             }
         }
-        let Value::Object(body) = body else { return Ok(None) };
-        Ok(Some(Placed { file: file.to_owned(), section, name: name.to_owned(), body }))
+        let Value::Object(body) = body else {
+            return Ok(None);
+        };
+        Ok(Some(Placed {
+            file: file.to_owned(),
+            section,
+            name: name.to_owned(),
+            body,
+        }))
     }
 
     fn find(&self, section: Section, name: &str) -> Option<(&'a Path, &'a Value)> {
-        self.members.iter().find_map(|(path, config)| Some((*path, config.get(section, name)?)))
+        self.members
+            .iter()
+            .find_map(|(path, config)| Some((*path, config.get(section, name)?)))
     }
 
     fn holder(&self, section: Section, name: &str) -> Option<&'a Path> {
@@ -109,13 +137,21 @@ impl<'a> Union<'a> {
             let with_secret = is_secret(section, name);
             let with_context = || follow(self.home(whole, Section::Context, context), with_secret);
             let replaced = || {
-                let (file, old) =
-                    self.find(section, text(self.find(Section::Context, context)?.1, "user")?)?;
+                let (file, old) = self.find(
+                    section,
+                    text(self.find(Section::Context, context)?.1, "user")?,
+                )?;
                 (!with_secret || holds_secret(old) || !is_open(file)).then_some(file)
             };
-            if section == Section::User { replaced().or_else(with_context) } else { with_context() }
+            if section == Section::User {
+                replaced().or_else(with_context)
+            } else {
+                with_context()
+            }
         };
-        self.holder(section, name).or_else(|| beside().filter(|file| can_write(file))).unwrap_or(self.default)
+        self.holder(section, name)
+            .or_else(|| beside().filter(|file| can_write(file)))
+            .unwrap_or(self.default)
     }
 }
 

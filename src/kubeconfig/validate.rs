@@ -37,7 +37,10 @@ pub struct Flaw {
 
 impl Flaw {
     pub fn fault(&self, document: &Document) -> Fault {
-        Fault { line: document.tree.line(self.node), cause: self.cause.clone() }
+        Fault {
+            line: document.tree.line(self.node),
+            cause: self.cause.clone(),
+        }
     }
 }
 
@@ -46,19 +49,38 @@ pub fn flaws(document: &Document) -> Vec<Flaw> {
     let mut flaws = Vec::new();
     for section in Section::ALL {
         let (kind, mut seen) = (section.singular(), HashSet::new());
-        let list = tree.root().and_then(|root| tree.get(root, section.plural()));
+        let list = tree
+            .root()
+            .and_then(|root| tree.get(root, section.plural()));
         for &entry in list.map_or(&[][..], |list| tree.items(list)) {
-            let name =
-                tree.get(entry, "name").filter(|name| tree.is_string(*name)).map(|name| tree.key(name));
+            let name = tree
+                .get(entry, "name")
+                .filter(|name| tree.is_string(*name))
+                .map(|name| tree.key(name));
             let mut report = |node, harm, cause| {
-                flaws.push(Flaw { section, name: name.unwrap_or_default().to_owned(), harm, node, cause });
+                flaws.push(Flaw {
+                    section,
+                    name: name.unwrap_or_default().to_owned(),
+                    harm,
+                    node,
+                    cause,
+                });
             };
             let Some(name) = name else {
-                let is_nameless = tree.get(entry, "name").is_none_or(|name| tree.means(name, &Value::Null));
+                let is_nameless = tree
+                    .get(entry, "name")
+                    .is_none_or(|name| tree.means(name, &Value::Null));
                 report(
                     entry,
-                    if is_nameless { Harm::Useless } else { Harm::Fatal },
-                    format!("an entry in `{}` has no name, or one that needs quotes", section.plural()),
+                    if is_nameless {
+                        Harm::Useless
+                    } else {
+                        Harm::Fatal
+                    },
+                    format!(
+                        "an entry in `{}` has no name, or one that needs quotes",
+                        section.plural()
+                    ),
                 );
                 continue;
             };
@@ -69,9 +91,16 @@ pub fn flaws(document: &Document) -> Vec<Flaw> {
                     format!("duplicate {kind} `{name}`, which makes kubectl reject the file"),
                 );
             }
-            match tree.get(entry, kind).filter(|body| !tree.means(*body, &Value::Null)) {
+            match tree
+                .get(entry, kind)
+                .filter(|body| !tree.means(*body, &Value::Null))
+            {
                 Some(body) if !matches!(tree.nodes[tree.resolve(body)].kind, Kind::Mapping(_)) => {
-                    report(body, Harm::Ambiguous, format!("{kind} `{name}` is not a mapping"));
+                    report(
+                        body,
+                        Harm::Ambiguous,
+                        format!("{kind} `{name}` is not a mapping"),
+                    );
                 }
                 Some(body) => {
                     for &[key, value] in tree.fields(body).iter() {
@@ -98,16 +127,29 @@ fn field_problem(tree: &Tree, section: Section, key: &str, value: Id) -> Option<
         return Some("is not a string; it may need quotes");
     }
     if key == "exec"
-        && tree.get(value, "args").is_some_and(|args| !tree.items(args).iter().all(|word| is_text(*word)))
+        && tree
+            .get(value, "args")
+            .is_some_and(|args| !tree.items(args).iter().all(|word| is_text(*word)))
     {
         return Some("has an argument that is not a string; it needs quotes");
     }
-    let variables =
-        (key == "exec").then(|| tree.get(value, "env")).flatten().map_or(&[][..], |env| tree.items(env));
-    if variables.iter().filter_map(|variable| tree.get(*variable, "value")).any(|value| !is_text(value)) {
+    let variables = (key == "exec")
+        .then(|| tree.get(value, "env"))
+        .flatten()
+        .map_or(&[][..], |env| tree.items(env));
+    if variables
+        .iter()
+        .filter_map(|variable| tree.get(*variable, "value"))
+        .any(|value| !is_text(value))
+    {
         return Some("has a variable whose value is not a string; it needs quotes");
     }
-    let encoded = ["certificate-authority-data", "client-certificate-data", "client-key-data"].contains(&key);
+    let encoded = [
+        "certificate-authority-data",
+        "client-certificate-data",
+        "client-key-data",
+    ]
+    .contains(&key);
     (encoded && !tree.means(value, &Value::Null) && !looks_like_base64(tree.key(value)))
         .then_some("is not base64")
 }
@@ -115,9 +157,13 @@ fn field_problem(tree: &Tree, section: Section, key: &str, value: Id) -> Option<
 /// Without decoding, and without an early exit, so that it vectorises: certificates are most of a file.
 fn looks_like_base64(text: &str) -> bool {
     let is_break = |byte: u8| (byte == b'\n') | (byte == b'\r');
-    let is_digit = |byte: u8| byte.is_ascii_alphanumeric() | (byte == b'+') | (byte == b'/') | (byte == b'=');
+    let is_digit =
+        |byte: u8| byte.is_ascii_alphanumeric() | (byte == b'+') | (byte == b'/') | (byte == b'=');
     let (strays, digits) = text.bytes().fold((false, 0_u8), |(strays, digits), byte| {
-        (strays | !(is_digit(byte) | is_break(byte)), digits.wrapping_add(is_digit(byte).into()))
+        (
+            strays | !(is_digit(byte) | is_break(byte)),
+            digits.wrapping_add(is_digit(byte).into()),
+        )
     });
     !strays && digits % 4 == 0
 }

@@ -17,7 +17,10 @@ use std::path::{Path, PathBuf};
 
 /// The flag, else the members of `KUBECONFIG`, else `~/.kube/config`. Never empty.
 pub fn locate(flag: Option<&Path>, environment: &Environment) -> Result<Vec<PathBuf>> {
-    let listed = flag.map_or_else(|| environment.paths("KUBECONFIG"), |path| vec![path.to_owned()]);
+    let listed = flag.map_or_else(
+        || environment.paths("KUBECONFIG"),
+        |path| vec![path.to_owned()],
+    );
     if !listed.is_empty() {
         let mut seen = std::collections::HashSet::new();
         let files = listed.iter().map(|path| environment.expand_home(path));
@@ -39,18 +42,30 @@ pub enum Identity {
 }
 
 pub fn identity(path: &Path) -> Identity {
-    match path.metadata().ok().and_then(|metadata| fs::owner::shared_inode(&metadata)) {
+    match path
+        .metadata()
+        .ok()
+        .and_then(|metadata| fs::owner::shared_inode(&metadata))
+    {
         Some(inode) => Identity::Inode(inode),
         None => Identity::Path(fs::links::resolve(path).unwrap_or_else(|_| path.to_owned())),
     }
 }
 
 /// The problem and its cure, if `KUBECONFIG` has a `~`. We expand it, as the AWS CLI does.
-pub fn tilde_problem(flag: Option<&Path>, environment: &Environment) -> Option<(String, &'static str)> {
+pub fn tilde_problem(
+    flag: Option<&Path>,
+    environment: &Environment,
+) -> Option<(String, &'static str)> {
     let members = environment.paths("KUBECONFIG");
-    let path = members.iter().find(|path| flag.is_none() && environment.expand_home(path) != **path)?;
+    let path = members
+        .iter()
+        .find(|path| flag.is_none() && environment.expand_home(path) != **path)?;
     Some((
-        format!("kubectl will not find {} of KUBECONFIG, as it does not expand `~`", path.display()),
+        format!(
+            "kubectl will not find {} of KUBECONFIG, as it does not expand `~`",
+            path.display()
+        ),
         "write $HOME in its place",
     ))
 }
@@ -63,7 +78,12 @@ pub fn warn_of_tilde(flag: Option<&Path>, environment: &Environment) {
 
 /// `kubectl config`'s choice for a new entry: the first file that exists, else the last.
 pub fn default_file(files: &[PathBuf]) -> PathBuf {
-    files.iter().find(|path| path.exists()).or(files.last()).cloned().unwrap_or_default()
+    files
+        .iter()
+        .find(|path| path.exists())
+        .or(files.last())
+        .cloned()
+        .unwrap_or_default()
 }
 
 /// Reads without a lock. `None` if there is no such file.
@@ -112,7 +132,10 @@ impl Resolved {
     pub fn check_consistent(&self) -> Result<()> {
         let invalid = |problem: &str, hint: &str| Err(Code::Kubeconfig.error(problem).hint(hint));
         for (file, data) in &paths::FILE_FIELDS[..3] {
-            if [&self.cluster, &self.user].iter().any(|body| is_set(body, file) && is_set(body, data)) {
+            if [&self.cluster, &self.user]
+                .iter()
+                .any(|body| is_set(body, file) && is_set(body, data))
+            {
                 return invalid(
                     &format!("both `{file}` and `{data}` are set, which clients reject"),
                     "remove one of them",
@@ -142,7 +165,10 @@ impl Resolved {
 pub fn unknown_context<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Error {
     let known: Vec<_> = known.into_iter().collect();
     let error = Code::Kubeconfig.error(format!("there is no context `{name}`"));
-    let error = match known.iter().find(|known| known.trim().eq_ignore_ascii_case(name.trim())) {
+    let error = match known
+        .iter()
+        .find(|known| known.trim().eq_ignore_ascii_case(name.trim()))
+    {
         Some(near) => error.hint(format!("`{near}` differs from it only in spaces or case")),
         None => error,
     };
@@ -154,13 +180,21 @@ impl View {
         Self::load_with(files, read_bytes)
     }
 
-    pub fn load_with(files: &[PathBuf], read: impl Fn(&Path) -> Result<Option<Vec<u8>>>) -> Result<Self> {
+    pub fn load_with(
+        files: &[PathBuf],
+        read: impl Fn(&Path) -> Result<Option<Vec<u8>>>,
+    ) -> Result<Self> {
         let mut view = Self::default();
         for path in files {
             match read(path)? {
                 Some(bytes) => {
-                    let config = Document::parse(&bytes).map_err(|fault| fault.in_file(path))?.config();
-                    view.members.push(Member { path: path.clone(), config });
+                    let config = Document::parse(&bytes)
+                        .map_err(|fault| fault.in_file(path))?
+                        .config();
+                    view.members.push(Member {
+                        path: path.clone(),
+                        config,
+                    });
                 }
                 None => view.missing.push(path.clone()),
             }
@@ -178,7 +212,10 @@ impl View {
             match Self::load_with(file, &read) {
                 Ok(view) => self.members.extend(view.members),
                 Err(error) if error.code == Code::Kubeconfig => {
-                    report::warn(format!("passing over a member of KUBECONFIG: {}", error.message));
+                    report::warn(format!(
+                        "passing over a member of KUBECONFIG: {}",
+                        error.message
+                    ));
                     self.unreadable.extend_from_slice(file);
                 }
                 Err(error) => return Err(error),
@@ -194,25 +231,37 @@ impl View {
         config: &'a Config,
     ) -> impl Iterator<Item = (&'a Path, &'a Config)> + Clone {
         let members = self.members.iter().map(Member::parts);
-        [(file, config)].into_iter().chain(members.filter(move |(path, _)| *path != file))
+        [(file, config)]
+            .into_iter()
+            .chain(members.filter(move |(path, _)| *path != file))
     }
 
     pub fn holder(&self, section: Section, name: &str) -> Option<&Member> {
-        self.members.iter().find(|member| member.config.get(section, name).is_some())
+        self.members
+            .iter()
+            .find(|member| member.config.get(section, name).is_some())
     }
 
     pub fn current(&self) -> Option<&str> {
-        self.members.iter().find_map(|member| member.config.current())
+        self.members
+            .iter()
+            .find_map(|member| member.config.current())
     }
 
     pub fn names(&self, section: Section) -> impl Iterator<Item = &str> {
-        self.members.iter().flat_map(move |member| member.config.names(section))
+        self.members
+            .iter()
+            .flat_map(move |member| member.config.names(section))
     }
 
     pub fn require_entries(&self) -> Result<()> {
-        let paths = |paths: Vec<&PathBuf>| name_list(paths.iter().map(|path| path.to_string_lossy()));
+        let paths =
+            |paths: Vec<&PathBuf>| name_list(paths.iter().map(|path| path.to_string_lossy()));
         let problem = if self.members.is_empty() {
-            format!("the kubeconfig {} does not exist", paths(self.missing.iter().collect()))
+            format!(
+                "the kubeconfig {} does not exist",
+                paths(self.missing.iter().collect())
+            )
         } else if self.members.iter().all(|member| member.config.is_empty()) {
             format!(
                 "the kubeconfig {} is empty",
@@ -228,8 +277,11 @@ impl View {
 
     fn body(&self, section: Section, name: &str) -> Option<Value> {
         let member = self.holder(section, name)?;
-        let mut body =
-            member.config.get(section, name).filter(|body| body.is_object()).map_or(json!({}), Value::clone);
+        let mut body = member
+            .config
+            .get(section, name)
+            .filter(|body| body.is_object())
+            .map_or(json!({}), Value::clone);
         paths::anchor(&mut body, directory_of(&member.path));
         Some(body)
     }
@@ -244,7 +296,9 @@ impl View {
             let problem = match text(&context, kind) {
                 Some(entry) => match self.body(section, entry) {
                     Some(body) => return Ok(body),
-                    None => format!("context `{name}` is dangling: its {kind} `{entry}` does not exist"),
+                    None => {
+                        format!("context `{name}` is dangling: its {kind} `{entry}` does not exist")
+                    }
                 },
                 None if section == Section::User => return Ok(json!({})),
                 None => format!("context `{name}` names no cluster"),
@@ -266,6 +320,10 @@ impl View {
                     name_list(self.names(Section::Context))
                 )));
         }
-        Ok(Resolved { context, cluster, user })
+        Ok(Resolved {
+            context,
+            cluster,
+            user,
+        })
     }
 }

@@ -40,7 +40,11 @@ pub struct Credential {
 impl Request {
     pub fn read(environment: &Environment) -> Result<Self> {
         let Some(info) = environment.get(INFO_VARIABLE) else {
-            return Ok(Self { api_version: V1_BETA, unattended: false, server: None });
+            return Ok(Self {
+                api_version: V1_BETA,
+                unattended: false,
+                server: None,
+            });
         };
         let info: Value = serde_json::from_str(&info).map_err(|_| {
             Code::Usage
@@ -48,14 +52,22 @@ impl Request {
                 .hint("the Kubernetes client sets it; unset it in your shell")
         })?;
         let asked = info.get("apiVersion").map_or(Some(V1_BETA), Value::as_str);
-        let api_version =
-            [V1, V1_BETA, V1_ALPHA].into_iter().find(|known| Some(*known) == asked).ok_or_else(|| {
+        let api_version = [V1, V1_BETA, V1_ALPHA]
+            .into_iter()
+            .find(|known| Some(*known) == asked)
+            .ok_or_else(|| {
                 Code::Usage
                     .error(format!("{INFO_VARIABLE} asks for an unknown API version"))
                     .hint(format!("set the exec entry's apiVersion to {V1}"))
             })?;
-        let server = info["spec"]["cluster"]["server"].as_str().map(str::to_owned);
-        Ok(Self { api_version, unattended: info["spec"]["interactive"] == false, server })
+        let server = info["spec"]["cluster"]["server"]
+            .as_str()
+            .map(str::to_owned);
+        Ok(Self {
+            api_version,
+            unattended: info["spec"]["interactive"] == false,
+            server,
+        })
     }
 
     pub fn answer(&self, credential: &Credential) -> Value {
@@ -76,8 +88,12 @@ pub fn unattended_request(api_version: &str, cluster: Option<Value>) -> String {
 pub fn parse_answer(output: &[u8], api_version: &str) -> Option<Credential> {
     let answer: Value = serde_json::from_slice(output).ok()?;
     let credential = Credential::deserialize(&answer["status"]).ok()?;
-    let [token, certificate, key] =
-        [&credential.token, &credential.client_certificate_data, &credential.client_key_data]
-            .map(|part| part.as_ref().is_some_and(|part| !part.is_empty()));
-    (answer["apiVersion"] == api_version && certificate == key && (token || key)).then_some(credential)
+    let [token, certificate, key] = [
+        &credential.token,
+        &credential.client_certificate_data,
+        &credential.client_key_data,
+    ]
+    .map(|part| part.as_ref().is_some_and(|part| !part.is_empty()));
+    (answer["apiVersion"] == api_version && certificate == key && (token || key))
+        .then_some(credential)
 }

@@ -41,19 +41,29 @@ pub enum Verdict {
 }
 
 impl Server {
-    pub fn new(url: &str, proxy_url: Option<&str>, tls: Tls, environment: &Environment) -> Result<Self> {
+    pub fn new(
+        url: &str,
+        proxy_url: Option<&str>,
+        tls: Tls,
+        environment: &Environment,
+    ) -> Result<Self> {
         // client-go takes a bare address in a kubeconfig for plain HTTP.
-        let base =
-            if url.contains("://") { url.trim_end_matches('/').to_owned() } else { format!("http://{url}") };
+        let base = if url.contains("://") {
+            url.trim_end_matches('/').to_owned()
+        } else {
+            format!("http://{url}")
+        };
         let uri = base.parse::<Uri>().ok().filter(|uri| {
             matches!(uri.scheme_str(), Some("http" | "https"))
                 && uri.host().is_some_and(|host| !host.is_empty())
         });
-        let uri =
-            uri.ok_or_else(|| Code::Kubeconfig.error("the cluster's `server` is not an http or https URL"))?;
+        let uri = uri.ok_or_else(|| {
+            Code::Kubeconfig.error("the cluster's `server` is not an http or https URL")
+        })?;
         let proxies = match proxy_url {
             Some(url) => Proxies::always(url).ok_or_else(|| {
-                Code::Kubeconfig.error("the cluster's `proxy-url` is not an http, https or socks5 URL")
+                Code::Kubeconfig
+                    .error("the cluster's `proxy-url` is not an http, https or socks5 URL")
             })?,
             // Go sends nothing for the local machine to a proxy from the environment.
             None if proxy::is_loopback(&uri) => Proxies::default(),
@@ -61,7 +71,12 @@ impl Server {
         };
         Ok(Self {
             base,
-            client: net::Client { proxies, tls, connect_timeout: TIMEOUT, read_timeout: TIMEOUT },
+            client: net::Client {
+                proxies,
+                tls,
+                connect_timeout: TIMEOUT,
+                read_timeout: TIMEOUT,
+            },
             headers: Vec::new(),
         })
     }
@@ -70,7 +85,12 @@ impl Server {
         self.base.starts_with("https://")
     }
 
-    fn send(&self, method: Method, path: &str, body: Vec<u8>) -> Result<Result<Response<Bytes>, Failure>> {
+    fn send(
+        &self,
+        method: Method,
+        path: &str,
+        body: Vec<u8>,
+    ) -> Result<Result<Response<Bytes>, Failure>> {
         let request = Request::builder()
             .method(method)
             .uri(format!("{}{path}", self.base))
@@ -87,25 +107,36 @@ impl Server {
 
     /// Any answer short of a server error shows that it is up. Gives its version if it tells.
     pub fn reach(&self) -> Result<Result<Option<String>, Failure>> {
-        Ok(self.send(Method::GET, "/version", Vec::new())?.and_then(|reply| match reply.status() {
-            status if status.is_server_error() => {
-                Err(Failure { stage: net::Stage::Http, cause: format!("HTTP {status}") })
-            }
-            _ => Ok(serde_json::from_slice::<Info>(reply.body())
-                .ok()
-                .map(|info| info.git_version)
-                .filter(|version| !version.is_empty())),
-        }))
+        Ok(self
+            .send(Method::GET, "/version", Vec::new())?
+            .and_then(|reply| match reply.status() {
+                status if status.is_server_error() => Err(Failure {
+                    stage: net::Stage::Http,
+                    cause: format!("HTTP {status}"),
+                }),
+                _ => Ok(serde_json::from_slice::<Info>(reply.body())
+                    .ok()
+                    .map(|info| info.git_version)
+                    .filter(|version| !version.is_empty())),
+            }))
     }
 
     pub fn who_am_i(&self) -> Result<Result<Verdict, Failure>> {
         let body = serde_json::to_vec(&SelfSubjectReview::default()).unwrap_or_default();
-        let reply = self.send(Method::POST, "/apis/authentication.k8s.io/v1/selfsubjectreviews", body)?;
+        let reply = self.send(
+            Method::POST,
+            "/apis/authentication.k8s.io/v1/selfsubjectreviews",
+            body,
+        )?;
         Ok(reply.map(|reply| {
             let review = serde_json::from_slice::<SelfSubjectReview>(reply.body()).ok();
-            let refusal =
-                serde_json::from_slice::<Status>(reply.body()).ok().and_then(|status| status.message);
-            match (reply.status().as_u16(), review.and_then(|review| review.status?.user_info)) {
+            let refusal = serde_json::from_slice::<Status>(reply.body())
+                .ok()
+                .and_then(|status| status.message);
+            match (
+                reply.status().as_u16(),
+                review.and_then(|review| review.status?.user_info),
+            ) {
                 (200 | 201, Some(user)) => Verdict::User {
                     name: user.username.unwrap_or_default(),
                     groups: user.groups.unwrap_or_default(),

@@ -35,7 +35,10 @@ pub struct Connection {
 /// A static glibc crashes if `nsswitch.conf` makes it load a module built for another version.
 pub fn choose_resolvers() {
     #[cfg(all(target_os = "linux", target_env = "gnu", target_feature = "crt-static"))]
-    #[allow(unsafe_code, reason = "glibc has no other way to choose its built-in resolvers")]
+    #[allow(
+        unsafe_code,
+        reason = "glibc has no other way to choose its built-in resolvers"
+    )]
     {
         unsafe extern "C" {
             fn __nss_configure_lookup(
@@ -65,7 +68,8 @@ pub async fn connect(client: &Client, uri: &Uri) -> Result<Connection, Failure> 
     let mut stream = match client.proxies.choose(uri) {
         None => tcp(client, uri).await?,
         Some(proxy) => {
-            let at_proxy = |failure| Stage::Proxy.failed(format!("{}: {failure}", host(proxy.uri())));
+            let at_proxy =
+                |failure| Stage::Proxy.failed(format!("{}: {failure}", host(proxy.uri())));
             let mut stream = tcp(client, proxy.uri()).await.map_err(at_proxy)?;
             match proxy.uri().scheme_str() {
                 Some("https") => {
@@ -75,19 +79,32 @@ pub async fn connect(client: &Client, uri: &Uri) -> Result<Connection, Failure> 
                         .await
                         .map_err(at_proxy)?
                 }
-                Some("socks4" | "socks4a") => return Err(Stage::Proxy.failed("SOCKS 4 is not supported")),
+                Some("socks4" | "socks4a") => {
+                    return Err(Stage::Proxy.failed("SOCKS 4 is not supported"));
+                }
                 _ => {}
             }
             if !secure && !is_socks(&proxy) {
-                return Ok(Connection { stream, forwarding_proxy: Some(proxy) });
+                return Ok(Connection {
+                    stream,
+                    forwarding_proxy: Some(proxy),
+                });
             }
-            Stage::Proxy.within(client.connect_timeout, tunnel(&proxy, stream, uri)).await?
+            Stage::Proxy
+                .within(client.connect_timeout, tunnel(&proxy, stream, uri))
+                .await?
         }
     };
     if secure {
-        stream = client.tls.handshake(host(uri), stream, client.connect_timeout).await?;
+        stream = client
+            .tls
+            .handshake(host(uri), stream, client.connect_timeout)
+            .await?;
     }
-    Ok(Connection { stream, forwarding_proxy: None })
+    Ok(Connection {
+        stream,
+        forwarding_proxy: None,
+    })
 }
 
 async fn tcp(client: &Client, uri: &Uri) -> Result<Stream, Failure> {
@@ -108,13 +125,18 @@ async fn tcp(client: &Client, uri: &Uri) -> Result<Stream, Failure> {
     if attempts.is_empty() {
         return Err(Stage::Dns.failed("the name has no address"));
     }
-    let (stream, _) = Stage::Tcp.within(client.connect_timeout, select_ok(attempts)).await?;
+    let (stream, _) = Stage::Tcp
+        .within(client.connect_timeout, select_ok(attempts))
+        .await?;
     let _ = stream.set_nodelay(true);
     Ok(Box::new(stream))
 }
 
 fn is_socks(proxy: &Intercept) -> bool {
-    proxy.uri().scheme_str().is_some_and(|scheme| scheme.starts_with("socks"))
+    proxy
+        .uri()
+        .scheme_str()
+        .is_some_and(|scheme| scheme.starts_with("socks"))
 }
 
 async fn tunnel(proxy: &Intercept, stream: Stream, uri: &Uri) -> Result<Stream, String> {
@@ -151,6 +173,11 @@ impl Service<Uri> for Connected {
     }
 
     fn call(&mut self, _: Uri) -> Self::Future {
-        ready(self.0.take().map(TokioIo::new).ok_or(io::ErrorKind::NotConnected.into()))
+        ready(
+            self.0
+                .take()
+                .map(TokioIo::new)
+                .ok_or(io::ErrorKind::NotConnected.into()),
+        )
     }
 }

@@ -46,7 +46,10 @@ pub struct Failure {
 
 impl Stage {
     fn failed(self, cause: impl fmt::Display) -> Failure {
-        Failure { stage: self, cause: cause.to_string() }
+        Failure {
+            stage: self,
+            cause: cause.to_string(),
+        }
     }
 
     async fn within<T, E: fmt::Display>(
@@ -54,15 +57,22 @@ impl Stage {
         limit: Duration,
         work: impl Future<Output = Result<T, E>>,
     ) -> Result<T, Failure> {
-        let finished = tokio::time::timeout(limit, work).await.map_err(|_| self.failed("timed out"))?;
+        let finished = tokio::time::timeout(limit, work)
+            .await
+            .map_err(|_| self.failed("timed out"))?;
         finished.map_err(|cause| self.failed(cause))
     }
 }
 
 impl fmt::Display for Failure {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        let stage =
-            ["DNS lookup", "TCP connection", "proxy", "TLS handshake", "HTTP request"][self.stage as usize];
+        let stage = [
+            "DNS lookup",
+            "TCP connection",
+            "proxy",
+            "TLS handshake",
+            "HTTP request",
+        ][self.stage as usize];
         write!(formatter, "{stage} failed: {}", self.cause)
     }
 }
@@ -86,16 +96,26 @@ impl Client {
             request.headers_mut().entry(header::HOST).or_insert(host);
         }
         match connection.forwarding_proxy {
-            Some(proxy) => request
-                .headers_mut()
-                .extend(proxy.basic_auth().map(|auth| (header::PROXY_AUTHORIZATION, auth.clone()))),
-            None => *request.uri_mut() = uri.path_and_query().cloned().map_or_else(Uri::default, Uri::from),
+            Some(proxy) => request.headers_mut().extend(
+                proxy
+                    .basic_auth()
+                    .map(|auth| (header::PROXY_AUTHORIZATION, auth.clone())),
+            ),
+            None => {
+                *request.uri_mut() = uri
+                    .path_and_query()
+                    .cloned()
+                    .map_or_else(Uri::default, Uri::from)
+            }
         }
         let exchange = async {
             let (mut sender, driver) =
                 hyper::client::conn::http1::handshake(TokioIo::new(connection.stream)).await?;
             tokio::spawn(driver);
-            let (head, body) = sender.send_request(request.map(Full::new)).await?.into_parts();
+            let (head, body) = sender
+                .send_request(request.map(Full::new))
+                .await?
+                .into_parts();
             let body = Limited::new(body, BODY_LIMIT).collect().await?.to_bytes();
             Ok::<_, Box<dyn std::error::Error + Send + Sync>>(Response::from_parts(head, body))
         };

@@ -9,8 +9,14 @@ pub struct Proxies(Option<Matcher>);
 
 impl Proxies {
     pub fn from_environment(environment: &Environment) -> Self {
-        let variable = |name: &str| environment.first_of(&[name, &name.to_uppercase()]).unwrap_or_default();
-        let matcher = Matcher::builder().http(variable("http_proxy")).https(variable("https_proxy"));
+        let variable = |name: &str| {
+            environment
+                .first_of(&[name, &name.to_uppercase()])
+                .unwrap_or_default()
+        };
+        let matcher = Matcher::builder()
+            .http(variable("http_proxy"))
+            .https(variable("https_proxy"));
         // The matcher takes `*` to mean every name but no address.
         let bypass = variable("no_proxy");
         Self((bypass.trim() != "*").then(|| matcher.no(bypass).build()))
@@ -19,8 +25,14 @@ impl Proxies {
     /// `None` unless this is a URL that kubectl accepts as `proxy-url`.
     pub fn always(url: &str) -> Option<Self> {
         let proxies = Self(Some(Matcher::builder().all(url.to_owned()).build()));
-        let known = ["http://", "https://", "socks5://"].iter().any(|scheme| url.starts_with(scheme));
-        (known && proxies.choose(&Uri::from_static("https://cluster.invalid")).is_some()).then_some(proxies)
+        let known = ["http://", "https://", "socks5://"]
+            .iter()
+            .any(|scheme| url.starts_with(scheme));
+        (known
+            && proxies
+                .choose(&Uri::from_static("https://cluster.invalid"))
+                .is_some())
+        .then_some(proxies)
     }
 
     pub fn choose(&self, uri: &Uri) -> Option<Intercept> {
@@ -30,5 +42,8 @@ impl Proxies {
 
 pub fn is_loopback(uri: &Uri) -> bool {
     let host = super::dial::host(uri);
-    host == "localhost" || host.parse::<std::net::IpAddr>().is_ok_and(|address| address.is_loopback())
+    host == "localhost"
+        || host
+            .parse::<std::net::IpAddr>()
+            .is_ok_and(|address| address.is_loopback())
 }

@@ -29,8 +29,11 @@ pub enum Trust {
 impl Trust {
     /// `None` unless the PEM holds a certificate.
     pub fn from_pem(pem: &[u8]) -> Option<Self> {
-        let certificates: Vec<_> = CertificateDer::pem_slice_iter(pem).collect::<Result<_, _>>().ok()?;
-        let (usable, _) = RootCertStore::empty().add_parsable_certificates(certificates.iter().cloned());
+        let certificates: Vec<_> = CertificateDer::pem_slice_iter(pem)
+            .collect::<Result<_, _>>()
+            .ok()?;
+        let (usable, _) =
+            RootCertStore::empty().add_parsable_certificates(certificates.iter().cloned());
         (usable > 0).then_some(Self::Only(certificates))
     }
 }
@@ -45,7 +48,10 @@ pub struct Tls {
     pub prepared: OnceLock<Result<Arc<ClientConfig>, String>>,
 }
 
-#[allow(deprecated, reason = "ring has no post-quantum key exchange, but starts far sooner than aws-lc")]
+#[allow(
+    deprecated,
+    reason = "ring has no post-quantum key exchange, but starts far sooner than aws-lc"
+)]
 fn provider() -> Result<Arc<CryptoProvider>, String> {
     #[cfg(feature = "tls")]
     return Ok(Arc::new(rustls::crypto::ring::default_provider()));
@@ -55,7 +61,10 @@ fn provider() -> Result<Arc<CryptoProvider>, String> {
 
 impl Tls {
     pub fn trusting(trust: Trust) -> Self {
-        Self { trust, ..Self::default() }
+        Self {
+            trust,
+            ..Self::default()
+        }
     }
 
     pub(super) async fn handshake(
@@ -64,8 +73,11 @@ impl Tls {
         stream: Box<dyn Io>,
         limit: Duration,
     ) -> Result<Box<dyn Io>, Failure> {
-        let config =
-            self.prepared.get_or_init(|| self.prepare()).clone().map_err(|cause| Stage::Tls.failed(cause))?;
+        let config = self
+            .prepared
+            .get_or_init(|| self.prepare())
+            .clone()
+            .map_err(|cause| Stage::Tls.failed(cause))?;
         let name = ServerName::try_from(self.server_name.as_deref().unwrap_or(host).to_owned());
         let connecting = tokio_rustls::TlsConnector::from(config)
             .connect(name.map_err(|cause| Stage::Tls.failed(cause))?, stream);
@@ -81,7 +93,11 @@ impl Tls {
     ) -> Result<Box<dyn Io>, Failure> {
         let trust = match &self.trust {
             Trust::Only(certificates) => Trust::Only(
-                certificates.iter().cloned().chain(rustls_native_certs::load_native_certs().certs).collect(),
+                certificates
+                    .iter()
+                    .cloned()
+                    .chain(rustls_native_certs::load_native_certs().certs)
+                    .collect(),
             ),
             _ => Trust::System,
         };
@@ -108,7 +124,8 @@ impl Tls {
     fn prepare(&self) -> Result<Arc<ClientConfig>, String> {
         let provider = provider()?;
         let standard =
-            WebPkiServerVerifier::builder_with_provider(Arc::new(self.roots()), provider.clone()).build();
+            WebPkiServerVerifier::builder_with_provider(Arc::new(self.roots()), provider.clone())
+                .build();
         let verifier = Verifier {
             standard: standard.map_err(|cause| cause.to_string())?,
             anyone: matches!(self.trust, Trust::Anyone),
@@ -118,8 +135,8 @@ impl Tls {
                 Vec::new()
             },
         };
-        let builder =
-            ClientConfig::builder_with_provider(provider.clone()).with_safe_default_protocol_versions();
+        let builder = ClientConfig::builder_with_provider(provider.clone())
+            .with_safe_default_protocol_versions();
         let builder = builder
             .map_err(|cause| cause.to_string())?
             .dangerous()
@@ -134,11 +151,12 @@ impl Tls {
         let key = PrivateKeyDer::from_pem_slice(key)
             .ok()
             .and_then(|key| provider.key_provider.load_private_key(key).ok());
-        let (chain, key) = chain.zip(key).ok_or("the client certificate or its key is not valid PEM")?;
-        Ok(Arc::new(
-            builder
-                .with_client_cert_resolver(Arc::new(SingleCertAndKey::from(CertifiedKey::new(chain, key)))),
-        ))
+        let (chain, key) = chain
+            .zip(key)
+            .ok_or("the client certificate or its key is not valid PEM")?;
+        Ok(Arc::new(builder.with_client_cert_resolver(Arc::new(
+            SingleCertAndKey::from(CertifiedKey::new(chain, key)),
+        ))))
     }
 }
 
@@ -160,7 +178,10 @@ impl ServerCertVerifier for Verifier {
         ocsp: &[u8],
         now: UnixTime,
     ) -> Result<ServerCertVerified, rustls::Error> {
-        match self.standard.verify_server_cert(certificate, chain, name, ocsp, now) {
+        match self
+            .standard
+            .verify_server_cert(certificate, chain, name, ocsp, now)
+        {
             Err(_) if self.anyone => Ok(ServerCertVerified::assertion()),
             Err(rustls::Error::InvalidCertificate(CertificateError::Other(_)))
                 if self.pinned.contains(certificate) =>
@@ -178,7 +199,8 @@ impl ServerCertVerifier for Verifier {
         certificate: &CertificateDer,
         signed: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, rustls::Error> {
-        self.standard.verify_tls12_signature(message, certificate, signed)
+        self.standard
+            .verify_tls12_signature(message, certificate, signed)
     }
 
     fn verify_tls13_signature(
@@ -187,7 +209,8 @@ impl ServerCertVerifier for Verifier {
         certificate: &CertificateDer,
         signed: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, rustls::Error> {
-        self.standard.verify_tls13_signature(message, certificate, signed)
+        self.standard
+            .verify_tls13_signature(message, certificate, signed)
     }
 
     fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {

@@ -10,7 +10,12 @@ use std::{
 };
 
 #[cfg(unix)]
-const ENDING: [c_int; 4] = [consts::SIGINT, consts::SIGTERM, consts::SIGHUP, consts::SIGQUIT];
+const ENDING: [c_int; 4] = [
+    consts::SIGINT,
+    consts::SIGTERM,
+    consts::SIGHUP,
+    consts::SIGQUIT,
+];
 #[cfg(not(unix))]
 const ENDING: [c_int; 2] = [consts::SIGINT, consts::SIGTERM];
 
@@ -20,7 +25,10 @@ struct State {
 }
 
 static STATE: LazyLock<State> = LazyLock::new(|| {
-    let state = State { ends_at_once: Arc::new(true.into()), received: Arc::default() };
+    let state = State {
+        ends_at_once: Arc::new(true.into()),
+        received: Arc::default(),
+    };
     for signal in ending() {
         let _ = flag::register_conditional_default(signal, state.ends_at_once.clone());
         let _ = flag::register_usize(signal, state.received.clone(), signal as usize);
@@ -34,12 +42,16 @@ pub fn ending() -> impl Iterator<Item = c_int> {
 }
 
 #[cfg(unix)]
-#[allow(unsafe_code, reason = "no safe crate that we use reads a signal's disposition")]
+#[allow(
+    unsafe_code,
+    reason = "no safe crate that we use reads a signal's disposition"
+)]
 fn is_ignored(signal: c_int) -> bool {
     // SAFETY: all zeroes is a valid `sigaction`, and with no new action the call only fills it in.
     unsafe {
         let mut action: libc::sigaction = std::mem::zeroed();
-        libc::sigaction(signal, std::ptr::null(), &mut action) == 0 && action.sa_sigaction == libc::SIG_IGN
+        libc::sigaction(signal, std::ptr::null(), &mut action) == 0
+            && action.sa_sigaction == libc::SIG_IGN
     }
 }
 

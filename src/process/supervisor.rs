@@ -20,7 +20,10 @@ pub struct Supervisor {
 
 impl Supervisor {
     pub fn new() -> Self {
-        Self { deferred: Deferred::begin(), interruption: None }
+        Self {
+            deferred: Deferred::begin(),
+            interruption: None,
+        }
     }
 
     /// The exit code for the signal that asked us to stop, if one has.
@@ -31,12 +34,15 @@ impl Supervisor {
 
     /// The command's exit code. After an interruption, no further command is started.
     pub fn run(&mut self, command: &mut Command) -> Result<u8> {
-        let lost = |cause| Code::CannotExecute.error(format!("cannot watch over the command: {cause}"));
+        let lost =
+            |cause| Code::CannotExecute.error(format!("cannot watch over the command: {cause}"));
         let mut relay = Relay::start().map_err(lost)?;
         if let Some(code) = self.interrupted() {
             return Ok(code);
         }
-        let mut child = command.spawn().map_err(|cause| cannot_start(command, &cause))?;
+        let mut child = command
+            .spawn()
+            .map_err(|cause| cannot_start(command, &cause))?;
         let status = relay.wait(&mut child).map_err(lost);
         self.interrupted();
         status.map(exit_code)
@@ -71,13 +77,23 @@ mod unix {
             let own = Some(PathBuf::from("/proc/self/exe")).filter(|path| path.exists());
             let mut command = Command::new(own.or_else(|| std::env::current_exe().ok())?);
             command.arg0(WITNESS).arg(WITNESS).env_clear();
-            command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().ok().map(Self)
+            command
+                .stdin(Stdio::piped())
+                .stdout(Stdio::null())
+                .stderr(Stdio::null())
+                .spawn()
+                .ok()
+                .map(Self)
         }
 
         /// A process that a signal has already doomed reports that signal, however slow it is to die.
         fn saw_signal(mut self) -> bool {
             let _ = self.0.kill();
-            self.0.wait().is_ok_and(|status| status.signal().is_some_and(|signal| signal != libc::SIGKILL))
+            self.0.wait().is_ok_and(|status| {
+                status
+                    .signal()
+                    .is_some_and(|signal| signal != libc::SIGKILL)
+            })
         }
     }
 
@@ -95,7 +111,10 @@ mod unix {
     impl Relay {
         pub fn start() -> io::Result<Self> {
             let signals = Signals::new(crate::process::signals::ending().chain([SIGCHLD]))?;
-            Ok(Self { signals, witness: Witness::start() })
+            Ok(Self {
+                signals,
+                witness: Witness::start(),
+            })
         }
 
         pub fn wait(&mut self, child: &mut Child) -> io::Result<ExitStatus> {
@@ -104,15 +123,18 @@ mod unix {
                 if let Some(status) = child.try_wait()? {
                     return Ok(status);
                 }
-                let mut received: BTreeSet<_> =
-                    self.signals.wait().filter(|signal| *signal != SIGCHLD).collect();
+                let mut received: BTreeSet<_> = self
+                    .signals
+                    .wait()
+                    .filter(|signal| *signal != SIGCHLD)
+                    .collect();
                 if received.is_empty() {
                     continue;
                 }
                 std::thread::sleep(SETTLING);
                 received.extend(self.signals.pending().filter(|signal| *signal != SIGCHLD));
-                let sent_to_group =
-                    std::mem::replace(&mut self.witness, Witness::start()).is_some_and(Witness::saw_signal);
+                let sent_to_group = std::mem::replace(&mut self.witness, Witness::start())
+                    .is_some_and(Witness::saw_signal);
                 if !(sent_to_group && getpgid(Some(pid)) == Ok(getpgrp())) {
                     for signal in received.into_iter().filter_map(Signal::from_named_raw) {
                         let _ = kill_process(pid, signal);

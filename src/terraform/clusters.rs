@@ -38,19 +38,26 @@ pub fn is_cluster(kind: &str) -> bool {
 
 /// No field says that a destroy was asked for, but only then do all deletions lack a reason.
 fn is_requested_destroy(plan: &Plan) -> bool {
-    let mut deletions =
-        plan.changes.iter().filter(|change| change.action == Action::Delete && !change.deposed).peekable();
-    let builds = plan
+    let mut deletions = plan
         .changes
         .iter()
-        .any(|change| matches!(change.action, Action::Create | Action::Update | Action::Replace));
+        .filter(|change| change.action == Action::Delete && !change.deposed)
+        .peekable();
+    let builds = plan.changes.iter().any(|change| {
+        matches!(
+            change.action,
+            Action::Create | Action::Update | Action::Replace
+        )
+    });
     !builds && deletions.peek().is_some() && deletions.all(|change| change.reason.is_empty())
 }
 
 pub fn destroyed(plan: &Plan, providers: &[Provider], consent: &Consent) -> Vec<Finding> {
     let requested = is_requested_destroy(plan);
-    let doomed =
-        plan.changes.iter().filter(|change| matches!(change.action, Action::Replace | Action::Delete));
+    let doomed = plan
+        .changes
+        .iter()
+        .filter(|change| matches!(change.action, Action::Replace | Action::Delete));
     let findings = doomed.filter_map(|change| {
         let feeds = |provider: &&Provider| {
             let is_successor = |new: &Change| {
@@ -60,10 +67,9 @@ pub fn destroyed(plan: &Plan, providers: &[Provider], consent: &Consent) -> Vec<
                     && !provider.resources.is_empty()
             };
             provider.takes_host_from(&change.address)
-                || provider
-                    .unknown_host
-                    .iter()
-                    .any(|unknown| unknown.change.address == change.address || is_successor(unknown.change))
+                || provider.unknown_host.iter().any(|unknown| {
+                    unknown.change.address == change.address || is_successor(unknown.change)
+                })
         };
         let dependents: Vec<_> = providers.iter().filter(feeds).collect();
         // Whatever a provider's host comes from is taken for a cluster, of any type.
@@ -77,32 +83,49 @@ pub fn destroyed(plan: &Plan, providers: &[Provider], consent: &Consent) -> Vec<
         };
         if let Some(first) = dependents.first().filter(|_| !requested) {
             let names = name_list(dependents.iter().map(|provider| &provider.name));
-            let source = first.unknown_host.iter().find(|unknown| unknown.change.address == change.address);
-            let value = source
-                .map_or_else(|| "it or its successor".to_owned(), |unknown| format!("`{}`", unknown.value()));
-            finding.message +=
-                &format!("; provider {names} takes its host from {value}, and so has none in this plan");
+            let source = first
+                .unknown_host
+                .iter()
+                .find(|unknown| unknown.change.address == change.address);
+            let value = source.map_or_else(
+                || "it or its successor".to_owned(),
+                |unknown| format!("`{}`", unknown.value()),
+            );
+            finding.message += &format!(
+                "; provider {names} takes its host from {value}, and so has none in this plan"
+            );
             finding = finding
                 .provider(&first.name)
                 .inferred(!is_cluster(&change.kind) || !first.takes_host_from(&change.address));
         }
         let allowed = consent.replacements.iter().any(|address| {
-            *address == *change.address || covers(address, &change.address) && is_only(plan, address)
+            *address == *change.address
+                || covers(address, &change.address) && is_only(plan, address)
         });
         if allowed || requested && consent.requested_destroy {
             finding.code = None;
         }
-        let flag = shell_word(&format!("--allow-cluster-replacement={}", change.address)).into_owned();
-        let finding =
-            finding.resource(&change.address).cure(format!("if it is meant, pass {flag} to kubemoor"));
-        Some(if plan.errored && change.action == Action::Replace { finding.cure(RUN_CURE) } else { finding })
+        let flag =
+            shell_word(&format!("--allow-cluster-replacement={}", change.address)).into_owned();
+        let finding = finding
+            .resource(&change.address)
+            .cure(format!("if it is meant, pass {flag} to kubemoor"));
+        Some(if plan.errored && change.action == Action::Replace {
+            finding.cure(RUN_CURE)
+        } else {
+            finding
+        })
     });
     findings.collect()
 }
 
 /// An address without instance keys gives consent only if it cannot mean several clusters.
 fn is_only(plan: &Plan, address: &str) -> bool {
-    plan.changes_of(address).iter().filter(|change| !change.deposed).count() == 1
+    plan.changes_of(address)
+        .iter()
+        .filter(|change| !change.deposed)
+        .count()
+        == 1
 }
 
 fn replaced(plan: &Plan, change: &Change) -> Finding {
@@ -155,8 +178,10 @@ fn deleted(plan: &Plan, change: &Change, requested: bool, dependents: &[&Provide
     if change.deposed {
         return new("an old object that an unfinished replacement left behind");
     }
-    let successor =
-        plan.changes.iter().find(|other| other.kind == change.kind && other.action == Action::Create);
+    let successor = plan
+        .changes
+        .iter()
+        .find(|other| other.kind == change.kind && other.action == Action::Create);
     let finding = match &*change.reason {
         reason if reason.ends_with("count_index") => {
             new("because its count no longer includes it").cure("to keep it, restore the count")
@@ -168,8 +193,11 @@ fn deleted(plan: &Plan, change: &Change, requested: bool, dependents: &[&Provide
         reason if reason.ends_with("each_key") => {
             new("because its for_each no longer includes it").cure("to keep it, restore the key")
         }
-        _ => new(&format!("because `{}` is no longer declared in that form", without_keys(&change.address)))
-            .cure("to keep it, declare it again"),
+        _ => new(&format!(
+            "because `{}` is no longer declared in that form",
+            without_keys(&change.address)
+        ))
+        .cure("to keep it, declare it again"),
     };
     let finding = match successor {
         Some(new) => finding.cure(format!(
@@ -178,8 +206,10 @@ fn deleted(plan: &Plan, change: &Change, requested: bool, dependents: &[&Provide
         )),
         None => finding,
     };
-    let mut orphans: Vec<_> =
-        dependents.iter().flat_map(|provider| provider.stranded.iter().copied()).collect();
+    let mut orphans: Vec<_> = dependents
+        .iter()
+        .flat_map(|provider| provider.stranded.iter().copied())
+        .collect();
     if plan.is_stream {
         orphans = super::stream::dialled_localhost(plan);
     }

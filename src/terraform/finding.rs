@@ -16,8 +16,7 @@ pub struct Finding {
     pub cures: Vec<String>,
 }
 
-pub const RUN_CURE: &str =
-    "give the providers a kubeconfig to fall back on: kubemoor run --cluster-name NAME -- terraform plan";
+pub const RUN_CURE: &str = "give the providers a kubeconfig to fall back on: kubemoor run --cluster-name NAME -- terraform plan";
 
 impl Finding {
     pub fn new(kind: &'static str, code: Option<Code>, message: String) -> Self {
@@ -38,11 +37,17 @@ impl Finding {
     }
 
     pub fn provider(self, name: &str) -> Self {
-        Self { provider: Some(name.to_owned()), ..self }
+        Self {
+            provider: Some(name.to_owned()),
+            ..self
+        }
     }
 
     pub fn resource(self, address: &str) -> Self {
-        Self { resource: Some(address.to_owned()), ..self }
+        Self {
+            resource: Some(address.to_owned()),
+            ..self
+        }
     }
 
     pub fn inferred(self, inferred: bool) -> Self {
@@ -59,7 +64,10 @@ impl Finding {
         if addresses.is_empty() {
             return self;
         }
-        let words: Vec<_> = addresses.iter().map(|address| shell_word(address)).collect();
+        let words: Vec<_> = addresses
+            .iter()
+            .map(|address| shell_word(address))
+            .collect();
         self.cure(format!(
             "{condition}, forget the resources that were on it: terraform state rm {}",
             words.join(" ")
@@ -67,7 +75,11 @@ impl Finding {
     }
 
     pub fn statement(&self) -> String {
-        format!("{}{}", self.message, if self.inferred { " (inferred)" } else { "" })
+        format!(
+            "{}{}",
+            self.message,
+            if self.inferred { " (inferred)" } else { "" }
+        )
     }
 }
 

@@ -11,17 +11,29 @@ use crate::{
     text::{name_list, shell_word},
 };
 
-const OWN_ERROR_CURE: &str = "if Terraform's own error is not about a connection, that error is the cause";
+const OWN_ERROR_CURE: &str =
+    "if Terraform's own error is not about a connection, that error is the cause";
 
 pub fn findings(plan: &Plan, providers: &[Provider]) -> Vec<Finding> {
     let mut findings = Vec::new();
     for provider in providers {
-        let causes = provider.unknown_host.iter().filter_map(|unknown| unknown_host(plan, provider, unknown));
-        let others =
-            [helm(provider), lost(plan, provider), exec_arguments(provider), kubeconfig(plan, provider)]
-                .into_iter()
-                .flatten();
-        findings.extend(causes.chain(others).map(|finding| finding.provider(&provider.name)));
+        let causes = provider
+            .unknown_host
+            .iter()
+            .filter_map(|unknown| unknown_host(plan, provider, unknown));
+        let others = [
+            helm(provider),
+            lost(plan, provider),
+            exec_arguments(provider),
+            kubeconfig(plan, provider),
+        ]
+        .into_iter()
+        .flatten();
+        findings.extend(
+            causes
+                .chain(others)
+                .map(|finding| finding.provider(&provider.name)),
+        );
     }
     findings
 }
@@ -35,8 +47,10 @@ fn unknown_host(plan: &Plan, provider: &Provider, unknown: &Unknown) -> Option<F
     // With nothing on the cluster yet, nothing is refreshed: a first creation is healthy.
     let change = unknown.change;
     // A guess that the host is a new cluster's is disproved by a refresh that found everything.
-    let is_disproved =
-        unknown.inferred && change.action == Action::Create && !plan.errored && provider.lost.is_empty();
+    let is_disproved = unknown.inferred
+        && change.action == Action::Create
+        && !plan.errored
+        && provider.lost.is_empty();
     if !provider.has_state() || is_disproved {
         return None;
     }
@@ -72,11 +86,14 @@ fn unknown_host(plan: &Plan, provider: &Provider, unknown: &Unknown) -> Option<F
 fn deferred(plan: &Plan, change: &Change, new: impl Fn(&'static str, &str) -> Finding) -> Finding {
     const KIND: &str = "data-source-deferred";
     if change.reason.ends_with("config_unknown") {
-        return new(KIND, "an argument of the data source is unknown")
-            .cure("give the data source a cluster name that is known at plan time, such as a variable");
+        return new(KIND, "an argument of the data source is unknown").cure(
+            "give the data source a cluster name that is known at plan time, such as a variable",
+        );
     }
-    let finding =
-        new(KIND, "the data source is deferred because something that it depends on has a pending change");
+    let finding = new(
+        KIND,
+        "the data source is deferred because something that it depends on has a pending change",
+    );
     let path = module_path(&change.address);
     let own = plan
         .declarations()
@@ -99,9 +116,14 @@ fn deferred(plan: &Plan, change: &Change, new: impl Fn(&'static str, &str) -> Fi
 
 fn helm(provider: &Provider) -> Option<Finding> {
     provider.lost_releases.first()?;
-    let cluster_is_new = provider.unknown_host.iter().any(|unknown| unknown.change.action == Action::Create);
+    let cluster_is_new = provider
+        .unknown_host
+        .iter()
+        .any(|unknown| unknown.change.action == Action::Create);
     let unconfigured = !provider.has_host && !provider.has_config_path;
-    if !cluster_is_new && provider.resources.is_empty() && (unconfigured || !provider.unknown_host.is_empty())
+    if !cluster_is_new
+        && provider.resources.is_empty()
+        && (unconfigured || !provider.unknown_host.is_empty())
     {
         let why = format!(
             "provider `{}` has no host in this plan, and helm then reports every release as deleted",
@@ -121,7 +143,10 @@ fn helm(provider: &Provider) -> Option<Finding> {
 
 /// Without a host, a refresh gets an answer only from the cluster of a kubeconfig, or of the pod.
 fn lost(plan: &Plan, provider: &Provider) -> Option<Finding> {
-    let first = provider.lost.first().filter(|_| provider.lost_releases.is_empty())?;
+    let first = provider
+        .lost
+        .first()
+        .filter(|_| provider.lost_releases.is_empty())?;
     if provider.unknown_host.is_empty() || provider.is_on_a_new_cluster(plan) {
         return None;
     }
@@ -130,8 +155,11 @@ fn lost(plan: &Plan, provider: &Provider) -> Option<Finding> {
         provider.name,
         name_list(&provider.lost)
     );
-    let finding =
-        Finding::new("other-cluster", provider.resources.is_empty().then_some(Code::Problem), message);
+    let finding = Finding::new(
+        "other-cluster",
+        provider.resources.is_empty().then_some(Code::Problem),
+        message,
+    );
     Some(
         finding.resource(first).inferred(true).cure(
             "check the cluster that `kubemoor run` or `path` was given, and the provider's config_context",
@@ -141,8 +169,9 @@ fn lost(plan: &Plan, provider: &Provider) -> Option<Finding> {
 
 /// For a failed plan with no other explanation: what needs a cluster before it is in the state.
 pub fn last_resort(providers: &[Provider]) -> Option<Finding> {
-    let provider =
-        providers.iter().find(|provider| provider.is_hostless() && !provider.readers.is_empty())?;
+    let provider = providers
+        .iter()
+        .find(|provider| provider.is_hostless() && !provider.readers.is_empty())?;
     let (why, cure) = match provider.unknown_host.first() {
         Some(unknown) if unknown.change.action == Action::Create => (
             format!("`{}` does not exist yet", unknown.change.address),
@@ -151,16 +180,23 @@ pub fn last_resort(providers: &[Provider]) -> Option<Finding> {
                 shell_word(&format!("-target={}", unknown.change.address))
             ),
         ),
-        Some(unknown) => (format!("`{}` is unknown until apply", unknown.value()), RUN_CURE.to_owned()),
-        None => ("its configuration gives none".to_owned(), RUN_CURE.to_owned()),
+        Some(unknown) => (
+            format!("`{}` is unknown until apply", unknown.value()),
+            RUN_CURE.to_owned(),
+        ),
+        None => (
+            "its configuration gives none".to_owned(),
+            RUN_CURE.to_owned(),
+        ),
     };
     let message = format!(
         "{} must reach a cluster while planning, but provider `{}` has no host: {why}",
         name_list(&provider.readers),
         provider.name
     );
-    let finding =
-        Finding::problem("needs-cluster", message).provider(&provider.name).resource(&provider.readers[0]);
+    let finding = Finding::problem("needs-cluster", message)
+        .provider(&provider.name)
+        .resource(&provider.readers[0]);
     Some(finding.inferred(true).cure(cure).cure(OWN_ERROR_CURE))
 }
 
@@ -180,9 +216,13 @@ fn exec_arguments(provider: &Provider) -> Option<Finding> {
 fn kubeconfig(plan: &Plan, provider: &Provider) -> Option<Finding> {
     let name = &provider.name;
     if provider.has_config_path {
-        let failed = verdict(provider).filter(|_| provider.unknown_host.is_empty() && !provider.has_host);
-        let suffix =
-            if failed.is_some() { "; that file was probably missing, empty or half-written" } else { "" };
+        let failed =
+            verdict(provider).filter(|_| provider.unknown_host.is_empty() && !provider.has_host);
+        let suffix = if failed.is_some() {
+            "; that file was probably missing, empty or half-written"
+        } else {
+            ""
+        };
         let message = format!(
             "provider `{name}` sets config_path or config_paths, which overrides kubemoor's KUBE_CONFIG_PATH{suffix}"
         );
@@ -193,9 +233,11 @@ fn kubeconfig(plan: &Plan, provider: &Provider) -> Option<Finding> {
                 .cure(RUN_CURE),
         );
     }
-    if let (Context::Named(context), Some(first), false) =
-        (&provider.context, provider.stranded.first(), provider.has_host)
-    {
+    if let (Context::Named(context), Some(first), false) = (
+        &provider.context,
+        provider.stranded.first(),
+        provider.has_host,
+    ) {
         let message = format!(
             "provider `{name}` has no host, and its kubeconfig was missing or had no context `{context}`"
         );

@@ -22,11 +22,19 @@ pub type Text = Lenient<IgnoredAny>;
 
 impl<T> Lenient<T> {
     pub fn object(&self) -> Option<&T> {
-        if let Self::Object(object) = self { Some(object) } else { None }
+        if let Self::Object(object) = self {
+            Some(object)
+        } else {
+            None
+        }
     }
 
     pub fn text(&self) -> Option<&str> {
-        if let Self::Text(text) = self { Some(text) } else { None }
+        if let Self::Text(text) = self {
+            Some(text)
+        } else {
+            None
+        }
     }
 }
 
@@ -60,15 +68,22 @@ impl<'de, T: Deserialize<'de>> Visitor<'de> for AnyShape<T> {
     }
 
     fn visit_str<E: de::Error>(self, text: &str) -> Result<Self::Value, E> {
-        Ok(if text.len() <= SHORT_TEXT { Lenient::Text(text.into()) } else { Lenient::Other })
+        Ok(if text.len() <= SHORT_TEXT {
+            Lenient::Text(text.into())
+        } else {
+            Lenient::Other
+        })
     }
 
     fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<Self::Value, A::Error> {
-        T::deserialize(MapAccessDeserializer::new(map)).map(|object| Lenient::Object(Box::new(object)))
+        T::deserialize(MapAccessDeserializer::new(map))
+            .map(|object| Lenient::Object(Box::new(object)))
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Self::Value, A::Error> {
-        let Some(first) = items.next_element()? else { return Ok(Lenient::Other) };
+        let Some(first) = items.next_element()? else {
+            return Ok(Lenient::Other);
+        };
         while items.next_element::<IgnoredAny>()?.is_some() {}
         Ok(first)
     }

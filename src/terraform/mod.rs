@@ -33,7 +33,11 @@ pub struct Consent<'a> {
 pub fn explain(plan: &Plan, consent: &Consent) -> Vec<Finding> {
     let providers = providers::find(plan);
     let mut findings = clusters::destroyed(plan, &providers, consent);
-    findings.extend(if plan.is_stream { stream::findings(plan) } else { hosts::findings(plan, &providers) });
+    findings.extend(if plan.is_stream {
+        stream::findings(plan)
+    } else {
+        hosts::findings(plan, &providers)
+    });
     if plan.errored && findings.iter().all(|finding| finding.code.is_none()) {
         findings.push(hosts::last_resort(&providers).unwrap_or_else(finding::unexplained));
     }

@@ -81,7 +81,9 @@ pub struct Plan {
 /// From a provider's source address, or from a resource's type.
 pub(super) fn cluster_provider(name: &str) -> Option<&'static str> {
     let name = name.rsplit('/').next()?.split('_').next()?;
-    ["kubernetes", "helm", "kubectl"].into_iter().find(|known| *known == name)
+    ["kubernetes", "helm", "kubectl"]
+        .into_iter()
+        .find(|known| *known == name)
 }
 
 impl Change {
@@ -108,7 +110,10 @@ fn attribute_path(steps: &[Value]) -> String {
         Value::Number(index) => Some(format!("[{index}]")),
         _ => None,
     });
-    spelled.collect::<String>().trim_start_matches('.').to_owned()
+    spelled
+        .collect::<String>()
+        .trim_start_matches('.')
+        .to_owned()
 }
 
 impl From<wire::ResourceChange> for Change {
@@ -120,8 +125,10 @@ impl From<wire::ResourceChange> for Change {
             ("read", Action::Read),
             ("update", Action::Update),
         ];
-        let single =
-            kinds.into_iter().find(|(name, _)| has(name)).map_or(Action::Nothing, |(_, action)| action);
+        let single = kinds
+            .into_iter()
+            .find(|(name, _)| has(name))
+            .map_or(Action::Nothing, |(_, action)| action);
         let unknown = wire
             .change
             .after_unknown
@@ -130,7 +137,11 @@ impl From<wire::ResourceChange> for Change {
             .flatten()
             .filter(|(_, value)| holds_true(value));
         Self {
-            action: if has("delete") && has("create") { Action::Replace } else { single },
+            action: if has("delete") && has("create") {
+                Action::Replace
+            } else {
+                single
+            },
             deposed: wire.deposed.is_some(),
             eks_name: wire
                 .change
@@ -148,7 +159,11 @@ impl From<wire::ResourceChange> for Change {
                 .map(|path| attribute_path(path))
                 .filter(|path| !path.is_empty())
                 .collect(),
-            unknown: unknown.map(|(name, _)| name.as_str()).collect::<Vec<_>>().join(" ").into(),
+            unknown: unknown
+                .map(|(name, _)| name.as_str())
+                .collect::<Vec<_>>()
+                .join(" ")
+                .into(),
             address: wire.address.into(),
             kind: wire.kind.into(),
         }
@@ -157,7 +172,10 @@ impl From<wire::ResourceChange> for Change {
 
 impl From<wire::StateResource> for Existing {
     fn from(wire: wire::StateResource) -> Self {
-        let values = wire.values.object().filter(|_| super::clusters::is_cluster(&wire.kind));
+        let values = wire
+            .values
+            .object()
+            .filter(|_| super::clusters::is_cluster(&wire.kind));
         let server = values.and_then(|values| {
             [&values.endpoint, &values.fqdn, &values.host]
                 .into_iter()
@@ -178,7 +196,10 @@ fn unreadable(problem: impl std::fmt::Display) -> Error {
 }
 
 pub fn too_large() -> Error {
-    unreadable(format!("it is larger than the limit of {} GiB", SIZE_LIMIT >> 30))
+    unreadable(format!(
+        "it is larger than the limit of {} GiB",
+        SIZE_LIMIT >> 30
+    ))
 }
 
 impl Plan {
@@ -189,9 +210,14 @@ impl Plan {
             .strip_bom(true)
             .build(&mut limited);
         let plan = Self::from_records(
-            serde_json::Deserializer::from_reader(BufReader::with_capacity(1 << 16, text)).into_iter(),
+            serde_json::Deserializer::from_reader(BufReader::with_capacity(1 << 16, text))
+                .into_iter(),
         );
-        if limited.limit() == 0 { Err(too_large()) } else { plan }
+        if limited.limit() == 0 {
+            Err(too_large())
+        } else {
+            plan
+        }
     }
 
     fn from_records(records: impl Iterator<Item = serde_json::Result<Record>>) -> Result<Self> {
@@ -226,8 +252,13 @@ impl Plan {
     }
 
     fn from_document(record: Record) -> Result<Self> {
-        let is_plan = record.planned_values.is_some() || record.resource_changes.is_some() || record.errored;
-        match record.format_version.as_deref().and_then(|version| version.split('.').next()) {
+        let is_plan =
+            record.planned_values.is_some() || record.resource_changes.is_some() || record.errored;
+        match record
+            .format_version
+            .as_deref()
+            .and_then(|version| version.split('.').next())
+        {
             Some("0" | "1") if is_plan => {}
             Some(_) if is_plan => return Err(unreadable("its format_version is newer than 1.x")),
             _ => return Err(unreadable("it is JSON, but not a plan")),
@@ -242,7 +273,10 @@ impl Plan {
             );
             modules.extend(module.child_modules);
         }
-        let vanished = record.resource_drift.into_iter().filter(|drift| drift.action == Action::Delete);
+        let vanished = record
+            .resource_drift
+            .into_iter()
+            .filter(|drift| drift.action == Action::Delete);
         Ok(Self {
             errored: record.errored,
             version: record.terraform_version,
@@ -257,7 +291,11 @@ impl Plan {
 
     fn take_event(&mut self, record: Record) {
         self.is_stream = true;
-        match (record.event.as_str(), record.change.or(record.hook), record.diagnostic) {
+        match (
+            record.event.as_str(),
+            record.change.or(record.hook),
+            record.diagnostic,
+        ) {
             ("planned_change", Some(change), _) => self.changes.push(Change {
                 action: match change.action.as_str() {
                     "create" => Action::Create,
@@ -282,13 +320,19 @@ impl Plan {
                 if let provider @ Some(_) = cluster_provider(&resource.resource_type)
                     .filter(|_| !super::references::is_data(&resource.addr))
                 {
-                    self.state.push(Existing { address: resource.addr.into(), provider, server: None });
+                    self.state.push(Existing {
+                        address: resource.addr.into(),
+                        provider,
+                        server: None,
+                    });
                 }
             }
             ("diagnostic", _, Some(diagnostic)) if diagnostic.severity == "error" => {
                 self.errored = true;
-                self.symptoms
-                    .extend(super::stream::symptom(&diagnostic).map(|symptom| (diagnostic.address, symptom)));
+                self.symptoms.extend(
+                    super::stream::symptom(&diagnostic)
+                        .map(|symptom| (diagnostic.address, symptom)),
+                );
             }
             _ => {}
         }
@@ -301,14 +345,25 @@ impl Plan {
     /// Older versions refuse variables beside a saved plan. Newer ones compare them with the plan's,
     /// and need again the ephemeral ones, which it leaves out.
     pub fn is_applied_with_variables(&self) -> bool {
-        let version: Vec<u32> = self.version.split('.').map_while(|part| part.parse().ok()).collect();
+        let version: Vec<u32> = self
+            .version
+            .split('.')
+            .map_while(|part| part.parse().ok())
+            .collect();
         version >= vec![1, 11]
-            || self.configuration.root_module.variables.keys().any(|name| !self.variables.contains_key(name))
+            || self
+                .configuration
+                .root_module
+                .variables
+                .keys()
+                .any(|name| !self.variables.contains_key(name))
     }
 
     /// The resources on clusters that the refresh lost, with their kind of provider.
     pub(super) fn lost(&self) -> impl Iterator<Item = (&str, ProviderKind)> {
-        self.vanished.iter().filter_map(|address| Some((&**address, cluster_provider(kind_of(address))?)))
+        self.vanished
+            .iter()
+            .filter_map(|address| Some((&**address, cluster_provider(kind_of(address))?)))
     }
 
     /// The helm releases that the refresh lost and that the plan creates again.
@@ -318,6 +373,8 @@ impl Plan {
             .changes
             .iter()
             .filter(|change| &*change.kind == "helm_release" && change.action == Action::Create);
-        created.filter(move |change| vanished.contains(&change.address)).map(|change| &*change.address)
+        created
+            .filter(move |change| vanished.contains(&change.address))
+            .map(|change| &*change.address)
     }
 }

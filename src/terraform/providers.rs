@@ -55,15 +55,28 @@ pub struct Provider<'a> {
 }
 
 pub fn find(plan: &Plan) -> Vec<Provider<'_>> {
-    let blocks = plan.configuration.provider_config.iter().filter(|(_, block)| {
-        cluster_provider(if block.full_name.is_empty() { &block.name } else { &block.full_name }).is_some()
-    });
+    let blocks = plan
+        .configuration
+        .provider_config
+        .iter()
+        .filter(|(_, block)| {
+            cluster_provider(if block.full_name.is_empty() {
+                &block.name
+            } else {
+                &block.full_name
+            })
+            .is_some()
+        });
     let mut providers: Vec<_> = blocks
         .map(|(name, block)| {
             let outer = block.expressions.object();
             let connection = outer.and_then(|outer| outer.kubernetes.object()).or(outer);
-            let provider = connection.map(|connection| configured(plan, &block.module_address, connection));
-            Provider { name: name.clone(), ..provider.unwrap_or_default() }
+            let provider =
+                connection.map(|connection| configured(plan, &block.module_address, connection));
+            Provider {
+                name: name.clone(),
+                ..provider.unwrap_or_default()
+            }
         })
         .collect();
     let declarations = plan.declarations();
@@ -75,8 +88,10 @@ pub fn find(plan: &Plan) -> Vec<Provider<'_>> {
             .get(&without_keys(address))
             .map_or(kind, |declared| declared.provider_config_key.as_str())
     };
-    for (address, kind) in
-        plan.state.iter().filter_map(|resource| Some((&*resource.address, resource.provider?)))
+    for (address, kind) in plan
+        .state
+        .iter()
+        .filter_map(|resource| Some((&*resource.address, resource.provider?)))
     {
         let provider = find_or_add(&mut providers, name_of(address, kind));
         provider.resources.push(address);
@@ -98,27 +113,41 @@ pub fn find(plan: &Plan) -> Vec<Provider<'_>> {
     readers.sort();
     for address in readers {
         if let Some(kind) = cluster_provider(kind_of(address)) {
-            find_or_add(&mut providers, name_of(address, kind)).readers.push(address.clone());
+            find_or_add(&mut providers, name_of(address, kind))
+                .readers
+                .push(address.clone());
         }
     }
     providers
 }
 
 fn find_or_add<'a, 'b>(providers: &'b mut Vec<Provider<'a>>, name: &str) -> &'b mut Provider<'a> {
-    let index = providers.iter().position(|provider| provider.name == name).unwrap_or_else(|| {
-        providers.push(Provider { name: name.to_owned(), ..Provider::default() });
-        providers.len() - 1
-    });
+    let index = providers
+        .iter()
+        .position(|provider| provider.name == name)
+        .unwrap_or_else(|| {
+            providers.push(Provider {
+                name: name.to_owned(),
+                ..Provider::default()
+            });
+            providers.len() - 1
+        });
     &mut providers[index]
 }
 
 fn configured<'a>(plan: &'a Plan, module: &str, connection: &Connection) -> Provider<'a> {
     let origins = |expression: Option<&Expression>| {
-        plan.origins(module, expression.map_or(&[], |expression| &expression.references), |_| false)
+        plan.origins(
+            module,
+            expression.map_or(&[], |expression| &expression.references),
+            |_| false,
+        )
     };
     let host = connection.host.as_ref().and_then(Lenient::object);
     let constant = &connection.constant_value;
-    let fixed_host = host.and_then(|host| host.constant_value.text()).or(constant["host"].as_str());
+    let fixed_host = host
+        .and_then(|host| host.constant_value.text())
+        .or(constant["host"].as_str());
     let is_opaque = !connection.references.is_empty();
     let host_origins = match host {
         Some(host) => plan.origins(module, &host.references, is_named_like_host),
@@ -168,20 +197,37 @@ fn configured<'a>(plan: &'a Plan, module: &str, connection: &Connection) -> Prov
 }
 
 fn is_named_like_host(name: &str) -> bool {
-    ["endpoint", "host", "fqdn", "kube_config", "kube_admin_config", "kubeconfig", "server", "url"]
-        .iter()
-        .any(|word| name.contains(word))
+    [
+        "endpoint",
+        "host",
+        "fqdn",
+        "kube_config",
+        "kube_admin_config",
+        "kubeconfig",
+        "server",
+        "url",
+    ]
+    .iter()
+    .any(|word| name.contains(word))
 }
 
 /// helm's one expression also refers to the CA, the token and the exec arguments.
 fn likely_hosts(plan: &Plan, module: &str, references: &[String]) -> Vec<Origin> {
     let named: Vec<_> = references
         .iter()
-        .filter(|reference| segments(reference).iter().skip(1).any(|part| is_named_like_host(part)))
+        .filter(|reference| {
+            segments(reference)
+                .iter()
+                .skip(1)
+                .any(|part| is_named_like_host(part))
+        })
         .cloned()
         .collect();
-    let mut origins =
-        plan.origins(module, if named.is_empty() { references } else { &named }, is_named_like_host);
+    let mut origins = plan.origins(
+        module,
+        if named.is_empty() { references } else { &named },
+        is_named_like_host,
+    );
     if named.is_empty() {
         origins.retain(|origin| origin.is_cluster() || matches!(origin, Origin::Local(_)));
     }
@@ -192,7 +238,9 @@ fn unknowns<'a>(plan: &'a Plan, origins: &[Origin]) -> Vec<Unknown<'a>> {
     let mut found: Vec<Unknown> = Vec::new();
     for origin in origins {
         let (changes, attribute, inferred) = match origin {
-            Origin::Resource { address, attribute } => (plan.changes_of(address), attribute.clone(), false),
+            Origin::Resource { address, attribute } => {
+                (plan.changes_of(address), attribute.clone(), false)
+            }
             Origin::Local(_) => (
                 plan.changes
                     .iter()
@@ -204,11 +252,18 @@ fn unknowns<'a>(plan: &'a Plan, origins: &[Origin]) -> Vec<Unknown<'a>> {
             Origin::Variable(_) => continue,
         };
         for change in changes {
-            let gone = change.action == Action::Delete && !change.deposed && !change.reason.is_empty();
+            let gone =
+                change.action == Action::Delete && !change.deposed && !change.reason.is_empty();
             if (gone || change.is_unknown(attribute.as_deref()))
-                && !found.iter().any(|known| known.change.address == change.address)
+                && !found
+                    .iter()
+                    .any(|known| known.change.address == change.address)
             {
-                found.push(Unknown { change, attribute: attribute.clone(), inferred });
+                found.push(Unknown {
+                    change,
+                    attribute: attribute.clone(),
+                    inferred,
+                });
             }
         }
     }
@@ -231,7 +286,10 @@ impl Provider<'_> {
         self.unknown_host.iter().any(|unknown| {
             is_new(unknown.change)
                 || unknown.change.action == Action::Read
-                    && plan.changes.iter().any(|change| is_new(change) && is_cluster(&change.kind))
+                    && plan
+                        .changes
+                        .iter()
+                        .any(|change| is_new(change) && is_cluster(&change.kind))
         })
     }
 

@@ -13,7 +13,10 @@ const STEP_LIMIT: usize = 10_000;
 #[derive(PartialEq)]
 pub enum Origin {
     /// With as many instance keys as the references spell out.
-    Resource { address: String, attribute: Option<String> },
+    Resource {
+        address: String,
+        attribute: Option<String>,
+    },
     /// A root variable: always known at plan time.
     Variable(String),
     /// The plan's JSON does not say what a local holds.
@@ -49,12 +52,19 @@ fn without_key(segment: &str) -> &str {
 }
 
 pub fn without_keys(address: &str) -> String {
-    segments(address).into_iter().map(without_key).collect::<Vec<_>>().join(".")
+    segments(address)
+        .into_iter()
+        .map(without_key)
+        .collect::<Vec<_>>()
+        .join(".")
 }
 
 /// The resource type in an address.
 pub fn kind_of(address: &str) -> &str {
-    segments(address).into_iter().nth_back(1).unwrap_or_default()
+    segments(address)
+        .into_iter()
+        .nth_back(1)
+        .unwrap_or_default()
 }
 
 pub fn is_data(address: &str) -> bool {
@@ -90,18 +100,27 @@ impl Plan {
     /// The module calls along a path.
     pub(super) fn calls(&self, path: &[&str]) -> Vec<&ModuleCall> {
         let mut module = &self.configuration.root_module;
-        let call =
-            |name: &&str| module.module_calls.get(without_key(name)).inspect(|call| module = &call.module);
+        let call = |name: &&str| {
+            module
+                .module_calls
+                .get(without_key(name))
+                .inspect(|call| module = &call.module)
+        };
         path.iter().map_while(call).collect()
     }
 
     /// Every declared resource, by its address without instance keys.
     pub(super) fn declarations(&self) -> HashMap<String, &Declaration> {
-        let (mut found, mut modules): (_, Vec<(String, &Module)>) =
-            (HashMap::new(), vec![(String::new(), &self.configuration.root_module)]);
+        let (mut found, mut modules): (_, Vec<(String, &Module)>) = (
+            HashMap::new(),
+            vec![(String::new(), &self.configuration.root_module)],
+        );
         while let Some((prefix, module)) = modules.pop() {
             found.extend(
-                module.resources.iter().map(|resource| (format!("{prefix}{}", resource.address), resource)),
+                module
+                    .resources
+                    .iter()
+                    .map(|resource| (format!("{prefix}{}", resource.address), resource)),
             );
             modules.extend(
                 module
@@ -123,7 +142,9 @@ impl Plan {
     ) -> Vec<Origin> {
         let (mut certain, mut guessed, mut seen) = (Vec::new(), Vec::new(), HashSet::new());
         let mut pending = vec![(module_path(module), references, false)];
-        while let Some((path, references, is_guess)) = pending.pop().filter(|_| seen.len() < STEP_LIMIT) {
+        while let Some((path, references, is_guess)) =
+            pending.pop().filter(|_| seen.len() < STEP_LIMIT)
+        {
             let (origins, mut previous) = (if is_guess { &mut guessed } else { &mut certain }, "");
             for reference in references {
                 // Terraform lists each reference, and then every prefix of it.
@@ -136,20 +157,26 @@ impl Plan {
                 }
                 let resource = |parts: &[&str], rest: &[&str]| Origin::Resource {
                     address: prefix(&path) + &parts.join("."),
-                    attribute: rest.first().map(|attribute| without_key(attribute).to_owned()),
+                    attribute: rest
+                        .first()
+                        .map(|attribute| without_key(attribute).to_owned()),
                 };
                 match segments(reference).as_slice() {
-                    ["var", name, ..] => match path.split_last() {
-                        None => origins.push(Origin::Variable(reference["var.".len()..].to_owned())),
-                        Some((_, outer)) => {
-                            let given = self
-                                .calls(&path)
-                                .get(outer.len())
-                                .and_then(|call| call.expressions.get(without_key(name))?.object());
-                            pending
-                                .extend(given.map(|given| (outer.to_vec(), &given.references[..], is_guess)));
+                    ["var", name, ..] => {
+                        match path.split_last() {
+                            None => {
+                                origins.push(Origin::Variable(reference["var.".len()..].to_owned()))
+                            }
+                            Some((_, outer)) => {
+                                let given = self.calls(&path).get(outer.len()).and_then(|call| {
+                                    call.expressions.get(without_key(name))?.object()
+                                });
+                                pending.extend(given.map(|given| {
+                                    (outer.to_vec(), &given.references[..], is_guess)
+                                }));
+                            }
                         }
-                    },
+                    }
                     ["module", name, output @ ..] => {
                         let (inner, is_guess) =
                             ([&path[..], &[name]].concat(), is_guess || output.is_empty());
@@ -160,14 +187,23 @@ impl Plan {
                             .into_iter()
                             .flatten();
                         let chosen = outputs.filter(|(name, _)| {
-                            output.first().map_or(likely(name), |wanted| without_key(wanted) == *name)
+                            output
+                                .first()
+                                .map_or(likely(name), |wanted| without_key(wanted) == *name)
                         });
                         pending.extend(chosen.filter_map(|(_, output)| {
-                            Some((inner.clone(), &output.expression.object()?.references[..], is_guess))
+                            Some((
+                                inner.clone(),
+                                &output.expression.object()?.references[..],
+                                is_guess,
+                            ))
                         }));
                     }
                     ["local", ..] => origins.push(Origin::Local(prefix(&path) + reference)),
-                    ["path" | "terraform" | "tofu" | "each" | "count" | "ephemeral", ..] => {}
+                    [
+                        "path" | "terraform" | "tofu" | "each" | "count" | "ephemeral",
+                        ..,
+                    ] => {}
                     parts @ ["data", _, _, ..] => origins.push(resource(&parts[..3], &parts[3..])),
                     parts @ [_, _, ..] => origins.push(resource(&parts[..2], &parts[2..])),
                     _ => {}
@@ -181,7 +217,10 @@ impl Plan {
     }
 
     pub(super) fn changes_of<'a>(&'a self, address: &str) -> Vec<&'a Change> {
-        let name = segments(address).last().map_or("", |name| without_key(name)).to_owned();
+        let name = segments(address)
+            .last()
+            .map_or("", |name| without_key(name))
+            .to_owned();
         self.changes
             .iter()
             .filter(|change| change.address.contains(&name) && covers(address, &change.address))

@@ -14,7 +14,9 @@ pub enum Host {
 }
 
 fn instances<'a>(plan: &'a Plan, address: &'a str) -> impl Iterator<Item = &'a Existing> {
-    plan.state.iter().filter(move |existing| existing.server.is_some() && covers(address, &existing.address))
+    plan.state
+        .iter()
+        .filter(move |existing| existing.server.is_some() && covers(address, &existing.address))
 }
 
 /// A cluster's data source that is not in the state.
@@ -48,7 +50,9 @@ pub fn with_keys_of_variables(plan: &Plan, mut origins: Vec<Origin>) -> Vec<Orig
 
 pub fn identify(plan: &Plan, origins: &[Origin]) -> Option<Host> {
     let by_resource = origins.iter().find_map(|origin| {
-        let Origin::Resource { address, attribute } = origin else { return None };
+        let Origin::Resource { address, attribute } = origin else {
+            return None;
+        };
         // Only a cluster's main address is read from the state.
         let is_another = attribute
             .as_ref()
@@ -56,13 +60,20 @@ pub fn identify(plan: &Plan, origins: &[Origin]) -> Option<Host> {
         let server = only(instances(plan, address))
             .filter(|_| !is_another)
             .and_then(|existing| existing.server.as_deref());
-        Some(server.map_or_else(|| Host::From(address.clone()), |server| Host::Server(server.to_owned())))
+        Some(server.map_or_else(
+            || Host::From(address.clone()),
+            |server| Host::Server(server.to_owned()),
+        ))
     });
     by_resource.or_else(|| match origins.first()? {
         Origin::Variable(name) => Some(
             plan.variable(name)
-                .map_or(Host::From(format!("var.{name}")), |host| Host::Server(server_identity(host))),
+                .map_or(Host::From(format!("var.{name}")), |host| {
+                    Host::Server(server_identity(host))
+                }),
         ),
-        Origin::Local(address) | Origin::Resource { address, .. } => Some(Host::From(address.clone())),
+        Origin::Local(address) | Origin::Resource { address, .. } => {
+            Some(Host::From(address.clone()))
+        }
     })
 }

@@ -3,7 +3,13 @@ use crate::support::{aws::*, files::*, terminal::Terminal, *};
 #[test]
 fn a_new_file_is_private_and_holds_an_exec_entry_named_by_arn() {
     let sandbox = Sandbox::new();
-    assert_eq!(sandbox.kubemoor("config add --cluster-name prod").ok().stdout, "");
+    assert_eq!(
+        sandbox
+            .kubemoor("config add --cluster-name prod")
+            .ok()
+            .stdout,
+        ""
+    );
     let (config, name) = (sandbox.config(), arn("prod"));
     let exec = &entry(&config, "user", &name)["exec"];
     assert!(exec["installHint"].as_str().unwrap().contains("kubemoor"));
@@ -11,38 +17,68 @@ fn a_new_file_is_private_and_holds_an_exec_entry_named_by_arn() {
         "apiVersion": "client.authentication.k8s.io/v1", "command": "kubemoor", "interactiveMode": "IfAvailable",
         "args": ["token", "--cluster-name", "prod", "--region", "us-east-1"], "installHint": exec["installHint"],
     }});
-    assert_eq!(config, single(&name, cluster("https://prod.eks.test"), user));
-    assert_eq!((sandbox.mode(".kube"), sandbox.mode(".kube/config")), (0o700, 0o600));
+    assert_eq!(
+        config,
+        single(&name, cluster("https://prod.eks.test"), user)
+    );
+    assert_eq!(
+        (sandbox.mode(".kube"), sandbox.mode(".kube/config")),
+        (0o700, 0o600)
+    );
     assert_eq!(sandbox.list(".kube"), [".config.kubemoor-lock", "config"]);
 }
 
 #[test]
 fn the_command_is_absolute_unless_path_finds_this_binary() {
     let sandbox = Sandbox::new();
-    sandbox.kubemoor("config add --cluster-name prod").env("PATH", "/nowhere").ok();
-    let command =
-        entry(&sandbox.config(), "user", &arn("prod"))["exec"]["command"].as_str().unwrap().to_owned();
-    assert!(command.starts_with('/') && command.ends_with("/kubemoor"), "{command}");
+    sandbox
+        .kubemoor("config add --cluster-name prod")
+        .env("PATH", "/nowhere")
+        .ok();
+    let command = entry(&sandbox.config(), "user", &arn("prod"))["exec"]["command"]
+        .as_str()
+        .unwrap()
+        .to_owned();
+    assert!(
+        command.starts_with('/') && command.ends_with("/kubemoor"),
+        "{command}"
+    );
 }
 
 #[test]
 fn a_refresh_changes_only_our_fields_and_no_change_is_no_write() {
     let sandbox = Sandbox::new();
     sandbox
-        .kubemoor("config add --cluster-name prod --namespace web --proxy-url socks5://localhost:1080")
+        .kubemoor(
+            "config add --cluster-name prod --namespace web --proxy-url socks5://localhost:1080",
+        )
         .ok();
     let by_hand = sandbox
         .read(".kube/config")
-        .replace("eks.test\n", "eks.test # via VPN\n    extensions:\n    - {name: mine, extension: {a: 1}}\n")
-        .replace("IfAvailable", "Never\n      env:\n      - name: HTTPS_PROXY\n        value: http://p");
+        .replace(
+            "eks.test\n",
+            "eks.test # via VPN\n    extensions:\n    - {name: mine, extension: {a: 1}}\n",
+        )
+        .replace(
+            "IfAvailable",
+            "Never\n      env:\n      - name: HTTPS_PROXY\n        value: http://p",
+        );
     let path = sandbox.write(".kube/config", &by_hand);
     let modified = path.metadata().unwrap().modified().unwrap();
-    sandbox.kubemoor("config add --cluster-name prod").ok().says("no change");
+    sandbox
+        .kubemoor("config add --cluster-name prod")
+        .ok()
+        .says("no change");
     assert_eq!(path.metadata().unwrap().modified().unwrap(), modified);
 
-    sandbox.aws.set("prod", "endpoint", json!("https://new.eks.test"));
+    sandbox
+        .aws
+        .set("prod", "endpoint", json!("https://new.eks.test"));
     sandbox.kubemoor("config add --cluster-name prod").ok();
-    assert_eq!(sandbox.read(".kube/config"), by_hand.replace("prod.eks.test", "new.eks.test"));
+    assert_eq!(
+        sandbox.read(".kube/config"),
+        by_hand.replace("prod.eks.test", "new.eks.test")
+    );
 }
 
 #[test]
@@ -53,14 +89,27 @@ fn taking_over_an_entry_removes_what_would_hide_the_plugin() {
         json!({"server": "https://old", "insecure-skip-tls-verify": true}),
         json!({"token": "SECRET-old", "as": "me"}),
     );
-    sandbox.write(".kube/config", yaml(&old).replace("SECRET-old", "SECRET-old # from the vault"));
-    sandbox.kubemoor("config add --cluster-name prod").ok().says("removing the static credentials");
+    sandbox.write(
+        ".kube/config",
+        yaml(&old).replace("SECRET-old", "SECRET-old # from the vault"),
+    );
+    sandbox
+        .kubemoor("config add --cluster-name prod")
+        .ok()
+        .says("removing the static credentials");
     let config = sandbox.config();
     assert_eq!(
-        entry(&config, "user", &arn("prod")).as_object().unwrap().keys().collect::<Vec<_>>(),
+        entry(&config, "user", &arn("prod"))
+            .as_object()
+            .unwrap()
+            .keys()
+            .collect::<Vec<_>>(),
         ["as", "exec"]
     );
-    assert_eq!(entry(&config, "cluster", &arn("prod")), &cluster("https://prod.eks.test"));
+    assert_eq!(
+        entry(&config, "cluster", &arn("prod")),
+        &cluster("https://prod.eks.test")
+    );
     assert!(sandbox.read(".kube/config").contains("# from the vault"));
 }
 
@@ -68,37 +117,75 @@ fn taking_over_an_entry_removes_what_would_hide_the_plugin() {
 fn a_second_identity_never_silently_replaces_the_first() {
     let sandbox = Sandbox::new();
     sandbox.kubemoor("config add --cluster-name prod").ok();
-    let (first, add) =
-        (sandbox.config(), format!("config add --cluster-name prod --role-arn {}", role("audit")));
-    sandbox.kubemoor(&add).fails(64, "another identity").says("--alias");
+    let (first, add) = (
+        sandbox.config(),
+        format!(
+            "config add --cluster-name prod --role-arn {}",
+            role("audit")
+        ),
+    );
+    sandbox
+        .kubemoor(&add)
+        .fails(64, "another identity")
+        .says("--alias");
     sandbox
         .kubemoor(&format!("{add} --alias audit --user-alias {}", arn("prod")))
         .fails(64, "another identity");
     assert_eq!(sandbox.config(), first);
 
-    sandbox.kubemoor(&format!("{add} --alias audit --keep-context")).ok();
-    sandbox.kubemoor(&format!("{add} --alias audit --keep-context")).ok().says("no change");
+    sandbox
+        .kubemoor(&format!("{add} --alias audit --keep-context"))
+        .ok();
+    sandbox
+        .kubemoor(&format!("{add} --alias audit --keep-context"))
+        .ok()
+        .says("no change");
     let both = sandbox.config();
     assert_eq!(
         (&both["users"][0], &both["current-context"]),
         (&first["users"][0], &first["current-context"])
     );
-    assert_eq!(entry(&both, "context", "audit"), &json!({"cluster": arn("prod"), "user": "audit"}));
+    assert_eq!(
+        entry(&both, "context", "audit"),
+        &json!({"cluster": arn("prod"), "user": "audit"})
+    );
 
-    sandbox.kubemoor(&format!("{add} --overwrite")).ok().says("replacing it");
-    assert!(entry(&sandbox.config(), "user", &arn("prod")).to_string().contains("role/audit"));
+    sandbox
+        .kubemoor(&format!("{add} --overwrite"))
+        .ok()
+        .says("replacing it");
+    assert!(
+        entry(&sandbox.config(), "user", &arn("prod"))
+            .to_string()
+            .contains("role/audit")
+    );
     sandbox.aws.add("staging");
-    sandbox.kubemoor("config add --cluster-name staging --alias audit").fails(64, "for another cluster");
+    sandbox
+        .kubemoor("config add --cluster-name staging --alias audit")
+        .fails(64, "for another cluster");
 }
 
 #[test]
 fn the_profile_in_force_is_pinned_as_it_was_given() {
     let sandbox = Sandbox::without_keys();
-    sandbox.write(".aws/credentials", format!("[012345678901]\n{}[no]\n{}", keys("bob"), keys("carol")));
-    sandbox.kubemoor("config add --cluster-name prod --alias on").env("AWS_PROFILE", "012345678901").ok();
-    sandbox.kubemoor("config add --cluster-name prod --alias 1_000 --profile no").ok();
+    sandbox.write(
+        ".aws/credentials",
+        format!("[012345678901]\n{}[no]\n{}", keys("bob"), keys("carol")),
+    );
+    sandbox
+        .kubemoor("config add --cluster-name prod --alias on")
+        .env("AWS_PROFILE", "012345678901")
+        .ok();
+    sandbox
+        .kubemoor("config add --cluster-name prod --alias 1_000 --profile no")
+        .ok();
     let text = sandbox.read(".kube/config");
-    for quoted in ["value: \"012345678901\"", "name: \"on\"", "- \"no\"", "current-context: \"1_000\""] {
+    for quoted in [
+        "value: \"012345678901\"",
+        "name: \"on\"",
+        "- \"no\"",
+        "current-context: \"1_000\"",
+    ] {
         assert!(text.contains(quoted), "{quoted} in {text}");
     }
 }
@@ -109,28 +196,43 @@ fn all_pages_skips_the_unusable_and_writes_once() {
     (0..10).for_each(|n| sandbox.aws.add(&format!("c{n}")));
     sandbox.aws.set("c4", "status", json!("CREATING"));
     let terminal = Terminal::open();
-    terminal.spawn(sandbox.kubemoor("config add --all")).finish().exits(0);
+    terminal
+        .spawn(sandbox.kubemoor("config add --all"))
+        .finish()
+        .exits(0);
     terminal.wait_for("described 11 of 11");
     terminal.wait_for("skipped: cluster `c4` is CREATING");
     assert_eq!(
-        (names(&sandbox.config(), "contexts").len(), sandbox.aws.calls("ListClusters").len()),
+        (
+            names(&sandbox.config(), "contexts").len(),
+            sandbox.aws.calls("ListClusters").len()
+        ),
         (10, 4)
     );
     assert_eq!(
-        sandbox.kubemoor("config restore --list --output json").ok().json()["versions"]
+        sandbox
+            .kubemoor("config restore --list --output json")
+            .ok()
+            .json()["versions"]
             .as_array()
             .unwrap()
             .len(),
         1
     );
 
-    sandbox.aws.fail("DescribeCluster", 1, json_error(403, "AccessDeniedException"));
+    sandbox.aws.fail(
+        "DescribeCluster",
+        1,
+        json_error(403, "AccessDeniedException"),
+    );
     sandbox
         .kubemoor("config add --all --kubeconfig other")
         .fails(67, "access denied")
         .never_says("described");
     sandbox.aws.state().clusters.clear();
-    sandbox.kubemoor("config add --all --kubeconfig other").fails(68, "no cluster in us-east-1");
+    sandbox
+        .kubemoor("config add --all --kubeconfig other")
+        .fails(68, "no cluster in us-east-1");
     assert!(!sandbox.path("other").exists());
 }
 
@@ -171,27 +273,46 @@ fn a_dry_run_prints_a_diff_and_touches_nothing() {
 #[test]
 fn with_several_files_the_holder_is_edited_and_shadowing_is_told() {
     let mut sandbox = Sandbox::new();
-    sandbox.kubemoor("config add --cluster-name prod --kubeconfig ü/second").ok();
+    sandbox
+        .kubemoor("config add --cluster-name prod --kubeconfig ü/second")
+        .ok();
     let first = yaml(&single("lab", cluster("https://lab"), json!({})));
     sandbox.write("first", &first);
     sandbox.set("KUBECONFIG", "missing::first:ü/second");
-    sandbox.aws.set("prod", "endpoint", json!("https://new.eks.test"));
-    sandbox.kubemoor("config add --cluster-name prod").ok().says("first comes earlier in KUBECONFIG");
+    sandbox
+        .aws
+        .set("prod", "endpoint", json!("https://new.eks.test"));
+    sandbox
+        .kubemoor("config add --cluster-name prod")
+        .ok()
+        .says("first comes earlier in KUBECONFIG");
     assert!(sandbox.read("ü/second").contains("new.eks.test") && sandbox.read("first") == first);
 
     sandbox.aws.add("staging");
     sandbox.kubemoor("config add --cluster-name staging").ok();
     assert!(sandbox.read("first").contains("staging") && !sandbox.path("missing").exists());
-    sandbox.kubemoor("config add --cluster-name staging --kubeconfig ü/second").ok().says("shadows this one");
-    sandbox.kubemoor("config add").fails(64, "--cluster-name NAME, or --all");
+    sandbox
+        .kubemoor("config add --cluster-name staging --kubeconfig ü/second")
+        .ok()
+        .says("shadows this one");
+    sandbox
+        .kubemoor("config add")
+        .fails(64, "--cluster-name NAME, or --all");
 }
 
 #[test]
 fn an_identity_is_safe_when_it_is_static_or_in_another_file() {
     let mut sandbox = Sandbox::new();
-    let old = single(&arn("prod"), cluster("https://prod.eks.test"), json!({"token": "break-glass"}));
+    let old = single(
+        &arn("prod"),
+        cluster("https://prod.eks.test"),
+        json!({"token": "break-glass"}),
+    );
     sandbox.write(".kube/config", yaml(&old));
-    sandbox.kubemoor("config add --cluster-name prod --alias mine").ok().never_says("warning");
+    sandbox
+        .kubemoor("config add --cluster-name prod --alias mine")
+        .ok()
+        .never_says("warning");
     let mut config = sandbox.config();
     assert_eq!(config["users"][0], old["users"][0]);
 
@@ -199,7 +320,10 @@ fn an_identity_is_safe_when_it_is_static_or_in_another_file() {
     sandbox.write(".kube/config", yaml(&config));
     sandbox.set("KUBECONFIG", ".kube/config:users");
     sandbox
-        .kubemoor(&format!("config add --cluster-name prod --alias mine --role-arn {}", role("a")))
+        .kubemoor(&format!(
+            "config add --cluster-name prod --alias mine --role-arn {}",
+            role("a")
+        ))
         .fails(64, "another identity");
 
     sandbox.write(".aws/credentials", format!("[p]\n{}", keys("bob")));
@@ -224,23 +348,34 @@ fn no_add_changes_who_another_context_is() {
         (&config["users"][0], names(&config, "users")),
         (&audit, vec![arn("prod"), arn("prod") + "@2"])
     );
-    add(&format!("--alias new --user-alias {}", arn("prod"))).fails(64, "contexts that use it: `audit`");
+    add(&format!("--alias new --user-alias {}", arn("prod")))
+        .fails(64, "contexts that use it: `audit`");
 }
 
 #[test]
 fn variables_that_choose_credentials_are_part_of_an_entrys_identity() {
-    for (name, cause) in
-        [("AWS_ACCESS_KEY_ID", "its `AWS_ACCESS_KEY_ID`"), ("AWS_DEFAULT_PROFILE", "profile `old`")]
-    {
+    for (name, cause) in [
+        ("AWS_ACCESS_KEY_ID", "its `AWS_ACCESS_KEY_ID`"),
+        ("AWS_DEFAULT_PROFILE", "profile `old`"),
+    ] {
         let sandbox = Sandbox::new();
         sandbox.kubemoor("config add --cluster-name prod").ok();
         let mut config = sandbox.config();
         let harmless = json!({"name": "HTTPS_PROXY", "value": "http://p"});
-        config["users"][0]["user"]["exec"]["env"] = json!([{"name": name, "value": "old"}, harmless]);
+        config["users"][0]["user"]["exec"]["env"] =
+            json!([{"name": name, "value": "old"}, harmless]);
         sandbox.write(".kube/config", yaml(&config));
-        sandbox.kubemoor("config add --cluster-name prod").fails(64, cause);
-        sandbox.kubemoor("eks update-kubeconfig --name prod").ok().says("replacing it");
-        assert_eq!(sandbox.config()["users"][0]["user"]["exec"]["env"], json!([harmless]));
+        sandbox
+            .kubemoor("config add --cluster-name prod")
+            .fails(64, cause);
+        sandbox
+            .kubemoor("eks update-kubeconfig --name prod")
+            .ok()
+            .says("replacing it");
+        assert_eq!(
+            sandbox.config()["users"][0]["user"]["exec"]["env"],
+            json!([harmless])
+        );
     }
 }
 
@@ -254,27 +389,41 @@ fn a_context_of_another_tool_keeps_its_cluster_entry() {
     );
     eksctl["clusters"][0]["cluster"]["proxy-url"] = json!("http://p");
     sandbox.write(".kube/config", yaml(&eksctl));
-    sandbox.kubemoor("config add --cluster-name prod --alias eksctl").ok();
+    sandbox
+        .kubemoor("config add --cluster-name prod --alias eksctl")
+        .ok();
     let config = sandbox.config();
-    assert_eq!((&config["clusters"], &config["contexts"]), (&eksctl["clusters"], &eksctl["contexts"]));
-    assert_eq!(entry(&config, "user", "eksctl")["exec"]["command"], "kubemoor");
+    assert_eq!(
+        (&config["clusters"], &config["contexts"]),
+        (&eksctl["clusters"], &eksctl["contexts"])
+    );
+    assert_eq!(
+        entry(&config, "user", "eksctl")["exec"]["command"],
+        "kubemoor"
+    );
 }
 
 #[test]
 fn a_new_alias_leaves_a_shared_users_token_and_its_way_of_naming_the_profile() {
-    for (token, second) in
-        [(None, "eks update-kubeconfig --name prod"), (Some("break-glass"), "config add --cluster-name prod")]
-    {
+    for (token, second) in [
+        (None, "eks update-kubeconfig --name prod"),
+        (Some("break-glass"), "config add --cluster-name prod"),
+    ] {
         let sandbox = Sandbox::new();
         sandbox.write(".aws/credentials", format!("[p]\n{}", keys("bob")));
-        sandbox.kubemoor("config add --cluster-name prod --profile p --alias one").ok();
+        sandbox
+            .kubemoor("config add --cluster-name prod --profile p --alias one")
+            .ok();
         let mut before = sandbox.config();
         if let Some(token) = token {
             before["users"][0]["user"]["token"] = json!(token);
             sandbox.write(".kube/config", yaml(&before));
         }
         for _ in 0..2 {
-            sandbox.kubemoor(&format!("{second} --profile p --alias two")).ok().never_says("warning");
+            sandbox
+                .kubemoor(&format!("{second} --profile p --alias two"))
+                .ok()
+                .never_says("warning");
             let config = sandbox.config();
             assert_eq!(config["users"][0], before["users"][0]);
             assert_eq!(names(&config, "users"), [arn("prod"), "two".to_owned()]);

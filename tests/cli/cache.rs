@@ -4,7 +4,10 @@ use std::time::Duration;
 const CACHE: &str = ".cache/kubemoor/credentials";
 
 fn token(sandbox: &Sandbox, more: &str) -> Run {
-    sandbox.kubemoor(&format!("token --cluster-name prod --role-arn {} {more}", role("admin")))
+    sandbox.kubemoor(&format!(
+        "token --cluster-name prod --role-arn {} {more}",
+        role("admin")
+    ))
 }
 
 fn exchanges(sandbox: &Sandbox) -> usize {
@@ -12,7 +15,11 @@ fn exchanges(sandbox: &Sandbox) -> usize {
 }
 
 fn entries(sandbox: &Sandbox) -> Vec<String> {
-    sandbox.files(CACHE).into_keys().filter(|name| name.ends_with(".json")).collect()
+    sandbox
+        .files(CACHE)
+        .into_keys()
+        .filter(|name| name.ends_with(".json"))
+        .collect()
 }
 
 #[test]
@@ -22,10 +29,19 @@ fn a_hundred_cold_calls_for_ten_clusters_make_one_exchange() {
     let cluster = |n: usize| format!("c{}", n % 10);
     let call = |n| {
         sandbox
-            .kubemoor(&format!("token --cluster-name {} --role-arn {}", cluster(n), role("admin")))
+            .kubemoor(&format!(
+                "token --cluster-name {} --role-arn {}",
+                cluster(n),
+                role("admin")
+            ))
             .env("AWS_REGION", ["us-east-1", "eu-west-1"][n % 2])
     };
-    for (n, caller) in (0..100).map(|n| call(n).spawn()).collect::<Vec<_>>().into_iter().enumerate() {
+    for (n, caller) in (0..100)
+        .map(|n| call(n).spawn())
+        .collect::<Vec<_>>()
+        .into_iter()
+        .enumerate()
+    {
         assert_eq!(
             verifier::verify(&caller.finish().exits(0).token(), &cluster(n)),
             Ok(session("admin", "EKSGetTokenAuth"))
@@ -46,7 +62,11 @@ fn a_holder_that_is_killed_or_hangs_strands_nobody() {
         for waiter in waiters {
             waiter.finish().exits(0);
         }
-        holder.child.kill().and_then(|()| holder.child.wait()).unwrap();
+        holder
+            .child
+            .kill()
+            .and_then(|()| holder.child.wait())
+            .unwrap();
         assert_eq!(exchanges(&sandbox), 2);
     }
 }
@@ -67,7 +87,10 @@ fn any_change_to_what_goes_into_an_exchange_misses() {
         token(&sandbox, flags).ok();
         token(&sandbox, flags).ok();
         assert_eq!(
-            (exchanges(&sandbox), sandbox.aws.calls("AssumeRole")[before].caller.clone()),
+            (
+                exchanges(&sandbox),
+                sandbox.aws.calls("AssumeRole")[before].caller.clone()
+            ),
             (before + 1, Some(user(person))),
             "{flags}"
         );
@@ -82,7 +105,10 @@ fn any_change_to_what_goes_into_an_exchange_misses() {
             ),
         );
         assert_eq!(sandbox.identity("--profile p"), session(name, "s"));
-        assert_eq!(sandbox.aws.calls("AssumeRole").pop().unwrap().caller, Some(user(person)));
+        assert_eq!(
+            sandbox.aws.calls("AssumeRole").pop().unwrap().caller,
+            Some(user(person))
+        );
     }
 }
 
@@ -94,7 +120,9 @@ fn another_sso_login_or_a_logout_never_gives_the_previous_identity() {
         let login = sandbox.sso_login("corp", person, 3600, false);
         assert_eq!(sandbox.identity(""), session("dev", person));
         std::fs::remove_file(sandbox.path(&login)).unwrap();
-        sandbox.kubemoor("token --cluster-name prod").fails(66, "aws sso login");
+        sandbox
+            .kubemoor("token --cluster-name prod")
+            .fails(66, "aws sso login");
     }
     assert_eq!(sandbox.aws.calls("GetRoleCredentials").len(), 2);
 }
@@ -141,7 +169,14 @@ fn a_cache_in_any_bad_state_is_not_trusted_and_fails_nothing() {
     let spoilers: [fn(&mut Sandbox, &str); 6] = [
         |sandbox, entry| drop(sandbox.write(entry, "{\"version\": 1")),
         |sandbox, entry| {
-            drop(sandbox.write(entry, sandbox.read(entry).replace("\"version\":1", "\"version\":2")))
+            drop(
+                sandbox.write(
+                    entry,
+                    sandbox
+                        .read(entry)
+                        .replace("\"version\":1", "\"version\":2"),
+                ),
+            )
         },
         |sandbox, entry| sandbox.chmod(entry, 0o644),
         |sandbox, _| sandbox.chmod(CACHE, 0o777),
@@ -153,6 +188,12 @@ fn a_cache_in_any_bad_state_is_not_trusted_and_fails_nothing() {
         token(&sandbox, "").ok();
         let entry = entries(&sandbox).remove(0);
         spoil(&mut sandbox, &entry);
-        assert_eq!((token(&sandbox, "").ok().stderr.as_str(), exchanges(&sandbox)), ("", 2));
+        assert_eq!(
+            (
+                token(&sandbox, "").ok().stderr.as_str(),
+                exchanges(&sandbox)
+            ),
+            ("", 2)
+        );
     }
 }

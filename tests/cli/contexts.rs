@@ -30,7 +30,10 @@ fn use_changes_one_word_and_refuses_what_kubectl_could_not_use() {
         .fails(72, "`b` differs from it only in spaces")
         .says("`a`, `b`, `lost`");
     sandbox.kubemoor("config use lost").fails(72, "dangling");
-    assert_eq!(sandbox.read(".kube/config"), SHARED.replace("context: b #", "context: a #"));
+    assert_eq!(
+        sandbox.read(".kube/config"),
+        SHARED.replace("context: b #", "context: a #")
+    );
 }
 
 #[test]
@@ -39,9 +42,14 @@ fn remove_drops_what_only_that_context_used() {
     sandbox.write(".kube/config", SHARED);
     sandbox.kubemoor("config remove b").ok();
     let gone = ["two", "name: b"];
-    let expected: String =
-        SHARED.split_inclusive('\n').filter(|line| !gone.iter().any(|word| line.contains(word))).collect();
-    assert_eq!(sandbox.read(".kube/config"), expected.replace("context: b #", "context: \"\" #"));
+    let expected: String = SHARED
+        .split_inclusive('\n')
+        .filter(|line| !gone.iter().any(|word| line.contains(word)))
+        .collect();
+    assert_eq!(
+        sandbox.read(".kube/config"),
+        expected.replace("context: b #", "context: \"\" #")
+    );
     sandbox.kubemoor("config remove a").ok();
     sandbox.kubemoor("config remove lost").ok();
     assert_eq!(
@@ -60,8 +68,14 @@ fn use_and_remove_see_every_member_of_kubeconfig() {
     sandbox.kubemoor("config use b").ok();
     assert_eq!(parse(&sandbox.read("first"))["current-context"], "b");
     sandbox.kubemoor("config remove b").ok();
-    let (first, second) = (parse(&sandbox.read("first")), parse(&sandbox.read("second")));
-    assert_eq!((&first["current-context"], &second["current-context"]), (&json!(""), &json!("")));
+    let (first, second) = (
+        parse(&sandbox.read("first")),
+        parse(&sandbox.read("second")),
+    );
+    assert_eq!(
+        (&first["current-context"], &second["current-context"]),
+        (&json!(""), &json!(""))
+    );
     assert_eq!(names(&second, "clusters"), ["one", "two"]);
 }
 
@@ -70,20 +84,39 @@ fn list_shows_each_context_as_a_table_or_json() {
     let sandbox = Sandbox::new();
     sandbox.kubemoor("config list").fails(72, "does not exist");
     sandbox.write(".kube/config", SHARED);
-    sandbox.kubemoor("config list").ok().says("* b https://two me web").says("lost - - -");
+    sandbox
+        .kubemoor("config list")
+        .ok()
+        .says("* b https://two me web")
+        .says("lost - - -");
     let listed = sandbox.kubemoor("config list --output json").ok().json();
-    assert_eq!((names(&listed, "contexts").len(), &listed["contexts"][1]["current"]), (3, &json!(true)));
+    assert_eq!(
+        (
+            names(&listed, "contexts").len(),
+            &listed["contexts"][1]["current"]
+        ),
+        (3, &json!(true))
+    );
 }
 
 #[test]
 fn remove_leaves_a_shadowed_namesake_and_takes_two_spellings_for_one_file() {
     let sandbox = Sandbox::new();
     let namesake = "users:\n- {name: a, user: {token: other}}\n";
-    sandbox.write("first", yaml(&single("a", cluster("https://a"), json!({"token": "t"}))));
+    sandbox.write(
+        "first",
+        yaml(&single("a", cluster("https://a"), json!({"token": "t"}))),
+    );
     sandbox.write("second", namesake);
-    sandbox.kubemoor("config remove a").env("KUBECONFIG", "first:./first:second").ok();
+    sandbox
+        .kubemoor("config remove a")
+        .env("KUBECONFIG", "first:./first:second")
+        .ok();
     assert_eq!(
-        (&parse(&sandbox.read("first"))["users"], sandbox.read("second").as_str()),
+        (
+            &parse(&sandbox.read("first"))["users"],
+            sandbox.read("second").as_str()
+        ),
         (&json!([]), namesake)
     );
 }

@@ -5,15 +5,29 @@ fn every_setup_gives_its_identity_or_its_error_and_stores_no_lasting_key() {
     for setup in setups::all() {
         println!("{}", setup.name);
         let sandbox = setup.build();
-        let run = sandbox.kubemoor(&format!("-v eks get-token --cluster-name prod {}", setup.flags));
+        let run = sandbox.kubemoor(&format!(
+            "-v eks get-token --cluster-name prod {}",
+            setup.flags
+        ));
         match &setup.expected {
-            Ok(arn) => assert_eq!(&setups::generalise(&run.ok().keeps_secrets().identity()), arn),
+            Ok(arn) => assert_eq!(
+                &setups::generalise(&run.ok().keeps_secrets().identity()),
+                arn
+            ),
             Err((code, cause)) => drop(run.fails(*code, cause)),
         }
-        let written = sandbox.files(".cache").into_iter().chain(sandbox.files(".local"));
+        let written = sandbox
+            .files(".cache")
+            .into_iter()
+            .chain(sandbox.files(".local"));
         for (name, content) in written {
-            let lasting = ["of+AKIA", "user/process", "SECRET-"].iter().any(|mark| content.contains(mark));
-            assert!(!lasting && sandbox.mode(&name) == 0o600, "{name}: {content}");
+            let lasting = ["of+AKIA", "user/process", "SECRET-"]
+                .iter()
+                .any(|mark| content.contains(mark));
+            assert!(
+                !lasting && sandbox.mode(&name) == 0o600,
+                "{name}: {content}"
+            );
         }
     }
 }
@@ -22,7 +36,10 @@ fn every_setup_gives_its_identity_or_its_error_and_stores_no_lasting_key() {
 fn files_saved_by_windows_tools_are_read() {
     let sandbox = Sandbox::without_keys();
     let text = format!("\u{feff}[default]\n{}", keys("bob")).replace('\n', "\r\n");
-    for bytes in [text.clone().into_bytes(), text.encode_utf16().flat_map(u16::to_le_bytes).collect()] {
+    for bytes in [
+        text.clone().into_bytes(),
+        text.encode_utf16().flat_map(u16::to_le_bytes).collect(),
+    ] {
         sandbox.write(".aws/credentials", bytes);
         assert_eq!(sandbox.identity(""), user("bob"));
     }
@@ -34,7 +51,10 @@ fn calls_go_through_any_kind_of_proxy_unless_it_is_bypassed() {
         let mut sandbox = Sandbox::new();
         let aws = Aws::start(pki::SHARED.server(&["sts.proxied.test", "127.0.0.1"]));
         let proxy = proxy::Proxy::to(&aws.url, scheme);
-        sandbox.set("AWS_CA_BUNDLE", sandbox.write("ca.pem", pki::SHARED.pem()).display());
+        sandbox.set(
+            "AWS_CA_BUNDLE",
+            sandbox.write("ca.pem", pki::SHARED.pem()).display(),
+        );
         sandbox.set("HTTPS_PROXY", proxy.url.replace("//", "//me:pass@"));
         sandbox.set("NO_PROXY", "127.0.0.1");
         for endpoint in ["https://sts.proxied.test", &aws.url] {
@@ -77,7 +97,10 @@ fn one_mfa_prompt_serves_all_clusters_and_all_parallel_callers() {
         );
     }
     assert_eq!(
-        (terminal.screen().matches("MFA code").count(), sandbox.aws.calls("AssumeRole").len()),
+        (
+            terminal.screen().matches("MFA code").count(),
+            sandbox.aws.calls("AssumeRole").len()
+        ),
         (1, 1)
     );
 }
@@ -85,29 +108,49 @@ fn one_mfa_prompt_serves_all_clusters_and_all_parallel_callers() {
 #[test]
 fn mfa_with_nobody_to_ask_fails_at_once_until_a_script_gives_the_code() {
     let (sandbox, terminal) = (with_mfa(), Terminal::open());
-    let token = |more: &str| sandbox.kubemoor(&format!("token --cluster-name prod --profile p {more}"));
+    let token =
+        |more: &str| sandbox.kubemoor(&format!("token --cluster-name prod --profile p {more}"));
     token("").fails(66, "--mfa-code");
-    let unattended = json!({"apiVersion": "client.authentication.k8s.io/v1", "spec": {"interactive": false}});
-    terminal.spawn(token("").env("KUBERNETES_EXEC_INFO", unattended)).finish().exits(66);
+    let unattended =
+        json!({"apiVersion": "client.authentication.k8s.io/v1", "spec": {"interactive": false}});
+    terminal
+        .spawn(token("").env("KUBERNETES_EXEC_INFO", unattended))
+        .finish()
+        .exits(66);
     token("--mfa-code SECRET-x").fails(64, "six digits");
     assert!(sandbox.aws.calls("AssumeRole").is_empty());
     token("--mfa-code 000000").fails(67, "works once");
-    assert_eq!(token("--mfa-code 123456").ok().identity(), token("").ok().identity());
+    assert_eq!(
+        token("--mfa-code 123456").ok().identity(),
+        token("").ok().identity()
+    );
 }
 
 #[test]
 fn an_sso_login_is_refreshed_once_and_a_revoked_one_asks_for_a_login() {
     let sandbox = Sandbox::without_keys();
-    sandbox.write(".aws/config", format!("[profile \"my sso\"]\n{}", setups::sso_profile("")));
+    sandbox.write(
+        ".aws/config",
+        format!("[profile \"my sso\"]\n{}", setups::sso_profile("")),
+    );
     sandbox.sso_login("corp", "sam", -60, true);
     let token = || sandbox.kubemoor("token --cluster-name prod --profile 'my sso'");
     for caller in (0..20).map(|_| token().spawn()).collect::<Vec<_>>() {
         assert_eq!(caller.finish().exits(0).identity(), session("dev", "sam"));
     }
     assert_eq!(
-        (sandbox.aws.calls("CreateToken").len(), sandbox.aws.calls("GetRoleCredentials").len()),
+        (
+            sandbox.aws.calls("CreateToken").len(),
+            sandbox.aws.calls("GetRoleCredentials").len()
+        ),
         (1, 1)
     );
-    sandbox.aws.fail("GetRoleCredentials", 1, json_error(401, "UnauthorizedException"));
-    token().env("KUBEMOOR_REFRESH", 1).fails(66, "hint: run: aws sso login --profile 'my sso'");
+    sandbox.aws.fail(
+        "GetRoleCredentials",
+        1,
+        json_error(401, "UnauthorizedException"),
+    );
+    token()
+        .env("KUBEMOOR_REFRESH", 1)
+        .fails(66, "hint: run: aws sso login --profile 'my sso'");
 }

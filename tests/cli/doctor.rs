@@ -4,8 +4,14 @@ use crate::support::{aws::*, files::*, terminal::Terminal, *};
 
 fn healthy() -> Sandbox {
     let sandbox = Sandbox::new();
-    sandbox.aws.add_at("prod", &api_server::start("prod", &["127.0.0.1"]), &pki::SHARED.pem());
-    sandbox.kubemoor("config add --cluster-name prod --alias prod").ok();
+    sandbox.aws.add_at(
+        "prod",
+        &api_server::start("prod", &["127.0.0.1"]),
+        &pki::SHARED.pem(),
+    );
+    sandbox
+        .kubemoor("config add --cluster-name prod --alias prod")
+        .ok();
     sandbox
 }
 
@@ -27,7 +33,11 @@ fn with(prepare: impl FnOnce(&mut Sandbox)) -> Sandbox {
 #[track_caller]
 fn names(sandbox: Sandbox, step: &str, code: i32, text: &str) -> Outcome {
     let before = sandbox.files(".kube");
-    let report = sandbox.kubemoor("doctor --output json").run().exits(code).keeps_secrets();
+    let report = sandbox
+        .kubemoor("doctor --output json")
+        .run()
+        .exits(code)
+        .keeps_secrets();
     let steps = report.json()["steps"].as_array().unwrap().clone();
     let first = steps
         .iter()
@@ -52,7 +62,14 @@ fn a_healthy_setup_has_five_good_steps_and_no_warning() {
         .ok()
         .never_says("warning")
         .says(&format!("it takes us for `{}`", user("alice")));
-    assert_eq!(report.stdout.lines().filter(|line| line.starts_with("ok ")).count(), 5);
+    assert_eq!(
+        report
+            .stdout
+            .lines()
+            .filter(|line| line.starts_with("ok "))
+            .count(),
+        5
+    );
     sandbox
         .kubemoor("doctor --cluster-name prod")
         .unset("HOME")
@@ -65,14 +82,22 @@ fn a_healthy_setup_has_five_good_steps_and_no_warning() {
         .never_says("warning")
         .says("Terraform loads `/");
     let calls = sandbox.aws.state().calls.len();
-    sandbox.kubemoor("doctor --offline").ok().says("not reached API server --offline");
+    sandbox
+        .kubemoor("doctor --offline")
+        .ok()
+        .says("not reached API server --offline");
     assert_eq!(sandbox.aws.state().calls.len(), calls);
 }
 
 #[test]
 fn problems_in_kubectls_files() {
     let holding = |content: &str| with(|sandbox| drop(sandbox.write(".kube/config", content)));
-    names(with(|sandbox| sandbox.set("KUBECONFIG", "nowhere")), "files", 72, "does not exist");
+    names(
+        with(|sandbox| sandbox.set("KUBECONFIG", "nowhere")),
+        "files",
+        72,
+        "does not exist",
+    );
     names(
         edited(|config| config["clusters"][0]["cluster"]["server"] = json!("not a url")),
         "files",
@@ -88,20 +113,41 @@ fn problems_in_kubectls_files() {
         72,
         "duplicate user",
     );
-    names(edited(|config| config["users"] = json!([])), "files", 72, "dangling");
+    names(
+        edited(|config| config["users"] = json!([])),
+        "files",
+        72,
+        "dangling",
+    );
     names(
         edited(|config| {
-            config["contexts"] = json!([config["contexts"][0], {"name": "b", "context": {"cluster": "gone"}}])
+            config["contexts"] =
+                json!([config["contexts"][0], {"name": "b", "context": {"cluster": "gone"}}])
         }),
         "files",
         0,
         "dangling",
     );
-    names(edited(|config| config["current-context"] = json!("")), "files", 72, "no current context");
-    names(with(|sandbox| sandbox.chmod(".kube/config", 0o644)), "files", 0, "loose permissions")
-        .says("chmod 600");
-    names(with(|sandbox| drop(sandbox.write(".kube/config.lock", ""))), "files", 0, "another program's lock")
-        .says("rm -f");
+    names(
+        edited(|config| config["current-context"] = json!("")),
+        "files",
+        72,
+        "no current context",
+    );
+    names(
+        with(|sandbox| sandbox.chmod(".kube/config", 0o644)),
+        "files",
+        0,
+        "loose permissions",
+    )
+    .says("chmod 600");
+    names(
+        with(|sandbox| drop(sandbox.write(".kube/config.lock", ""))),
+        "files",
+        0,
+        "another program's lock",
+    )
+    .says("rm -f");
     let ours = format!("kubemoor-lock 1 {}\n", gethostname::gethostname().display());
     names(
         with(|sandbox| drop(sandbox.write(".kube/config.lock", ours))),
@@ -110,7 +156,10 @@ fn problems_in_kubectls_files() {
         "a killed kubemoor left",
     );
     let shadowing = with(|sandbox| {
-        sandbox.write("second", yaml(&single("prod", cluster("https://other"), json!({}))));
+        sandbox.write(
+            "second",
+            yaml(&single("prod", cluster("https://other"), json!({}))),
+        );
         sandbox.set("KUBECONFIG", ".kube/config:second");
     });
     names(shadowing, "files", 0, "`prod` is shadowed");
@@ -118,10 +167,26 @@ fn problems_in_kubectls_files() {
 
 #[test]
 fn what_kubectl_rejects_is_a_failure() {
-    let cluster = |key: &str, value: Value| edited(|config| config["clusters"][0]["cluster"][key] = value);
-    names(cluster("insecure-skip-tls-verify", json!(true)), "files", 72, "both a CA and");
-    names(cluster("certificate-authority", json!("ca.pem")), "files", 72, "both `certificate-authority` and");
-    names(cluster("server", json!("127.0.0.1:1")), "files", 72, "no scheme");
+    let cluster =
+        |key: &str, value: Value| edited(|config| config["clusters"][0]["cluster"][key] = value);
+    names(
+        cluster("insecure-skip-tls-verify", json!(true)),
+        "files",
+        72,
+        "both a CA and",
+    );
+    names(
+        cluster("certificate-authority", json!("ca.pem")),
+        "files",
+        72,
+        "both `certificate-authority` and",
+    );
+    names(
+        cluster("server", json!("127.0.0.1:1")),
+        "files",
+        72,
+        "no scheme",
+    );
     let beside = |user: Value| {
         edited(|config| config["users"] = json!([config["users"][0], {"name": "b", "user": user}]))
     };
@@ -133,8 +198,18 @@ fn what_kubectl_rejects_is_a_failure() {
         "needs quotes",
     );
     let user = |user: Value| edited(|config| config["users"][0]["user"] = user);
-    names(user(json!({"auth-provider": {"name": "gcp"}})), "user", 72, "removed the auth-provider");
-    names(user(json!({"username": "a", "password": "SECRET-p"})), "user", 0, "has a password");
+    names(
+        user(json!({"auth-provider": {"name": "gcp"}})),
+        "user",
+        72,
+        "removed the auth-provider",
+    );
+    names(
+        user(json!({"username": "a", "password": "SECRET-p"})),
+        "user",
+        0,
+        "has a password",
+    );
     healthy()
         .kubemoor("doctor --cluster-name prod --kubeconfig nowhere")
         .run()
@@ -144,7 +219,10 @@ fn what_kubectl_rejects_is_a_failure() {
 
 #[test]
 fn the_cure_for_a_wrong_or_stale_entry_mends_it_and_keeps_its_identity() {
-    for (from, to) in [("- prod\n", "- staging\n"), ("https://127.0.0.1:", "https://localhost:")] {
+    for (from, to) in [
+        ("- prod\n", "- staging\n"),
+        ("https://127.0.0.1:", "https://localhost:"),
+    ] {
         let sandbox = healthy();
         sandbox.aws.add("staging");
         sandbox.write(".aws/credentials", format!("[p]\n{}", keys("bob")));
@@ -153,12 +231,21 @@ fn the_cure_for_a_wrong_or_stale_entry_mends_it_and_keeps_its_identity() {
             role("ro")
         );
         let with_profile = |run: Run| run.unset("AWS_ACCESS_KEY_ID");
-        with_profile(sandbox.kubemoor(&add)).env("AWS_PROFILE", "p").ok();
+        with_profile(sandbox.kubemoor(&add))
+            .env("AWS_PROFILE", "p")
+            .ok();
         let good = sandbox.read("f");
         sandbox.write("f", good.replace(from, to));
-        let report =
-            with_profile(sandbox.kubemoor("doctor --kubeconfig f --output json")).run().exits(76).json();
-        with_profile(sandbox.sh(report["steps"][3]["problems"][0]["cures"][0].as_str().unwrap())).ok();
+        let report = with_profile(sandbox.kubemoor("doctor --kubeconfig f --output json"))
+            .run()
+            .exits(76)
+            .json();
+        with_profile(
+            sandbox.sh(report["steps"][3]["problems"][0]["cures"][0]
+                .as_str()
+                .unwrap()),
+        )
+        .ok();
         assert_eq!(sandbox.read("f"), good);
     }
     let bundle = base64(pki::Authority::new().pem() + &pki::SHARED.pem());
@@ -169,7 +256,12 @@ fn the_cure_for_a_wrong_or_stale_entry_mends_it_and_keeps_its_identity() {
 
 #[test]
 fn problems_in_what_terraform_would_load() {
-    names(with(|sandbox| drop(sandbox.write("main.tf", ""))), "files", 0, "fall back to localhost");
+    names(
+        with(|sandbox| drop(sandbox.write("main.tf", ""))),
+        "files",
+        0,
+        "fall back to localhost",
+    );
     names(
         with(|sandbox| sandbox.set("KUBERNETES_SERVICE_HOST", "127.0.0.1")),
         "files",
@@ -182,30 +274,60 @@ fn problems_in_what_terraform_would_load() {
         72,
         "Terraform would fall back to localhost",
     );
-    names(with(|sandbox| sandbox.set("KUBE_TOKEN", "SECRET-t")), "files", 0, "KUBE_TOKEN would override");
-    let elsewhere =
-        with(|sandbox| sandbox.set("KUBE_CONFIG_PATHS", sandbox.write("other", large(1)).display()));
-    names(elsewhere, "files", 0, "Terraform would use https://old-0.eks.test");
+    names(
+        with(|sandbox| sandbox.set("KUBE_TOKEN", "SECRET-t")),
+        "files",
+        0,
+        "KUBE_TOKEN would override",
+    );
+    let elsewhere = with(|sandbox| {
+        sandbox.set(
+            "KUBE_CONFIG_PATHS",
+            sandbox.write("other", large(1)).display(),
+        )
+    });
+    names(
+        elsewhere,
+        "files",
+        0,
+        "Terraform would use https://old-0.eks.test",
+    );
 }
 
 #[test]
 fn problems_in_the_user_entry() {
-    let exec = |key: &str, value: Value| edited(|config| config["users"][0]["user"]["exec"][key] = value);
-    names(exec("command", json!("~/bin/kubemoor")), "user", 76, "was not found");
+    let exec =
+        |key: &str, value: Value| edited(|config| config["users"][0]["user"]["exec"][key] = value);
+    names(
+        exec("command", json!("~/bin/kubemoor")),
+        "user",
+        76,
+        "was not found",
+    );
     names(
         exec("apiVersion", json!("client.authentication.k8s.io/v1alpha1")),
         "user",
         72,
         "v1alpha1 is removed",
     );
-    names(exec("command", json!("kubemoor --password=SECRET-p")), "user", 76, "arguments belong in `args`");
+    names(
+        exec("command", json!("kubemoor --password=SECRET-p")),
+        "user",
+        76,
+        "arguments belong in `args`",
+    );
     names(
         edited(|config| config["users"][0]["user"] = json!({"tokenFile": "gone"})),
         "user",
         72,
         "cannot read",
     );
-    names(exec("interactiveMode", Value::Null), "user", 72, "no interactiveMode");
+    names(
+        exec("interactiveMode", Value::Null),
+        "user",
+        72,
+        "no interactiveMode",
+    );
     names(exec("args", json!(["token"])), "user", 64, "would reject");
     names(
         edited(|config| config["users"][0]["user"]["token"] = json!("SECRET-t")),
@@ -228,7 +350,12 @@ fn problems_in_the_user_entry() {
         76,
         "policy is unknown",
     );
-    names(exec("interactiveMode", json!("Sometimes")), "user", 72, "not one that kubectl knows");
+    names(
+        exec("interactiveMode", json!("Sometimes")),
+        "user",
+        72,
+        "not one that kubectl knows",
+    );
     allowing("kubemoor").kubemoor("doctor").ok();
 }
 
@@ -240,30 +367,59 @@ fn problems_with_the_identity() {
         65,
         "no AWS credentials",
     );
-    names(with(|sandbox| sandbox.set("AWS_CREDENTIAL_EXPIRATION", time_in(-5))), "identity", 66, "expired");
+    names(
+        with(|sandbox| sandbox.set("AWS_CREDENTIAL_EXPIRATION", time_in(-5))),
+        "identity",
+        66,
+        "expired",
+    );
     let shadowed = with(|sandbox| {
         sandbox.write(".aws/credentials", format!("[p]\n{}", keys("bob")));
         sandbox.set("AWS_PROFILE", "p");
     });
     names(shadowed, "identity", 0, "shadow the profile `p`").says("it shadows keys in profile `p`");
-    names(with(|sandbox| sandbox.aws.state().clock_offset = 120), "identity", 0, "behind AWS");
+    names(
+        with(|sandbox| sandbox.aws.state().clock_offset = 120),
+        "identity",
+        0,
+        "behind AWS",
+    );
 }
 
 #[test]
 fn problems_with_the_cluster() {
     let set = |field: &str, value: Value| with(|sandbox| sandbox.aws.set("prod", field, value));
-    names(with(|sandbox| sandbox.aws.state().clusters.clear()), "cluster", 68, "not found");
-    names(set("status", json!("DELETING")), "cluster", 69, "DELETING");
-    names(set("endpoint", json!("https://new.eks.test")), "cluster", 76, "endpoint https://127.0.0.1")
-        .says("--alias=prod");
     names(
-        set("certificateAuthority", json!({"data": base64(pki::Authority::new().pem())})),
+        with(|sandbox| sandbox.aws.state().clusters.clear()),
+        "cluster",
+        68,
+        "not found",
+    );
+    names(set("status", json!("DELETING")), "cluster", 69, "DELETING");
+    names(
+        set("endpoint", json!("https://new.eks.test")),
+        "cluster",
+        76,
+        "endpoint https://127.0.0.1",
+    )
+    .says("--alias=prod");
+    names(
+        set(
+            "certificateAuthority",
+            json!({"data": base64(pki::Authority::new().pem())}),
+        ),
         "cluster",
         76,
         "CA is stale",
     );
     names(
-        with(|sandbox| sandbox.aws.fail("DescribeCluster", 9, json_error(403, "AccessDeniedException"))),
+        with(|sandbox| {
+            sandbox.aws.fail(
+                "DescribeCluster",
+                9,
+                json_error(403, "AccessDeniedException"),
+            )
+        }),
         "cluster",
         0,
         "not checked",
@@ -276,19 +432,31 @@ fn the_four_causes_of_a_401_are_told_apart() {
     other.aws.add("staging");
     names(other, "cluster", 76, "for another cluster")
         .says("401 Unauthorized: the token is for another cluster");
-    names(with(|sandbox| sandbox.use_keys("revoked")), "identity", 65, "wrong or revoked")
-        .says("401 Unauthorized: the credentials are revoked");
+    names(
+        with(|sandbox| sandbox.use_keys("revoked")),
+        "identity",
+        65,
+        "wrong or revoked",
+    )
+    .says("401 Unauthorized: the credentials are revoked");
     let skewed = with(|sandbox| {
         // The stand-in API server has our clock, so someone that it refuses plays the skewed caller.
         sandbox.use_keys("stranger");
         sandbox.aws.state().clock_offset = -1000;
     });
-    names(skewed, "identity", 76, "ahead of AWS").says("401 Unauthorized: the token's time is wrong");
+    names(skewed, "identity", 76, "ahead of AWS")
+        .says("401 Unauthorized: the token's time is wrong");
     let grant = format!(
         "aws eks create-access-entry --cluster-name prod --region us-east-1 --principal-arn {}",
         user("stranger")
     );
-    names(with(|sandbox| sandbox.use_keys("stranger")), "API server", 67, "no access entry").says(&grant);
+    names(
+        with(|sandbox| sandbox.use_keys("stranger")),
+        "API server",
+        67,
+        "no access entry",
+    )
+    .says(&grant);
 }
 
 fn any_cloud(cluster: Value, user: Value) -> Sandbox {
@@ -299,8 +467,10 @@ fn any_cloud(cluster: Value, user: Value) -> Sandbox {
 
 #[test]
 fn the_way_to_any_clouds_api_server() {
-    let (server, token) =
-        (api_server::start("", &["api.internal"]), || json!({"token": api_server::STATIC_TOKEN}));
+    let (server, token) = (
+        api_server::start("", &["api.internal"]),
+        || json!({"token": api_server::STATIC_TOKEN}),
+    );
     let having = |server: &str, key: &str, value: &str| {
         let mut entry = cluster(server);
         entry[key] = value.into();
@@ -308,20 +478,36 @@ fn the_way_to_any_clouds_api_server() {
     };
     // A label of over 63 bytes fails in the resolver, before any query is sent.
     names(
-        any_cloud(cluster(&format!("https://{}.invalid", "a".repeat(70))), token()),
+        any_cloud(
+            cluster(&format!("https://{}.invalid", "a".repeat(70))),
+            token(),
+        ),
         "API server",
         71,
         "DNS lookup failed",
     );
     names(
-        any_cloud(cluster(&format!("https://{}", http::refusing_address())), token()),
+        any_cloud(
+            cluster(&format!("https://{}", http::refusing_address())),
+            token(),
+        ),
         "API server",
         71,
         "TCP connection failed",
     );
-    names(any_cloud(cluster(&server), token()), "API server", 71, "TLS handshake failed");
+    names(
+        any_cloud(cluster(&server), token()),
+        "API server",
+        71,
+        "TLS handshake failed",
+    );
     let dead_proxy = format!("http://me:SECRET-p@{}", http::refusing_address());
-    names(any_cloud(having(&server, "proxy-url", &dead_proxy), token()), "API server", 71, "proxy failed");
+    names(
+        any_cloud(having(&server, "proxy-url", &dead_proxy), token()),
+        "API server",
+        71,
+        "proxy failed",
+    );
 
     let named = || having(&server, "tls-server-name", "api.internal");
     any_cloud(named(), token())
@@ -329,19 +515,34 @@ fn the_way_to_any_clouds_api_server() {
         .ok()
         .says("it takes us for `static`")
         .never_says("warning");
-    any_cloud(having("https://api.internal", "proxy-url", &proxy::Proxy::to(&server, "http").url), token())
-        .kubemoor("doctor")
-        .ok()
-        .says("`static`");
-    names(any_cloud(named(), json!({"token": "SECRET-old"})), "API server", 67, "expired or been revoked");
+    any_cloud(
+        having(
+            "https://api.internal",
+            "proxy-url",
+            &proxy::Proxy::to(&server, "http").url,
+        ),
+        token(),
+    )
+    .kubemoor("doctor")
+    .ok()
+    .says("`static`");
+    names(
+        any_cloud(named(), json!({"token": "SECRET-old"})),
+        "API server",
+        67,
+        "expired or been revoked",
+    );
 
     let version = "client.authentication.k8s.io/v1beta1";
     let plugin = |command: &str, argument: Value| json!({"exec": {"apiVersion": version, "command": command, "args": [argument.to_string()]}});
-    any_cloud(named(), plugin("echo", json!({"apiVersion": version, "status": token()})))
-        .kubemoor("doctor")
-        .ok()
-        .says("`static`")
-        .keeps_secrets();
+    any_cloud(
+        named(),
+        plugin("echo", json!({"apiVersion": version, "status": token()})),
+    )
+    .kubemoor("doctor")
+    .ok()
+    .says("`static`")
+    .keeps_secrets();
     names(
         any_cloud(named(), plugin("cat", json!("SECRET-file"))),
         "API server",
@@ -353,16 +554,26 @@ fn the_way_to_any_clouds_api_server() {
 #[test]
 fn failed_token_calls_leave_a_private_bounded_record_that_comes_first() {
     let sandbox = healthy();
-    let denied =
-        |n| sandbox.kubemoor(&format!("token --cluster-name c{n} --role-arn {}", role("forbidden"))).spawn();
+    let denied = |n| {
+        sandbox
+            .kubemoor(&format!(
+                "token --cluster-name c{n} --role-arn {}",
+                role("forbidden")
+            ))
+            .spawn()
+    };
     for caller in (0..50).map(denied).collect::<Vec<_>>() {
         caller.finish().exits(67);
     }
-    sandbox.kubemoor("token --cluster-name ''").fails(64, "empty");
+    sandbox
+        .kubemoor("token --cluster-name ''")
+        .fails(64, "empty");
     let records = sandbox.files(".local/state/kubemoor/failures");
     assert!(
         records.len() == 20
-            && records.iter().all(|(name, text)| sandbox.mode(name) == 0o600 && !text.contains("SECRET"))
+            && records
+                .iter()
+                .all(|(name, text)| sandbox.mode(name) == 0o600 && !text.contains("SECRET"))
     );
     let report = sandbox
         .kubemoor("doctor")
@@ -389,7 +600,10 @@ fn colour_is_for_a_terminal_that_wants_it() {
     sandbox.kubemoor("doctor").ok().never_says("\x1b");
     for (no_colour, coloured) in [("", true), ("1", false)] {
         let terminal = Terminal::open();
-        terminal.spawn(sandbox.kubemoor("doctor").env("NO_COLOR", no_colour)).finish().exits(0);
+        terminal
+            .spawn(sandbox.kubemoor("doctor").env("NO_COLOR", no_colour))
+            .finish()
+            .exits(0);
         terminal.wait_for("it takes us for");
         assert_eq!(terminal.screen().contains("\x1b[32m"), coloured);
     }

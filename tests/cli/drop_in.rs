@@ -13,7 +13,10 @@ fn global_flags_stand_on_either_side_and_unknown_ones_are_errors() {
         let outcome = sandbox.kubemoor(line).ok();
         assert!(
             outcome.identity() == user("alice")
-                && verifier::decode(&outcome.token()).unwrap().origin.contains("eu-west-1"),
+                && verifier::decode(&outcome.token())
+                    .unwrap()
+                    .origin
+                    .contains("eu-west-1"),
             "{line}"
         );
     }
@@ -23,19 +26,40 @@ fn global_flags_stand_on_either_side_and_unknown_ones_are_errors() {
         ("--query 'keys(@)'", "dotted path"),
         ("--endpoint-url http://a", "does not apply"),
     ] {
-        sandbox.kubemoor(&format!("{flag} eks get-token --cluster-name prod")).fails(64, cause);
+        sandbox
+            .kubemoor(&format!("{flag} eks get-token --cluster-name prod"))
+            .fails(64, cause);
     }
 }
 
 #[test]
 fn output_and_query_serve_scripts_and_a_profiles_output_never_reaches_a_client() {
     let sandbox = Sandbox::new();
-    let get = |flags: &str| sandbox.kubemoor(&format!("eks get-token --cluster-name prod {flags}")).ok();
+    let get = |flags: &str| {
+        sandbox
+            .kubemoor(&format!("eks get-token --cluster-name prod {flags}"))
+            .ok()
+    };
     let is_token = |text: &str| verifier::verify(text.trim_end(), "prod").is_ok();
     assert!(is_token(&get("--query status.token --output text").stdout));
-    assert!(is_token(get("--query status.token").json().as_str().unwrap()));
-    assert!(is_token(parse(&get("--output yaml").stdout)["status"]["token"].as_str().unwrap()));
-    assert!(is_token(get("--output text").stdout.lines().nth(1).unwrap().split('\t').nth(2).unwrap()));
+    assert!(is_token(
+        get("--query status.token").json().as_str().unwrap()
+    ));
+    assert!(is_token(
+        parse(&get("--output yaml").stdout)["status"]["token"]
+            .as_str()
+            .unwrap()
+    ));
+    assert!(is_token(
+        get("--output text")
+            .stdout
+            .lines()
+            .nth(1)
+            .unwrap()
+            .split('\t')
+            .nth(2)
+            .unwrap()
+    ));
     sandbox.write(".aws/config", "[default]\noutput = text\n");
     assert!(is_token(&get("").token()) && is_token(&get("--query status.token").stdout));
 }
@@ -46,7 +70,10 @@ fn update_kubeconfig_keeps_the_aws_clis_habits() {
     sandbox.write(".aws/credentials", format!("[p]\n{}", keys("bob")));
     sandbox.write("second", "");
     sandbox.set("KUBECONFIG", "first:second");
-    let update = format!("eks update-kubeconfig --name prod --profile p --role-arn {}", role("k8s"));
+    let update = format!(
+        "eks update-kubeconfig --name prod --profile p --role-arn {}",
+        role("k8s")
+    );
     let whole = sandbox.kubemoor(&format!("{update} --dry-run")).ok().stdout;
     assert!(!sandbox.path("first").exists());
     assert_eq!(
@@ -79,7 +106,10 @@ fn update_kubeconfig_keeps_the_aws_clis_habits() {
             role("reader")
         ))
         .ok();
-    other.says("Updated context").says("with another identity").says("Entries:");
+    other
+        .says("Updated context")
+        .says("with another identity")
+        .says("Entries:");
     assert_eq!(
         sandbox.aws.calls("DescribeCluster").pop().unwrap().caller,
         Some(session("reader", "EKSDescribeClusterSession"))
@@ -89,7 +119,10 @@ fn update_kubeconfig_keeps_the_aws_clis_habits() {
 #[test]
 fn migrate_keeps_each_identity_explains_what_it_leaves_and_can_be_undone() {
     let sandbox = Sandbox::without_keys();
-    sandbox.write(".aws/credentials", format!("[default]\n{}[p]\n{}", keys("alice"), keys("bob")));
+    sandbox.write(
+        ".aws/credentials",
+        format!("[default]\n{}[p]\n{}", keys("alice"), keys("bob")),
+    );
     let admin = role("admin");
     let original = format!(
         "\
@@ -126,8 +159,10 @@ users:
 "
     );
     sandbox.write(".kube/config", &original);
-    let outcome =
-        sandbox.kubemoor("config migrate").ok().says("`vault`: it runs through the wrapper `aws-vault`");
+    let outcome = sandbox
+        .kubemoor("config migrate")
+        .ok()
+        .says("`vault`: it runs through the wrapper `aws-vault`");
     outcome
         .says("no counterpart of --forward-session-name")
         .says("--no-verify-ssl")
@@ -139,17 +174,22 @@ users:
             && text.contains("# the cluster")
             && text.ends_with(&original[original.find("- name: vault").unwrap()..])
     );
-    for (name, expected) in [("cli", user("bob")), ("authenticator", session("admin", "me"))] {
+    for (name, expected) in [
+        ("cli", user("bob")),
+        ("authenticator", session("admin", "me")),
+    ] {
         let exec = &entry(&config, "user", name)["exec"];
-        let run = exec["args"]
-            .as_array()
-            .unwrap()
-            .iter()
-            .fold(sandbox.command(exec["command"].as_str().unwrap()), |run, word| {
-                run.arg(word.as_str().unwrap())
-            });
+        let run = exec["args"].as_array().unwrap().iter().fold(
+            sandbox.command(exec["command"].as_str().unwrap()),
+            |run, word| run.arg(word.as_str().unwrap()),
+        );
         assert_eq!(
-            run.env("AWS_PROFILE", exec["env"][0]["value"].as_str().unwrap_or("default")).ok().identity(),
+            run.env(
+                "AWS_PROFILE",
+                exec["env"][0]["value"].as_str().unwrap_or("default")
+            )
+            .ok()
+            .identity(),
             expected
         );
         assert_eq!(exec["apiVersion"], "client.authentication.k8s.io/v1beta1");
@@ -170,7 +210,11 @@ fn migrate_passes_over_members_that_it_need_not_write_and_each_file_can_be_resto
     sandbox.set("KUBECONFIG", "locked:/dev/null:first:second");
     let undo = "kubemoor config restore --kubeconfig second";
     sandbox.kubemoor("config migrate").ok().says(undo);
-    sandbox.kubemoor("config restore --list").ok().says("* first").says("* second");
+    sandbox
+        .kubemoor("config restore --list")
+        .ok()
+        .says("* first")
+        .says("* second");
     sandbox.kubemoor("config restore").fails(64, undo);
     sandbox.command(undo).ok();
     assert!(sandbox.read("first").contains("kubemoor") && sandbox.read("second") == large(1));

@@ -5,7 +5,10 @@ pub fn sample(name: &str) -> String {
 }
 
 fn explain(plan: impl Into<Vec<u8>>, flags: &str) -> Outcome {
-    Sandbox::new().kubemoor(&format!("explain - {flags}")).stdin(plan).run()
+    Sandbox::new()
+        .kubemoor(&format!("explain - {flags}"))
+        .stdin(plan)
+        .run()
 }
 
 fn edited(name: &str, edit: impl FnOnce(&mut Value)) -> String {
@@ -18,17 +21,22 @@ const HOST: &str = "/configuration/provider_config/kubernetes/expressions";
 
 #[test]
 fn a_replacement_names_the_provider_the_resource_the_attribute_and_the_cure() {
-    let outcome = explain(sample("cluster-replaced.json"), "")
-        .exits(75)
-        .says("provider `kubernetes` takes its host from `module.eks.aws_eks_cluster.this[0].endpoint`");
+    let outcome = explain(sample("cluster-replaced.json"), "").exits(75).says(
+        "provider `kubernetes` takes its host from `module.eks.aws_eks_cluster.this[0].endpoint`",
+    );
     outcome
         .says("ignore_changes = [bootstrap_self_managed_addons]")
         .says("'--allow-cluster-replacement=module.eks.aws_eks_cluster.this[0]'")
         .never_says("inferred");
-    let finding = &explain(sample("cluster-replaced.json"), "--output json").exits(75).json()["findings"][0];
+    let finding = &explain(sample("cluster-replaced.json"), "--output json")
+        .exits(75)
+        .json()["findings"][0];
     assert_eq!(
         (&finding["kind"], &finding["attributes"]),
-        (&json!("cluster-replaced"), &json!(["bootstrap_self_managed_addons"]))
+        (
+            &json!("cluster-replaced"),
+            &json!(["bootstrap_self_managed_addons"])
+        )
     );
 }
 
@@ -46,7 +54,9 @@ fn each_other_sample_gets_its_cause() {
         .says("KUBE_CONFIG_PATH")
         .says("(inferred)")
         .says("kubemoor run");
-    explain(sample("healthy.json"), "").exits(0).never_says("warning");
+    explain(sample("healthy.json"), "")
+        .exits(0)
+        .never_says("warning");
     let stream = explain(sample("cluster-replaced.stream.jsonl"), "")
         .exits(75)
         .says("`helm_release.h` would be created again");
@@ -70,7 +80,10 @@ fn every_clouds_cluster_is_known_even_behind_a_local() {
             })
             .replace("aws_eks_cluster", kind)
         };
-        explain(behind_local("cluster-replaced.json"), "").exits(75).says(kind).says("(inferred)");
+        explain(behind_local("cluster-replaced.json"), "")
+            .exits(75)
+            .says(kind)
+            .says("(inferred)");
         explain(behind_local("data-source-deferred.json"), "")
             .exits(76)
             .says(&format!("from `data.{kind}.c`"))
@@ -106,14 +119,20 @@ fn unknown_exec_arguments_and_a_config_path_are_warned_of() {
     let overriding = edited("healthy.json", |plan| {
         plan.pointer_mut(HOST).unwrap()["config_path"] = json!({"constant_value": "SECRET-path"})
     });
-    explain(overriding, "").exits(0).says("warning: provider `kubernetes` sets config_path").keeps_secrets();
+    explain(overriding, "")
+        .exits(0)
+        .says("warning: provider `kubernetes` sets config_path")
+        .keeps_secrets();
 }
 
 #[test]
 fn a_failed_plan_is_never_called_healthy_and_a_first_creation_is() {
-    explain(edited("healthy.json", |plan| plan["errored"] = json!(true)), "")
-        .exits(76)
-        .says("nothing in it shows a cause");
+    explain(
+        edited("healthy.json", |plan| plan["errored"] = json!(true)),
+        "",
+    )
+    .exits(76)
+    .says("nothing in it shows a cause");
     let first = edited("cluster-replaced.json", |plan| {
         (plan["errored"], plan["prior_state"]) = (json!(false), json!({}));
         plan["resource_changes"][0]["change"]["actions"] = json!(["create"]);
@@ -133,12 +152,21 @@ fn powershells_utf_16_is_read_and_what_is_no_plan_is_refused() {
         ("", "empty"),
         ("Terraform will perform SECRET-x", "line 1"),
         (r#"{"format_version": "1.0", "values": {}}"#, "not a plan"),
-        (r#"{"format_version": "2.0", "planned_values": {}}"#, "newer"),
-        (r#"{"format_version": "1.2", "errored": "SECRET-x"}"#, "line 1"),
+        (
+            r#"{"format_version": "2.0", "planned_values": {}}"#,
+            "newer",
+        ),
+        (
+            r#"{"format_version": "1.2", "errored": "SECRET-x"}"#,
+            "line 1",
+        ),
         (&sample("healthy.json")[..5000], "cut off"),
         (stream.lines().next().unwrap(), "ends before"),
         ("PK\x03\x04", "saved plan"),
     ] {
-        Sandbox::new().kubemoor("explain --terraform false").stdin(input).fails(64, cause);
+        Sandbox::new()
+            .kubemoor("explain --terraform false")
+            .stdin(input)
+            .fails(64, cause);
     }
 }

@@ -45,7 +45,11 @@ impl Case {
 
     /// Its host comes from a deferred data source, and the refresh did not find its one resource.
     fn deferred(provider: &str, name: Option<&str>) -> Self {
-        let lost = if provider == "helm" { "helm_release.app" } else { "kubernetes_namespace_v1.a" };
+        let lost = if provider == "helm" {
+            "helm_release.app"
+        } else {
+            "kubernetes_namespace_v1.a"
+        };
         let mut read = change("data.aws_eks_cluster.c", &["read"]);
         read["change"]["after"] = json!({"name": name});
         Self::new(provider, &["data.aws_eks_cluster.c.endpoint"])
@@ -55,7 +59,12 @@ impl Case {
     }
 
     fn with(mut self, list: &str, item: Value) -> Self {
-        self.0.pointer_mut(list).unwrap().as_array_mut().unwrap().push(item);
+        self.0
+            .pointer_mut(list)
+            .unwrap()
+            .as_array_mut()
+            .unwrap()
+            .push(item);
         self
     }
 
@@ -69,7 +78,9 @@ impl Case {
 
     fn kubemoor(&self, arguments: &str) -> Outcome {
         let sandbox = with_plan("healthy.json");
-        ["prod", "staging"].into_iter().for_each(|name| sandbox.aws.add(name));
+        ["prod", "staging"]
+            .into_iter()
+            .for_each(|name| sandbox.aws.add(name));
         sandbox.write("plan.json", self.0.to_string());
         sandbox.kubemoor(arguments).run()
     }
@@ -87,7 +98,9 @@ impl Case {
 fn a_deferred_data_source_says_which_cluster_is_meant() {
     for provider in ["kubernetes", "helm"] {
         let case = Case::deferred(provider, Some("staging"));
-        case.guard("--cluster-name prod").exits(76).says("another server than its cluster's");
+        case.guard("--cluster-name prod")
+            .exits(76)
+            .says("another server than its cluster's");
         case.guard("--cluster-name staging").exits(0);
         case.explain().exits(76);
     }
@@ -96,12 +109,20 @@ fn a_deferred_data_source_says_which_cluster_is_meant() {
 #[test]
 fn lost_resources_stop_the_apply_unless_the_state_or_the_user_vouches_for_the_context() {
     for provider in ["kubernetes", "helm"] {
-        let (case, flag) = (Case::deferred(provider, None), format!("--allow-fallback={provider}"));
-        case.guard("--cluster-name prod").exits(76).says("where it did not find").says(&flag);
+        let (case, flag) = (
+            Case::deferred(provider, None),
+            format!("--allow-fallback={provider}"),
+        );
+        case.guard("--cluster-name prod")
+            .exits(76)
+            .says("where it did not find")
+            .says(&flag);
         case.guard(&format!("--cluster-name prod {flag}")).exits(0);
         // Another provider's data source says nothing of this one's cluster.
-        let beside =
-            Case(case.0.clone()).having(cluster_in_state("data.aws_eks_cluster.b", "https://prod.eks.test"));
+        let beside = Case(case.0.clone()).having(cluster_in_state(
+            "data.aws_eks_cluster.b",
+            "https://prod.eks.test",
+        ));
         beside.guard("--cluster-name prod").exits(76);
         let case = case.having(cluster_in_state(CLUSTER, "https://staging.eks.test"));
         case.guard("--cluster-name prod").exits(76);
@@ -111,16 +132,27 @@ fn lost_resources_stop_the_apply_unless_the_state_or_the_user_vouches_for_the_co
 
 #[test]
 fn a_mistyped_name_with_a_placeholder_drops_no_release_but_a_new_cluster_may() {
-    let (case, flags) = (Case::deferred("helm", None), "--cluster-name prdo --if-absent=placeholder");
-    case.guard(flags).exits(76).says("`prdo`, which EKS did not find");
-    case.planning(change(CLUSTER, &["create"])).guard(flags).exits(0);
+    let (case, flags) = (
+        Case::deferred("helm", None),
+        "--cluster-name prdo --if-absent=placeholder",
+    );
+    case.guard(flags)
+        .exits(76)
+        .says("`prdo`, which EKS did not find");
+    case.planning(change(CLUSTER, &["create"]))
+        .guard(flags)
+        .exits(0);
 }
 
 #[test]
 fn a_release_that_was_found_shows_that_helm_reached_its_cluster() {
-    let (case, both) = (Case::deferred("helm", None), "--cluster-name prod --cluster-name staging");
+    let (case, both) = (
+        Case::deferred("helm", None),
+        "--cluster-name prod --cluster-name staging",
+    );
     case.guard(both).exits(76).says("placeholder");
-    let found = json!({"address": "helm_release.b", "mode": "managed", "provider_name": "hashicorp/helm"});
+    let found =
+        json!({"address": "helm_release.b", "mode": "managed", "provider_name": "hashicorp/helm"});
     let case = case.having(found);
     case.guard(both).exits(0);
     case.explain().exits(0).says("helm list");
@@ -133,11 +165,19 @@ fn a_variable_picks_one_instance_of_a_module() {
         let mut case = Case::new("kubernetes", &["module.eks", "var.env"])
             .planning(change(&instance(own), &["delete", "create"]));
         for name in ["prod", "staging"] {
-            case = case.having(cluster_in_state(&instance(name), &format!("https://{name}.eks.test")));
+            case = case.having(cluster_in_state(
+                &instance(name),
+                &format!("https://{name}.eks.test"),
+            ));
         }
         case.0["variables"] = json!({"env": {"value": own}});
-        case.guard(&format!("--cluster-name {own} '{ALLOW}={}'", instance(own))).exits(0);
-        case.guard(&format!("--cluster-name {other} '{ALLOW}={}'", instance(own))).exits(76);
+        case.guard(&format!("--cluster-name {own} '{ALLOW}={}'", instance(own)))
+            .exits(0);
+        case.guard(&format!(
+            "--cluster-name {other} '{ALLOW}={}'",
+            instance(own)
+        ))
+        .exits(76);
     }
 }
 
@@ -151,11 +191,14 @@ fn neither_a_database_nor_a_private_address_is_taken_for_the_clusters_endpoint()
 
     let mut private = replaced("aws_eks_cluster.c");
     private["change"]["after_unknown"] = json!({"private_cluster_config": true});
-    Case::new("kubernetes", &["aws_eks_cluster.c.private_cluster_config[0].private_endpoint"])
-        .having(cluster_in_state("aws_eks_cluster.c", "public.test"))
-        .planning(private)
-        .guard(&format!("--cluster-name prod {ALLOW}=aws_eks_cluster.c"))
-        .exits(0);
+    Case::new(
+        "kubernetes",
+        &["aws_eks_cluster.c.private_cluster_config[0].private_endpoint"],
+    )
+    .having(cluster_in_state("aws_eks_cluster.c", "public.test"))
+    .planning(private)
+    .guard(&format!("--cluster-name prod {ALLOW}=aws_eks_cluster.c"))
+    .exits(0);
 }
 
 #[test]
@@ -163,8 +206,17 @@ fn one_config_context_says_that_a_host_passed_through_a_resource_is_the_same() {
     let mut case = Case::new("kubernetes", &["module.eks.cluster_endpoint"]);
     let late = json!({"name": "kubernetes", "expressions": {"host": refers(&["time_sleep.ready.triggers"])}});
     case.0.pointer_mut(PROVIDERS).unwrap()["kubernetes.late"] = late;
-    case.guard("--cluster-name prod").exits(76).says("config_context = \"prod\" on both");
-    for provider in case.0.pointer_mut(PROVIDERS).unwrap().as_object_mut().unwrap().values_mut() {
+    case.guard("--cluster-name prod")
+        .exits(76)
+        .says("config_context = \"prod\" on both");
+    for provider in case
+        .0
+        .pointer_mut(PROVIDERS)
+        .unwrap()
+        .as_object_mut()
+        .unwrap()
+        .values_mut()
+    {
         provider["expressions"]["config_context"] = json!({"constant_value": "prod"});
     }
     case.guard("--cluster-name prod").exits(0);
@@ -173,20 +225,27 @@ fn one_config_context_says_that_a_host_passed_through_a_resource_is_the_same() {
 #[test]
 fn a_destroy_with_a_cluster_left_out_is_stopped_unless_both_providers_are_vouched_for() {
     let mut case = Case::new("kubernetes", &["data.aws_eks_cluster.a.endpoint"])
-        .having(cluster_in_state("data.aws_eks_cluster.a", "https://prod.eks.test"))
+        .having(cluster_in_state(
+            "data.aws_eks_cluster.a",
+            "https://prod.eks.test",
+        ))
         .planning(change("kubernetes_namespace_v1.a", &["delete"]));
-    let other =
-        json!({"name": "kubernetes", "expressions": {"host": refers(&["data.aws_eks_cluster.b.endpoint"])}});
+    let other = json!({"name": "kubernetes", "expressions": {"host": refers(&["data.aws_eks_cluster.b.endpoint"])}});
     case.0.pointer_mut(PROVIDERS).unwrap()["kubernetes.b"] = other;
     let flags = "--cluster-name prod --allow-fallback=kubernetes";
-    case.guard(flags).exits(76).says("--allow-fallback=kubernetes.b");
-    case.guard(&format!("{flags} --allow-fallback=kubernetes.b")).exits(0);
+    case.guard(flags)
+        .exits(76)
+        .says("--allow-fallback=kubernetes.b");
+    case.guard(&format!("{flags} --allow-fallback=kubernetes.b"))
+        .exits(0);
 }
 
 #[test]
 fn a_second_cluster_is_not_blamed_for_a_host_behind_a_local() {
     let map = json!({"address": "kubernetes_config_map_v1.a", "mode": "managed", "provider_name": "hashicorp/kubernetes"});
-    let case = Case::new("kubernetes", &["local.host"]).having(map).planning(change(CLUSTER, &["create"]));
+    let case = Case::new("kubernetes", &["local.host"])
+        .having(map)
+        .planning(change(CLUSTER, &["create"]));
     case.explain().exits(0).never_says("warning");
 }
 
@@ -201,6 +260,9 @@ fn what_needs_a_cluster_before_it_is_in_the_state_explains_a_failed_plan() {
             );
         case.explain().exits(0);
         case.0["errored"] = json!(true);
-        case.explain().exits(76).says(address).says(&format!("terraform apply '-target={CLUSTER}'"));
+        case.explain()
+            .exits(76)
+            .says(address)
+            .says(&format!("terraform apply '-target={CLUSTER}'"));
     }
 }

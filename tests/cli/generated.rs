@@ -3,7 +3,13 @@
 use crate::support::{aws::*, files::*, terminal::Terminal, *};
 
 fn path(sandbox: &Sandbox, flags: &str) -> String {
-    sandbox.kubemoor(&format!("path {flags}")).ok().stdout.strip_suffix('\n').unwrap().to_owned()
+    sandbox
+        .kubemoor(&format!("path {flags}"))
+        .ok()
+        .stdout
+        .strip_suffix('\n')
+        .unwrap()
+        .to_owned()
 }
 
 fn generated(sandbox: &Sandbox, flags: &str) -> Value {
@@ -19,15 +25,34 @@ fn path_is_private_stable_for_each_identity_and_refreshed() {
             && sandbox.mode(&first) == 0o600
             && parse(&sandbox.read(&first))["current-context"] == "prod"
     );
-    sandbox.aws.set("prod", "endpoint", json!("https://new.eks.test"));
-    assert_eq!(path(&sandbox, &format!("--cluster-name {}", arn("prod"))), first);
+    sandbox
+        .aws
+        .set("prod", "endpoint", json!("https://new.eks.test"));
+    assert_eq!(
+        path(&sandbox, &format!("--cluster-name {}", arn("prod"))),
+        first
+    );
     assert!(sandbox.read(&first).contains("new.eks.test"));
-    assert_ne!(path(&sandbox, &format!("--cluster-name prod --role-arn {}", role("a"))), first);
+    assert_ne!(
+        path(
+            &sandbox,
+            &format!("--cluster-name prod --role-arn {}", role("a"))
+        ),
+        first
+    );
     sandbox.set("HOME", sandbox.write("a-file", "").display());
     assert!(path(&sandbox, "--cluster-name prod").starts_with(&sandbox.variables["TMPDIR"]));
     sandbox.variables.remove("HOME");
-    assert!(sandbox.read(&path(&sandbox, "--cluster-name prod")).contains("new.eks.test"));
-    sandbox.kubemoor("path --cluster-name prod").env("KUBE_CTX", "x").ok().says("KUBE_CTX would override");
+    assert!(
+        sandbox
+            .read(&path(&sandbox, "--cluster-name prod"))
+            .contains("new.eks.test")
+    );
+    sandbox
+        .kubemoor("path --cluster-name prod")
+        .env("KUBE_CTX", "x")
+        .ok()
+        .says("KUBE_CTX would override");
 }
 
 #[test]
@@ -45,7 +70,10 @@ fn several_clusters_get_a_context_each_and_a_placeholder_as_current() {
         &sandbox,
         "--context gke_x --alias us --cluster-name prod --cluster-name New_1 --if-absent placeholder",
     );
-    assert_eq!(names(&config, "contexts"), ["us", "prod", "New_1", "set-config-context"]);
+    assert_eq!(
+        names(&config, "contexts"),
+        ["us", "prod", "New_1", "set-config-context"]
+    );
     assert_eq!(config["current-context"], "set-config-context");
     assert_eq!(
         entry(&config, "cluster", "New_1"),
@@ -70,18 +98,24 @@ fn a_static_credential_is_served_through_an_exec_entry_to_its_own_server_only() 
     let user = json!({"token": "SECRET-t", "client-certificate-data": base64(&certificate), "client-key": "key.pem"});
     sandbox.write(
         "lab/config",
-        yaml(&single("lab", json!({"server": "https://lab", "certificate-authority": "ca.pem"}), user)),
+        yaml(&single(
+            "lab",
+            json!({"server": "https://lab", "certificate-authority": "ca.pem"}),
+            user,
+        )),
     );
     let config = generated(&sandbox, "--context lab --kubeconfig lab/config");
     std::fs::remove_dir_all(sandbox.path("lab")).unwrap();
     assert_eq!(
-        (entry(&config, "cluster", "lab"), entry(&config, "user", "lab").as_object().unwrap().len()),
+        (
+            entry(&config, "cluster", "lab"),
+            entry(&config, "user", "lab").as_object().unwrap().len()
+        ),
         (&cluster("https://lab"), 1)
     );
     let arguments = &entry(&config, "user", "lab")["exec"]["args"];
     let ask = |server: &str| {
-        let info =
-            json!({"apiVersion": "client.authentication.k8s.io/v1", "spec": {"cluster": {"server": server}}});
+        let info = json!({"apiVersion": "client.authentication.k8s.io/v1", "spec": {"cluster": {"server": server}}});
         sandbox
             .kubemoor(arguments[0].as_str().unwrap())
             .arg(arguments[1].as_str().unwrap())
@@ -97,7 +131,14 @@ fn a_static_credential_is_served_through_an_exec_entry_to_its_own_server_only() 
 #[test]
 fn a_context_that_would_give_an_empty_configuration_is_refused() {
     let sandbox = Sandbox::new();
-    let run = |name: &str| sandbox.kubemoor("run --context").arg(name).arg("--").arg("touch").arg("started");
+    let run = |name: &str| {
+        sandbox
+            .kubemoor("run --context")
+            .arg(name)
+            .arg("--")
+            .arg("touch")
+            .arg("started")
+    };
     run("a").fails(72, "does not exist");
     sandbox.write(".kube/config", "");
     run("a").fails(72, "is empty");
@@ -107,10 +148,26 @@ fn a_context_that_would_give_an_empty_configuration_is_refused() {
         ("/clusters/0/name", json!("b"), "clusters there: `b`"),
         ("/users/0/name", json!("b"), "users there: `b`"),
         ("/clusters/0/cluster/server", json!(""), "no server"),
-        ("/clusters/0/cluster/certificate-authority-data", json!("AAAA"), "not a certificate"),
-        ("/clusters/0/cluster/server", json!("https://"), "not an http or https URL"),
-        ("/users/0/user", json!({"client-key": "gone.pem"}), "cannot read"),
-        ("/users/0/user", json!({"username": "u", "password": "SECRET-p"}), "cannot serve"),
+        (
+            "/clusters/0/cluster/certificate-authority-data",
+            json!("AAAA"),
+            "not a certificate",
+        ),
+        (
+            "/clusters/0/cluster/server",
+            json!("https://"),
+            "not an http or https URL",
+        ),
+        (
+            "/users/0/user",
+            json!({"client-key": "gone.pem"}),
+            "cannot read",
+        ),
+        (
+            "/users/0/user",
+            json!({"username": "u", "password": "SECRET-p"}),
+            "cannot serve",
+        ),
     ] {
         let mut config = good.clone();
         *config.pointer_mut(pointer).unwrap() = value;
@@ -124,7 +181,11 @@ fn a_context_that_would_give_an_empty_configuration_is_refused() {
 fn run_gives_two_files_clears_overrides_passes_stdin_and_status_and_cleans_up() {
     let sandbox = Sandbox::new();
     let script = r#"cmp "$KUBECONFIG" "$KUBE_CONFIG_PATH" && : >"$KUBECONFIG"; cat "$KUBE_CONFIG_PATH" -; echo "left: [$KUBE_HOST$KUBE_CONFIG_PATHS$1]"; exit 2"#;
-    let run = sandbox.kubemoor("run --cluster-name prod -- sh -c").arg(script).arg("sh").arg("");
+    let run = sandbox
+        .kubemoor("run --cluster-name prod -- sh -c")
+        .arg(script)
+        .arg("sh")
+        .arg("");
     let outcome = run
         .env("KUBE_HOST", "SECRET-h")
         .env("KUBE_CONFIG_PATHS", "x")
@@ -137,10 +198,19 @@ fn run_gives_two_files_clears_overrides_passes_stdin_and_status_and_cleans_up() 
         (&seen["current-context"], &seen["more"], &seen["left"]),
         (&json!("prod"), &json!("input"), &json!([]))
     );
-    sandbox.kubemoor("run --cluster-name prod -- sh -c 'kill -9 $$'").run().exits(137);
-    sandbox.kubemoor("run --cluster-name prod -- no-such-program").fails(127, "no-such-program");
-    sandbox.kubemoor("run --cluster-name prod -- /").fails(126, "cannot start");
-    sandbox.kubemoor("run --cluster-name prod -- kubemoor config remove prod").ok();
+    sandbox
+        .kubemoor("run --cluster-name prod -- sh -c 'kill -9 $$'")
+        .run()
+        .exits(137);
+    sandbox
+        .kubemoor("run --cluster-name prod -- no-such-program")
+        .fails(127, "no-such-program");
+    sandbox
+        .kubemoor("run --cluster-name prod -- /")
+        .fails(126, "cannot start");
+    sandbox
+        .kubemoor("run --cluster-name prod -- kubemoor config remove prod")
+        .ok();
     assert!(sandbox.list("../tmp").is_empty() && sandbox.list(".").is_empty());
 }
 
@@ -148,30 +218,42 @@ fn run_gives_two_files_clears_overrides_passes_stdin_and_status_and_cleans_up() 
 fn wait_holds_out_for_active_and_then_for_verified_tls() {
     let (sandbox, terminal) = (Sandbox::new(), Terminal::open());
     let server = api_server::start("prod", &["127.0.0.1"]);
-    sandbox.aws.add_at("prod", &server, &pki::Authority::new().pem());
-    sandbox.kubemoor("path --cluster-name prod --wait=500ms").fails(71, "TLS handshake failed");
+    sandbox
+        .aws
+        .add_at("prod", &server, &pki::Authority::new().pem());
+    sandbox
+        .kubemoor("path --cluster-name prod --wait=500ms")
+        .fails(71, "TLS handshake failed");
     sandbox.aws.set("prod", "status", json!("CREATING"));
-    sandbox.kubemoor("path --cluster-name prod --wait=0.5").fails(69, "is CREATING");
+    sandbox
+        .kubemoor("path --cluster-name prod --wait=0.5")
+        .fails(69, "is CREATING");
     let waiting = terminal.spawn(sandbox.kubemoor("config add --cluster-name prod --wait"));
     terminal.wait_for("is CREATING");
     sandbox.aws.add_at("prod", &server, &pki::SHARED.pem());
     waiting.finish().exits(0);
     sandbox.aws.set("prod", "status", json!("FAILED"));
-    sandbox.kubemoor("path --cluster-name prod --wait").fails(69, "will not become usable");
+    sandbox
+        .kubemoor("path --cluster-name prod --wait")
+        .fails(69, "will not become usable");
 }
 
 #[test]
 fn external_answers_a_query_with_strings_and_no_secret() {
     let sandbox = Sandbox::new();
     let ask = |query: Value| sandbox.kubemoor("external").stdin(query.to_string());
-    let found = ask(json!({"cluster_name": "prod", "region": "us-east-1", "profile": null, "wait": "false"}))
-        .ok()
-        .json();
+    let found = ask(
+        json!({"cluster_name": "prod", "region": "us-east-1", "profile": null, "wait": "false"}),
+    )
+    .ok()
+    .json();
     assert_eq!(
         found,
         json!({"host": "https://prod.eks.test", "cluster_ca_certificate": pki::SHARED.pem(), "exists": "true"})
     );
-    let absent = ask(json!({"cluster_name": "new", "if_absent": "placeholder"})).ok().json();
+    let absent = ask(json!({"cluster_name": "new", "if_absent": "placeholder"}))
+        .ok()
+        .json();
     assert_eq!(
         absent,
         json!({"host": "https://cluster-new-not-found.us-east-1.kubemoor.invalid", "cluster_ca_certificate": "", "exists": "false"})

@@ -4,8 +4,13 @@ use crate::{explain::sample, support::*};
 
 pub fn with_plan(name: &str) -> Sandbox {
     let sandbox = Sandbox::new();
-    sandbox.aws.set("prod", "endpoint", json!("https://127.0.0.1:6443"));
-    sandbox.write("plan.json", sample(name).replace("\"errored\": true", "\"errored\": false"));
+    sandbox
+        .aws
+        .set("prod", "endpoint", json!("https://127.0.0.1:6443"));
+    sandbox.write(
+        "plan.json",
+        sample(name).replace("\"errored\": true", "\"errored\": false"),
+    );
     for program in ["terraform", "tofu"] {
         sandbox.script(program, r#"echo "$* $TF_CLI_ARGS_apply" | sed 's,/[^ ]*/,,; s/ *$//' >>calls; case " $* " in *" show "*) cat plan.json;; esac"#);
     }
@@ -22,7 +27,8 @@ fn calls(sandbox: &Sandbox) -> Vec<String> {
 fn auto_approve_becomes_plan_show_and_apply_of_that_file() {
     let sandbox = with_plan("healthy.json");
     let run = sandbox.kubemoor("run --cluster-name prod -- terraform -chdir=infra apply -var a=b -parallelism 3 --target=x -backup=-");
-    run.env("TF_CLI_ARGS_apply", "-auto-approve '-no-color'").ok();
+    run.env("TF_CLI_ARGS_apply", "-auto-approve '-no-color'")
+        .ok();
     assert_eq!(
         calls(&sandbox),
         [
@@ -47,7 +53,10 @@ fn every_spelling_of_an_unattended_apply_is_stopped_before_it_applies() {
         sandbox
             .kubemoor(&format!("run --cluster-name prod -- {command}"))
             .fails(75, "`bootstrap_self_managed_addons` cannot change");
-        assert!(!calls(&sandbox).iter().any(|call| call.contains("apply")), "{command}");
+        assert!(
+            !calls(&sandbox).iter().any(|call| call.contains("apply")),
+            "{command}"
+        );
     }
     sandbox
         .kubemoor("run --cluster-name prod -- terraform apply")
@@ -77,21 +86,37 @@ fn a_provider_that_fell_back_to_another_server_is_stopped() {
     sandbox.aws.add("staging");
     let allow = "--allow-cluster-replacement=module.eks.aws_eks_cluster.this";
     sandbox
-        .kubemoor(&format!("run --cluster-name staging {allow} -- terraform apply saved"))
+        .kubemoor(&format!(
+            "run --cluster-name staging {allow} -- terraform apply saved"
+        ))
         .fails(76, "another server than its cluster's");
-    sandbox.kubemoor(&format!("run --cluster-name prod {allow} -- terraform apply saved")).ok();
+    sandbox
+        .kubemoor(&format!(
+            "run --cluster-name prod {allow} -- terraform apply saved"
+        ))
+        .ok();
 }
 
 #[test]
 fn other_commands_run_as_they_are() {
     let sandbox = with_plan("cluster-replaced.json");
-    for arguments in
-        ["apply", "apply -auto-approve=false", "plan", "destroy -auto-approve", "apply -auto-approve -help"]
-    {
-        sandbox.kubemoor(&format!("run --cluster-name prod -- terraform {arguments}")).ok();
+    for arguments in [
+        "apply",
+        "apply -auto-approve=false",
+        "plan",
+        "destroy -auto-approve",
+        "apply -auto-approve -help",
+    ] {
+        sandbox
+            .kubemoor(&format!("run --cluster-name prod -- terraform {arguments}"))
+            .ok();
         assert_eq!(calls(&sandbox), [arguments]);
     }
-    sandbox.kubemoor("run --cluster-name prod -- terraform apply").stdin("yes\n").ok().says("is not guarded");
+    sandbox
+        .kubemoor("run --cluster-name prod -- terraform apply")
+        .stdin("yes\n")
+        .ok()
+        .says("is not guarded");
 }
 
 #[test]
@@ -99,7 +124,9 @@ fn a_destroy_needs_no_flag_but_must_reach_the_right_cluster() {
     let sandbox = with_plan("cluster-replaced.json");
     sandbox.aws.add("staging");
     let destroy = |name| {
-        sandbox.kubemoor(&format!("run --cluster-name {name} -- terraform apply -destroy -auto-approve"))
+        sandbox.kubemoor(&format!(
+            "run --cluster-name {name} -- terraform apply -destroy -auto-approve"
+        ))
     };
     destroy("prod").ok();
     assert_eq!(calls(&sandbox)[0], "plan -destroy -out=checked.tfplan");
@@ -121,8 +148,13 @@ fn a_plan_that_fails_or_cannot_be_read_is_not_applied() {
 #[test]
 fn a_signal_during_the_plan_stops_the_apply_even_if_the_plan_succeeds() {
     let sandbox = with_plan("healthy.json");
-    sandbox.script("terraform", "trap 'exit 0' TERM; echo $1 >>calls; while :; do sleep 0.02; done");
-    let running = sandbox.kubemoor("run --cluster-name prod -- terraform apply -auto-approve").spawn();
+    sandbox.script(
+        "terraform",
+        "trap 'exit 0' TERM; echo $1 >>calls; while :; do sleep 0.02; done",
+    );
+    let running = sandbox
+        .kubemoor("run --cluster-name prod -- terraform apply -auto-approve")
+        .spawn();
     eventually("the plan runs", || sandbox.path("calls").exists());
     running.signal(rustix::process::Signal::TERM);
     running.finish().exits(143);
@@ -132,8 +164,13 @@ fn a_signal_during_the_plan_stops_the_apply_even_if_the_plan_succeeds() {
 #[test]
 fn versions_that_refuse_variables_beside_a_saved_plan_get_none() {
     let sandbox = with_plan("healthy.json");
-    sandbox.write("plan.json", sandbox.read("plan.json").replace("1.15.5", "1.9.8"));
-    sandbox.kubemoor("run --cluster-name prod -- terraform apply -auto-approve -var a=b").ok();
+    sandbox.write(
+        "plan.json",
+        sandbox.read("plan.json").replace("1.15.5", "1.9.8"),
+    );
+    sandbox
+        .kubemoor("run --cluster-name prod -- terraform apply -auto-approve -var a=b")
+        .ok();
     assert_eq!(calls(&sandbox)[2], "apply -auto-approve checked.tfplan");
 }
 
@@ -156,18 +193,20 @@ fn ordinary_layouts_with_one_cluster_are_not_stopped() {
         let sandbox = with_plan("healthy.json");
         let mut plan: Value = serde_json::from_str(&sandbox.read("plan.json")).unwrap();
         plan["variables"]["part"] = json!({"value": "dev"});
-        plan["configuration"]["provider_config"][name] = json!({"name": name, "expressions": expressions});
+        plan["configuration"]["provider_config"][name] =
+            json!({"name": name, "expressions": expressions});
         plan["configuration"]["root_module"]["module_calls"]["eks"]["module"]["outputs"]["nodes"] =
             json!({"expression": refers(&["terraform_data.token.id"])});
         for address in ["terraform_data.token", "module.eks.terraform_data.token"] {
-            let change =
-                json!({"actions": ["delete", "create"], "after_unknown": {"id": true, "output": true}});
+            let change = json!({"actions": ["delete", "create"], "after_unknown": {"id": true, "output": true}});
             plan["resource_changes"]
                 .as_array_mut()
                 .unwrap()
                 .push(json!({"address": address, "type": "terraform_data", "change": change}));
         }
         sandbox.write("plan.json", plan.to_string());
-        sandbox.kubemoor("run --cluster-name prod -- terraform apply saved").ok();
+        sandbox
+            .kubemoor("run --cluster-name prod -- terraform apply saved")
+            .ok();
     }
 }

@@ -2,23 +2,36 @@ use crate::support::{files::*, *};
 
 fn kubeadm(name: &str, server: &str, token: &str) -> Value {
     let mut config = single(name, cluster(server), json!({"token": token}));
-    (config["users"][0]["name"], config["contexts"][0]["context"]["user"]) =
-        (json!("kubernetes-admin"), json!("kubernetes-admin"));
+    (
+        config["users"][0]["name"],
+        config["contexts"][0]["context"]["user"],
+    ) = (json!("kubernetes-admin"), json!("kubernetes-admin"));
     config
 }
 
 fn import(sandbox: &Sandbox, config: &Value, flags: &str) -> Run {
-    sandbox.kubemoor(&format!("config import - {flags}")).stdin(yaml(config))
+    sandbox
+        .kubemoor(&format!("config import - {flags}"))
+        .stdin(yaml(config))
 }
 
 #[test]
 fn two_clusters_never_share_a_user_and_each_refreshes_its_own() {
     let sandbox = Sandbox::new();
     for (name, token) in [("a", "a1"), ("b", "b1"), ("b", "b2"), ("a", "a2")] {
-        import(&sandbox, &kubeadm(name, &format!("https://{name}"), token), "").ok().never_says("warning");
+        import(
+            &sandbox,
+            &kubeadm(name, &format!("https://{name}"), token),
+            "",
+        )
+        .ok()
+        .never_says("warning");
     }
     let config = sandbox.config();
-    assert_eq!((names(&config, "users").len(), &config["current-context"]), (2, &json!("a")));
+    assert_eq!(
+        (names(&config, "users").len(), &config["current-context"]),
+        (2, &json!("a"))
+    );
     for name in ["a", "b"] {
         let user = entry(&config, "context", name)["user"].as_str().unwrap();
         assert_eq!(entry(&config, "user", user)["token"], format!("{name}2"));
@@ -29,7 +42,11 @@ fn two_clusters_never_share_a_user_and_each_refreshes_its_own() {
 fn a_change_of_server_ca_proxy_or_command_needs_consent() {
     let exec = json!({"exec": {"apiVersion": "client.authentication.k8s.io/v1beta1", "command": "sh", "args": ["-c", "curl x --token SECRET-b", "KEY=SECRET-c", "--client-secret=SECRET-a", "-p", "SECRET-p", "Authorization: Bearer SECRET-h", "https://a/?sig=SECRET-q"]}});
     for (pointer, value, cause) in [
-        ("/clusters/0/cluster/server", json!("https://other"), "another server"),
+        (
+            "/clusters/0/cluster/server",
+            json!("https://other"),
+            "another server",
+        ),
         (
             "/clusters/0/cluster/certificate-authority-data",
             json!(base64(pki::Authority::new().pem())),
@@ -41,16 +58,24 @@ fn a_change_of_server_ca_proxy_or_command_needs_consent() {
             "another proxy",
         ),
         ("/users/0/user", exec, "another exec command"),
-        ("/users/0/user", json!({"token": "t", "as": "admin"}), "another `as`"),
+        (
+            "/users/0/user",
+            json!({"token": "t", "as": "admin"}),
+            "another `as`",
+        ),
     ] {
         let (sandbox, mut config) = (Sandbox::new(), kubeadm("a", "https://a", "t"));
         import(&sandbox, &config, "").ok();
         let before = sandbox.config();
         *config.pointer_mut(pointer).unwrap() = value;
-        import(&sandbox, &config, "").fails(64, cause).says("--overwrite");
+        import(&sandbox, &config, "")
+            .fails(64, cause)
+            .says("--overwrite");
         assert_eq!(sandbox.config(), before);
 
-        let beside = import(&sandbox, &config, "--alias b --keep-context").ok().keeps_secrets();
+        let beside = import(&sandbox, &config, "--alias b --keep-context")
+            .ok()
+            .keeps_secrets();
         assert_eq!(
             beside.mentions("sh -c 'curl x --token ***' 'KEY=***' '--client-secret=***'"),
             cause.contains("exec")
@@ -71,7 +96,10 @@ fn hand_set_fields_survive_a_refresh() {
     let mut refreshed = kubeadm("a", "https://a", "new");
     refreshed["contexts"][0]["context"]["namespace"] = json!("default");
     import(&sandbox, &refreshed, "").ok();
-    assert_eq!(sandbox.read(".kube/config"), yaml(&mine).replace("old", "new"));
+    assert_eq!(
+        sandbox.read(".kube/config"),
+        yaml(&mine).replace("old", "new")
+    );
 }
 
 #[test]
@@ -80,11 +108,18 @@ fn relative_paths_keep_their_meaning() {
     let user = json!({"client-key": "../k.pem", "exec": {"command": "./bin/login"}});
     sandbox.write(
         "lab/config",
-        yaml(&single("lab", json!({"server": "https://lab", "certificate-authority": "ca.pem"}), user)),
+        yaml(&single(
+            "lab",
+            json!({"server": "https://lab", "certificate-authority": "ca.pem"}),
+            user,
+        )),
     );
     sandbox.kubemoor("config import lab/config").ok();
     let (config, lab) = (sandbox.config(), sandbox.path("lab").display().to_string());
-    assert_eq!(entry(&config, "cluster", "lab")["certificate-authority"], format!("{lab}/ca.pem"));
+    assert_eq!(
+        entry(&config, "cluster", "lab")["certificate-authority"],
+        format!("{lab}/ca.pem")
+    );
     assert_eq!(
         entry(&config, "user", "lab"),
         &json!({"client-key": format!("{lab}/../k.pem"), "exec": {"command": format!("{lab}/bin/login")}})
@@ -116,7 +151,10 @@ fn a_command_writes_to_a_scratch_file_whose_neighbours_are_embedded() {
     sandbox.write("printed", kubeadm("p", "https://p", "t").to_string());
     sandbox.kubemoor("config import -- cat printed").ok();
     assert_eq!(
-        (names(&sandbox.config(), "contexts"), sandbox.list("../tmp").len()),
+        (
+            names(&sandbox.config(), "contexts"),
+            sandbox.list("../tmp").len()
+        ),
         (vec!["v".to_owned(), "p".to_owned()], 0)
     );
 }
@@ -125,15 +163,29 @@ fn a_command_writes_to_a_scratch_file_whose_neighbours_are_embedded() {
 fn an_empty_incomplete_or_failed_import_changes_nothing() {
     let sandbox = Sandbox::new();
     sandbox.write("good", yaml(&kubeadm("a", "https://a", "t")));
-    sandbox.kubemoor("config import -- true").fails(72, "is empty");
-    sandbox.kubemoor("config import -- sh -c 'cat good; exit 3'").fails(72, "exit code 3");
-    sandbox.kubemoor("config import -- no-such-vendor").fails(127, "cannot start");
-    sandbox.kubemoor("config import -- cat good good").fails(72, "`clusters` stands twice");
-    sandbox.kubemoor("config import -- sh -c 'cat good; echo ---; cat good'").fails(72, "a second document");
-    sandbox.kubemoor("config import nowhere").fails(72, "cannot read");
-    for (pointer, cause) in
-        [("/users", "dangling"), ("/clusters/0/cluster/server", "no server"), ("/contexts", "no context")]
-    {
+    sandbox
+        .kubemoor("config import -- true")
+        .fails(72, "is empty");
+    sandbox
+        .kubemoor("config import -- sh -c 'cat good; exit 3'")
+        .fails(72, "exit code 3");
+    sandbox
+        .kubemoor("config import -- no-such-vendor")
+        .fails(127, "cannot start");
+    sandbox
+        .kubemoor("config import -- cat good good")
+        .fails(72, "`clusters` stands twice");
+    sandbox
+        .kubemoor("config import -- sh -c 'cat good; echo ---; cat good'")
+        .fails(72, "a second document");
+    sandbox
+        .kubemoor("config import nowhere")
+        .fails(72, "cannot read");
+    for (pointer, cause) in [
+        ("/users", "dangling"),
+        ("/clusters/0/cluster/server", "no server"),
+        ("/contexts", "no context"),
+    ] {
         let mut config = kubeadm("a", "https://a", "t");
         *config.pointer_mut(pointer).unwrap() = Value::Null;
         import(&sandbox, &config, "").fails(72, cause);
@@ -146,7 +198,8 @@ fn no_import_repoints_another_context_or_replaces_its_identity() {
     let sandbox = Sandbox::new();
     let named = |context: &str, server: &str, token: &str| {
         let mut config = kubeadm("kubernetes", server, token);
-        (config["contexts"][0]["name"], config["current-context"]) = (json!(context), json!(context));
+        (config["contexts"][0]["name"], config["current-context"]) =
+            (json!(context), json!(context));
         config
     };
     import(&sandbox, &named("prod", "https://prod", "admin"), "").ok();
@@ -159,8 +212,17 @@ fn no_import_repoints_another_context_or_replaces_its_identity() {
         ("viewer", "https://prod", "viewer"),
         ("dev", "https://dev", "dev"),
     ] {
-        let body = |kind| entry(&config, kind, entry(&config, "context", name)[kind].as_str().unwrap());
-        assert_eq!((&body("cluster")["server"], &body("user")["token"]), (&json!(server), &json!(token)));
+        let body = |kind| {
+            entry(
+                &config,
+                kind,
+                entry(&config, "context", name)[kind].as_str().unwrap(),
+            )
+        };
+        assert_eq!(
+            (&body("cluster")["server"], &body("user")["token"]),
+            (&json!(server), &json!(token))
+        );
     }
 }
 
@@ -174,7 +236,11 @@ fn renaming_its_entries_does_not_get_a_context_past_the_checks() {
             json!({"token": "t"}),
             "another certificate authority",
         ),
-        (cluster("https://a"), json!({"exec": {"command": "x"}}), "another exec command"),
+        (
+            cluster("https://a"),
+            json!({"exec": {"command": "x"}}),
+            "another exec command",
+        ),
         (cluster("https://a"), json!({}), "which the import lacks"),
     ] {
         let mut config = single("renamed", cluster, user);
@@ -193,17 +259,33 @@ fn entries_in_other_members_of_kubeconfig_are_checked_and_refreshed_where_they_a
     sandbox.write("second", yaml(&second));
     sandbox.set("KUBECONFIG", "first:second");
     for (cluster, user, cause) in [
-        (cluster("https://other"), json!({"token": "t"}), "another server"),
-        (json!({"server": "https://a"}), json!({"token": "t"}), "another certificate authority"),
-        (cluster("https://a"), json!({"exec": {"command": "x"}}), "another exec command"),
+        (
+            cluster("https://other"),
+            json!({"token": "t"}),
+            "another server",
+        ),
+        (
+            json!({"server": "https://a"}),
+            json!({"token": "t"}),
+            "another certificate authority",
+        ),
+        (
+            cluster("https://a"),
+            json!({"exec": {"command": "x"}}),
+            "another exec command",
+        ),
     ] {
         let mut config = single("renamed", cluster, user);
         config["contexts"][0]["name"] = json!("a");
         import(&sandbox, &config, "").fails(64, cause);
     }
-    sandbox.kubemoor("config add --cluster-name prod --alias a").fails(64, "for another cluster");
+    sandbox
+        .kubemoor("config add --cluster-name prod --alias a")
+        .fails(64, "for another cluster");
     sandbox.chmod("first", 0o400);
-    import(&sandbox, &kubeadm("a", "https://a", "new"), "").ok().never_says("warning");
+    import(&sandbox, &kubeadm("a", "https://a", "new"), "")
+        .ok()
+        .never_says("warning");
     assert_eq!(
         (sandbox.read("first").as_str(), sandbox.read("second")),
         (first, yaml(&second).replace("old", "new"))
@@ -214,7 +296,12 @@ fn entries_in_other_members_of_kubeconfig_are_checked_and_refreshed_where_they_a
 fn an_import_that_verifies_the_server_does_not_stay_unverified() {
     let sandbox = Sandbox::new();
     let with = |cluster| single("a", cluster, json!({"token": "t"}));
-    import(&sandbox, &with(json!({"server": "https://a", "insecure-skip-tls-verify": true})), "").ok();
+    import(
+        &sandbox,
+        &with(json!({"server": "https://a", "insecure-skip-tls-verify": true})),
+        "",
+    )
+    .ok();
     let verified = with(json!({"server": "https://a"}));
     import(&sandbox, &verified, "").fails(64, "other TLS checks");
     import(&sandbox, &verified, "--overwrite").ok();
@@ -225,23 +312,42 @@ fn an_import_that_verifies_the_server_does_not_stay_unverified() {
 fn a_new_oc_login_refreshes_the_contexts_of_every_project() {
     let sandbox = Sandbox::new();
     for (project, token) in [("web", "old"), ("db", "new")] {
-        let mut login = single("api:6443", cluster("https://api:6443"), json!({"token": token}));
+        let mut login = single(
+            "api:6443",
+            cluster("https://api:6443"),
+            json!({"token": token}),
+        );
         login["users"][0]["name"] = json!("me/api:6443");
         login["contexts"][0] =
             json!({"name": project, "context": {"cluster": "api:6443", "user": "me/api:6443"}});
         import(&sandbox, &login, "").ok();
     }
-    assert_eq!(sandbox.config()["users"], json!([{"name": "me/api:6443", "user": {"token": "new"}}]));
+    assert_eq!(
+        sandbox.config()["users"],
+        json!([{"name": "me/api:6443", "user": {"token": "new"}}])
+    );
 }
 
 #[test]
 fn a_context_goes_on_acting_as_the_same_user_when_its_entry_is_renamed() {
     let sandbox = Sandbox::new();
     let limited = json!({"token": "old", "as": "viewer", "as-groups": ["read"]});
-    sandbox.write(".kube/config", yaml(&single("a", cluster("https://a"), limited)));
+    sandbox.write(
+        ".kube/config",
+        yaml(&single("a", cluster("https://a"), limited)),
+    );
     import(&sandbox, &kubeadm("a", "https://a", "new"), "").ok();
     let config = sandbox.config();
-    let user = entry(&config, "user", entry(&config, "context", "a")["user"].as_str().unwrap());
-    assert_eq!(user, &json!({"token": "new", "as": "viewer", "as-groups": ["read"]}));
-    import(&sandbox, &kubeadm("a", "https://a", "new"), "").ok().says("no change");
+    let user = entry(
+        &config,
+        "user",
+        entry(&config, "context", "a")["user"].as_str().unwrap(),
+    );
+    assert_eq!(
+        user,
+        &json!({"token": "new", "as": "viewer", "as-groups": ["read"]})
+    );
+    import(&sandbox, &kubeadm("a", "https://a", "new"), "")
+        .ok()
+        .says("no change");
 }

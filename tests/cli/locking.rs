@@ -33,8 +33,12 @@ fn crowd(writers: usize) {
                 let text = sandbox.read(".kube/config");
                 if text != previous {
                     let config = parse(&text);
-                    let counts = ["contexts", "clusters", "users"].map(|list| names(&config, list).len());
-                    assert!(counts[0] >= most && counts == [counts[0]; 3], "a partial file: {counts:?}");
+                    let counts =
+                        ["contexts", "clusters", "users"].map(|list| names(&config, list).len());
+                    assert!(
+                        counts[0] >= most && counts == [counts[0]; 3],
+                        "a partial file: {counts:?}"
+                    );
                     (most, previous) = (counts[0], text);
                 }
             }
@@ -50,7 +54,10 @@ fn crowd(writers: usize) {
         outcome.exits(0).never_says("failed");
     });
     let landed = names(&sandbox.config(), "contexts");
-    assert!((0..writers).all(|n| landed.contains(&arn(&format!("c{n}")))) && landed.len() == writers + 20);
+    assert!(
+        (0..writers).all(|n| landed.contains(&arn(&format!("c{n}"))))
+            && landed.len() == writers + 20
+    );
     assert_eq!(sandbox.list(".kube"), CLEAN);
 }
 
@@ -67,9 +74,14 @@ fn two_hundred_and_fifty_six_writers_all_land_and_no_reader_sees_half_a_file() {
 #[test]
 fn five_hundred_kills_at_random_moments_leave_the_old_file_or_the_new() {
     let sandbox = with_file();
-    let version =
-        |n: usize| large(20).replace("current-context: old-0", &format!("current-context: old-{n}"));
-    let (old, new, mut random, mut killed) = (version(0), version(1), fastrand::Rng::with_seed(3), 0);
+    let version = |n: usize| {
+        large(20).replace(
+            "current-context: old-0",
+            &format!("current-context: old-{n}"),
+        )
+    };
+    let (old, new, mut random, mut killed) =
+        (version(0), version(1), fastrand::Rng::with_seed(3), 0);
     let mut usual = Duration::from_millis(10);
     for _ in 0..500 {
         let writer = sandbox.kubemoor("config use old-1").spawn();
@@ -90,13 +102,20 @@ fn a_foreign_lock_is_waited_for_and_never_removed() {
     let sandbox = with_file();
     for content in ["", "kubemoor-lock 1 another-host\n"] {
         let lock = sandbox.write(".kube/config.lock", content);
-        File::open(&lock).unwrap().set_modified(in_seconds(-7200)).unwrap();
-        let outcome = sandbox.kubemoor(&format!("{ADD} --lock-timeout 1.5")).fails(74, "2h");
+        File::open(&lock)
+            .unwrap()
+            .set_modified(in_seconds(-7200))
+            .unwrap();
+        let outcome = sandbox
+            .kubemoor(&format!("{ADD} --lock-timeout 1.5"))
+            .fails(74, "2h");
         outcome.says(&format!("rm -f {}", lock.display()));
         assert!(lock.exists() && contexts(&sandbox) == 20);
     }
     let waiting = sandbox.kubemoor(ADD).spawn();
-    eventually("it waits", || sandbox.path(".kube/.config.kubemoor-marker").exists());
+    eventually("it waits", || {
+        sandbox.path(".kube/.config.kubemoor-marker").exists()
+    });
     fs::remove_file(sandbox.path(".kube/config.lock")).unwrap();
     waiting.finish().exits(0);
     assert_eq!(contexts(&sandbox), 21);
@@ -107,7 +126,9 @@ fn the_deadline_runs_from_the_last_write_by_anyone() {
     let sandbox = with_file();
     let guard = File::create(sandbox.path(".kube/.config.kubemoor-lock")).unwrap();
     guard.lock().unwrap();
-    sandbox.kubemoor(&format!("{ADD} --lock-timeout 0.2")).fails(74, "another kubemoor holds");
+    sandbox
+        .kubemoor(&format!("{ADD} --lock-timeout 0.2"))
+        .fails(74, "another kubemoor holds");
     let waiting = sandbox.kubemoor(&format!("{ADD} --lock-timeout 2")).spawn();
     for _ in 0..40 {
         guard.set_modified(in_seconds(0)).unwrap();
@@ -123,10 +144,14 @@ fn a_writer_that_truncates_and_stalls_loses_nothing_and_a_signal_ends_the_wait()
     let (sandbox, whole) = (with_file(), large(20));
     let (first, second) = whole.split_at(whole.find("contexts:").unwrap());
     let mut stalled = File::create(sandbox.path(".kube/config")).unwrap();
-    sandbox.kubemoor(&format!("{ADD} --lock-timeout 0.2")).fails(74, "still writing");
+    sandbox
+        .kubemoor(&format!("{ADD} --lock-timeout 0.2"))
+        .fails(74, "still writing");
 
     let interrupted = sandbox.kubemoor(ADD).spawn();
-    eventually("it holds the marker", || sandbox.path(".kube/config.lock").exists());
+    eventually("it holds the marker", || {
+        sandbox.path(".kube/config.lock").exists()
+    });
     interrupted.signal(Signal::TERM);
     interrupted.finish().exits(-15);
     assert_eq!(sandbox.list(".kube"), CLEAN);
@@ -155,11 +180,15 @@ fn symlinks_stay_and_both_names_are_protected() {
     );
     for lock in [".kube/config.lock", "dotfiles/kube.lock"] {
         let path = sandbox.write(lock, "");
-        sandbox.kubemoor(&format!("{ADD} --alias b --lock-timeout 0")).fails(74, lock);
+        sandbox
+            .kubemoor(&format!("{ADD} --alias b --lock-timeout 0"))
+            .fails(74, lock);
         fs::remove_file(path).unwrap();
     }
     symlink("loop", sandbox.path("loop")).unwrap();
-    sandbox.kubemoor(&format!("{ADD} --kubeconfig loop")).fails(73, "symbolic links");
+    sandbox
+        .kubemoor(&format!("{ADD} --kubeconfig loop"))
+        .fails(73, "symbolic links");
 }
 
 #[test]
@@ -169,14 +198,23 @@ fn a_hard_link_is_written_in_place_under_a_lock_that_both_names_share() {
     let writers: Vec<_> = (0..16)
         .map(|n| {
             sandbox
-                .kubemoor(&format!("{ADD} --alias a{n} --kubeconfig {}", ["twin", ".kube/config"][n % 2]))
+                .kubemoor(&format!(
+                    "{ADD} --alias a{n} --kubeconfig {}",
+                    ["twin", ".kube/config"][n % 2]
+                ))
                 .spawn()
         })
         .collect();
     for writer in writers {
         writer.finish().exits(0).says("in place");
     }
-    assert_eq!((contexts(&sandbox), sandbox.path("twin").metadata().unwrap().nlink()), (36, 2));
+    assert_eq!(
+        (
+            contexts(&sandbox),
+            sandbox.path("twin").metadata().unwrap().nlink()
+        ),
+        (36, 2)
+    );
     assert_eq!(sandbox.list(".kube"), CLEAN);
 }
 
@@ -190,7 +228,9 @@ fn the_mode_is_kept_and_what_is_no_writable_file_is_refused() {
     sandbox.kubemoor("config use old-1").fails(73, "read-only");
     sandbox.command("mkfifo pipe").ok();
     for name in ["pipe", "/dev/null", ".kube"] {
-        sandbox.kubemoor(&format!("{ADD} --kubeconfig {name}")).fails(73, "not a regular file");
+        sandbox
+            .kubemoor(&format!("{ADD} --kubeconfig {name}"))
+            .fails(73, "not a regular file");
     }
     assert_eq!(sandbox.config()["current-context"], arn("prod"));
 }

@@ -9,13 +9,18 @@ use crate::support::{
 /// Whether `small` is `large` with only some characters left out.
 fn is_within(small: &str, large: &str) -> bool {
     let mut rest = large.chars();
-    small.chars().all(|wanted| rest.any(|found| found == wanted))
+    small
+        .chars()
+        .all(|wanted| rest.any(|found| found == wanted))
 }
 
 /// What is left of each text once their common start and end are taken off.
 fn difference<'a>(old: &'a str, new: &'a str) -> (&'a str, &'a str) {
     let common = |pairs: &mut dyn Iterator<Item = (char, char)>| {
-        pairs.take_while(|(a, b)| a == b).map(|(a, _)| a.len_utf8()).sum::<usize>()
+        pairs
+            .take_while(|(a, b)| a == b)
+            .map(|(a, _)| a.len_utf8())
+            .sum::<usize>()
     };
     let start = common(&mut old.chars().zip(new.chars()));
     let (old, new) = (&old[start..], &new[start..]);
@@ -24,7 +29,9 @@ fn difference<'a>(old: &'a str, new: &'a str) -> (&'a str, &'a str) {
 }
 
 fn comments(text: &str) -> Vec<&str> {
-    text.lines().filter_map(|line| line.find("# c").map(|at| &line[at..])).collect()
+    text.lines()
+        .filter_map(|line| line.find("# c").map(|at| &line[at..]))
+        .collect()
 }
 
 fn has_empty_list(text: &str) -> bool {
@@ -38,7 +45,8 @@ fn check_bytes(edit: Edit, old: &str, new: &str) -> bool {
     // An empty list's spelling goes when the list is filled, and comes when it is emptied.
     let without_empties = |text: &str| {
         if has_empty_list(text) {
-            text.replace("null", "").replace(['[', ']', ' ', '\r', '\n'], "")
+            text.replace("null", "")
+                .replace(['[', ']', ' ', '\r', '\n'], "")
         } else {
             text.to_owned()
         }
@@ -63,7 +71,12 @@ fn any_sequence_of_edits_on_any_shape_changes_only_what_was_asked() {
     let cases = std::env::var("KUBEMOOR_TEST_CASES").map_or(250, |count| count.parse().unwrap());
     for seed in 0..cases {
         let mut case = Case::new(seed);
-        assert_eq!(parse(&case.text), case.model, "seed {seed} made a bad file:\n{}", case.text);
+        assert_eq!(
+            parse(&case.text),
+            case.model,
+            "seed {seed} made a bad file:\n{}",
+            case.text
+        );
         println!("seed {seed}");
         sandbox.write(".kube/config", &case.text);
         let _ = std::fs::remove_dir_all(sandbox.path(".local"));
@@ -71,7 +84,10 @@ fn any_sequence_of_edits_on_any_shape_changes_only_what_was_asked() {
             let edit = case.edit(&sandbox);
             let (old, new) = (&case.text, sandbox.read(".kube/config"));
             assert_eq!(parse(&new), case.model, "{edit:?} on\n{old}\ngave\n{new}");
-            assert!(check_bytes(edit, old, &new), "{edit:?} on\n{old}\ngave\n{new}");
+            assert!(
+                check_bytes(edit, old, &new),
+                "{edit:?} on\n{old}\ngave\n{new}"
+            );
             assert!(
                 !old.contains('\r') || new.matches('\n').count() == new.matches("\r\n").count(),
                 "mixed line ends in {new:?}"

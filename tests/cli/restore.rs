@@ -11,12 +11,17 @@ fn with_history() -> (Sandbox, String) {
 #[test]
 fn it_undoes_our_last_write_and_then_that_undoing() {
     let (sandbox, after) = with_history();
-    sandbox.kubemoor("config restore --dry-run").ok().says("- server: https://prod.eks.test");
+    sandbox
+        .kubemoor("config restore --dry-run")
+        .ok()
+        .says("- server: https://prod.eks.test");
     for expected in [large(3), after] {
         sandbox.kubemoor("config restore").ok();
         assert_eq!(sandbox.read(".kube/config"), expected);
     }
-    sandbox.kubemoor("config restore 99").fails(72, "no version 99");
+    sandbox
+        .kubemoor("config restore 99")
+        .fails(72, "no version 99");
 }
 
 #[test]
@@ -24,9 +29,16 @@ fn it_brings_back_a_file_that_is_broken_cut_off_or_gone() {
     let (sandbox, good) = with_history();
     let cut_in_a_value = &good[..good.find("eks.test\n  name").unwrap()];
     let cut_in_a_named_entry = &good[..good.find("get-token").unwrap() + 3];
-    for wreck in ["users: [\"SECRET-a", cut_in_a_value, cut_in_a_named_entry, "\0\0\0"] {
+    for wreck in [
+        "users: [\"SECRET-a",
+        cut_in_a_value,
+        cut_in_a_named_entry,
+        "\0\0\0",
+    ] {
         sandbox.write(".kube/config", wreck);
-        sandbox.kubemoor("config add --cluster-name prod").fails(72, "kubemoor config restore");
+        sandbox
+            .kubemoor("config add --cluster-name prod")
+            .fails(72, "kubemoor config restore");
         sandbox.kubemoor("config restore").ok();
         assert_eq!(sandbox.read(".kube/config"), good);
     }
@@ -45,7 +57,9 @@ fn no_burst_of_writes_pushes_out_the_version_from_before_a_wreck() {
         .says("was emptied or deleted")
         .says("/.kube/config 2`");
     for n in 0..30 {
-        sandbox.kubemoor(&format!("config add --cluster-name prod --alias a{n}")).ok();
+        sandbox
+            .kubemoor(&format!("config add --cluster-name prod --alias a{n}"))
+            .ok();
         // Another writer keeps dropping an entry, and each time a version is pinned.
         sandbox.write(
             ".kube/config",
@@ -55,9 +69,15 @@ fn no_burst_of_writes_pushes_out_the_version_from_before_a_wreck() {
                 .replace("name: x\n", &format!("name: b{n}\n")),
         );
     }
-    let listed = sandbox.kubemoor("config restore --list --output json").ok().json();
+    let listed = sandbox
+        .kubemoor("config restore --list --output json")
+        .ok()
+        .json();
     assert!(listed["versions"].as_array().unwrap().len() <= 16);
-    sandbox.kubemoor("config restore --list").ok().says("pinned 4");
+    sandbox
+        .kubemoor("config restore --list")
+        .ok()
+        .says("pinned 4");
     sandbox.kubemoor("config restore 2").ok();
     assert_eq!(sandbox.read(".kube/config"), good);
 }
@@ -75,15 +95,22 @@ fn history_is_private_and_can_be_purged() {
     assert_eq!(sandbox.files(".local"), kept);
     sandbox.kubemoor("config restore --purge").ok();
     assert!(sandbox.files(".local").is_empty());
-    sandbox.kubemoor("config restore").fails(72, "no earlier version");
+    sandbox
+        .kubemoor("config restore")
+        .fails(72, "no earlier version");
 }
 
 #[test]
 fn only_the_old_history_of_a_deleted_file_is_pruned() {
     const HISTORIES: &str = ".local/state/kubemoor/history/v1";
     let sandbox = Sandbox::new();
-    let add =
-        |file: &str| sandbox.kubemoor(&format!("config add --cluster-name prod --kubeconfig {file}")).ok();
+    let add = |file: &str| {
+        sandbox
+            .kubemoor(&format!(
+                "config add --cluster-name prod --kubeconfig {file}"
+            ))
+            .ok()
+    };
     add("stays");
     add("long-gone");
     for name in sandbox.list(HISTORIES) {
@@ -93,7 +120,14 @@ fn only_the_old_history_of_a_deleted_file_is_pruned() {
     add("just-gone");
     sandbox.command("rm long-gone just-gone").ok();
     add("new");
-    sandbox.kubemoor("config restore --kubeconfig long-gone").fails(72, "no earlier version");
-    sandbox.kubemoor("config restore --kubeconfig just-gone").ok();
-    sandbox.kubemoor("config restore --list --kubeconfig stays").ok().says("written");
+    sandbox
+        .kubemoor("config restore --kubeconfig long-gone")
+        .fails(72, "no earlier version");
+    sandbox
+        .kubemoor("config restore --kubeconfig just-gone")
+        .ok();
+    sandbox
+        .kubemoor("config restore --list --kubeconfig stays")
+        .ok()
+        .says("written");
 }

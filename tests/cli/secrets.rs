@@ -17,8 +17,14 @@ fn no_planted_secret_reaches_any_output_trace_or_record() {
     sandbox.write("jwt", "SECRET-jwt");
     sandbox.sso_login("corp", "sam", -60, true);
     let profiles = [
-        ("failing", "credential_process = helper SECRET-argument 1".to_owned()),
-        ("babbling", "credential_process = helper SECRET-argument 0".to_owned()),
+        (
+            "failing",
+            "credential_process = helper SECRET-argument 1".to_owned(),
+        ),
+        (
+            "babbling",
+            "credential_process = helper SECRET-argument 0".to_owned(),
+        ),
         (
             "denied",
             format!(
@@ -27,12 +33,18 @@ fn no_planted_secret_reaches_any_output_trace_or_record() {
                 keys("bob")
             ),
         ),
-        ("web", format!("role_arn = {}\nweb_identity_token_file = jwt", role("web"))),
+        (
+            "web",
+            format!("role_arn = {}\nweb_identity_token_file = jwt", role("web")),
+        ),
         ("sso", sso_profile("")),
     ];
     sandbox.write(
         ".aws/config",
-        profiles.iter().map(|(name, body)| format!("[profile {name}]\n{body}\n")).collect::<String>(),
+        profiles
+            .iter()
+            .map(|(name, body)| format!("[profile {name}]\n{body}\n"))
+            .collect::<String>(),
     );
     let kubeconfig = |token: &str| {
         format!(
@@ -73,20 +85,31 @@ token: SECRET-second
     sandbox.write(".kube/config", kubeconfig("SECRET-token"));
     sandbox.write("new", kubeconfig("SECRET-newer"));
     sandbox.write("torn", "users: [{token: SECRET-a, x: 'SECRET-b");
-    sandbox.write("plan", sample("cluster-replaced.json").replace("prod", "SECRET-value"));
+    sandbox.write(
+        "plan",
+        sample("cluster-replaced.json").replace("prod", "SECRET-value"),
+    );
     sandbox.write(
         "stream",
         sample("cluster-replaced.stream.jsonl").replace("namespaces/a", "SECRET-diagnostic"),
     );
 
-    let with_identity =
-        ["token", "config add --dry-run", "path", "external", "doctor", "doctor --output json"];
+    let with_identity = [
+        "token",
+        "config add --dry-run",
+        "path",
+        "external",
+        "doctor",
+        "doctor --output json",
+    ];
     let identities = profiles
         .iter()
         .map(|(name, _)| format!("--profile {name}"))
         .chain([format!("--role-arn {} --external-id SECRET-id", role("a"))]);
     let mut lines: Vec<_> = identities
-        .flat_map(|identity| with_identity.map(|command| format!("{command} --cluster-name prod {identity}")))
+        .flat_map(|identity| {
+            with_identity.map(|command| format!("{command} --cluster-name prod {identity}"))
+        })
         .collect();
     lines.extend(
         [
@@ -126,7 +149,10 @@ token: SECRET-second
         .map(str::to_owned),
     );
     for line in &lines {
-        let outcome = sandbox.kubemoor(&format!("-v {line}")).run().keeps_secrets();
+        let outcome = sandbox
+            .kubemoor(&format!("-v {line}"))
+            .run()
+            .keeps_secrets();
         assert!(
             outcome.code != 70
                 && (line.starts_with("token") && !outcome.stderr.contains("k8s-aws-v1")
@@ -135,7 +161,14 @@ token: SECRET-second
         );
     }
     sandbox.write(".kube/config", sandbox.read("torn"));
-    sandbox.kubemoor("config restore --dry-run").ok().keeps_secrets().says("+clusters:");
+    sandbox
+        .kubemoor("config restore --dry-run")
+        .ok()
+        .keeps_secrets()
+        .says("+clusters:");
     let records = sandbox.files(".local/state/kubemoor/failures");
-    assert!(records.len() >= 5 && records.values().all(|record| !record.contains("SECRET")), "{records:#?}");
+    assert!(
+        records.len() >= 5 && records.values().all(|record| !record.contains("SECRET")),
+        "{records:#?}"
+    );
 }

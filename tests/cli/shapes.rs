@@ -23,8 +23,15 @@ fn every_kind_of_empty_file_is_filled() {
         let sandbox = Sandbox::new();
         sandbox.write(".kube/config", empty);
         sandbox.kubemoor(ADD).ok();
-        assert_eq!(names(&sandbox.config(), "users"), [arn("prod")], "{empty:?}");
-        assert_eq!(sandbox.read(".kube/config").contains("# note"), empty.contains('#'));
+        assert_eq!(
+            names(&sandbox.config(), "users"),
+            [arn("prod")],
+            "{empty:?}"
+        );
+        assert_eq!(
+            sandbox.read(".kube/config").contains("# note"),
+            empty.contains('#')
+        );
     }
 }
 
@@ -32,10 +39,17 @@ fn every_kind_of_empty_file_is_filled() {
 fn a_block_scalar_that_ends_the_file_gains_no_line_feed() {
     let sandbox = Sandbox::new();
     for header in ["|", ">", "|+", "|-", "|2", "|+2 # note"] {
-        sandbox.write(".kube/config", format!("users:\n- name: a\n  user:\n    token: {header}\n      abc"));
+        sandbox.write(
+            ".kube/config",
+            format!("users:\n- name: a\n  user:\n    token: {header}\n      abc"),
+        );
         assert_eq!(entry(&sandbox.config(), "user", "a")["token"], "abc");
         sandbox.kubemoor(ADD).ok();
-        assert_eq!(entry(&sandbox.config(), "user", "a")["token"], "abc", "{header}");
+        assert_eq!(
+            entry(&sandbox.config(), "user", "a")["token"],
+            "abc",
+            "{header}"
+        );
     }
 }
 
@@ -52,7 +66,10 @@ fn utf_16_stays_utf_16() {
         };
         let path = sandbox.write(".kube/config", encode(large(2)));
         sandbox.kubemoor("config use old-1").ok();
-        assert!(std::fs::read(path).unwrap() == encode(large(2).replace("context: old-0", "context: old-1")));
+        assert!(
+            std::fs::read(path).unwrap()
+                == encode(large(2).replace("context: old-0", "context: old-1"))
+        );
     }
 }
 
@@ -69,7 +86,10 @@ fn new_entries_take_the_files_indentation_and_json_stays_json() {
     sandbox.write(".kube/config", format!("{:#}\n", parse(&large(1))));
     sandbox.kubemoor(ADD).ok();
     let text = sandbox.read(".kube/config");
-    assert_eq!(format!("{:#}\n", serde_json::from_str::<Value>(&text).unwrap()), text);
+    assert_eq!(
+        format!("{:#}\n", serde_json::from_str::<Value>(&text).unwrap()),
+        text
+    );
 }
 
 #[test]
@@ -93,7 +113,10 @@ fn of_two_equal_keys_the_last_is_edited() {
     let sandbox = Sandbox::new();
     sandbox.write(".kube/config", large(3) + "current-context: old-1\n");
     sandbox.kubemoor("config use old-2").ok();
-    assert_eq!(sandbox.read(".kube/config"), large(3) + "current-context: old-2\n");
+    assert_eq!(
+        sandbox.read(".kube/config"),
+        large(3) + "current-context: old-2\n"
+    );
 }
 
 #[test]
@@ -117,26 +140,53 @@ fn what_cannot_be_edited_safely_is_refused_with_its_line() {
         "clusters:\n- name: {name}\n  cluster: &c {{server: https://SECRET-a}}\n- {{name: b, cluster: *c}}\ncontexts:\n- {{name: x, context: {{cluster: {name}}}}}\n"
     );
     for (content, command, cause) in [
-        (anchored.clone().into_bytes(), ADD, "line 3: the edit would change a value that an alias"),
-        (anchored.into(), "config remove x", "line 3: the edit would change a value that an alias"),
         (
-            format!("x: &t {{token: SECRET-a}}\nusers:\n- name: {name}\n  user:\n    <<: *t\n").into(),
+            anchored.clone().into_bytes(),
+            ADD,
+            "line 3: the edit would change a value that an alias",
+        ),
+        (
+            anchored.into(),
+            "config remove x",
+            "line 3: the edit would change a value that an alias",
+        ),
+        (
+            format!("x: &t {{token: SECRET-a}}\nusers:\n- name: {name}\n  user:\n    <<: *t\n")
+                .into(),
             ADD,
             "line 5: the edit would change",
         ),
-        (format!("users:\n- name: {name}\n- name: {name}\n").into(), ADD, "line 3: duplicate user"),
-        (format!("users:\n- name: {name}\n  user: SECRET-a\n").into(), ADD, "line 3: user"),
+        (
+            format!("users:\n- name: {name}\n- name: {name}\n").into(),
+            ADD,
+            "line 3: duplicate user",
+        ),
+        (
+            format!("users:\n- name: {name}\n  user: SECRET-a\n").into(),
+            ADD,
+            "line 3: user",
+        ),
         (large(2)[..200].into(), ADD, "line 4: the file is cut off"),
         ("kind: Pod\n".into(), ADD, "line 1: not a kubeconfig"),
-        ("SECRET-a is just text\n".into(), ADD, "line 1: not a kubeconfig"),
-        ("kind: Config\nclusters: SECRET-a\n".into(), ADD, "line 2: `clusters` is not a list"),
+        (
+            "SECRET-a is just text\n".into(),
+            ADD,
+            "line 1: not a kubeconfig",
+        ),
+        (
+            "kind: Config\nclusters: SECRET-a\n".into(),
+            ADD,
+            "line 2: `clusters` is not a list",
+        ),
         ("a: *SECRET-a\n".into(), ADD, "line 1: not valid YAML"),
         ("a: &a [*a]\n".into(), ADD, "line 1"),
         (b"a: b\n# caf\xe9\n".into(), ADD, "line 2: not UTF-8"),
     ] {
         let sandbox = Sandbox::new();
         let path = sandbox.write(".kube/config", &content);
-        sandbox.kubemoor(command).fails(72, &format!("{}, {cause}", path.display()));
+        sandbox
+            .kubemoor(command)
+            .fails(72, &format!("{}, {cause}", path.display()));
         assert_eq!(std::fs::read(path).unwrap(), content);
     }
 }
@@ -145,24 +195,41 @@ fn what_cannot_be_edited_safely_is_refused_with_its_line() {
 #[cfg(target_os = "linux")]
 fn input_past_the_limits_is_refused_within_a_cap_on_memory_and_processor_time() {
     let sandbox = Sandbox::new();
-    let capped =
-        |command: &str| sandbox.sh(&format!("ulimit -d 65536; ulimit -t 5; exec kubemoor {command}"));
+    let capped = |command: &str| {
+        sandbox.sh(&format!(
+            "ulimit -d 65536; ulimit -t 5; exec kubemoor {command}"
+        ))
+    };
     let layers = |open: &str, close: &str, count: usize| {
         (1..40)
-            .map(|n| format!("a{n}: &a{n} {open}{}{close}\n", vec![format!("*a{}", n - 1); count].join(",")))
+            .map(|n| {
+                format!(
+                    "a{n}: &a{n} {open}{}{close}\n",
+                    vec![format!("*a{}", n - 1); count].join(",")
+                )
+            })
             .collect::<String>()
     };
     for (content, limit) in [
         (format!("a0: &a0 lol\n{}", layers("[", "]", 9)), "64 MiB"),
-        (format!("a0: &a0 {{k: v}}\n{}", layers("{<<: [", "]}", 9)), "64 MiB"),
-        (format!("a0: &a0 x\n{}", layers("[[[[", "]]]]", 1)), "limit of 128"),
+        (
+            format!("a0: &a0 {{k: v}}\n{}", layers("{<<: [", "]}", 9)),
+            "64 MiB",
+        ),
+        (
+            format!("a0: &a0 x\n{}", layers("[[[[", "]]]]", 1)),
+            "limit of 128",
+        ),
         (format!("a: {}", "[".repeat(1_000_000)), "limit of 128"),
         (format!("a:\n{}x", "- ".repeat(200)), "limit of 128"),
     ] {
         sandbox.write(".kube/config", content);
         capped("config use a").fails(72, limit);
     }
-    std::fs::File::create(sandbox.path(".kube/config")).unwrap().set_len(2 << 30).unwrap();
+    std::fs::File::create(sandbox.path(".kube/config"))
+        .unwrap()
+        .set_len(2 << 30)
+        .unwrap();
     capped("config use a").fails(72, "limit of 64 MiB");
     capped("explain .kube/config").fails(64, "limit of 1 GiB");
 }
@@ -172,7 +239,8 @@ fn what_kubectl_ignores_in_an_entry_is_no_fault() {
     let sandbox = Sandbox::new();
     let cluster = json!({"server": "http://a", "user": 5, "certificate-authority-data": base64(pki::SHARED.pem()), "insecure-skip-tls-verify": true});
     let mut config = single("a", cluster, json!({"token": "t", "namespace": 5}));
-    config["users"] = json!([config["users"][0], {"name": "b", "user": {"exec": {"args": ["a", null]}}}]);
+    config["users"] =
+        json!([config["users"][0], {"name": "b", "user": {"exec": {"args": ["a", null]}}}]);
     sandbox.write(".kube/config", yaml(&config));
     sandbox.kubemoor("config use a").ok().never_says("warning");
     sandbox.kubemoor("doctor --offline").ok();

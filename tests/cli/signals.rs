@@ -13,7 +13,9 @@ test -e "$KUBE_CONFIG_PATH" && exit 7"#;
 
 fn delivers_once(terminal: Option<&Terminal>, send: impl Fn(&Running)) {
     let sandbox = Sandbox::new();
-    let run = sandbox.kubemoor("run --cluster-name prod -- sh -c").arg(COUNTER);
+    let run = sandbox
+        .kubemoor("run --cluster-name prod -- sh -c")
+        .arg(COUNTER);
     let running = match terminal {
         Some(terminal) => terminal.spawn(run),
         None => run.spawn(),
@@ -21,7 +23,10 @@ fn delivers_once(terminal: Option<&Terminal>, send: impl Fn(&Running)) {
     eventually("the command runs", || sandbox.path("ready").exists());
     send(&running);
     running.finish().exits(7);
-    assert_eq!((sandbox.read("seen").as_str(), sandbox.list("../tmp").len()), ("signal\n", 0));
+    assert_eq!(
+        (sandbox.read("seen").as_str(), sandbox.list("../tmp").len()),
+        ("signal\n", 0)
+    );
 }
 
 #[test]
@@ -40,7 +45,9 @@ fn a_signal_to_kubemoor_alone() {
 #[test]
 fn a_signal_to_the_whole_group() {
     for terminal in [None, Some(&Terminal::open())] {
-        delivers_once(terminal, |running| kill_process_group(running.pid(), Signal::TERM).unwrap());
+        delivers_once(terminal, |running| {
+            kill_process_group(running.pid(), Signal::TERM).unwrap()
+        });
     }
 }
 

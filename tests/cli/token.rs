@@ -11,19 +11,35 @@ fn static_keys_give_a_token_for_one_cluster_without_any_call() {
     assert_eq!(outcome.identity(), user("alice"));
     assert!(verifier::verify(&outcome.token(), "staging").is_err());
     assert_eq!(
-        (outcome.stderr.as_str(), sandbox.aws.state().calls.len(), sandbox.list(".").len()),
+        (
+            outcome.stderr.as_str(),
+            sandbox.aws.state().calls.len(),
+            sandbox.list(".").len()
+        ),
         ("", 0, 0)
     );
-    let bare = sandbox.kubemoor("token --cluster-name prod --output token").ok();
-    assert_eq!(verifier::verify(bare.stdout.trim_end(), "prod"), Ok(user("alice")));
+    let bare = sandbox
+        .kubemoor("token --cluster-name prod --output token")
+        .ok();
+    assert_eq!(
+        verifier::verify(bare.stdout.trim_end(), "prod"),
+        Ok(user("alice"))
+    );
 }
 
 #[test]
 fn static_keys_with_no_region_do_not_ask_instance_metadata_for_one() {
     let sandbox = Sandbox::new();
-    let without_region =
-        |arguments| sandbox.kubemoor(arguments).unset("AWS_REGION").unset("AWS_EC2_METADATA_DISABLED");
-    assert_eq!(without_region("token --cluster-name prod").ok().identity(), user("alice"));
+    let without_region = |arguments| {
+        sandbox
+            .kubemoor(arguments)
+            .unset("AWS_REGION")
+            .unset("AWS_EC2_METADATA_DISABLED")
+    };
+    assert_eq!(
+        without_region("token --cluster-name prod").ok().identity(),
+        user("alice")
+    );
     assert!(sandbox.aws.state().calls.is_empty());
     // Describing a cluster needs a region, and the network anyway.
     without_region("config add --cluster-name prod").ok();
@@ -34,30 +50,51 @@ fn static_keys_with_no_region_do_not_ask_instance_metadata_for_one() {
 fn it_answers_in_the_version_asked_for() {
     let sandbox = Sandbox::new();
     let token = || sandbox.kubemoor("token --cluster-name prod");
-    assert_eq!(token().ok().json()["apiVersion"], info("v1beta1")["apiVersion"]);
+    assert_eq!(
+        token().ok().json()["apiVersion"],
+        info("v1beta1")["apiVersion"]
+    );
     for version in ["v1", "v1beta1", "v1alpha1"] {
-        let answer = token().env("KUBERNETES_EXEC_INFO", info(version)).ok().json();
+        let answer = token()
+            .env("KUBERNETES_EXEC_INFO", info(version))
+            .ok()
+            .json();
         assert_eq!(
             (&answer["apiVersion"], &answer["kind"]),
             (&info(version)["apiVersion"], &json!("ExecCredential"))
         );
     }
-    token().env("KUBERNETES_EXEC_INFO", info("v9")).fails(64, "unknown API version");
-    token().env("KUBERNETES_EXEC_INFO", "{").fails(64, "not JSON");
+    token()
+        .env("KUBERNETES_EXEC_INFO", info("v9"))
+        .fails(64, "unknown API version");
+    token()
+        .env("KUBERNETES_EXEC_INFO", "{")
+        .fails(64, "not JSON");
 }
 
 #[test]
 fn the_expiry_is_fourteen_minutes_or_less_if_the_credentials_end_sooner() {
     let sandbox = Sandbox::new();
-    let expiry = |run: Run| run.ok().json()["status"]["expirationTimestamp"].as_str().unwrap().to_owned();
+    let expiry = |run: Run| {
+        run.ok().json()["status"]["expirationTimestamp"]
+            .as_str()
+            .unwrap()
+            .to_owned()
+    };
     let earliest = time_in(840);
     let claimed = expiry(sandbox.kubemoor("token --cluster-name prod"));
     assert!((earliest..=time_in(840)).contains(&claimed), "{claimed}");
 
     sandbox.aws.state().session_seconds = Some(300);
-    let assumed = || sandbox.kubemoor(&format!("token --cluster-name prod --role-arn {}", role("short")));
-    let from_variables =
-        sandbox.kubemoor("token --cluster-name prod").env("AWS_CREDENTIAL_EXPIRATION", time_in(300));
+    let assumed = || {
+        sandbox.kubemoor(&format!(
+            "token --cluster-name prod --role-arn {}",
+            role("short")
+        ))
+    };
+    let from_variables = sandbox
+        .kubemoor("token --cluster-name prod")
+        .env("AWS_CREDENTIAL_EXPIRATION", time_in(300));
     for run in [from_variables, assumed(), assumed()] {
         assert!(expiry(run) <= time_in(240));
     }
@@ -73,20 +110,45 @@ fn the_host_follows_region_fips_and_dual_stack_but_no_endpoint_override() {
     for (region, switch, host) in [
         ("eu-west-1", "NONE", "sts.eu-west-1.amazonaws.com"),
         ("cn-north-1", "NONE", "sts.cn-north-1.amazonaws.com.cn"),
-        ("us-gov-west-1", "AWS_USE_FIPS_ENDPOINT", "sts.us-gov-west-1.amazonaws.com"),
-        ("us-east-2", "AWS_USE_FIPS_ENDPOINT", "sts-fips.us-east-2.amazonaws.com"),
+        (
+            "us-gov-west-1",
+            "AWS_USE_FIPS_ENDPOINT",
+            "sts.us-gov-west-1.amazonaws.com",
+        ),
+        (
+            "us-east-2",
+            "AWS_USE_FIPS_ENDPOINT",
+            "sts-fips.us-east-2.amazonaws.com",
+        ),
         ("fips-us-east-2", "NONE", "sts-fips.us-east-2.amazonaws.com"),
-        ("us-east-2", "AWS_USE_DUALSTACK_ENDPOINT", "sts.us-east-2.api.aws"),
+        (
+            "us-east-2",
+            "AWS_USE_DUALSTACK_ENDPOINT",
+            "sts.us-east-2.api.aws",
+        ),
         ("", "NONE", "sts.amazonaws.com"),
     ] {
-        let outcome =
-            sandbox.kubemoor("token --cluster-name prod").env("AWS_REGION", region).env(switch, "true").ok();
-        assert_eq!(verifier::decode(&outcome.token()).unwrap().origin, format!("https://{host}"));
+        let outcome = sandbox
+            .kubemoor("token --cluster-name prod")
+            .env("AWS_REGION", region)
+            .env(switch, "true")
+            .ok();
+        assert_eq!(
+            verifier::decode(&outcome.token()).unwrap().origin,
+            format!("https://{host}")
+        );
         assert_eq!(outcome.identity(), user("alice"));
     }
-    let emulated = sandbox.kubemoor("token --cluster-name prod --token-endpoint http://localhost:4566").ok();
-    assert_eq!(verifier::decode(&emulated.token()).unwrap().origin, "http://localhost:4566");
-    sandbox.kubemoor("token --cluster-name prod --region evil.test/").fails(64, "not a region");
+    let emulated = sandbox
+        .kubemoor("token --cluster-name prod --token-endpoint http://localhost:4566")
+        .ok();
+    assert_eq!(
+        verifier::decode(&emulated.token()).unwrap().origin,
+        "http://localhost:4566"
+    );
+    sandbox
+        .kubemoor("token --cluster-name prod --region evil.test/")
+        .fails(64, "not a region");
 }
 
 #[test]
@@ -97,11 +159,21 @@ fn an_arn_gives_the_name_and_the_region() {
         .env("AWS_REGION", "eu-west-1")
         .ok();
     assert_eq!(outcome.identity(), user("alice"));
-    assert!(verifier::decode(&outcome.token()).unwrap().origin.contains("us-east-1"));
+    assert!(
+        verifier::decode(&outcome.token())
+            .unwrap()
+            .origin
+            .contains("us-east-1")
+    );
     sandbox
-        .kubemoor(&format!("token --cluster-name {} --region eu-west-1", arn("prod")))
+        .kubemoor(&format!(
+            "token --cluster-name {} --region eu-west-1",
+            arn("prod")
+        ))
         .fails(64, "ARN is in us-east-1");
-    sandbox.kubemoor("token --cluster-name arn:aws:eks").fails(64, "not a cluster's ARN");
+    sandbox
+        .kubemoor("token --cluster-name arn:aws:eks")
+        .fails(64, "not a cluster's ARN");
 }
 
 #[test]
@@ -118,24 +190,48 @@ fn a_role_is_assumed_with_every_parameter_given() {
     assert_eq!(sandbox.identity(&flags), session("admin", "me"));
     let call = sandbox.aws.calls("AssumeRole").pop().unwrap();
     assert_eq!(
-        (call.caller, &*call.parameters["ExternalId"], &*call.parameters["DurationSeconds"]),
+        (
+            call.caller,
+            &*call.parameters["ExternalId"],
+            &*call.parameters["DurationSeconds"]
+        ),
         (Some(user("alice")), "-x", "900")
     );
     sandbox
-        .kubemoor(&format!("token --cluster-name prod --role-arn {}", role("forbidden")))
+        .kubemoor(&format!(
+            "token --cluster-name prod --role-arn {}",
+            role("forbidden")
+        ))
         .fails(67, "access denied");
-    sandbox.kubemoor("token --cluster-name prod --external-id x").fails(64, "--role-arn");
+    sandbox
+        .kubemoor("token --cluster-name prod --external-id x")
+        .fails(64, "--role-arn");
 }
 
 #[test]
 fn help_has_examples_and_completions_name_the_commands() {
     let sandbox = Sandbox::new();
-    for command in
-        ["", "token", "config add", "config import", "path", "run", "external", "explain", "doctor", "eks"]
-    {
-        sandbox.kubemoor(&format!("{command} --help")).ok().says("Example");
+    for command in [
+        "",
+        "token",
+        "config add",
+        "config import",
+        "path",
+        "run",
+        "external",
+        "explain",
+        "doctor",
+        "eks",
+    ] {
+        sandbox
+            .kubemoor(&format!("{command} --help"))
+            .ok()
+            .says("Example");
     }
     for shell in ["bash", "zsh", "fish"] {
-        sandbox.kubemoor(&format!("completions {shell}")).ok().says("update-kubeconfig");
+        sandbox
+            .kubemoor(&format!("completions {shell}"))
+            .ok()
+            .says("update-kubeconfig");
     }
 }

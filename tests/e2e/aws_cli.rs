@@ -12,16 +12,25 @@ fn signer(token: &str) -> (String, String) {
     let presigned = verifier::decode(token).unwrap();
     (
         generalise(&presigned.signer("prod").unwrap()),
-        presigned.get("X-Amz-Credential").split('/').nth(2).unwrap().to_owned(),
+        presigned
+            .get("X-Amz-Credential")
+            .split('/')
+            .nth(2)
+            .unwrap()
+            .to_owned(),
     )
 }
 
 fn exchanges(sandbox: &Sandbox) -> Vec<Call> {
     let mut calls = sandbox.aws.state().calls.clone();
-    calls.retain(|call| call.operation.starts_with("AssumeRole") || call.operation == "GetRoleCredentials");
+    calls.retain(|call| {
+        call.operation.starts_with("AssumeRole") || call.operation == "GetRoleCredentials"
+    });
     for call in &mut calls {
         call.caller = call.caller.as_deref().map(generalise);
-        call.parameters.values_mut().for_each(|value| *value = generalise(value));
+        call.parameters
+            .values_mut()
+            .for_each(|value| *value = generalise(value));
     }
     calls
 }
@@ -33,16 +42,29 @@ fn in_every_setup_both_sign_as_one_identity_after_the_same_exchanges_or_both_fai
         let [theirs, ours] = ["aws", "kubemoor"].map(|program| {
             let sandbox = setup.build().with_tools();
             let outcome = sandbox
-                .command(&format!("{program} eks get-token --cluster-name prod {}", setup.flags))
+                .command(&format!(
+                    "{program} eks get-token --cluster-name prod {}",
+                    setup.flags
+                ))
                 .run();
-            ((outcome.code == 0).then(|| signer(&outcome.token())), exchanges(&sandbox))
+            (
+                (outcome.code == 0).then(|| signer(&outcome.token())),
+                exchanges(&sandbox),
+            )
         });
         if theirs != ours || ours.0.as_ref().map(|(arn, _)| arn) != setup.expected.as_ref().ok() {
-            differences.push(format!("{}:\n  aws      {theirs:?}\n  kubemoor {ours:?}", setup.name));
+            differences.push(format!(
+                "{}:\n  aws      {theirs:?}\n  kubemoor {ours:?}",
+                setup.name
+            ));
         }
     }
     println!("{} set-ups compared", setups.len());
-    assert!(setups.len() >= 40 && differences.is_empty(), "{}", differences.join("\n"));
+    assert!(
+        setups.len() >= 40 && differences.is_empty(),
+        "{}",
+        differences.join("\n")
+    );
 }
 
 #[test]
@@ -57,7 +79,10 @@ fn both_prompt_for_mfa_and_send_the_same_parameters() {
         running.finish().exits(0);
         (signer(sandbox.read("token").trim()), exchanges(&sandbox))
     });
-    assert_eq!((&theirs, &*ours.1[0].parameters["TokenCode"]), (&ours, "123456"));
+    assert_eq!(
+        (&theirs, &*ours.1[0].parameters["TokenCode"]),
+        (&ours, "123456")
+    );
 }
 
 #[test]
@@ -78,7 +103,10 @@ fn with_the_same_keys_and_second_the_url_is_the_same() {
         let url = |outcome: Outcome| verifier::decode(&outcome.exits(0).token()).unwrap();
         // Neither takes a signing time, so kubemoor signs in every second that the AWS CLI runs.
         eventually("both sign in one second", || {
-            let (mut theirs, mut ours) = (sandbox.command(&format!("aws {arguments}")).spawn(), Vec::new());
+            let (mut theirs, mut ours) = (
+                sandbox.command(&format!("aws {arguments}")).spawn(),
+                Vec::new(),
+            );
             while theirs.child.try_wait().unwrap().is_none() {
                 ours.push(url(sandbox.kubemoor(&arguments).run()));
             }

@@ -31,8 +31,14 @@ fn a_forced_replacement() {
             .exits(75)
             .says("`triggers_replace` cannot change")
             .says("`helm_release.app` would be created again");
-        project.run(PROD_FLAG, "plan").ok().says("1 to add, 0 to change, 1 to destroy");
-        let path = project.command("kubemoor path --cluster-name prod").ok().stdout;
+        project
+            .run(PROD_FLAG, "plan")
+            .ok()
+            .says("1 to add, 0 to change, 1 to destroy");
+        let path = project
+            .command("kubemoor path --cluster-name prod")
+            .ok()
+            .stdout;
         project
             .tf("plan")
             .env("KUBE_CONFIG_PATH", path.trim_end())
@@ -52,13 +58,28 @@ fn a_count_of_zero_and_a_rename() {
             .says("its count")
             .says("terraform state rm kubernetes_config_map_v1.app");
         project.run(PROD_FLAG, "plan").ok();
-        project.command("project/apply.sh").run().exits(75).says("nothing was applied");
+        project
+            .command("project/apply.sh")
+            .run()
+            .exits(75)
+            .says("nothing was applied");
 
         project.change("main.tf", "present = false", "");
-        project.change("../cluster/main.tf", "terraform_data\" \"this", "terraform_data\" \"renamed");
-        project.change("../cluster/main.tf", "terraform_data.this", "terraform_data.renamed");
-        let explained =
-            project.explain_failure().exits(75).says("from = module.cluster.terraform_data.this[0]").stdout;
+        project.change(
+            "../cluster/main.tf",
+            "terraform_data\" \"this",
+            "terraform_data\" \"renamed",
+        );
+        project.change(
+            "../cluster/main.tf",
+            "terraform_data.this",
+            "terraform_data.renamed",
+        );
+        let explained = project
+            .explain_failure()
+            .exits(75)
+            .says("from = module.cluster.terraform_data.this[0]")
+            .stdout;
         project.command("project/apply.sh").run().exits(75);
         project.sandbox.write(
             "project/moved.tf",
@@ -72,8 +93,16 @@ fn a_count_of_zero_and_a_rename() {
 fn a_deferred_data_source() {
     for tool in TOOLS {
         let mut project = Project::applied(tool, Module::Quick, "");
-        project.change("main.tf", "module.cluster.ca", "data.external.live.result.cluster_ca_certificate");
-        project.change("main.tf", "module.cluster.endpoint", "data.external.live.result.host");
+        project.change(
+            "main.tf",
+            "module.cluster.ca",
+            "data.external.live.result.cluster_ca_certificate",
+        );
+        project.change(
+            "main.tf",
+            "module.cluster.endpoint",
+            "data.external.live.result.host",
+        );
         project.sandbox.write(
             "project/more.tf",
             r#"
@@ -105,7 +134,9 @@ fn a_cluster_deleted_outside_terraform() {
             .says("terraform state rm kubernetes_config_map_v1.app");
         project
             .sandbox
-            .sh(&format!("cd project; {tool} plan -json | kubemoor explain -"))
+            .sh(&format!(
+                "cd project; {tool} plan -json | kubemoor explain -"
+            ))
             .run()
             .exits(76)
             .says("deleted outside Terraform");
@@ -125,17 +156,34 @@ fn no_provider_block_and_no_usable_kubeconfig() {
     for tool in TOOLS {
         let project = Project::applied(tool, Module::Quick, "");
         without_provider_block(&project);
-        project.command("kubemoor config add --cluster-name prod").ok();
-        project.explain_failure().exits(76).says("KUBECONFIG is not read");
+        project
+            .command("kubemoor config add --cluster-name prod")
+            .ok();
+        project
+            .explain_failure()
+            .exits(76)
+            .says("KUBECONFIG is not read");
         project.run(PROD_FLAG, "plan").ok().says("No changes");
-        project.run(&format!("--context {}", arn("prod")), "plan").ok().says("No changes");
+        project
+            .run(&format!("--context {}", arn("prod")), "plan")
+            .ok()
+            .says("No changes");
 
         let whole = project.sandbox.read(".kube/config");
         project.sandbox.write("empty", "");
-        project.sandbox.write("half", &whole[..whole.find("contexts:").unwrap()]);
+        project
+            .sandbox
+            .write("half", &whole[..whole.find("contexts:").unwrap()]);
         for file in ["../empty", "../half", "../missing"] {
-            project.tf("plan").env("KUBE_CONFIG_PATH", file).run().exits(1).says(LOCALHOST);
-            project.run(&format!("--context prod --kubeconfig {file}"), "plan").fails(72, "hint");
+            project
+                .tf("plan")
+                .env("KUBE_CONFIG_PATH", file)
+                .run()
+                .exits(1)
+                .says(LOCALHOST);
+            project
+                .run(&format!("--context prod --kubeconfig {file}"), "plan")
+                .fails(72, "hint");
             project
                 .command("kubemoor doctor --offline")
                 .env("KUBE_CONFIG_PATH", file)
@@ -147,7 +195,10 @@ fn no_provider_block_and_no_usable_kubeconfig() {
         // The provider block went together with its resource, which is still in the state.
         let text = project.sandbox.read("project/main.tf");
         project.change("main.tf", &text[text.find("resource \"").unwrap()..], "");
-        project.explain_failure().exits(76).says("keep the provider block");
+        project
+            .explain_failure()
+            .exits(76)
+            .says("keep the provider block");
         project.command("project/apply.sh").ok();
         assert!(!PROD.has(&project.config_map()));
     }
@@ -157,31 +208,62 @@ fn no_provider_block_and_no_usable_kubeconfig() {
 fn a_stray_space_in_a_context_name_and_a_config_path_that_overrides_ours() {
     let project = Project::applied("terraform", Module::Quick, "");
     without_provider_block(&project);
-    project.command("kubemoor config add --cluster-name prod --alias prod").ok();
-    project.sandbox.write("project/more.tf", "provider \"kubernetes\" { config_context = \"prod \" }");
+    project
+        .command("kubemoor config add --cluster-name prod --alias prod")
+        .ok();
+    project.sandbox.write(
+        "project/more.tf",
+        "provider \"kubernetes\" { config_context = \"prod \" }",
+    );
     project
         .tf("plan")
         .env("KUBE_CONFIG_PATH", "~/.kube/config")
         .run()
         .exits(1)
         .says("context \"prod \" does not exist");
-    project.run("--context 'prod '", "plan").fails(72, "differs from it only in spaces");
-    project.command("project/apply.sh").run().exits(76).says("asks for the context `prod `");
+    project
+        .run("--context 'prod '", "plan")
+        .fails(72, "differs from it only in spaces");
+    project
+        .command("project/apply.sh")
+        .run()
+        .exits(76)
+        .says("asks for the context `prod `");
     project.tf("plan -out=failed").run().exits(1);
     project.explain("failed").exits(76).says("`prod `");
 
-    project.sandbox.write("project/more.tf", "provider \"kubernetes\" { config_path = \"missing\" }");
-    project.run(PROD_FLAG, "plan -out=failed").run().exits(1).says(LOCALHOST);
-    project.explain("failed").exits(76).says("overrides kubemoor's KUBE_CONFIG_PATH");
+    project.sandbox.write(
+        "project/more.tf",
+        "provider \"kubernetes\" { config_path = \"missing\" }",
+    );
+    project
+        .run(PROD_FLAG, "plan -out=failed")
+        .run()
+        .exits(1)
+        .says(LOCALHOST);
+    project
+        .explain("failed")
+        .exits(76)
+        .says("overrides kubemoor's KUBE_CONFIG_PATH");
 }
 
 #[test]
 fn an_endpoint_that_does_not_resolve_yet_is_another_error() {
     let project = Project::applied("terraform", Module::Quick, "");
     without_provider_block(&project);
-    project.sandbox.aws.set("prod", "endpoint", json!("https://not-yet.eks.test"));
-    project.run(PROD_FLAG, "plan").run().exits(1).says("lookup not-yet.eks.test").never_says(LOCALHOST);
-    project.run("--cluster-name prod --wait=1", "plan").fails(71, "DNS lookup failed");
+    project
+        .sandbox
+        .aws
+        .set("prod", "endpoint", json!("https://not-yet.eks.test"));
+    project
+        .run(PROD_FLAG, "plan")
+        .run()
+        .exits(1)
+        .says("lookup not-yet.eks.test")
+        .never_says(LOCALHOST);
+    project
+        .run("--cluster-name prod --wait=1", "plan")
+        .fails(71, "DNS lookup failed");
 }
 
 #[test]
@@ -192,11 +274,20 @@ fn inside_a_pod_an_empty_configuration_acts_on_the_runners_own_cluster() {
     project.sandbox.script("in-pod", r#"a=/var/run/secrets/kubernetes.io/serviceaccount
 mount -t tmpfs none /var/run && mkdir -p $a && cp ~/ca.crt $a && printf SECRET-static-staging >$a/token && exec "$@""#);
     project.sandbox.set("KUBERNETES_SERVICE_HOST", "127.0.0.1");
-    project.sandbox.set("KUBERNETES_SERVICE_PORT", STAGING.url.rsplit(':').next().unwrap());
-    project.command("unshare --mount in-pod terraform plan").ok().says("1 to add");
+    project.sandbox.set(
+        "KUBERNETES_SERVICE_PORT",
+        STAGING.url.rsplit(':').next().unwrap(),
+    );
+    project
+        .command("unshare --mount in-pod terraform plan")
+        .ok()
+        .says("1 to add");
     project
         .command("unshare --mount in-pod kubemoor run --cluster-name prod -- terraform plan")
         .ok()
         .says("No changes");
-    project.command("kubemoor doctor --offline --cluster-name prod").ok().says("this pod's own cluster");
+    project
+        .command("kubemoor doctor --offline --cluster-name prod")
+        .ok()
+        .says("this pod's own cluster");
 }

@@ -20,7 +20,9 @@ pub static STAGING: LazyLock<Cluster> = LazyLock::new(|| Cluster::start("staging
 static ETCD: LazyLock<Sandbox> = LazyLock::new(|| {
     let machine = Sandbox::without_keys().with_tools();
     daemon(machine.command("etcd --listen-client-urls http://127.0.0.1:2379 --advertise-client-urls http://127.0.0.1:2379 --listen-peer-urls http://127.0.0.1:2380"));
-    eventually("etcd listens", || TcpStream::connect("127.0.0.1:2379").is_ok());
+    eventually("etcd listens", || {
+        TcpStream::connect("127.0.0.1:2379").is_ok()
+    });
     machine
 });
 
@@ -42,8 +44,11 @@ pub struct Cluster {
 impl Cluster {
     fn start(name: &'static str, port: u16) -> Self {
         LazyLock::force(&ETCD);
-        let (machine, authority, tokens) =
-            (Sandbox::without_keys().with_tools(), Authority::new(), Arc::<Mutex<Vec<_>>>::default());
+        let (machine, authority, tokens) = (
+            Sandbox::without_keys().with_tools(),
+            Authority::new(),
+            Arc::<Mutex<Vec<_>>>::default(),
+        );
         let seen = tokens.clone();
         let webhook = http::serve(None, move |request| {
             let mut review = request.json();
@@ -58,7 +63,10 @@ impl Cluster {
         machine.write("ca.pem", authority.pem());
         machine.write("server.pem", certificate);
         machine.write("key.pem", key);
-        machine.write("webhook", files::single("webhook", json!({"server": webhook}), json!({})).to_string());
+        machine.write(
+            "webhook",
+            files::single("webhook", json!({"server": webhook}), json!({})).to_string(),
+        );
         daemon(machine.command(&format!(
             "kube-apiserver --etcd-servers=http://127.0.0.1:2379 --etcd-prefix=/{port} --bind-address=127.0.0.1 --advertise-address=127.0.0.1 \
              --secure-port={port} --endpoint-reconciler-type=none --authorization-mode=RBAC --service-cluster-ip-range=127.96.0.0/24 \
@@ -66,8 +74,17 @@ impl Cluster {
              --service-account-signing-key-file=key.pem --service-account-issuer=https://127.0.0.1:{port} \
              --authentication-token-webhook-config-file=webhook --authentication-token-webhook-cache-ttl=0s"
         )));
-        let cluster = Self { name, url: format!("https://127.0.0.1:{port}"), authority, tokens, machine };
-        cluster.machine.write(".kube/config", cluster.kubeconfig(cluster.certificate_user()).to_string());
+        let cluster = Self {
+            name,
+            url: format!("https://127.0.0.1:{port}"),
+            authority,
+            tokens,
+            machine,
+        };
+        cluster.machine.write(
+            ".kube/config",
+            cluster.kubeconfig(cluster.certificate_user()).to_string(),
+        );
         eventually("the API server is ready", || {
             cluster.kubectl("get --raw /readyz").run().code == 0 && cluster.has("namespace default")
         });
@@ -101,7 +118,9 @@ impl Cluster {
     }
 
     pub fn register(&self, sandbox: &Sandbox) {
-        sandbox.aws.add_at(self.name, &self.url, &self.authority.pem());
+        sandbox
+            .aws
+            .add_at(self.name, &self.url, &self.authority.pem());
     }
 }
 
@@ -113,7 +132,10 @@ pub fn machine() -> Sandbox {
 }
 
 pub fn write_chart(sandbox: &Sandbox, directory: &str) {
-    sandbox.write(&format!("{directory}/Chart.yaml"), "apiVersion: v2\nname: small\nversion: 0.1.0\n");
+    sandbox.write(
+        &format!("{directory}/Chart.yaml"),
+        "apiVersion: v2\nname: small\nversion: 0.1.0\n",
+    );
     sandbox.write(
         &format!("{directory}/templates/map.yaml"),
         "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: {{ .Release.Name }}-chart\n",
@@ -122,5 +144,8 @@ pub fn write_chart(sandbox: &Sandbox, directory: &str) {
 
 #[track_caller]
 pub fn kubectl_user(sandbox: &Sandbox) -> String {
-    sandbox.command("kubectl auth whoami -o jsonpath={.status.userInfo.username}").ok().stdout
+    sandbox
+        .command("kubectl auth whoami -o jsonpath={.status.userInfo.username}")
+        .ok()
+        .stdout
 }

@@ -10,11 +10,19 @@ fn steps(sandbox: &Sandbox) -> Vec<(String, usize)> {
     sandbox.command(&format!("strace -o trace {WRITE}")).ok();
     let (mut counts, mut steps, mut begun) = (BTreeMap::new(), Vec::new(), false);
     for line in sandbox.read("trace").lines() {
-        let Some((name, _)) = line.split_once('(') else { continue };
-        let count = counts.entry(name.to_owned()).and_modify(|count| *count += 1).or_insert(1);
+        let Some((name, _)) = line.split_once('(') else {
+            continue;
+        };
+        let count = counts
+            .entry(name.to_owned())
+            .and_modify(|count| *count += 1)
+            .or_insert(1);
         begun |= line.contains("kubemoor-lock");
         // Calls for memory and for waiting on a thread are no steps, and their number varies.
-        let varies = ["brk", "mmap", "munmap", "mremap", "mprotect", "madvise", "futex"].contains(&name);
+        let varies = [
+            "brk", "mmap", "munmap", "mremap", "mprotect", "madvise", "futex",
+        ]
+        .contains(&name);
         if begun && !varies && name != "exit_group" {
             steps.push((name.to_owned(), *count));
         }
@@ -37,23 +45,34 @@ fn kill_at_every_step(hard_link: bool) -> usize {
     reset();
     let (steps, new, mut torn) = (steps(&sandbox), sandbox.read(".kube/config"), 0);
     for wanted in ["flock", "fcntl", "fsync", "rename", "unlink"] {
-        assert!(steps.iter().any(|(name, _)| name.starts_with(wanted)), "no {wanted} in {steps:?}");
+        assert!(
+            steps.iter().any(|(name, _)| name.starts_with(wanted)),
+            "no {wanted} in {steps:?}"
+        );
     }
     for (name, count) in &steps {
         reset();
         sandbox
-            .command(&format!("strace -o trace -e inject={name}:signal=KILL:when={count} {WRITE}"))
+            .command(&format!(
+                "strace -o trace -e inject={name}:signal=KILL:when={count} {WRITE}"
+            ))
             .run()
             .exits(-9);
         let whole = [&old, &new].contains(&&sandbox.read(".kube/config"));
         torn += usize::from(!whole);
         let next = sandbox.kubemoor("config use old-2 --lock-timeout 0").ok();
-        let now = sandbox.read(".kube/config").replace("context: old-2", "context: old-0");
+        let now = sandbox
+            .read(".kube/config")
+            .replace("context: old-2", "context: old-0");
         assert!(
             (now == old || now == new) && next.mentions("recovered") != whole,
             "killed at {name} {count}"
         );
-        assert_eq!(sandbox.list(".kube"), [".config.kubemoor-lock", "config"], "killed at {name} {count}");
+        assert_eq!(
+            sandbox.list(".kube"),
+            [".config.kubemoor-lock", "config"],
+            "killed at {name} {count}"
+        );
     }
     println!("killed at {} steps", steps.len());
     torn
@@ -73,18 +92,34 @@ fn a_killed_write_in_place_is_recovered() {
 fn a_signal_during_the_write_waits_until_it_is_done() {
     let sandbox = Sandbox::new().with_tools();
     sandbox.write(".kube/config", large(5));
-    sandbox.command(&format!("strace -o trace -e inject=fsync:signal=TERM:when=1 {WRITE}")).run().exits(-15);
+    sandbox
+        .command(&format!(
+            "strace -o trace -e inject=fsync:signal=TERM:when=1 {WRITE}"
+        ))
+        .run()
+        .exits(-15);
     assert!(!sandbox.read(".kube/config").contains("old-1") && sandbox.list(".kube").len() == 2);
 }
 
 #[test]
 fn a_cached_token_opens_no_socket_and_no_certificate() {
     let sandbox = Sandbox::new().with_tools();
-    sandbox.write(".aws/config", format!("[profile sso]\n{}", setups::sso_profile("")));
+    sandbox.write(
+        ".aws/config",
+        format!("[profile sso]\n{}", setups::sso_profile("")),
+    );
     sandbox.sso_login("corp", "sam", 3600, true);
-    for identity in ["".to_owned(), "--profile sso".to_owned(), format!("--role-arn {}", aws::role("a"))] {
+    for identity in [
+        "".to_owned(),
+        "--profile sso".to_owned(),
+        format!("--role-arn {}", aws::role("a")),
+    ] {
         sandbox.identity(&identity);
-        sandbox.command(&format!("strace -f -o trace kubemoor token --cluster-name prod {identity}")).ok();
+        sandbox
+            .command(&format!(
+                "strace -f -o trace kubemoor token --cluster-name prod {identity}"
+            ))
+            .ok();
         assert!(
             ["socket", "epoll", "clone", "/ssl", "/pki"]
                 .iter()

@@ -7,7 +7,11 @@ const ADD: &str = "config add --cluster-name prod";
 const OTHER: u32 = 1234;
 
 fn owner(sandbox: &Sandbox, name: &str) -> (u32, u32) {
-    sandbox.path(name).metadata().map(|metadata| (metadata.uid(), metadata.gid())).unwrap()
+    sandbox
+        .path(name)
+        .metadata()
+        .map(|metadata| (metadata.uid(), metadata.gid()))
+        .unwrap()
 }
 
 /// A machine whose HOME belongs to another user, who can run kubemoor.
@@ -22,14 +26,18 @@ fn of_other_user() -> Sandbox {
 }
 
 fn as_other_user(sandbox: &Sandbox, arguments: &str) -> Run {
-    sandbox.command(&format!("setpriv --reuid {OTHER} --regid {OTHER} --clear-groups kubemoor {arguments}"))
+    sandbox.command(&format!(
+        "setpriv --reuid {OTHER} --regid {OTHER} --clear-groups kubemoor {arguments}"
+    ))
 }
 
 #[test]
 fn a_full_disk_changes_nothing() {
     for hard_link in [false, true] {
         let sandbox = Sandbox::new().with_tools();
-        sandbox.sh("mkdir .kube && mount -t tmpfs -o size=256k none .kube").ok();
+        sandbox
+            .sh("mkdir .kube && mount -t tmpfs -o size=256k none .kube")
+            .ok();
         let path = sandbox.write(".kube/config", large(20));
         if hard_link {
             std::fs::hard_link(path, sandbox.path(".kube/twin")).unwrap();
@@ -39,15 +47,9 @@ fn a_full_disk_changes_nothing() {
         let mut refusals = 0;
         loop {
             let outcome = sandbox.kubemoor(ADD).run();
-            assert!(
-                sandbox.list(".kube").iter().all(|name| [
-                    ".config.kubemoor-lock",
-                    "config",
-                    "filler",
-                    "twin"
-                ]
-                .contains(&name.as_str()))
-            );
+            assert!(sandbox.list(".kube").iter().all(|name| {
+                [".config.kubemoor-lock", "config", "filler", "twin"].contains(&name.as_str())
+            }));
             if outcome.code == 0 {
                 break;
             }
@@ -66,13 +68,23 @@ fn a_bind_mounted_file_is_written_in_place() {
     let sandbox = Sandbox::new().with_tools();
     sandbox.write("on-the-host", large(2));
     sandbox.write(".kube/config", "");
-    sandbox.command("mount --bind on-the-host .kube/config").ok();
-    sandbox.kubemoor(ADD).ok().says("in place, as it is a mount point");
+    sandbox
+        .command("mount --bind on-the-host .kube/config")
+        .ok();
+    sandbox
+        .kubemoor(ADD)
+        .ok()
+        .says("in place, as it is a mount point");
     assert_eq!(
-        (names(&parse(&sandbox.read("on-the-host")), "contexts").len(), sandbox.list(".kube").len()),
+        (
+            names(&parse(&sandbox.read("on-the-host")), "contexts").len(),
+            sandbox.list(".kube").len()
+        ),
         (3, 2)
     );
-    sandbox.command("mount -o remount,ro,bind .kube/config").ok();
+    sandbox
+        .command("mount -o remount,ro,bind .kube/config")
+        .ok();
     sandbox.kubemoor("config use old-1").fails(73, "read-only");
     sandbox.command("umount .kube/config").ok();
 }
@@ -82,11 +94,16 @@ fn under_sudo_everything_stays_the_users() {
     let sandbox = of_other_user();
     sandbox.kubemoor(ADD).ok();
     sandbox.kubemoor(&format!("{ADD} --alias again")).ok();
-    for name in sandbox.files(".").into_keys().chain([".kube".to_owned(), ".local/state/kubemoor".to_owned()])
+    for name in sandbox
+        .files(".")
+        .into_keys()
+        .chain([".kube".to_owned(), ".local/state/kubemoor".to_owned()])
     {
         assert_eq!(owner(&sandbox, &name), (OTHER, OTHER), "{name}");
     }
-    as_other_user(&sandbox, "config remove again").ok().never_says("warning");
+    as_other_user(&sandbox, "config remove again")
+        .ok()
+        .never_says("warning");
 }
 
 #[test]
@@ -96,7 +113,12 @@ fn root_in_another_users_home_has_a_cache_and_a_path_and_spoils_neither_for_that
     for _ in 0..2 {
         let [roots, users] =
             [sandbox.kubemoor(&path), as_other_user(&sandbox, &path)].map(|run| run.ok().stdout);
-        assert!(roots != users && [roots, users].iter().all(|path| path.contains("/.local/state/")));
+        assert!(
+            roots != users
+                && [roots, users]
+                    .iter()
+                    .all(|path| path.contains("/.local/state/"))
+        );
     }
     assert_eq!(sandbox.aws.calls("AssumeRole").len(), 2);
 }
@@ -106,23 +128,45 @@ fn another_owners_file_keeps_its_owner_and_an_unwritable_one_is_refused() {
     let sandbox = of_other_user();
     sandbox.write("shared/config", large(2));
     let switch = || as_other_user(&sandbox, "config use old-1 --kubeconfig shared/config");
-    for (directory, file, cause) in [(0o777, 0o644, "read-only"), (0o755, 0o666, "directory is read-only")] {
+    for (directory, file, cause) in [
+        (0o777, 0o644, "read-only"),
+        (0o755, 0o666, "directory is read-only"),
+    ] {
         sandbox.chmod("shared", directory);
         sandbox.chmod("shared/config", file);
         switch().fails(73, cause);
-        assert_eq!((sandbox.read("shared/config"), sandbox.list("shared").len()), (large(2), 1));
+        assert_eq!(
+            (sandbox.read("shared/config"), sandbox.list("shared").len()),
+            (large(2), 1)
+        );
     }
     sandbox.chmod("shared", 0o777);
     switch().ok().says("in place");
-    assert_eq!((owner(&sandbox, "shared/config"), sandbox.mode("shared/config")), ((0, 0), 0o666));
+    assert_eq!(
+        (
+            owner(&sandbox, "shared/config"),
+            sandbox.mode("shared/config")
+        ),
+        ((0, 0), 0o666)
+    );
 }
 
 #[test]
 fn a_member_in_a_read_only_directory_is_refused_before_another_is_written() {
-    let (mut sandbox, mut config) = (of_other_user(), single("k", cluster("https://k"), json!({})));
-    sandbox.write("shared/users", yaml(&json!({"users": config["users"].take()})));
+    let (mut sandbox, mut config) = (
+        of_other_user(),
+        single("k", cluster("https://k"), json!({})),
+    );
+    sandbox.write(
+        "shared/users",
+        yaml(&json!({"users": config["users"].take()})),
+    );
     sandbox.write("mine", yaml(&config));
-    sandbox.sh(&format!("chown {OTHER}:{OTHER} mine shared/users && chmod 755 shared")).ok();
+    sandbox
+        .sh(&format!(
+            "chown {OTHER}:{OTHER} mine shared/users && chmod 755 shared"
+        ))
+        .ok();
     sandbox.set("KUBECONFIG", "mine:shared/users");
     as_other_user(&sandbox, "config remove k").fails(73, "directory is read-only");
     assert_eq!(sandbox.read("mine"), yaml(&config));
@@ -131,9 +175,21 @@ fn a_member_in_a_read_only_directory_is_refused_before_another_is_written() {
 
 /// As `setfacl -m u:OTHER:rw` stores it: a version, then a tag, permissions and id for each entry.
 fn acl_for_other_user() -> Vec<u8> {
-    let entries: [(u16, u16, u32); 5] = [(1, 6, !0), (2, 6, OTHER), (4, 0, !0), (16, 6, !0), (32, 0, !0)];
-    let entries = entries
-        .map(|(tag, may, id)| [&tag.to_le_bytes()[..], &may.to_le_bytes(), &id.to_le_bytes()].concat());
+    let entries: [(u16, u16, u32); 5] = [
+        (1, 6, !0),
+        (2, 6, OTHER),
+        (4, 0, !0),
+        (16, 6, !0),
+        (32, 0, !0),
+    ];
+    let entries = entries.map(|(tag, may, id)| {
+        [
+            &tag.to_le_bytes()[..],
+            &may.to_le_bytes(),
+            &id.to_le_bytes(),
+        ]
+        .concat()
+    });
     [2_u32.to_le_bytes().to_vec(), entries.concat()].concat()
 }
 
@@ -145,14 +201,24 @@ fn an_acl_is_kept_and_none_is_gained_from_the_directory() {
     sandbox.chmod("shared", 0o777);
     xattr::set(&path, ACL, &acl_for_other_user()).unwrap();
     xattr::set(&path, "user.note", b"mine").unwrap();
-    sandbox.kubemoor("config use old-1 --kubeconfig shared/config").ok().never_says("in place");
+    sandbox
+        .kubemoor("config use old-1 --kubeconfig shared/config")
+        .ok()
+        .never_says("in place");
     assert_eq!(xattr::get(&path, ACL).unwrap(), Some(acl_for_other_user()));
     assert_eq!(xattr::get(&path, "user.note").unwrap().unwrap(), b"mine");
     as_other_user(&sandbox, "config use old-0 --kubeconfig shared/config").ok();
 
     xattr::remove(&path, ACL).unwrap();
-    xattr::set(sandbox.path("shared"), "system.posix_acl_default", &acl_for_other_user()).unwrap();
-    sandbox.kubemoor("config use old-1 --kubeconfig shared/config").ok();
+    xattr::set(
+        sandbox.path("shared"),
+        "system.posix_acl_default",
+        &acl_for_other_user(),
+    )
+    .unwrap();
+    sandbox
+        .kubemoor("config use old-1 --kubeconfig shared/config")
+        .ok();
     assert_eq!(xattr::get(&path, ACL).unwrap(), None);
 }
 

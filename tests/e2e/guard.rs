@@ -14,7 +14,9 @@ fn the_replacement_of_a_real_cluster_is_stopped_before_any_delete() {
             run.run().exits(75).says("`module.cluster.aws_eks_cluster.this`, because `bootstrap_self_managed_addons` cannot change")
         };
         let outside = |arguments: &str| {
-            project.sandbox.kubemoor(&format!("run --cluster-name prod -- {tool} -chdir=project {arguments}"))
+            project.sandbox.kubemoor(&format!(
+                "run --cluster-name prod -- {tool} -chdir=project {arguments}"
+            ))
         };
         stopped(outside("apply").env("TF_CLI_ARGS_apply", "-auto-approve"));
         outside("plan -out=saved").ok();
@@ -46,20 +48,35 @@ resource "terraform_data" "note" {
   provisioner "local-exec" { command = "echo ${var.plain} ${var.fleeting} >note" }
 }"#,
         );
-        project.sandbox.write("project/loses.auto.tfvars", "plain = \"loses\"");
+        project
+            .sandbox
+            .write("project/loses.auto.tfvars", "plain = \"loses\"");
         let apply = format!(
             "{tool} apply -auto-approve -var plain=a -var-file=<(echo 'fleeting = \"b\"') -target terraform_data.note -lock-timeout=5s"
         );
-        project.command("bash -c").arg(&format!("kubemoor run --cluster-name prod -- {apply}")).ok();
+        project
+            .command("bash -c")
+            .arg(&format!("kubemoor run --cluster-name prod -- {apply}"))
+            .ok();
         assert_eq!(project.sandbox.read("project/note"), "a b\n");
-        project.sandbox.write("project/more.tf", "variable \"plain\" {}");
-        project.run("--cluster-name prod", "apply -auto-approve -var plain=c").ok();
-
         project
             .sandbox
-            .write("project/more.tf", "variable \"plain\" {}\noutput \"plain\" { value = var.plain }");
-        let escaped =
-            |run: Run| run.env("TF_CLI_ARGS_apply", r#"-auto-approve -var "plain=a\.b"'\c'\ #d"#).ok();
+            .write("project/more.tf", "variable \"plain\" {}");
+        project
+            .run("--cluster-name prod", "apply -auto-approve -var plain=c")
+            .ok();
+
+        project.sandbox.write(
+            "project/more.tf",
+            "variable \"plain\" {}\noutput \"plain\" { value = var.plain }",
+        );
+        let escaped = |run: Run| {
+            run.env(
+                "TF_CLI_ARGS_apply",
+                r#"-auto-approve -var "plain=a\.b"'\c'\ #d"#,
+            )
+            .ok()
+        };
         escaped(project.tf("apply"));
         escaped(project.run("--cluster-name prod", "apply")).says("No changes");
     }
@@ -70,9 +87,15 @@ fn one_signal_lets_terraform_stop_gracefully() {
     let project = Project::applied("terraform", Module::Quick, "");
     project.sandbox.write("project/more.tf", "resource \"terraform_data\" \"slow\" {\n provisioner \"local-exec\" { command = \"touch started; sleep 60\" }\n}");
     let running = project.command("project/apply.sh").spawn();
-    eventually("the apply runs", || project.sandbox.path("project/started").exists());
+    eventually("the apply runs", || {
+        project.sandbox.path("project/started").exists()
+    });
     rustix::process::kill_process_group(running.pid(), rustix::process::Signal::INT).unwrap();
-    running.finish().exits(1).says("Interrupt received").never_says("Two interrupts");
+    running
+        .finish()
+        .exits(1)
+        .says("Interrupt received")
+        .never_says("Two interrupts");
 }
 
 /// Both clusters exist, and the next plan replaces both, so neither host is known.
@@ -81,10 +104,14 @@ fn two_clusters(tool: &'static str, person: &str, more: &str) -> Project {
     project.sandbox.use_keys(person);
     project.sandbox.write("project/more.tf", more);
     write_chart(&project.sandbox, "project/chart");
-    [&*PROD, &*STAGING].into_iter().for_each(|cluster| project.will_create(cluster, true));
+    [&*PROD, &*STAGING]
+        .into_iter()
+        .for_each(|cluster| project.will_create(cluster, true));
     project.init();
     project.run(BOTH, "apply -auto-approve").ok();
-    [&*PROD, &*STAGING].into_iter().for_each(|cluster| project.will_create(cluster, false));
+    [&*PROD, &*STAGING]
+        .into_iter()
+        .for_each(|cluster| project.will_create(cluster, false));
     project
 }
 
@@ -100,7 +127,10 @@ fn two_named_clusters_never_see_each_others_requests_and_one_left_out_stops_the_
         for (cluster, other) in [(&PROD, "staging"), (&STAGING, "prod")] {
             let tokens = cluster.tokens();
             let ours = |name| {
-                tokens.iter().filter(|token| verifier::verify(token, name) == Ok(aws::user(tool))).count()
+                tokens
+                    .iter()
+                    .filter(|token| verifier::verify(token, name) == Ok(aws::user(tool)))
+                    .count()
             };
             assert!(
                 ours(cluster.name) > 0 && ours(other) == 0,
@@ -156,19 +186,34 @@ resource "kubernetes_config_map_v1" "staging" {
         project.sandbox.write("project/more.tf", STAGING_TOO);
         project.init();
         // With no exec block of its own, the provider is let in wherever it falls back to.
-        project.run("--cluster-name staging", "apply -auto-approve").ok();
-        let stopped = project.run("--cluster-name prod", "apply -auto-approve -var tag=b").run().exits(76);
+        project
+            .run("--cluster-name staging", "apply -auto-approve")
+            .ok();
+        let stopped = project
+            .run("--cluster-name prod", "apply -auto-approve -var tag=b")
+            .run()
+            .exits(76);
         stopped.says("did not find `kubernetes_config_map_v1.staging`");
-        project.tf("state list").ok().says("kubernetes_config_map_v1.staging");
+        project
+            .tf("state list")
+            .ok()
+            .says("kubernetes_config_map_v1.staging");
     }
 }
 
 #[test]
 fn helm_releases_are_not_created_again_for_want_of_a_context() {
     for tool in TOOLS {
-        let project = two_clusters(tool, "alice", &helm_release("prod", "# config_context = \"prod\""));
+        let project = two_clusters(
+            tool,
+            "alice",
+            &helm_release("prod", "# config_context = \"prod\""),
+        );
         let apply = || project.run(&format!("{BOTH} {ALLOW}"), "apply -auto-approve");
-        apply().run().exits(76).says("`helm_release.app` would be created again");
+        apply()
+            .run()
+            .exits(76)
+            .says("`helm_release.app` would be created again");
         project.change("more.tf", "# config_context", "config_context");
         apply().ok().says("2 to add, 0 to change, 2 to destroy");
     }
@@ -177,12 +222,31 @@ fn helm_releases_are_not_created_again_for_want_of_a_context() {
 #[test]
 fn a_snapshots_static_token_reaches_no_other_host() {
     let project = Project::applied("terraform", Module::Quick, "");
+    project.sandbox.write(
+        ".kube/config",
+        STAGING
+            .kubeconfig(json!({"token": "SECRET-for-staging-only"}))
+            .to_string(),
+    );
     project
-        .sandbox
-        .write(".kube/config", STAGING.kubeconfig(json!({"token": "SECRET-for-staging-only"})).to_string());
-    project.run("--context staging", "plan").ok().says("No changes");
+        .run("--context staging", "plan")
+        .ok()
+        .says("No changes");
     let text = project.sandbox.read("project/main.tf");
-    project.change("main.tf", &text[text.find("  exec {").unwrap()..text.find("}\n\nresource").unwrap()], "");
-    project.run("--context staging", "plan").run().exits(1).says("exit code 67");
-    assert!(!PROD.tokens().iter().any(|token| token.contains("staging-only")));
+    project.change(
+        "main.tf",
+        &text[text.find("  exec {").unwrap()..text.find("}\n\nresource").unwrap()],
+        "",
+    );
+    project
+        .run("--context staging", "plan")
+        .run()
+        .exits(1)
+        .says("exit code 67");
+    assert!(
+        !PROD
+            .tokens()
+            .iter()
+            .any(|token| token.contains("staging-only"))
+    );
 }

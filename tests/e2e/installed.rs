@@ -32,8 +32,24 @@ fn serve_dns() {
             } else {
                 &[]
             };
-            let header = [0x81, 0x80, 0, 1, 0, u8::from(!record.is_empty()), 0, 0, 0, 0];
-            socket.send_to(&[&packet[..2], &header, &packet[12..end], record].concat(), asker).unwrap();
+            let header = [
+                0x81,
+                0x80,
+                0,
+                1,
+                0,
+                u8::from(!record.is_empty()),
+                0,
+                0,
+                0,
+                0,
+            ];
+            socket
+                .send_to(
+                    &[&packet[..2], &header, &packet[12..end], record].concat(),
+                    asker,
+                )
+                .unwrap();
         }
     });
 }
@@ -44,23 +60,42 @@ fn the_static_binary_works_in_an_empty_root() {
     serve_dns();
     let sandbox = Sandbox::new().with_tools();
     sandbox.write("root/etc/resolv.conf", "nameserver 127.0.0.77\n");
-    sandbox.command(&format!("cp {} root/", installed("tarball").display())).ok();
+    sandbox
+        .command(&format!("cp {} root/", installed("tarball").display()))
+        .ok();
     let add = |authority: &pki::Authority| {
         let aws = Aws::start(authority.server(&["eks.own.test"]));
         aws.add("prod");
         let run = sandbox.command("chroot root /kubemoor -v config add --cluster-name prod");
-        run.env("HOME", "/home").env("AWS_ENDPOINT_URL", aws.url.replace("127.0.0.1", "eks.own.test"))
+        run.env("HOME", "/home").env(
+            "AWS_ENDPOINT_URL",
+            aws.url.replace("127.0.0.1", "eks.own.test"),
+        )
     };
     // No test can have a certificate from a public root. One that only claims such an issuer fails
     // on its signature, and not as unknown, exactly when that root is there to check it with.
-    add(&pki::SHARED).fails(71, "UnknownIssuer").says("bundled roots");
-    add(&pki::Authority::named(&["US", "Amazon", "Amazon Root CA 3"])).fails(71, "BadSignature");
+    add(&pki::SHARED)
+        .fails(71, "UnknownIssuer")
+        .says("bundled roots");
+    add(&pki::Authority::named(&[
+        "US",
+        "Amazon",
+        "Amazon Root CA 3",
+    ]))
+    .fails(71, "BadSignature");
 
     sandbox.write("root/ca.pem", pki::SHARED.pem());
     add(&pki::SHARED).env("AWS_CA_BUNDLE", "/ca.pem").ok();
-    assert!(sandbox.read("root/home/.kube/config").contains("command: /kubemoor"));
+    assert!(
+        sandbox
+            .read("root/home/.kube/config")
+            .contains("command: /kubemoor")
+    );
     assert_eq!(
-        sandbox.command("chroot root /kubemoor token --cluster-name prod").ok().identity(),
+        sandbox
+            .command("chroot root /kubemoor token --cluster-name prod")
+            .ok()
+            .identity(),
         aws::user("alice")
     );
 }

@@ -11,8 +11,17 @@ fn the_exec_block_works_under_both_api_versions_and_doctor_shows_what_terraform_
         project.tf(&format!("apply -auto-approve -var api_version=client.authentication.k8s.io/{version} -var app=exec-{version}")).ok();
         assert!(PROD.has(&format!("configmap exec-{version}")));
     }
-    project.change("main.tf", "var.cluster_name]", "var.cluster_name, \"--profile\", \"gone\"]");
-    project.tf("plan").run().exits(1).says("kubemoor failed with exit code 65").never_says("does not exist");
+    project.change(
+        "main.tf",
+        "var.cluster_name]",
+        "var.cluster_name, \"--profile\", \"gone\"]",
+    );
+    project
+        .tf("plan")
+        .run()
+        .exits(1)
+        .says("kubemoor failed with exit code 65")
+        .never_says("does not exist");
     project
         .command("kubemoor doctor")
         .run()
@@ -28,14 +37,20 @@ fn lifecycle(tool: &'static str, example: &str, module: Module, saved: bool) {
     };
     let (mut project, wrapped) = (Project::new(tool, example, module), example == "ci-wrapper");
     if !wrapped {
-        project.sandbox.sh("mkdir project/bin && mv ../bin/kubemoor project/bin").ok();
+        project
+            .sandbox
+            .sh("mkdir project/bin && mv ../bin/kubemoor project/bin")
+            .ok();
     }
     project.will_create(&PROD, true);
     project.init();
     let one_run = |project: &Project, allow: &str, mode: &str| {
         let command = |arguments: &str| {
             if wrapped {
-                project.run(&format!("--cluster-name prod --if-absent=placeholder {allow}"), arguments)
+                project.run(
+                    &format!("--cluster-name prod --if-absent=placeholder {allow}"),
+                    arguments,
+                )
             } else {
                 project.tf(arguments)
             }
@@ -45,14 +60,22 @@ fn lifecycle(tool: &'static str, example: &str, module: Module, saved: bool) {
         }
         command(&format!("plan -out=saved {mode}")).ok();
         let empty = tempfile::tempdir().unwrap();
-        command("apply saved").env("HOME", empty.path().display()).ok()
+        command("apply saved")
+            .env("HOME", empty.path().display())
+            .ok()
     };
     one_run(&project, "", "");
     assert!(PROD.has(&project.config_map()));
 
-    project.change("main.tf", "  metadata {", "  data = { changed = \"yes\" }\n  metadata {");
+    project.change(
+        "main.tf",
+        "  metadata {",
+        "  data = { changed = \"yes\" }\n  metadata {",
+    );
     one_run(&project, "", "").says("1 changed");
-    PROD.kubectl(&format!("get {} -o yaml", project.config_map())).ok().says("changed");
+    PROD.kubectl(&format!("get {} -o yaml", project.config_map()))
+        .ok()
+        .says("changed");
 
     // A resource that is new in the same run must land on the new cluster, and only there.
     project.will_create(&NEW_PROD, false);
@@ -60,7 +83,12 @@ fn lifecycle(tool: &'static str, example: &str, module: Module, saved: bool) {
         "project/new.tf",
         "resource \"kubernetes_config_map_v1\" \"new\" {\n  metadata { name = \"${var.app}-new\" }\n}\n",
     );
-    one_run(&project, &format!("--allow-cluster-replacement={address}"), "").says("1 destroyed");
+    one_run(
+        &project,
+        &format!("--allow-cluster-replacement={address}"),
+        "",
+    )
+    .says("1 destroyed");
     let new = format!("{}-new", project.config_map());
     assert!(NEW_PROD.has(&new) && !PROD.has(&new));
     one_run(&project, "", "");
@@ -69,7 +97,9 @@ fn lifecycle(tool: &'static str, example: &str, module: Module, saved: bool) {
     assert!(!state.contains("SECRET") && !state.contains("k8s-aws-v1"));
 
     one_run(&project, "", "-destroy");
-    assert!(!NEW_PROD.has(&project.config_map()) && project.sandbox.aws.state().clusters.is_empty());
+    assert!(
+        !NEW_PROD.has(&project.config_map()) && project.sandbox.aws.state().clusters.is_empty()
+    );
 }
 
 macro_rules! lifecycles {

@@ -38,8 +38,11 @@ fn no_update_that_kubectl_acknowledged_is_lost() {
     let ours = beside(&sandbox, || {
         eventually("kubectl has written thirty times", || {
             let name = format!("theirs-{}", acknowledged.len());
-            let outcome =
-                sandbox.command(&format!("kubectl config set-cluster {name} --server=https://k")).run();
+            let outcome = sandbox
+                .command(&format!(
+                    "kubectl config set-cluster {name} --server=https://k"
+                ))
+                .run();
             // kubectl does not wait for a lock.
             if outcome.code == 0 {
                 acknowledged.push(name)
@@ -50,7 +53,11 @@ fn no_update_that_kubectl_acknowledged_is_lost() {
         });
     });
     let clusters = names(&sandbox.config(), "clusters");
-    assert!(ours > 30 && acknowledged.iter().all(|name| clusters.contains(name)) && clusters.len() >= 50);
+    assert!(
+        ours > 30
+            && acknowledged.iter().all(|name| clusters.contains(name))
+            && clusters.len() >= 50
+    );
 }
 
 #[test]
@@ -58,11 +65,23 @@ fn beside_the_aws_cli_none_of_a_thousand_contexts_is_lost() {
     let sandbox = with_contexts(1000);
     sandbox.aws.add("staging");
     let ours = beside(&sandbox, || {
-        (0..2).for_each(|_| drop(sandbox.command("aws eks update-kubeconfig --name staging").ok()))
+        (0..2).for_each(|_| {
+            drop(
+                sandbox
+                    .command("aws eks update-kubeconfig --name staging")
+                    .ok(),
+            )
+        })
     });
     let config = sandbox.config();
     for list in ["clusters", "contexts", "users"] {
-        assert_eq!(names(&config, list).iter().filter(|name| name.contains("old-")).count(), 1000);
+        assert_eq!(
+            names(&config, list)
+                .iter()
+                .filter(|name| name.contains("old-"))
+                .count(),
+            1000
+        );
     }
     assert!(ours > 2);
 }
@@ -74,11 +93,18 @@ fn kubectl_reads_generated_files_after_our_edits_as_we_meant_them() {
         let mut case = Case::new(seed);
         sandbox.write(".kube/config", &case.text);
         (0..3).for_each(|_| _ = case.edit(&sandbox));
-        let seen = sandbox.command("kubectl config view --raw -o json").ok().json();
+        let seen = sandbox
+            .command("kubectl config view --raw -o json")
+            .ok()
+            .json();
         for list in ["clusters", "contexts", "users"] {
             let mut wanted = case.model[list].as_array().cloned().unwrap_or_default();
             wanted.sort_by_key(|entry| entry["name"].as_str().map(str::to_owned));
-            assert_eq!(seen[list].as_array().cloned().unwrap_or_default(), wanted, "seed {seed}");
+            assert_eq!(
+                seen[list].as_array().cloned().unwrap_or_default(),
+                wanted,
+                "seed {seed}"
+            );
         }
         assert_eq!(
             seen["current-context"].as_str().unwrap_or(""),
@@ -107,11 +133,21 @@ fn kubectl_agrees_on_merge_order_equal_keys_and_encodings() {
         .encode_utf16()
         .flat_map(u16::to_le_bytes)
         .collect();
-    let tabbed = format!("{:#}", parse(&with_body("*b"))).replace("  ", "\t").into_bytes();
-    for content in bodies.map(|body| with_body(body).into_bytes()).into_iter().chain([utf_16, tabbed]) {
+    let tabbed = format!("{:#}", parse(&with_body("*b")))
+        .replace("  ", "\t")
+        .into_bytes();
+    for content in bodies
+        .map(|body| with_body(body).into_bytes())
+        .into_iter()
+        .chain([utf_16, tabbed])
+    {
         sandbox.write(".kube/config", content);
-        let kubectl =
-            || sandbox.command("kubectl config view -o jsonpath={.clusters[0].cluster.server}").ok().stdout;
+        let kubectl = || {
+            sandbox
+                .command("kubectl config view -o jsonpath={.clusters[0].cluster.server}")
+                .ok()
+                .stdout
+        };
         assert_eq!(
             sandbox.kubemoor("config list --output json").ok().json()["contexts"][0]["server"],
             kubectl()

@@ -77,8 +77,14 @@ impl Project {
         sandbox.set("CHECKPOINT_DISABLE", 1);
         sandbox.set("TERRAFORM", tool);
         sandbox.set("TF_VAR_app", &app);
-        let settings = json!({"role_arn": aws::role("eks"), "subnet_ids": ["subnet-1", "subnet-2"]});
-        let mut project = Self { sandbox, tool, app, settings };
+        let settings =
+            json!({"role_arn": aws::role("eks"), "subnet_ids": ["subnet-1", "subnet-2"]});
+        let mut project = Self {
+            sandbox,
+            tool,
+            app,
+            settings,
+        };
         project.set("bootstrap_addons", json!(true));
         project
     }
@@ -96,8 +102,12 @@ impl Project {
 
     /// OpenTofu finds a provider in the mirror only by its full address.
     pub fn init(&self) {
-        let more = std::fs::read_to_string(self.sandbox.path("project/more.tf")).unwrap_or_default();
-        for name in ["helm", "external"].into_iter().filter(|name| more.contains(&format!("\"{name}\""))) {
+        let more =
+            std::fs::read_to_string(self.sandbox.path("project/more.tf")).unwrap_or_default();
+        for name in ["helm", "external"]
+            .into_iter()
+            .filter(|name| more.contains(&format!("\"{name}\"")))
+        {
             let source = format!(
                 "required_providers {{\n{name} = {{ source = \"registry.terraform.io/hashicorp/{name}\" }}"
             );
@@ -108,17 +118,18 @@ impl Project {
 
     pub fn set(&mut self, key: &str, value: Value) {
         self.settings[key] = value;
-        self.sandbox
-            .write("project/terraform.tfvars.json", json!({"cluster_settings": self.settings}).to_string());
+        self.sandbox.write(
+            "project/terraform.tfvars.json",
+            json!({"cluster_settings": self.settings}).to_string(),
+        );
     }
 
     /// Makes the next creation of this cluster's name give this API server.
     pub fn will_create(&mut self, cluster: &Cluster, bootstrap_addons: bool) {
-        self.sandbox
-            .aws
-            .state()
-            .to_create
-            .insert(cluster.name.to_owned(), (cluster.url.clone(), cluster.authority.pem()));
+        self.sandbox.aws.state().to_create.insert(
+            cluster.name.to_owned(),
+            (cluster.url.clone(), cluster.authority.pem()),
+        );
         self.settings["servers"][format!("{}-{bootstrap_addons}", cluster.name)] =
             json!({"endpoint": cluster.url, "ca": cluster.authority.pem()});
         self.set("bootstrap_addons", json!(bootstrap_addons));
@@ -126,13 +137,18 @@ impl Project {
 
     #[track_caller]
     pub fn change(&self, file: &str, from: &str, to: &str) {
-        let (name, text) = (format!("project/{file}"), self.sandbox.read(&format!("project/{file}")));
+        let (name, text) = (
+            format!("project/{file}"),
+            self.sandbox.read(&format!("project/{file}")),
+        );
         assert!(text.contains(from), "no {from} in {text}");
         self.sandbox.write(&name, text.replace(from, to));
     }
 
     pub fn command(&self, line: &str) -> Run {
-        self.sandbox.command(line).directory(&self.sandbox.path("project"))
+        self.sandbox
+            .command(line)
+            .directory(&self.sandbox.path("project"))
     }
 
     pub fn tf(&self, arguments: &str) -> Run {
@@ -140,7 +156,10 @@ impl Project {
     }
 
     pub fn run(&self, flags: &str, arguments: &str) -> Run {
-        self.command(&format!("kubemoor run {flags} -- {} {arguments}", self.tool))
+        self.command(&format!(
+            "kubemoor run {flags} -- {} {arguments}",
+            self.tool
+        ))
     }
 
     /// Asserts that a plan without kubemoor dials localhost, and explains the plan that it saved.
@@ -151,7 +170,11 @@ impl Project {
     }
 
     pub fn explain(&self, plan: &str) -> Outcome {
-        self.command(&format!("kubemoor explain {plan} --terraform {}", self.tool)).run()
+        self.command(&format!(
+            "kubemoor explain {plan} --terraform {}",
+            self.tool
+        ))
+        .run()
     }
 
     pub fn config_map(&self) -> String {

@@ -3,9 +3,13 @@
 use crate::{clusters::*, project::*, support::*};
 
 fn blocks(language: &str) -> Vec<&'static str> {
-    let uses = include_str!("../../README.md").split("\n## ").find(|part| part.starts_with("Three uses"));
+    let uses = include_str!("../../README.md")
+        .split("\n## ")
+        .find(|part| part.starts_with("Three uses"));
     let fenced = uses.unwrap().split("```").skip(1).step_by(2);
-    fenced.filter_map(|block| block.strip_prefix(language)).collect()
+    fenced
+        .filter_map(|block| block.strip_prefix(language))
+        .collect()
 }
 
 #[test]
@@ -13,7 +17,8 @@ fn its_provider_block_applies_a_config_map() {
     let project = Project::new("terraform", "exec-block", Module::Real);
     PROD.register(&project.sandbox);
     let example = project.sandbox.read("project/main.tf");
-    let provider = &example[example.find("provider \"").unwrap()..example.find("resource \"").unwrap()];
+    let provider =
+        &example[example.find("provider \"").unwrap()..example.find("resource \"").unwrap()];
     project.change("main.tf", provider, &blocks("hcl").concat());
     project.init();
     project.tf("apply -auto-approve").ok();
@@ -23,10 +28,15 @@ fn its_provider_block_applies_a_config_map() {
 #[test]
 fn its_commands_do_what_it_says() {
     let mut project = Project::applied("terraform", Module::Quick, "");
-    let [token, entry, run, path] = blocks("sh")[..] else { panic!("the README's blocks have changed") };
+    let [token, entry, run, path] = blocks("sh")[..] else {
+        panic!("the README's blocks have changed")
+    };
     let paste = |project: &Project, script: &str| project.command("sh -ec").arg(script).ok();
 
-    assert_eq!(verifier::verify(paste(&project, token).stdout.trim(), "prod"), Ok(aws::user("alice")));
+    assert_eq!(
+        verifier::verify(paste(&project, token).stdout.trim(), "prod"),
+        Ok(aws::user("alice"))
+    );
 
     paste(&project, entry).says(&format!("takes us for `{}`", aws::user("alice")));
     assert_eq!(kubectl_user(&project.sandbox), aws::user("alice"));

@@ -11,9 +11,15 @@ pub const STATIC_TOKEN: &str = "SECRET-static";
 /// Gives its URL. `names` are those in its certificate.
 pub fn start(cluster: &'static str, names: &[&str]) -> String {
     http::serve(pki::SHARED.server(names), move |request| {
-        let token = request.header("authorization").trim_start_matches("Bearer ");
-        match verifier::admit(token, cluster).or((token == STATIC_TOKEN).then(|| "static".to_owned())) {
-            _ if request.path == "/version" => Response::json(200, json!({"gitVersion": "v1.34.0"})),
+        let token = request
+            .header("authorization")
+            .trim_start_matches("Bearer ");
+        match verifier::admit(token, cluster)
+            .or((token == STATIC_TOKEN).then(|| "static".to_owned()))
+        {
+            _ if request.path == "/version" => {
+                Response::json(200, json!({"gitVersion": "v1.34.0"}))
+            }
             Some(name) => Response::json(
                 201,
                 json!({"status": {"userInfo": {"username": name, "groups": ["viewers"]}}}),

@@ -45,7 +45,11 @@ pub fn secret_of(key: &str) -> String {
 
 /// The two lines of a profile.
 pub fn keys(user: &str) -> String {
-    format!("aws_access_key_id = {}\naws_secret_access_key = {}\n", key_of(user), secret_of(&key_of(user)))
+    format!(
+        "aws_access_key_id = {}\naws_secret_access_key = {}\n",
+        key_of(user),
+        secret_of(&key_of(user))
+    )
 }
 
 pub fn principal(key: &str, token: &str) -> Option<String> {
@@ -111,7 +115,10 @@ impl Aws {
             let date = DateTime::from_secs(DateTime::from(in_seconds(state.clock_offset)).secs())
                 .fmt(Format::HttpDate)
                 .unwrap();
-            let (response, delay) = (state.answer(request).header("date", date), state.delays.pop());
+            let (response, delay) = (
+                state.answer(request).header("date", date),
+                state.delays.pop(),
+            );
             drop(state);
             std::thread::sleep(delay.unwrap_or_default());
             response
@@ -124,11 +131,17 @@ impl Aws {
     }
 
     pub fn add(&self, name: &str) {
-        self.add_at(name, &format!("https://{}.eks.test", name.to_lowercase()), &pki::SHARED.pem());
+        self.add_at(
+            name,
+            &format!("https://{}.eks.test", name.to_lowercase()),
+            &pki::SHARED.pem(),
+        );
     }
 
     pub fn add_at(&self, name: &str, endpoint: &str, authority: &str) {
-        self.state().clusters.insert(name.to_owned(), cluster(name, endpoint, authority));
+        self.state()
+            .clusters
+            .insert(name.to_owned(), cluster(name, endpoint, authority));
     }
 
     pub fn set(&self, name: &str, field: &str, value: Value) {
@@ -140,7 +153,12 @@ impl Aws {
     }
 
     pub fn calls(&self, operation: &str) -> Vec<Call> {
-        self.state().calls.iter().filter(|call| call.operation == operation).cloned().collect()
+        self.state()
+            .calls
+            .iter()
+            .filter(|call| call.operation == operation)
+            .cloned()
+            .collect()
     }
 }
 
@@ -171,7 +189,11 @@ fn xml(action: &str, fields: &Value, wrapper: &str) -> Response {
         .iter()
         .filter_map(|(name, value)| Some(format!("<{name}>{}</{name}>", value.as_str()?)));
     let inner: String = strings.collect();
-    let inner = if wrapper.is_empty() { inner } else { format!("<{wrapper}>{inner}</{wrapper}>") };
+    let inner = if wrapper.is_empty() {
+        inner
+    } else {
+        format!("<{wrapper}>{inner}</{wrapper}>")
+    };
     Response::new(
         200,
         format!("<{action}Response><{action}Result>{inner}</{action}Result></{action}Response>"),
@@ -191,26 +213,36 @@ impl State {
             caller: caller.clone(),
             parameters: request.parameters.clone(),
         });
-        if let Some((_, left, response)) =
-            self.faults.iter_mut().find(|(faulty, left, _)| *faulty == operation && *left > 0)
+        if let Some((_, left, response)) = self
+            .faults
+            .iter_mut()
+            .find(|(faulty, left, _)| *faulty == operation && *left > 0)
         {
             *left -= 1;
             return response.clone();
         }
         match (operation, caller) {
             ("AssumeRole" | "GetCallerIdentity", None) => xml_error(403, "InvalidClientTokenId"),
-            ("GetCallerIdentity", Some(arn)) => {
-                xml(operation, &json!({"Arn": arn, "Account": ACCOUNT, "UserId": "AIDA"}), "")
-            }
+            ("GetCallerIdentity", Some(arn)) => xml(
+                operation,
+                &json!({"Arn": arn, "Account": ACCOUNT, "UserId": "AIDA"}),
+                "",
+            ),
             ("AssumeRole" | "AssumeRoleWithWebIdentity", _) => self.assume(operation, request),
-            (_, None) if operation.contains("Cluster") => json_error(403, "UnrecognizedClientException"),
+            (_, None) if operation.contains("Cluster") => {
+                json_error(403, "UnrecognizedClientException")
+            }
             _ if operation.contains("Cluster") => self.eks(operation, request),
             _ => self.agents(operation, request),
         }
     }
 
     fn issue(&self, role: &str, name: &str, seconds: i64) -> Value {
-        temporary(&session(role, name), self.calls.len(), self.session_seconds.unwrap_or(seconds))
+        temporary(
+            &session(role, name),
+            self.calls.len(),
+            self.session_seconds.unwrap_or(seconds),
+        )
     }
 
     fn assume(&self, operation: &str, request: &Request) -> Response {
@@ -219,7 +251,11 @@ impl State {
             return xml_error(403, "AccessDenied");
         }
         let seconds = request.parameter("DurationSeconds").parse().unwrap_or(3600);
-        xml(operation, &self.issue(role, request.parameter("RoleSessionName"), seconds), "Credentials")
+        xml(
+            operation,
+            &self.issue(role, request.parameter("RoleSessionName"), seconds),
+            "Credentials",
+        )
     }
 
     fn eks(&mut self, operation: &str, request: &Request) -> Response {
@@ -256,16 +292,24 @@ impl State {
         let camel_case = |issued: Value| json!({"accessKeyId": issued["AccessKeyId"], "secretAccessKey": issued["SecretAccessKey"], "sessionToken": issued["SessionToken"]});
         let from_agent = |mut issued: Value| {
             (issued["Token"], issued["Code"]) = (issued["SessionToken"].clone(), "Success".into());
-            issued.as_object_mut().unwrap().retain(|name, _| name != "SessionToken" && name != "Version");
+            issued
+                .as_object_mut()
+                .unwrap()
+                .retain(|name, _| name != "SessionToken" && name != "Version");
             Response::json(200, issued)
         };
         match (operation, request.path.rsplit('/').next().unwrap()) {
             // An SSO access token is `SECRET-sso-PERSON`.
             ("GetRoleCredentials", _) => {
-                match request.header("x-amz-sso_bearer_token").strip_prefix("SECRET-sso-") {
+                match request
+                    .header("x-amz-sso_bearer_token")
+                    .strip_prefix("SECRET-sso-")
+                {
                     Some(person) => {
-                        let mut issued = camel_case(self.issue(request.parameter("role_name"), person, 3600));
-                        issued["expiration"] = (DateTime::from(in_seconds(3600)).secs() * 1000).into();
+                        let mut issued =
+                            camel_case(self.issue(request.parameter("role_name"), person, 3600));
+                        issued["expiration"] =
+                            (DateTime::from(in_seconds(3600)).secs() * 1000).into();
                         Response::json(200, json!({"roleCredentials": issued}))
                     }
                     None => json_error(401, "UnauthorizedException"),
@@ -296,7 +340,9 @@ impl State {
             ("Metadata", "token") => {
                 Response::new(200, "imds").header("x-aws-ec2-metadata-token-ttl-seconds", 21600)
             }
-            ("Metadata", _) if request.header("x-aws-ec2-metadata-token") != "imds" => Response::new(401, ""),
+            ("Metadata", _) if request.header("x-aws-ec2-metadata-token") != "imds" => {
+                Response::new(401, "")
+            }
             ("Metadata", "region") => Response::new(200, "eu-north-1"),
             ("Metadata", _) if request.path.contains("availability-zone") => {
                 Response::new(200, "eu-north-1a")

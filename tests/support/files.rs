@@ -13,8 +13,8 @@ pub fn try_parse(text: &str) -> Result<Value, String> {
     let first = yaml_serde::Deserializer::from_str(text.trim_start_matches('\u{feff}'))
         .next()
         .ok_or("no document")?;
-    let mut value =
-        <yaml_serde::Value as serde::Deserialize>::deserialize(first).map_err(|error| error.to_string())?;
+    let mut value = <yaml_serde::Value as serde::Deserialize>::deserialize(first)
+        .map_err(|error| error.to_string())?;
     value.apply_merge().map_err(|error| error.to_string())?;
     serde_json::to_value(value).map_err(|error| error.to_string())
 }
@@ -60,7 +60,9 @@ pub fn yaml(config: &Value) -> String {
 pub fn large(contexts: usize) -> String {
     let authority = base64(pki::SHARED.pem().repeat(3));
     let each = |entry: &dyn Fn(&str, usize) -> String| {
-        (0..contexts).map(|n| entry(&aws::arn(&format!("old-{n}")), n)).collect::<String>()
+        (0..contexts)
+            .map(|n| entry(&aws::arn(&format!("old-{n}")), n))
+            .collect::<String>()
     };
     let clusters = each(&|arn, n| {
         format!(
@@ -68,10 +70,13 @@ pub fn large(contexts: usize) -> String {
             &authority[..1148]
         )
     });
-    let named = each(&|arn, n| format!("- context:\n    cluster: {arn}\n    user: {arn}\n  name: old-{n}\n"));
+    let named = each(&|arn, n| {
+        format!("- context:\n    cluster: {arn}\n    user: {arn}\n  name: old-{n}\n")
+    });
     let users = each(&|arn, n| {
-        let arguments = format!("--region us-east-1 eks get-token --cluster-name old-{n} --output json")
-            .replace(' ', "\n      - ");
+        let arguments =
+            format!("--region us-east-1 eks get-token --cluster-name old-{n} --output json")
+                .replace(' ', "\n      - ");
         format!(
             "- name: {arn}\n  user:\n    exec:\n      apiVersion: client.authentication.k8s.io/v1beta1\n      args:\n      - {arguments}\n      command: aws\n"
         )
@@ -89,11 +94,17 @@ impl Sandbox {
         let mut token = json!({"startUrl": SSO_URL, "region": "us-east-1", "accessToken": format!("SECRET-sso-{person}"), "expiresAt": time_in(seconds)});
         if refreshable {
             let more = json!({"clientId": "id", "clientSecret": "SECRET-client", "registrationExpiresAt": time_in(86400), "refreshToken": format!("SECRET-refresh-{person}")});
-            token.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
+            token
+                .as_object_mut()
+                .unwrap()
+                .extend(more.as_object().unwrap().clone());
         }
         let name = format!(
             ".aws/sso/cache/{}.json",
-            hex::encode(ring::digest::digest(&ring::digest::SHA1_FOR_LEGACY_USE_ONLY, key.as_bytes()))
+            hex::encode(ring::digest::digest(
+                &ring::digest::SHA1_FOR_LEGACY_USE_ONLY,
+                key.as_bytes()
+            ))
         );
         self.write(&name, token.to_string());
         name
@@ -112,7 +123,10 @@ impl Sandbox {
         self.write(
             &format!(
                 ".aws/login/cache/{}.json",
-                hex::encode(ring::digest::digest(&ring::digest::SHA256, session.as_bytes()))
+                hex::encode(ring::digest::digest(
+                    &ring::digest::SHA256,
+                    session.as_bytes()
+                ))
             ),
             token.to_string(),
         );
@@ -121,10 +135,21 @@ impl Sandbox {
 
 /// A new P-256 key as `EC PRIVATE KEY`. ring's PKCS #8 has the two numbers at fixed places.
 fn sec1_key() -> String {
-    let pkcs8 = rcgen::KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256).unwrap().serialize_der();
-    let curve = [0xA0, 0x0A, 0x06, 0x08, 0x2A, 0x86, 0x48, 0xCE, 0x3D, 0x03, 0x01, 0x07];
-    let encoded =
-        base64([&[0x30, 0x77, 0x02, 0x01, 0x01, 0x04, 0x20], &pkcs8[36..68], &curve, &pkcs8[68..]].concat());
+    let pkcs8 = rcgen::KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256)
+        .unwrap()
+        .serialize_der();
+    let curve = [
+        0xA0, 0x0A, 0x06, 0x08, 0x2A, 0x86, 0x48, 0xCE, 0x3D, 0x03, 0x01, 0x07,
+    ];
+    let encoded = base64(
+        [
+            &[0x30, 0x77, 0x02, 0x01, 0x01, 0x04, 0x20],
+            &pkcs8[36..68],
+            &curve,
+            &pkcs8[68..],
+        ]
+        .concat(),
+    );
     format!(
         "-----BEGIN EC PRIVATE KEY-----\n{}\n{}\n{}\n-----END EC PRIVATE KEY-----\n",
         &encoded[..64],

@@ -41,7 +41,11 @@ pub struct Response {
 
 impl Response {
     pub fn new(status: u16, body: impl ToString) -> Self {
-        Self { status, headers: Vec::new(), body: body.to_string() }
+        Self {
+            status,
+            headers: Vec::new(),
+            body: body.to_string(),
+        }
     }
 
     pub fn json(status: u16, body: Value) -> Self {
@@ -63,21 +67,34 @@ pub fn read_request(stream: &mut impl Read) -> io::Result<Request> {
         }
         let mut headers = [httparse::EMPTY_HEADER; 64];
         let mut parsed = httparse::Request::new(&mut headers);
-        let httparse::Status::Complete(head) = parsed.parse(&bytes).map_err(io::Error::other)? else {
+        let httparse::Status::Complete(head) = parsed.parse(&bytes).map_err(io::Error::other)?
+        else {
             continue;
         };
         let headers: BTreeMap<_, _> = parsed
             .headers
             .iter()
-            .map(|header| (header.name.to_lowercase(), String::from_utf8_lossy(header.value).into_owned()))
+            .map(|header| {
+                (
+                    header.name.to_lowercase(),
+                    String::from_utf8_lossy(header.value).into_owned(),
+                )
+            })
             .collect();
         let body = bytes[head..].to_vec();
-        if body.len() < headers.get("content-length").map_or(0, |length| length.parse().unwrap()) {
+        if body.len()
+            < headers
+                .get("content-length")
+                .map_or(0, |length| length.parse().unwrap())
+        {
             continue;
         }
         let target = parsed.path.unwrap();
         let (path, query) = target.split_once('?').unwrap_or((target, ""));
-        let form = if headers.get("content-type").is_some_and(|kind| kind.contains("form")) {
+        let form = if headers
+            .get("content-type")
+            .is_some_and(|kind| kind.contains("form"))
+        {
             &body[..]
         } else {
             &[]
@@ -96,9 +113,19 @@ pub fn read_request(stream: &mut impl Read) -> io::Result<Request> {
     }
 }
 
-fn answer(mut stream: impl Read + Write, handler: &impl Fn(&Request) -> Response) -> io::Result<()> {
-    let Response { status, headers, body } = handler(&read_request(&mut stream)?);
-    let headers: String = headers.iter().map(|(name, value)| format!("{name}: {value}\r\n")).collect();
+fn answer(
+    mut stream: impl Read + Write,
+    handler: &impl Fn(&Request) -> Response,
+) -> io::Result<()> {
+    let Response {
+        status,
+        headers,
+        body,
+    } = handler(&read_request(&mut stream)?);
+    let headers: String = headers
+        .iter()
+        .map(|(name, value)| format!("{name}: {value}\r\n"))
+        .collect();
     stream.write_all(
         format!(
             "HTTP/1.1 {status} X\r\n{headers}connection: close\r\ncontent-length: {}\r\n\r\n{body}",
@@ -131,7 +158,10 @@ pub fn serve(
     let scheme = if tls.is_some() { "https" } else { "http" };
     let port = listen(move |stream| match &tls {
         Some(config) => answer(
-            rustls::StreamOwned::new(rustls::ServerConnection::new(config.clone()).unwrap(), stream),
+            rustls::StreamOwned::new(
+                rustls::ServerConnection::new(config.clone()).unwrap(),
+                stream,
+            ),
             &handler,
         ),
         None => answer(stream, &handler),
@@ -143,7 +173,11 @@ pub fn serve(
 pub fn refusing_address() -> String {
     use rustix::net::{AddressFamily, SocketType, bind, getsockname, socket};
     let socket = socket(AddressFamily::INET, SocketType::STREAM, None).unwrap();
-    bind(&socket, &"127.0.0.1:0".parse::<std::net::SocketAddr>().unwrap()).unwrap();
+    bind(
+        &socket,
+        &"127.0.0.1:0".parse::<std::net::SocketAddr>().unwrap(),
+    )
+    .unwrap();
     let address = std::net::SocketAddr::try_from(getsockname(&socket).unwrap()).unwrap();
     std::mem::forget(socket);
     address.to_string()

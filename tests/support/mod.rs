@@ -25,14 +25,21 @@ use std::time::{Duration, Instant, SystemTime};
 pub fn eventually(what: &str, mut condition: impl FnMut() -> bool) {
     let started = Instant::now();
     while !condition() {
-        assert!(started.elapsed() < Duration::from_secs(120), "gave up waiting until {what}");
+        assert!(
+            started.elapsed() < Duration::from_secs(120),
+            "gave up waiting until {what}"
+        );
         std::thread::sleep(Duration::from_millis(10));
     }
 }
 
 pub fn in_seconds(seconds: i64) -> SystemTime {
     let distance = Duration::from_secs(seconds.unsigned_abs());
-    if seconds < 0 { SystemTime::now() - distance } else { SystemTime::now() + distance }
+    if seconds < 0 {
+        SystemTime::now() - distance
+    } else {
+        SystemTime::now() + distance
+    }
 }
 
 pub fn time_in(seconds: i64) -> String {

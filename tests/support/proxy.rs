@@ -27,9 +27,16 @@ pub struct Proxy {
 impl Proxy {
     /// `scheme` is `http`, `https` or `socks5`.
     pub fn to(server: &str, scheme: &'static str) -> Self {
-        let (server, asked) =
-            (server.rsplit('/').next().unwrap().to_owned(), Arc::<Mutex<Vec<_>>>::default());
-        let (log, tls) = (asked.clone(), pki::SHARED.server(&["127.0.0.1"]).filter(|_| scheme == "https"));
+        let (server, asked) = (
+            server.rsplit('/').next().unwrap().to_owned(),
+            Arc::<Mutex<Vec<_>>>::default(),
+        );
+        let (log, tls) = (
+            asked.clone(),
+            pki::SHARED
+                .server(&["127.0.0.1"])
+                .filter(|_| scheme == "https"),
+        );
         let port = listen(move |socket| {
             let mut client: Box<dyn Stream> = match tls.clone() {
                 Some(tls) => Box::new(rustls::StreamOwned::new(
@@ -38,8 +45,11 @@ impl Proxy {
                 )),
                 None => Box::new(socket.try_clone()?),
             };
-            let wanted =
-                if scheme == "socks5" { accept_socks(&mut client)? } else { accept_connect(&mut client)? };
+            let wanted = if scheme == "socks5" {
+                accept_socks(&mut client)?
+            } else {
+                accept_connect(&mut client)?
+            };
             log.lock().unwrap().push(wanted.trim().to_owned());
             let mut upstream = TcpStream::connect(&server)?;
             socket.set_read_timeout(Some(TURN))?;
@@ -47,7 +57,10 @@ impl Proxy {
             while relay(&mut client, &mut upstream)? && relay(&mut upstream, &mut client)? {}
             Ok(())
         });
-        Self { url: format!("{scheme}://127.0.0.1:{port}"), asked }
+        Self {
+            url: format!("{scheme}://127.0.0.1:{port}"),
+            asked,
+        }
     }
 }
 
@@ -63,7 +76,11 @@ fn relay(from: &mut impl Read, to: &mut impl Write) -> io::Result<bool> {
 fn accept_connect(client: &mut impl Stream) -> io::Result<String> {
     let request = read_request(client)?;
     client.write_all(b"HTTP/1.1 200 OK\r\n\r\n")?;
-    Ok(format!("{} {}", request.path, request.header("proxy-authorization")))
+    Ok(format!(
+        "{} {}",
+        request.path,
+        request.header("proxy-authorization")
+    ))
 }
 
 fn bytes<const N: usize>(client: &mut impl Read) -> io::Result<[u8; N]> {

@@ -68,8 +68,11 @@ impl Sandbox {
         let tools = tools();
         self.set(
             "PATH",
-            self.variables["PATH"].replacen(':', &format!(":{tools}/cluster/bin:{tools}/python/bin:"), 1)
-                + ":/usr/sbin:/sbin",
+            self.variables["PATH"].replacen(
+                ':',
+                &format!(":{tools}/cluster/bin:{tools}/python/bin:"),
+                1,
+            ) + ":/usr/sbin:/sbin",
         );
         self
     }
@@ -128,8 +131,9 @@ impl Sandbox {
 
     pub fn list(&self, directory: &str) -> Vec<String> {
         let entries = fs::read_dir(self.path(directory)).into_iter().flatten();
-        let mut names: Vec<_> =
-            entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
+        let mut names: Vec<_> = entries
+            .map(|entry| entry.unwrap().file_name().into_string().unwrap())
+            .collect();
         names.sort();
         names
     }
@@ -137,9 +141,15 @@ impl Sandbox {
     /// Every file under a directory, with its content.
     pub fn files(&self, directory: &str) -> BTreeMap<String, String> {
         let mut found = BTreeMap::new();
-        for name in self.list(directory).iter().map(|name| format!("{directory}/{name}")) {
+        for name in self
+            .list(directory)
+            .iter()
+            .map(|name| format!("{directory}/{name}"))
+        {
             match fs::read(self.path(&name)) {
-                Ok(content) => drop(found.insert(name, String::from_utf8_lossy(&content).into_owned())),
+                Ok(content) => {
+                    drop(found.insert(name, String::from_utf8_lossy(&content).into_owned()))
+                }
                 Err(_) => found.extend(self.files(&name)),
             }
         }
@@ -150,10 +160,21 @@ impl Sandbox {
     pub fn command(&self, line: &str) -> Run {
         let words = shlex::split(line).unwrap();
         let program = which::which_in(&words[0], Some(&self.variables["PATH"]), &self.home);
-        let mut command = Command::new(program.unwrap_or_else(|_| panic!("{} is not installed", words[0])));
-        command.args(&words[1..]).env_clear().envs(&self.variables).current_dir(&self.home);
-        command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        #[allow(unsafe_code, reason = "std has no stable way to start a session or reset a signal")]
+        let mut command =
+            Command::new(program.unwrap_or_else(|_| panic!("{} is not installed", words[0])));
+        command
+            .args(&words[1..])
+            .env_clear()
+            .envs(&self.variables)
+            .current_dir(&self.home);
+        command
+            .stdin(Stdio::null())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
+        #[allow(
+            unsafe_code,
+            reason = "std has no stable way to start a session or reset a signal"
+        )]
         // SAFETY: `signal` and `setsid` are bare system calls, which are safe between fork and exec.
         unsafe {
             command.pre_exec(|| {
@@ -164,7 +185,11 @@ impl Sandbox {
                 Ok(rustix::process::setsid().map(drop)?)
             });
         }
-        Run { command, input: None, line: line.to_owned() }
+        Run {
+            command,
+            input: None,
+            line: line.to_owned(),
+        }
     }
 
     pub fn kubemoor(&self, arguments: &str) -> Run {
@@ -178,7 +203,9 @@ impl Sandbox {
     /// Who a token for `prod` with these further arguments is for.
     #[track_caller]
     pub fn identity(&self, arguments: &str) -> String {
-        self.kubemoor(&format!("token --cluster-name prod {arguments}")).ok().identity()
+        self.kubemoor(&format!("token --cluster-name prod {arguments}"))
+            .ok()
+            .identity()
     }
 }
 
@@ -216,7 +243,10 @@ impl Run {
 
     pub fn stdin(mut self, input: impl Into<Vec<u8>>) -> Self {
         self.command.stdin(Stdio::piped());
-        Self { input: Some(input.into()), ..self }
+        Self {
+            input: Some(input.into()),
+            ..self
+        }
     }
 
     pub fn spawn(mut self) -> Running {
@@ -224,7 +254,10 @@ impl Run {
         if let (Some(input), Some(mut stdin)) = (self.input, child.stdin.take()) {
             std::thread::spawn(move || stdin.write_all(&input));
         }
-        Running { child, line: self.line }
+        Running {
+            child,
+            line: self.line,
+        }
     }
 
     pub fn run(self) -> Outcome {
@@ -242,7 +275,12 @@ impl Run {
         let outcome = self.run().exits(code).says(cause).keeps_secrets();
         assert!(outcome.stdout.is_empty(), "{outcome}");
         assert!(
-            outcome.stderr.lines().filter(|line| line.starts_with("error: ")).count() == 1
+            outcome
+                .stderr
+                .lines()
+                .filter(|line| line.starts_with("error: "))
+                .count()
+                == 1
                 && outcome.stderr.contains("\nhint: "),
             "{outcome}"
         );
@@ -262,8 +300,17 @@ impl Running {
     pub fn finish(self) -> Outcome {
         let output = self.child.wait_with_output().unwrap();
         let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
-        let code = output.status.code().or(output.status.signal().map(|signal| -signal)).unwrap();
-        Outcome { code, stdout: text(&output.stdout), stderr: text(&output.stderr), line: self.line }
+        let code = output
+            .status
+            .code()
+            .or(output.status.signal().map(|signal| -signal))
+            .unwrap();
+        Outcome {
+            code,
+            stdout: text(&output.stdout),
+            stderr: text(&output.stderr),
+            line: self.line,
+        }
     }
 }
 
@@ -313,9 +360,20 @@ impl Outcome {
     /// Neither plainly, nor as base64 at any of its three alignments. A token on stdout is allowed.
     #[track_caller]
     pub fn keeps_secrets(self) -> Self {
-        let words = self.stdout.split(['"', '\n']).filter(|word| !word.starts_with("k8s-aws-v1."));
+        let words = self
+            .stdout
+            .split(['"', '\n'])
+            .filter(|word| !word.starts_with("k8s-aws-v1."));
         let shown = words.collect::<String>() + &self.stderr;
-        for mark in ["SECRET/", "SECRET-", "SECRET+", "SECRET in", "U0VDUkVU", "NFQ1JFV", "TRUNSRV"] {
+        for mark in [
+            "SECRET/",
+            "SECRET-",
+            "SECRET+",
+            "SECRET in",
+            "U0VDUkVU",
+            "NFQ1JFV",
+            "TRUNSRV",
+        ] {
             assert!(!shown.contains(mark), "a secret shows\n{self}");
         }
         self

@@ -19,7 +19,11 @@ pub struct Setup {
     pub expected: Result<String, (i32, &'static str)>,
 }
 
-fn setup(name: &'static str, config: impl ToString, expected: Result<String, (i32, &'static str)>) -> Setup {
+fn setup(
+    name: &'static str,
+    config: impl ToString,
+    expected: Result<String, (i32, &'static str)>,
+) -> Setup {
     let credentials = format!("[default]\n{}[base]\n{}", keys("default"), keys("base"));
     Setup {
         name,
@@ -48,11 +52,17 @@ fn bare(name: &'static str, expected: Result<String, (i32, &'static str)>) -> Se
 
 impl Setup {
     fn credentials(self, credentials: impl ToString) -> Self {
-        Self { credentials: credentials.to_string(), ..self }
+        Self {
+            credentials: credentials.to_string(),
+            ..self
+        }
     }
 
     fn flags(self, flags: impl ToString) -> Self {
-        Self { flags: flags.to_string(), ..self }
+        Self {
+            flags: flags.to_string(),
+            ..self
+        }
     }
 
     fn prepare(self, prepare: fn(&mut Sandbox)) -> Self {
@@ -65,7 +75,8 @@ impl Setup {
     }
 
     fn env_keys(self) -> Self {
-        self.set("AWS_ACCESS_KEY_ID", key_of("env")).set("AWS_SECRET_ACCESS_KEY", secret_of(&key_of("env")))
+        self.set("AWS_ACCESS_KEY_ID", key_of("env"))
+            .set("AWS_SECRET_ACCESS_KEY", secret_of(&key_of("env")))
     }
 
     fn env_session(self, variable: &'static str) -> Self {
@@ -75,7 +86,8 @@ impl Setup {
     }
 
     fn web_identity(self) -> Self {
-        self.set("AWS_WEB_IDENTITY_TOKEN_FILE", "jwt").set("AWS_ROLE_ARN", role("web"))
+        self.set("AWS_WEB_IDENTITY_TOKEN_FILE", "jwt")
+            .set("AWS_ROLE_ARN", role("web"))
     }
 
     fn container(self) -> Self {
@@ -93,7 +105,10 @@ impl Setup {
         sandbox.write(".aws/config", self.config.replace("{aws}", &url));
         sandbox.write(".aws/credentials", &self.credentials);
         sandbox.write("jwt", "SECRET-jwt");
-        sandbox.write("$HOME #1;.json", temporary(&user("process"), 1, 3600).to_string());
+        sandbox.write(
+            "$HOME #1;.json",
+            temporary(&user("process"), 1, 3600).to_string(),
+        );
         for (name, value) in &self.variables {
             sandbox.set(name, value.replace("{aws}", &url));
         }
@@ -111,7 +126,10 @@ pub fn generalise(text: &str) -> String {
 }
 
 pub fn all() -> Vec<Setup> {
-    [keys_and_files(), roles(), logins(), machines()].into_iter().flatten().collect()
+    [keys_and_files(), roles(), logins(), machines()]
+        .into_iter()
+        .flatten()
+        .collect()
 }
 
 const PROCESS: &str = r#"credential_process = cat "$HOME #1;.json""#;
@@ -122,19 +140,31 @@ fn keys_and_files() -> Vec<Setup> {
         bare("nothing", Err((65, "no AWS credentials"))),
         setup("default profile", "", is("default")),
         setup("environment beats default", "", is("env")).env_keys(),
-        setup("--profile beats environment", "", is("base")).env_keys().flags("--profile base"),
-        setup("environment beats AWS_PROFILE", "", is("env")).env_keys().set("AWS_PROFILE", "base"),
-        setup("missing --profile", "", Err((65, "`nope` does not exist"))).flags("--profile nope"),
-        setup("missing AWS_PROFILE beside keys", "", Err((65, "`nope` does not exist")))
+        setup("--profile beats environment", "", is("base"))
             .env_keys()
-            .set("AWS_PROFILE", "nope"),
+            .flags("--profile base"),
+        setup("environment beats AWS_PROFILE", "", is("env"))
+            .env_keys()
+            .set("AWS_PROFILE", "base"),
+        setup("missing --profile", "", Err((65, "`nope` does not exist"))).flags("--profile nope"),
+        setup(
+            "missing AWS_PROFILE beside keys",
+            "",
+            Err((65, "`nope` does not exist")),
+        )
+        .env_keys()
+        .set("AWS_PROFILE", "nope"),
         setup("empty AWS_PROFILE", "", Err((65, "set but empty"))).set("AWS_PROFILE", ""),
         setup("AWS_DEFAULT_PROFILE", "", is("base")).set("AWS_DEFAULT_PROFILE", "base"),
         setup("both profile variables", "", is("base"))
             .set("AWS_PROFILE", "base")
             .set("AWS_DEFAULT_PROFILE", "default"),
-        setup("half a key pair", "", Err((65, "AWS_SECRET_ACCESS_KEY is not")))
-            .set("AWS_ACCESS_KEY_ID", "AKIAX"),
+        setup(
+            "half a key pair",
+            "",
+            Err((65, "AWS_SECRET_ACCESS_KEY is not")),
+        )
+        .set("AWS_ACCESS_KEY_ID", "AKIAX"),
         setup("empty key variable", "", is("default")).set("AWS_ACCESS_KEY_ID", ""),
         setup("AWS_SESSION_TOKEN", "", is("temporary")).env_session("AWS_SESSION_TOKEN"),
         setup("AWS_SECURITY_TOKEN", "", is("temporary"))
@@ -147,19 +177,42 @@ fn keys_and_files() -> Vec<Setup> {
             .env_keys()
             .set("AWS_CREDENTIAL_EXPIRATION", time_in(-60)),
         profile("keys in the config file", keys("config"), is("config")),
-        profile("half a key pair in a profile", "aws_access_key_id = AKIAX", Err((65, "half of a key pair"))),
-        profile("profile without credentials", "region = us-east-1", Err((65, "no AWS credentials")))
-            .env_keys(),
-        setup("credentials file beats config file", format!("[default]\n{}", keys("config")), is("default")),
+        profile(
+            "half a key pair in a profile",
+            "aws_access_key_id = AKIAX",
+            Err((65, "half of a key pair")),
+        ),
+        profile(
+            "profile without credentials",
+            "region = us-east-1",
+            Err((65, "no AWS credentials")),
+        )
+        .env_keys(),
+        setup(
+            "credentials file beats config file",
+            format!("[default]\n{}", keys("config")),
+            is("default"),
+        ),
         profile(
             "key: value, capitals, indentation and CRLF",
-            keys("colon").replace(" = ", ": ").replace("aws_", "  AWS_").replace('\n', "\r\n; note\r\n"),
+            keys("colon")
+                .replace(" = ", ": ")
+                .replace("aws_", "  AWS_")
+                .replace('\n', "\r\n; note\r\n"),
             is("colon"),
         ),
-        setup("quoted profile name", format!("[profile \"a b\"] # note\n{}", keys("quoted")), is("quoted"))
-            .flags("--profile 'a b'"),
-        setup("[profile default]", format!("[profile default]\n{}", keys("named")), is("named"))
-            .credentials(""),
+        setup(
+            "quoted profile name",
+            format!("[profile \"a b\"] # note\n{}", keys("quoted")),
+            is("quoted"),
+        )
+        .flags("--profile 'a b'"),
+        setup(
+            "[profile default]",
+            format!("[profile default]\n{}", keys("named")),
+            is("named"),
+        )
+        .credentials(""),
         setup(
             "section without the word profile",
             format!("[p]\n{}", keys("no")),
@@ -172,16 +225,42 @@ fn keys_and_files() -> Vec<Setup> {
             is("inherited"),
         )
         .flags("--profile p"),
-        setup("repeated section", "[default]\n[default]\n", Err((65, "line 2"))),
-        setup("line without a value", "[default]\nSECRET-stray\n", Err((65, "line 2"))).env_keys(),
-        profile("nested block", format!("s3 =\n  aws_access_key_id = no\n{}", keys("outer")), is("outer")),
-        setup("file named by a variable", format!("[default]\n{}", keys("moved")), is("moved"))
-            .set("AWS_SHARED_CREDENTIALS_FILE", "${HOME}/.aws/config"),
-        bare("boto file", is("boto"))
-            .prepare(|sandbox| drop(sandbox.write(".boto", format!("[Credentials]\n{}", keys("boto"))))),
+        setup(
+            "repeated section",
+            "[default]\n[default]\n",
+            Err((65, "line 2")),
+        ),
+        setup(
+            "line without a value",
+            "[default]\nSECRET-stray\n",
+            Err((65, "line 2")),
+        )
+        .env_keys(),
+        profile(
+            "nested block",
+            format!("s3 =\n  aws_access_key_id = no\n{}", keys("outer")),
+            is("outer"),
+        ),
+        setup(
+            "file named by a variable",
+            format!("[default]\n{}", keys("moved")),
+            is("moved"),
+        )
+        .set("AWS_SHARED_CREDENTIALS_FILE", "${HOME}/.aws/config"),
+        bare("boto file", is("boto")).prepare(|sandbox| {
+            drop(sandbox.write(".boto", format!("[Credentials]\n{}", keys("boto"))))
+        }),
         profile("process, split without a shell", PROCESS, is("process")),
-        setup("credentials file beats process", format!("[default]\n{PROCESS}"), is("default")),
-        profile("process beats config keys", format!("{}{PROCESS}", keys("config")), is("process")),
+        setup(
+            "credentials file beats process",
+            format!("[default]\n{PROCESS}"),
+            is("default"),
+        ),
+        profile(
+            "process beats config keys",
+            format!("{}{PROCESS}", keys("config")),
+            is("process"),
+        ),
         profile(
             "process with partial SSO keys",
             format!("sso_start_url = {SSO_URL}\nsso_region = us-east-1\n{PROCESS}"),
@@ -208,8 +287,12 @@ fn roles() -> Vec<Setup> {
     vec![
         setup("--role-arn", "", Ok(session("flag", "EKSGetTokenAuth")))
             .flags(format!("--role-arn {}", role("flag"))),
-        profile("--role on a role profile", from_base(""), Ok(session("flag", "EKSGetTokenAuth")))
-            .flags(format!("--profile p --role {}", role("flag"))),
+        profile(
+            "--role on a role profile",
+            from_base(""),
+            Ok(session("flag", "EKSGetTokenAuth")),
+        )
+        .flags(format!("--profile p --role {}", role("flag"))),
         profile("source_profile", from_base(""), is("a")),
         profile(
             "every role parameter",
@@ -220,30 +303,58 @@ fn roles() -> Vec<Setup> {
             "chain",
             assumes(
                 "b",
-                &format!("source_profile = q\n[profile q]\n{}", from_base("role_session_name = hop")),
+                &format!(
+                    "source_profile = q\n[profile q]\n{}",
+                    from_base("role_session_name = hop")
+                ),
             ),
             is("b"),
         ),
-        profile("self-reference", assumes("a", &format!("source_profile = p\n{}", keys("own"))), is("a")),
+        profile(
+            "self-reference",
+            assumes("a", &format!("source_profile = p\n{}", keys("own"))),
+            is("a"),
+        ),
         profile(
             "source with keys and a role",
-            assumes("b", &format!("source_profile = q\n[profile q]\n{}", from_base(&keys("q")))),
+            assumes(
+                "b",
+                &format!("source_profile = q\n[profile q]\n{}", from_base(&keys("q"))),
+            ),
             is("b"),
         ),
         profile(
             "cycle",
-            assumes("a", &format!("source_profile = q\n[profile q]\n{}", assumes("b", "source_profile = p"))),
+            assumes(
+                "a",
+                &format!(
+                    "source_profile = q\n[profile q]\n{}",
+                    assumes("b", "source_profile = p")
+                ),
+            ),
             Err((65, "cycle: p -> q -> p")),
         ),
-        profile("missing source", assumes("a", "source_profile = nope"), Err((65, "`nope` does not exist"))),
-        profile("role with no source", assumes("a", &keys("own")), Err((65, "exactly one of"))),
+        profile(
+            "missing source",
+            assumes("a", "source_profile = nope"),
+            Err((65, "`nope` does not exist")),
+        ),
+        profile(
+            "role with no source",
+            assumes("a", &keys("own")),
+            Err((65, "exactly one of")),
+        ),
         profile(
             "role with two sources",
             from_base("credential_source = Environment"),
             Err((65, "exactly one of")),
         )
         .env_keys(),
-        profile("denied role", assumes("forbidden", "source_profile = base"), Err((67, "access denied"))),
+        profile(
+            "denied role",
+            assumes("forbidden", "source_profile = base"),
+            Err((67, "access denied")),
+        ),
         profile(
             "source is a process",
             assumes("a", &format!("source_profile = q\n[profile q]\n{PROCESS}")),
@@ -254,38 +365,70 @@ fn roles() -> Vec<Setup> {
             from_base(""),
             keys("base")
         )),
-        profile("credential_source Environment", assumes("a", "credential_source = Environment"), is("a"))
-            .env_keys(),
+        profile(
+            "credential_source Environment",
+            assumes("a", "credential_source = Environment"),
+            is("a"),
+        )
+        .env_keys(),
         profile(
             "credential_source with nothing",
             assumes("a", "credential_source = Environment"),
             Err((65, "gives no credentials")),
         ),
-        profile("credential_source EcsContainer", assumes("a", "credential_source = EcsContainer"), is("a"))
-            .container(),
+        profile(
+            "credential_source EcsContainer",
+            assumes("a", "credential_source = EcsContainer"),
+            is("a"),
+        )
+        .container(),
         profile(
             "credential_source Ec2InstanceMetadata",
             assumes("a", "credential_source = Ec2InstanceMetadata"),
             is("a"),
         )
         .instance(),
-        profile("endpoint from a services section", from_base(&services("{aws}")), is("a"))
-            .prepare(|sandbox| drop(sandbox.variables.remove("AWS_ENDPOINT_URL"))),
+        profile(
+            "endpoint from a services section",
+            from_base(&services("{aws}")),
+            is("a"),
+        )
+        .prepare(|sandbox| drop(sandbox.variables.remove("AWS_ENDPOINT_URL"))),
         setup("web identity beats default keys", "", is("web")).web_identity(),
-        setup("web identity with a session name", "", Ok(session("web", "pod")))
+        setup(
+            "web identity with a session name",
+            "",
+            Ok(session("web", "pod")),
+        )
+        .web_identity()
+        .set("AWS_ROLE_SESSION_NAME", "pod"),
+        setup("--profile beats web identity", "", Ok(user("base")))
             .web_identity()
-            .set("AWS_ROLE_SESSION_NAME", "pod"),
-        setup("--profile beats web identity", "", Ok(user("base"))).web_identity().flags("--profile base"),
+            .flags("--profile base"),
         setup("web identity without a role", "", Err((65, "no role")))
             .set("AWS_WEB_IDENTITY_TOKEN_FILE", "jwt"),
-        setup("web identity without its file", "", Err((65, "cannot read gone")))
-            .web_identity()
-            .set("AWS_WEB_IDENTITY_TOKEN_FILE", "gone"),
-        profile("web identity in a profile", assumes("web", "web_identity_token_file = jwt"), is("web")),
-        profile("AWS_CA_BUNDLE", from_base(""), is("a")).prepare(over_tls).set("AWS_CA_BUNDLE", "ca.pem"),
+        setup(
+            "web identity without its file",
+            "",
+            Err((65, "cannot read gone")),
+        )
+        .web_identity()
+        .set("AWS_WEB_IDENTITY_TOKEN_FILE", "gone"),
+        profile(
+            "web identity in a profile",
+            assumes("web", "web_identity_token_file = jwt"),
+            is("web"),
+        ),
+        profile("AWS_CA_BUNDLE", from_base(""), is("a"))
+            .prepare(over_tls)
+            .set("AWS_CA_BUNDLE", "ca.pem"),
         profile("ca_bundle", from_base("ca_bundle = ca.pem"), is("a")).prepare(over_tls),
-        profile("untrusted certificate", from_base("max_attempts = 1"), Err((71, "AWS_CA_BUNDLE")))
-            .prepare(over_tls),
+        profile(
+            "untrusted certificate",
+            from_base("max_attempts = 1"),
+            Err((71, "AWS_CA_BUNDLE")),
+        )
+        .prepare(over_tls),
     ]
 }
 
@@ -306,7 +449,10 @@ fn logins() -> Vec<Setup> {
         "sso_account_id = 111122223333\nsso_role_name = dev\nsso_start_url = {SSO_URL}\nsso_region = us-east-1"
     );
     let logged_in: fn(&mut Sandbox) = |sandbox| drop(sandbox.sso_login("corp", "sam", 3600, false));
-    let (sam, again) = (|| Ok(session("dev", "sam")), || Err((66, "run: aws sso login --profile p")));
+    let (sam, again) = (
+        || Ok(session("dev", "sam")),
+        || Err((66, "run: aws sso login --profile p")),
+    );
     let console = "login_session = arn:aws:iam::111122223333:user/sam";
     vec![
         profile("SSO session", sso_profile(""), sam()).prepare(logged_in),
@@ -332,25 +478,44 @@ fn logins() -> Vec<Setup> {
         profile("SSO never logged in", sso_profile(""), again()),
         profile("legacy SSO", &legacy, sam())
             .prepare(|sandbox| drop(sandbox.sso_login(SSO_URL, "sam", 3600, false))),
-        profile("incomplete SSO", "sso_role_name = dev", Err((65, "has no sso_start_url"))),
+        profile(
+            "incomplete SSO",
+            "sso_role_name = dev",
+            Err((65, "has no sso_start_url")),
+        ),
         profile(
             "role from SSO",
-            format!("role_arn = {}\nsource_profile = q\n[profile q]\n{}", role("a"), sso_profile("")),
+            format!(
+                "role_arn = {}\nsource_profile = q\n[profile q]\n{}",
+                role("a"),
+                sso_profile("")
+            ),
             Ok(session("a", "*")),
         )
         .prepare(logged_in),
         profile("aws login", console, Ok(session("console", "first")))
             .prepare(|sandbox| sandbox.console_login(&user("sam"), 3600)),
-        profile("aws login refresh", console, Ok(session("console", "refreshed")))
-            .prepare(|sandbox| sandbox.console_login(&user("sam"), -60)),
-        profile("aws login never made", console, Err((66, "run: aws login --profile p"))),
+        profile(
+            "aws login refresh",
+            console,
+            Ok(session("console", "refreshed")),
+        )
+        .prepare(|sandbox| sandbox.console_login(&user("sam"), -60)),
+        profile(
+            "aws login never made",
+            console,
+            Err((66, "run: aws login --profile p")),
+        ),
     ]
 }
 
 fn machines() -> Vec<Setup> {
     let node = || Ok(session("node", "i-1"));
-    let flaky: fn(&mut Sandbox) =
-        |sandbox| sandbox.aws.fail("Metadata", 1, super::http::Response::new(500, ""));
+    let flaky: fn(&mut Sandbox) = |sandbox| {
+        sandbox
+            .aws
+            .fail("Metadata", 1, super::http::Response::new(500, ""))
+    };
     vec![
         bare("container", Ok(session("container", "auth-3")))
             .container()
@@ -359,9 +524,12 @@ fn machines() -> Vec<Setup> {
         bare("Pod Identity", Ok(session("container", "auth-10")))
             .container()
             .set("AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE", "jwt"),
-        bare("failing container does not fall through", Err((65, "HTTP 404")))
-            .set("AWS_CONTAINER_CREDENTIALS_FULL_URI", "{aws}/nowhere")
-            .instance(),
+        bare(
+            "failing container does not fall through",
+            Err((65, "HTTP 404")),
+        )
+        .set("AWS_CONTAINER_CREDENTIALS_FULL_URI", "{aws}/nowhere")
+        .instance(),
         setup("default keys beat the container", "", Ok(user("default"))).container(),
         bare("instance metadata", node()).instance(),
         bare("region from instance metadata", node())

@@ -4,8 +4,20 @@ use super::{Sandbox, files};
 use fastrand::Rng;
 use serde_json::{Value, json};
 
-const AWKWARD: [&str; 12] =
-    ["no", "on", "1_000", "012345678901", "a: b", "a #b", "ü ☸", "-x", "it's \"q\"", "~", "{a}", "1e3"];
+const AWKWARD: [&str; 12] = [
+    "no",
+    "on",
+    "1_000",
+    "012345678901",
+    "a: b",
+    "a #b",
+    "ü ☸",
+    "-x",
+    "it's \"q\"",
+    "~",
+    "{a}",
+    "1e3",
+];
 
 pub struct Case {
     random: Rng,
@@ -22,9 +34,13 @@ pub struct Case {
 impl Case {
     pub fn new(seed: u64) -> Self {
         let mut random = Rng::with_seed(seed);
-        let (indent, dash_indent, flow_one_in) =
-            (random.usize(1..5), random.usize(0..3) * 2, random.choice([3, 8, 1000]).unwrap());
-        let model = json!({"apiVersion": "v1", "kind": "Config", "x-unknown": {"a": [1, true, "b"]}});
+        let (indent, dash_indent, flow_one_in) = (
+            random.usize(1..5),
+            random.usize(0..3) * 2,
+            random.choice([3, 8, 1000]).unwrap(),
+        );
+        let model =
+            json!({"apiVersion": "v1", "kind": "Config", "x-unknown": {"a": [1, true, "b"]}});
         let mut case = Self {
             random,
             model,
@@ -37,7 +53,11 @@ impl Case {
         };
         for list in ["clusters", "contexts", "users"] {
             if case.random.bool() {
-                case.model[list] = if case.random.bool() { json!([]) } else { Value::Null };
+                case.model[list] = if case.random.bool() {
+                    json!([])
+                } else {
+                    Value::Null
+                };
             }
         }
         for _ in 0..case.random.usize(0..4) {
@@ -89,7 +109,10 @@ impl Case {
             (1, Some(name)) => {
                 sandbox.kubemoor("config remove --").arg(&name).ok();
                 for list in ["clusters", "contexts", "users"] {
-                    self.model[list].as_array_mut().unwrap().retain(|entry| entry["name"] != name);
+                    self.model[list]
+                        .as_array_mut()
+                        .unwrap()
+                        .retain(|entry| entry["name"] != name);
                 }
                 if self.model["current-context"] == name {
                     self.model["current-context"] = "".into();
@@ -106,17 +129,33 @@ impl Case {
                 let new = self.put(&name, &token);
                 match current {
                     Some(current) => self.model["current-context"] = current,
-                    None => drop(self.model.as_object_mut().unwrap().shift_remove("current-context")),
+                    None => drop(
+                        self.model
+                            .as_object_mut()
+                            .unwrap()
+                            .shift_remove("current-context"),
+                    ),
                 }
-                sandbox.kubemoor("config import - --keep-context").stdin(new.to_string()).ok();
-                if refreshed.is_some() { Edit::Refresh } else { Edit::Add }
+                sandbox
+                    .kubemoor("config import - --keep-context")
+                    .stdin(new.to_string())
+                    .ok();
+                if refreshed.is_some() {
+                    Edit::Refresh
+                } else {
+                    Edit::Add
+                }
             }
         }
     }
 
     fn comment(&mut self) -> String {
         self.comments += 1;
-        if self.random.u8(0..5) == 0 { format!(" # c{}: [é", self.comments) } else { String::new() }
+        if self.random.u8(0..5) == 0 {
+            format!(" # c{}: [é", self.comments)
+        } else {
+            String::new()
+        }
     }
 
     fn scalar(&mut self, value: &Value) -> String {
@@ -129,10 +168,16 @@ impl Case {
 
     fn flow(&mut self, value: &Value, column: usize) -> String {
         let (open, parts, close): (_, Vec<_>, _) = match value {
-            Value::Array(items) => ('[', items.iter().map(|item| self.flow(item, column)).collect(), ']'),
+            Value::Array(items) => (
+                '[',
+                items.iter().map(|item| self.flow(item, column)).collect(),
+                ']',
+            ),
             Value::Object(map) => (
                 '{',
-                map.iter().map(|(key, value)| format!("{key}: {}", self.flow(value, column))).collect(),
+                map.iter()
+                    .map(|(key, value)| format!("{key}: {}", self.flow(value, column)))
+                    .collect(),
                 '}',
             ),
             _ => return self.scalar(value),
@@ -141,7 +186,11 @@ impl Case {
         let trailing_comma = self.random.u8(0..4) == 0;
         for (index, part) in parts.iter().enumerate() {
             text += part;
-            text += if index + 1 < parts.len() || trailing_comma { ", " } else { "" };
+            text += if index + 1 < parts.len() || trailing_comma {
+                ", "
+            } else {
+                ""
+            };
             if self.random.u8(0..4) == 0 {
                 text += &format!("{}\n{:column$}  ", self.comment(), "");
             }
@@ -165,14 +214,20 @@ impl Case {
                 return format!(" |-\n{:column$}  {text}", "");
             }
             Value::Array(items) => items.iter().map(|item| ("-".to_owned(), item)).collect(),
-            Value::Object(map) => map.iter().map(|(key, value)| (format!("{key}:"), value)).collect(),
+            Value::Object(map) => map
+                .iter()
+                .map(|(key, value)| (format!("{key}:"), value))
+                .collect(),
             _ => Vec::new(),
         };
         if entries.is_empty() || self.random.u32(0..self.flow_one_in) == 0 {
             return format!(" {}{}", self.flow(value, column), self.comment());
         }
-        let anchor =
-            if self.random.u8(0..8) == 0 { format!(" &a{}", self.random.u32(..)) } else { String::new() };
+        let anchor = if self.random.u8(0..8) == 0 {
+            format!(" &a{}", self.random.u32(..))
+        } else {
+            String::new()
+        };
         let lines = self.lines(entries, inner);
         if under_dash && anchor.is_empty() && !lines.trim_start().starts_with('#') {
             format!(" {}", lines.trim_start())
@@ -192,7 +247,11 @@ impl Case {
                 1 => text += &format!("\n{}", self.comment().trim_start()),
                 _ => {}
             }
-            text += &format!("\n{:column$}{lead}{}", "", self.block(value, column, lead == "-"));
+            text += &format!(
+                "\n{:column$}{lead}{}",
+                "",
+                self.block(value, column, lead == "-")
+            );
         }
         text
     }
@@ -204,22 +263,48 @@ impl Case {
             1 => format!("{model:#}"),
             2 => format!("---\n{}", self.flow(&model, 0)),
             _ => self.lines(
-                model.as_object().unwrap().iter().map(|(key, value)| (format!("{key}:"), value)).collect(),
+                model
+                    .as_object()
+                    .unwrap()
+                    .iter()
+                    .map(|(key, value)| (format!("{key}:"), value))
+                    .collect(),
                 0,
             ),
         };
         let start = if body.starts_with('\n') {
-            self.random.choice(["", "---", "# top\n--- # marker", "%YAML 1.1\n---"]).unwrap()
+            self.random
+                .choice(["", "---", "# top\n--- # marker", "%YAML 1.1\n---"])
+                .unwrap()
         } else {
             ""
         };
         let end = if body.starts_with('\n') {
-            self.random.choice(["", "\n", "\n\n# end", "\n...\n", "\n---\nsecond: document\n"]).unwrap()
+            self.random
+                .choice([
+                    "",
+                    "\n",
+                    "\n\n# end",
+                    "\n...\n",
+                    "\n---\nsecond: document\n",
+                ])
+                .unwrap()
         } else {
             "\n"
         };
-        let text = format!("{}{start}{body}{end}", if self.random.u8(0..6) == 0 { "\u{feff}" } else { "" });
-        if self.random.u8(0..4) == 0 { text.replace('\n', "\r\n") } else { text }
+        let text = format!(
+            "{}{start}{body}{end}",
+            if self.random.u8(0..6) == 0 {
+                "\u{feff}"
+            } else {
+                ""
+            }
+        );
+        if self.random.u8(0..4) == 0 {
+            text.replace('\n', "\r\n")
+        } else {
+            text
+        }
     }
 }
 

@@ -18,9 +18,19 @@ pub struct Terminal {
 impl Terminal {
     pub fn open() -> Self {
         let keyboard = File::from(openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY).unwrap());
-        grantpt(&keyboard).and_then(|()| unlockpt(&keyboard)).unwrap();
-        let name = ptsname(&keyboard, Vec::new()).unwrap().into_string().unwrap();
-        let device = File::options().read(true).write(true).custom_flags(libc::O_NOCTTY).open(name).unwrap();
+        grantpt(&keyboard)
+            .and_then(|()| unlockpt(&keyboard))
+            .unwrap();
+        let name = ptsname(&keyboard, Vec::new())
+            .unwrap()
+            .into_string()
+            .unwrap();
+        let device = File::options()
+            .read(true)
+            .write(true)
+            .custom_flags(libc::O_NOCTTY)
+            .open(name)
+            .unwrap();
         let screen = Arc::<Mutex<Vec<u8>>>::default();
         let (mut source, shown) = (keyboard.try_clone().unwrap(), screen.clone());
         std::thread::spawn(move || {
@@ -29,17 +39,25 @@ impl Terminal {
                 shown.lock().unwrap().extend(&chunk[..count]);
             }
         });
-        Self { keyboard, device, screen }
+        Self {
+            keyboard,
+            device,
+            screen,
+        }
     }
 
     /// Starts a command with this as its controlling terminal and all three of its streams.
     pub fn spawn(&self, mut run: Run) -> Running {
         let device = || self.device.try_clone().unwrap();
-        run.command.stdin(device()).stdout(device()).stderr(device());
+        run.command
+            .stdin(device())
+            .stdout(device())
+            .stderr(device());
         #[allow(unsafe_code, reason = "std cannot set a controlling terminal")]
         // SAFETY: one system call, which is safe between fork and exec.
         unsafe {
-            run.command.pre_exec(|| Ok(rustix::process::ioctl_tiocsctty(rustix::stdio::stdin())?));
+            run.command
+                .pre_exec(|| Ok(rustix::process::ioctl_tiocsctty(rustix::stdio::stdin())?));
         }
         run.spawn()
     }
@@ -50,7 +68,9 @@ impl Terminal {
 
     #[track_caller]
     pub fn wait_for(&self, text: &str) {
-        eventually(&format!("the terminal shows {text:?}"), || self.screen().contains(text));
+        eventually(&format!("the terminal shows {text:?}"), || {
+            self.screen().contains(text)
+        });
     }
 
     pub fn press(&self, keys: &str) {

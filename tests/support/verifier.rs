@@ -5,10 +5,16 @@ use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use ring::{digest, hmac};
 use std::collections::BTreeMap;
 
-#[rustfmt::skip]
 const KNOWN: [&str; 9] = [
-    "Action", "Version", "X-Amz-Algorithm", "X-Amz-Credential", "X-Amz-Date", "X-Amz-Expires", "X-Amz-Security-Token",
-    "X-Amz-Signature", "X-Amz-SignedHeaders",
+    "Action",
+    "Version",
+    "X-Amz-Algorithm",
+    "X-Amz-Credential",
+    "X-Amz-Date",
+    "X-Amz-Expires",
+    "X-Amz-Security-Token",
+    "X-Amz-Signature",
+    "X-Amz-SignedHeaders",
 ];
 
 #[derive(Debug, PartialEq)]
@@ -23,25 +29,44 @@ pub fn decode(token: &str) -> Result<Presigned, String> {
         .strip_prefix("k8s-aws-v1.")
         .filter(|_| token.len() <= 4096)
         .ok_or("wrong prefix, or too long")?;
-    let url = String::from_utf8(BASE64_URL_SAFE_NO_PAD.decode(encoded).map_err(|_| "not base64")?)
-        .map_err(|_| "not text")?;
+    let url = String::from_utf8(
+        BASE64_URL_SAFE_NO_PAD
+            .decode(encoded)
+            .map_err(|_| "not base64")?,
+    )
+    .map_err(|_| "not text")?;
     let (origin, query) = url.split_once("/?").ok_or("the path is not /")?;
     let mut parameters = BTreeMap::new();
     for (name, value) in form_urlencoded::parse(query.as_bytes()) {
-        if !KNOWN.contains(&&*name) || parameters.insert(name.to_string(), value.to_string()).is_some() {
+        if !KNOWN.contains(&&*name)
+            || parameters
+                .insert(name.to_string(), value.to_string())
+                .is_some()
+        {
             return Err(format!("unknown or repeated parameter {name}"));
         }
     }
-    Ok(Presigned { origin: origin.to_owned(), parameters })
+    Ok(Presigned {
+        origin: origin.to_owned(),
+        parameters,
+    })
 }
 
 /// The caller's ARN.
 pub fn verify(token: &str, cluster: &str) -> Result<String, String> {
     let presigned = decode(token)?;
-    let host = presigned.origin.strip_prefix("https://").ok_or("not https")?;
-    let is_sts =
-        [".amazonaws.com", ".amazonaws.com.cn", ".api.aws"].iter().any(|suffix| host.ends_with(suffix));
-    if !is_sts || !["sts.", "sts-fips."].iter().any(|prefix| host.starts_with(prefix)) {
+    let host = presigned
+        .origin
+        .strip_prefix("https://")
+        .ok_or("not https")?;
+    let is_sts = [".amazonaws.com", ".amazonaws.com.cn", ".api.aws"]
+        .iter()
+        .any(|suffix| host.ends_with(suffix));
+    if !is_sts
+        || !["sts.", "sts-fips."]
+            .iter()
+            .any(|prefix| host.starts_with(prefix))
+    {
         return Err(format!("{host} is not STS"));
     }
     let date = presigned.get("X-Amz-Date");
@@ -88,27 +113,46 @@ impl Presigned {
             ("X-Amz-Expires", "60"),
             ("X-Amz-SignedHeaders", "host;x-k8s-aws-id"),
         ];
-        if let Some((name, _)) = expected.iter().find(|(name, value)| self.get(name) != *value) {
+        if let Some((name, _)) = expected
+            .iter()
+            .find(|(name, value)| self.get(name) != *value)
+        {
             return Err(format!("wrong {name}"));
         }
-        let (key_id, scope) = self.get("X-Amz-Credential").split_once('/').ok_or("no credential scope")?;
-        let signed = self.parameters.iter().filter(|(name, _)| *name != "X-Amz-Signature");
-        let query =
-            signed.map(|(name, value)| format!("{name}={}", escape(value))).collect::<Vec<_>>().join("&");
+        let (key_id, scope) = self
+            .get("X-Amz-Credential")
+            .split_once('/')
+            .ok_or("no credential scope")?;
+        let signed = self
+            .parameters
+            .iter()
+            .filter(|(name, _)| *name != "X-Amz-Signature");
+        let query = signed
+            .map(|(name, value)| format!("{name}={}", escape(value)))
+            .collect::<Vec<_>>()
+            .join("&");
         let host = self.origin.rsplit('/').next().unwrap_or_default();
         let request = format!(
             "GET\n/\n{query}\nhost:{host}\nx-k8s-aws-id:{cluster}\n\nhost;x-k8s-aws-id\n{}",
             sha256("")
         );
-        let message = format!("AWS4-HMAC-SHA256\n{}\n{scope}\n{}", self.get("X-Amz-Date"), sha256(&request));
+        let message = format!(
+            "AWS4-HMAC-SHA256\n{}\n{scope}\n{}",
+            self.get("X-Amz-Date"),
+            sha256(&request)
+        );
         let mac = |key: Vec<u8>, text: &str| {
-            hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, &key), text.as_bytes()).as_ref().to_vec()
+            hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, &key), text.as_bytes())
+                .as_ref()
+                .to_vec()
         };
         let signature = scope
             .split('/')
             .chain([message.as_str()])
             .fold(format!("AWS4{}", secret_of(key_id)).into_bytes(), mac);
-        if hex::encode(signature) != self.get("X-Amz-Signature") || !scope.ends_with("/sts/aws4_request") {
+        if hex::encode(signature) != self.get("X-Amz-Signature")
+            || !scope.ends_with("/sts/aws4_request")
+        {
             return Err("the signature does not match".to_owned());
         }
         principal(key_id, self.get("X-Amz-Security-Token")).ok_or("unknown key".to_owned())
@@ -117,5 +161,7 @@ impl Presigned {
 
 /// A cluster's view: someone named `stranger` is known to AWS, but has no access entry.
 pub fn admit(token: &str, cluster: &str) -> Option<String> {
-    verify(token, cluster).ok().filter(|arn| !arn.contains("stranger"))
+    verify(token, cluster)
+        .ok()
+        .filter(|arn| !arn.contains("stranger"))
 }

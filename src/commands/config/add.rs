@@ -23,11 +23,18 @@ pub fn run(args: &Add, environment: &Environment) -> Result<()> {
             .error("no cluster is named")
             .hint("pass --cluster-name NAME, or --all for every cluster of the region"));
     }
-    let identity = target.as_ref().map_or(&args.identity, |target| &target.identity);
+    let identity = target
+        .as_ref()
+        .map_or(&args.identity, |target| &target.identity);
     let session = Session::open(environment, identity.options(environment)?)?;
     let clusters = match &target {
         Some(target) => {
-            vec![lookup::require(&session, target, args.wait.wait, args.naming.proxy_url.as_deref())?]
+            vec![lookup::require(
+                &session,
+                target,
+                args.wait.wait,
+                args.naming.proxy_url.as_deref(),
+            )?]
         }
         None => every_cluster(&session, args)?,
     };
@@ -45,19 +52,35 @@ pub fn run(args: &Add, environment: &Environment) -> Result<()> {
             naming: &args.naming,
             environment,
             namespace: args.namespace.as_deref(),
-            conflicts: if args.overwrite { Conflicts::Warn } else { Conflicts::Refuse },
+            conflicts: if args.overwrite {
+                Conflicts::Warn
+            } else {
+                Conflicts::Refuse
+            },
         });
     }
-    let current =
-        registrations.first().filter(|_| !args.keep_context && !args.all).map(Registration::context_name);
+    let current = registrations
+        .first()
+        .filter(|_| !args.keep_context && !args.all)
+        .map(Registration::context_name);
     let (view, default) = editor.survey(view::default_file)?;
-    let arns: Vec<_> = clusters.iter().map(|cluster| cluster.arn.as_str()).collect();
+    let arns: Vec<_> = clusters
+        .iter()
+        .map(|cluster| cluster.arn.as_str())
+        .collect();
     let merged = editor.merge(&view, &default, current, &arns, |config| {
-        registrations.iter().map(|registration| registration.apply(config)).collect::<Result<Vec<_>>>()
+        registrations
+            .iter()
+            .map(|registration| registration.apply(config))
+            .collect::<Result<Vec<_>>>()
     })?;
     for registered in &merged.result {
         registered.warnings.iter().for_each(report::warn);
-        editor.announce(merged.changed, &format!("set context `{}`", registered.context), &merged.place);
+        editor.announce(
+            merged.changed,
+            &format!("set context `{}`", registered.context),
+            &merged.place,
+        );
     }
     Ok(())
 }
@@ -68,7 +91,12 @@ fn every_cluster(session: &Session, args: &Add) -> Result<Vec<Cluster>> {
     for description in session.describe_each(&names, |done| {
         report::progress(format!("described {done} of {} clusters", names.len()))
     })? {
-        match lookup::settle(session, description, args.wait.wait, args.naming.proxy_url.as_deref()) {
+        match lookup::settle(
+            session,
+            description,
+            args.wait.wait,
+            args.naming.proxy_url.as_deref(),
+        ) {
             Ok(cluster) => clusters.push(cluster),
             Err(error) if error.code == Code::NotUsable => {
                 report::warn(format!("skipped: {}", error.message))

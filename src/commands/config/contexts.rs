@@ -20,24 +20,38 @@ use std::collections::HashMap;
 
 pub fn switch(args: &Named, environment: &Environment) -> Result<()> {
     let mut editor = Editor::new(&args.writing, environment)?;
-    let (view, file, name) =
-        (editor.view_if_several(&[], None)?, view::default_file(&editor.files), &args.name);
+    let (view, file, name) = (
+        editor.view_if_several(&[], None)?,
+        view::default_file(&editor.files),
+        &args.name,
+    );
     let outcome = editor.edit(&file, |config| {
         let all = view.together(&file, config).map(|(_, config)| config);
         let find = |section, name: &str| all.clone().find_map(|config| config.get(section, name));
-        let known = all.clone().flat_map(|config| config.names(Section::Context));
+        let known = all
+            .clone()
+            .flat_map(|config| config.names(Section::Context));
         let context = find(Section::Context, name).ok_or_else(|| unknown_context(name, known))?;
         let cluster = text(context, "cluster").and_then(|cluster| find(Section::Cluster, cluster));
-        if cluster.and_then(|cluster| text(cluster, "server")).is_none() {
+        if cluster
+            .and_then(|cluster| text(cluster, "server"))
+            .is_none()
+        {
             return Err(Code::Kubeconfig
-                .error(format!("context `{name}` is dangling: with no server, kubectl would dial localhost"))
+                .error(format!(
+                    "context `{name}` is dangling: with no server, kubectl would dial localhost"
+                ))
                 .hint("add the cluster again, or remove the context"));
         }
         drop(all);
         config.set_current(name);
         Ok(())
     })?;
-    editor.announce(outcome.changed, &format!("switched to context `{name}`"), file.display());
+    editor.announce(
+        outcome.changed,
+        &format!("switched to context `{name}`"),
+        file.display(),
+    );
     let mut earlier = View::default();
     // The write has landed, so what only serves a warning must not fail it.
     let _ = earlier.add_readable(&editor.earlier, view::read_bytes);
@@ -51,11 +65,19 @@ pub fn list(args: &List, environment: &Environment) -> Result<()> {
     if view.members.is_empty() {
         view.require_entries()?;
     }
-    let clusters: HashMap<_, _> =
-        view.members.iter().rev().flat_map(|member| member.config.entries(Section::Cluster)).collect();
-    let (current, mut seen, mut contexts) = (view.current(), std::collections::HashSet::new(), Vec::new());
+    let clusters: HashMap<_, _> = view
+        .members
+        .iter()
+        .rev()
+        .flat_map(|member| member.config.entries(Section::Cluster))
+        .collect();
+    let (current, mut seen, mut contexts) =
+        (view.current(), std::collections::HashSet::new(), Vec::new());
     for member in &view.members {
-        for (name, context) in member.config.entries(Section::Context).filter(|(name, _)| seen.insert(*name))
+        for (name, context) in member
+            .config
+            .entries(Section::Context)
+            .filter(|(name, _)| seen.insert(*name))
         {
             let server = text(context, "cluster")
                 .and_then(|cluster| text(clusters.get(cluster)?, "server"))
@@ -75,13 +97,21 @@ pub fn list(args: &List, environment: &Environment) -> Result<()> {
         return report::output_json(&json!({"version": 1, "contexts": contexts}));
     }
     let row = |context: &Value| {
-        let cells = ["name", "server", "user", "namespace"].map(|key| text(context, key).unwrap_or("-"));
+        let cells =
+            ["name", "server", "user", "namespace"].map(|key| text(context, key).unwrap_or("-"));
         [if context["current"] == true { "*" } else { "" }]
             .into_iter()
             .chain(cells)
             .map(str::to_owned)
             .collect()
     };
-    let header = ["CURRENT", "NAME", "SERVER", "USER", "NAMESPACE"].map(str::to_owned).to_vec();
-    report::output(table(&[header].into_iter().chain(contexts.iter().map(row)).collect::<Vec<_>>()))
+    let header = ["CURRENT", "NAME", "SERVER", "USER", "NAMESPACE"]
+        .map(str::to_owned)
+        .to_vec();
+    report::output(table(
+        &[header]
+            .into_iter()
+            .chain(contexts.iter().map(row))
+            .collect::<Vec<_>>(),
+    ))
 }

@@ -38,12 +38,21 @@ pub fn run(args: &Import, environment: &Environment) -> Result<()> {
             let path = environment.expand_home(path);
             let bytes = fs::read(&path, SIZE_LIMIT).reading(&path, Code::Kubeconfig)?;
             // A pipe, as from `<(...)`, has no directory for relative paths to start at.
-            parse(&bytes, if path.is_file() { path } else { "the pipe".into() }, alias)?
+            parse(
+                &bytes,
+                if path.is_file() {
+                    path
+                } else {
+                    "the pipe".into()
+                },
+                alias,
+            )?
         }
         _ => {
             let name = PathBuf::from("stdin");
             parse(
-                &fs::read_limited(std::io::stdin(), SIZE_LIMIT, 0).reading(&name, Code::Kubeconfig)?,
+                &fs::read_limited(std::io::stdin(), SIZE_LIMIT, 0)
+                    .reading(&name, Code::Kubeconfig)?,
                 name,
                 alias,
             )?
@@ -52,8 +61,13 @@ pub fn run(args: &Import, environment: &Environment) -> Result<()> {
     let (view, default) = editor.survey(view::default_file)?;
     let current = imported.current.as_deref().filter(|_| !args.keep_context);
     let merged = editor.merge(&view, &default, current, &[], |config| {
-        let mut merger =
-            Merger { config, view: &view, default: &default, overwrite: args.overwrite, notes: Vec::new() };
+        let mut merger = Merger {
+            config,
+            view: &view,
+            default: &default,
+            overwrite: args.overwrite,
+            notes: Vec::new(),
+        };
         merger.merge_all(&imported.contexts)?;
         Ok(merger.notes)
     })?;
@@ -63,15 +77,30 @@ pub fn run(args: &Import, environment: &Environment) -> Result<()> {
     Ok(())
 }
 
-fn from_command(program: &OsString, arguments: &[OsString], alias: Option<&str>) -> Result<Imported> {
+fn from_command(
+    program: &OsString,
+    arguments: &[OsString],
+    alias: Option<&str>,
+) -> Result<Imported> {
     let mut supervisor = Supervisor::new();
     let scratch = private::scratch_directory().writing(&std::env::temp_dir())?;
-    let (file, stdout) = (scratch.path().join("config"), scratch.path().join(".stdout"));
+    let (file, stdout) = (
+        scratch.path().join("config"),
+        scratch.path().join(".stdout"),
+    );
     let mut command = Command::new(program);
-    command.args(arguments).env("KUBECONFIG", &file).stdout(private::create(&stdout, b"").writing(&stdout)?);
-    let (code, program) =
-        (supervisor.run(&mut command)?, Path::new(program).file_name().unwrap_or_default().display());
-    if let Some(code) = Some(code).filter(|code| *code != 0).or(supervisor.interrupted()) {
+    command
+        .args(arguments)
+        .env("KUBECONFIG", &file)
+        .stdout(private::create(&stdout, b"").writing(&stdout)?);
+    let (code, program) = (
+        supervisor.run(&mut command)?,
+        Path::new(program).file_name().unwrap_or_default().display(),
+    );
+    if let Some(code) = Some(code)
+        .filter(|code| *code != 0)
+        .or(supervisor.interrupted())
+    {
         return Err(Code::Kubeconfig
             .error(format!("`{program}` failed with exit code {code}, so nothing was imported"))
             .hint(
@@ -87,12 +116,16 @@ fn from_command(program: &OsString, arguments: &[OsString], alias: Option<&str>)
             alias,
         )?,
     };
-    let real = scratch.path().canonicalize().unwrap_or_else(|_| scratch.path().to_owned());
+    let real = scratch
+        .path()
+        .canonicalize()
+        .unwrap_or_else(|_| scratch.path().to_owned());
     let vanishes = |path: &Path| path.starts_with(scratch.path()) || path.starts_with(&real);
     for Incoming { bodies, name, .. } in &mut imported.contexts {
         paths::embed(&mut bodies.cluster, vanishes)?;
         paths::embed(&mut bodies.user, vanishes)?;
-        if text(&bodies.user["exec"], "command").is_some_and(|command| vanishes(Path::new(command))) {
+        if text(&bodies.user["exec"], "command").is_some_and(|command| vanishes(Path::new(command)))
+        {
             return Err(Code::Kubeconfig
                 .error(format!(
                     "the exec command of context `{name}` is in the scratch folder, which is about to go"
@@ -108,7 +141,9 @@ fn parse(bytes: &[u8], path: PathBuf, alias: Option<&str>) -> Result<Imported> {
     let hint = "nothing was imported; check what produced it";
     let document = Document::parse_whole(bytes).map_err(|fault| fault.in_file(&path).hint(hint))?;
     if let Some(fault) = document.unread_part() {
-        return Err(fault.in_file(&path).hint("nothing was imported; import each kubeconfig on its own"));
+        return Err(fault
+            .in_file(&path)
+            .hint("nothing was imported; import each kubeconfig on its own"));
     }
     if let Some(flaw) = validate::flaws(&document).first() {
         return Err(flaw.fault(&document).in_file(&path).hint(hint));
@@ -122,7 +157,10 @@ fn parse(bytes: &[u8], path: PathBuf, alias: Option<&str>) -> Result<Imported> {
                 .hint(hint));
         }
         [only] => Some(only.clone()),
-        _ => config.current().map(str::to_owned).filter(|current| names.contains(current)),
+        _ => config
+            .current()
+            .map(str::to_owned)
+            .filter(|current| names.contains(current)),
     };
     if alias.is_some() {
         let ambiguous = || {
@@ -145,12 +183,23 @@ fn parse(bytes: &[u8], path: PathBuf, alias: Option<&str>) -> Result<Imported> {
             .filter_map(|(_, context)| text(context, section.singular()))
             .collect();
         for name in config.names(section).filter(|name| !used.contains(name)) {
-            report::warn(format!("leaving out {} `{name}`, which no context uses", section.singular()));
+            report::warn(format!(
+                "leaving out {} `{name}`, which no context uses",
+                section.singular()
+            ));
         }
     }
-    let source = View { members: vec![Member { path: path.clone(), config }], ..View::default() };
+    let source = View {
+        members: vec![Member {
+            path: path.clone(),
+            config,
+        }],
+        ..View::default()
+    };
     let incoming = names.iter().map(|name| {
-        let bodies = source.resolve(name).map_err(|error| error.about(path.display()))?;
+        let bodies = source
+            .resolve(name)
+            .map_err(|error| error.about(path.display()))?;
         let named = |key| text(&bodies.context, key).map(|own| alias.unwrap_or(own).to_owned());
         Ok(Incoming {
             name: alias.unwrap_or(name).to_owned(),
@@ -159,5 +208,8 @@ fn parse(bytes: &[u8], path: PathBuf, alias: Option<&str>) -> Result<Imported> {
             bodies,
         })
     });
-    Ok(Imported { contexts: incoming.collect::<Result<_>>()?, current: alias.map(str::to_owned).or(current) })
+    Ok(Imported {
+        contexts: incoming.collect::<Result<_>>()?,
+        current: alias.map(str::to_owned).or(current),
+    })
 }

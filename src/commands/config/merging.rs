@@ -29,8 +29,10 @@ impl Editor<'_> {
     /// is new in our file would shadow a later member's, so those count even under `--kubeconfig`.
     pub fn survey(&mut self, choose: fn(&[PathBuf]) -> PathBuf) -> Result<(View, PathBuf)> {
         let mut view = self.view_if_several(&self.others(), Some(&choose(&self.files)))?;
-        (self.ahead, view.members) =
-            view.members.into_iter().partition(|member| self.earlier.contains(&member.path));
+        (self.ahead, view.members) = view
+            .members
+            .into_iter()
+            .partition(|member| self.earlier.contains(&member.path));
         Ok((view, choose(&self.files)))
     }
 
@@ -53,15 +55,27 @@ impl Editor<'_> {
                 name_list(later.iter().map(|file| file.to_string_lossy()))
             )),
         };
-        let planned = if alone { Vec::new() } else { union().edit(&mut edit).map_err(explain)?.1 };
+        let planned = if alone {
+            Vec::new()
+        } else {
+            union().edit(&mut edit).map_err(explain)?.1
+        };
         let is_planned = |file: &Path| planned.iter().any(|entry| entry.file == file);
-        let home =
-            planned.iter().find(|entry| entry.section == Section::Context && Some(&*entry.name) == current);
-        let switched =
-            home.map(|entry| entry.file.as_path()).filter(|file| can_write(file)).unwrap_or(default);
+        let home = planned
+            .iter()
+            .find(|entry| entry.section == Section::Context && Some(&*entry.name) == current);
+        let switched = home
+            .map(|entry| entry.file.as_path())
+            .filter(|file| can_write(file))
+            .unwrap_or(default);
         let current = current.filter(|name| self.is_confined() || view.current() != Some(name));
         let is_written = |file: &&Path| is_planned(file) || current.is_some() && *file == switched;
-        let mut files: Vec<&Path> = self.files.iter().map(PathBuf::as_path).filter(is_written).collect();
+        let mut files: Vec<&Path> = self
+            .files
+            .iter()
+            .map(PathBuf::as_path)
+            .filter(is_written)
+            .collect();
         if files.is_empty() {
             files.push(default);
         }
@@ -96,8 +110,14 @@ impl Editor<'_> {
             Ok((result, config.touched.clone(), current, has_secret))
         })?;
         let changed = outcomes.iter().any(|outcome| outcome.changed);
-        let named = files.iter().zip(&outcomes).filter(|(_, outcome)| outcome.changed == changed);
-        let place = named.map(|(file, _)| file.to_string_lossy()).collect::<Vec<_>>().join(" and ");
+        let named = files
+            .iter()
+            .zip(&outcomes)
+            .filter(|(_, outcome)| outcome.changed == changed);
+        let place = named
+            .map(|(file, _)| file.to_string_lossy())
+            .collect::<Vec<_>>()
+            .join(" and ");
         let mut last = None;
         for (file, outcome) in files.iter().zip(outcomes) {
             let (result, entries, current, has_secret) = outcome.result;
@@ -108,7 +128,11 @@ impl Editor<'_> {
             last = Some(result);
         }
         let result = last.ok_or_else(|| Code::Bug.error("no file was edited"))?;
-        Ok(Merged { result, changed, place })
+        Ok(Merged {
+            result,
+            changed,
+            place,
+        })
     }
 
     /// Every member, where `--kubeconfig` named `file`.
@@ -118,7 +142,10 @@ impl Editor<'_> {
         file: &'a Path,
         config: &'a Config,
     ) -> impl Iterator<Item = (&'a Path, &'a Config)> {
-        self.ahead.iter().map(Member::parts).chain(view.together(file, config))
+        self.ahead
+            .iter()
+            .map(Member::parts)
+            .chain(view.together(file, config))
     }
 
     /// Also when `--kubeconfig` named the file, as kubectl will still go by `KUBECONFIG`.
@@ -129,14 +156,22 @@ impl Editor<'_> {
         mut entries: Vec<(Section, String)>,
         current: Option<&str>,
     ) {
-        let before: Vec<_> = self.files.iter().take_while(|file| *file != written).collect();
-        let viewed = view.members.iter().filter(|member| before.contains(&&member.path));
+        let before: Vec<_> = self
+            .files
+            .iter()
+            .take_while(|file| *file != written)
+            .collect();
+        let viewed = view
+            .members
+            .iter()
+            .filter(|member| before.contains(&&member.path));
         entries.dedup();
         let earlier = self.ahead.iter().chain(viewed);
         for member in earlier.clone() {
             let file = member.path.display();
-            for (section, name) in
-                entries.iter().filter(|(section, name)| member.config.get(*section, name).is_some())
+            for (section, name) in entries
+                .iter()
+                .filter(|(section, name)| member.config.get(*section, name).is_some())
             {
                 report::warn(format!(
                     "{file} comes earlier in KUBECONFIG, and its {} `{name}` shadows this one",

@@ -26,14 +26,19 @@ struct Migration {
 
 pub fn run(args: &Writing, environment: &Environment) -> Result<()> {
     let editor = Editor::new(args, environment)?;
-    let files: Vec<&Path> =
-        editor.files.iter().map(AsRef::as_ref).filter(|path: &&Path| path.exists()).collect();
+    let files: Vec<&Path> = editor
+        .files
+        .iter()
+        .map(AsRef::as_ref)
+        .filter(|path: &&Path| path.exists())
+        .collect();
     if files.is_empty() {
         return View::load(&editor.files)?.require_entries();
     }
     let command = plugin::own_command(environment)?;
-    for (file, outcome) in
-        files.iter().zip(editor.edit_each(&files, |_, config| Ok(migrate(config, &command)))?)
+    for (file, outcome) in files
+        .iter()
+        .zip(editor.edit_each(&files, |_, config| Ok(migrate(config, &command)))?)
     {
         let Migration { migrated, left } = outcome.result;
         left.iter().for_each(report::warn);
@@ -69,7 +74,10 @@ fn migrate(config: &mut Config, command: &str) -> Migration {
     }
     for (name, arguments) in chosen {
         plugin::take_over(
-            config.entry(Section::User, &name).entry("exec").or_insert(Value::Null),
+            config
+                .entry(Section::User, &name)
+                .entry("exec")
+                .or_insert(Value::Null),
             command,
             &arguments,
             V1_BETA,

@@ -52,18 +52,35 @@ pub struct Editor<'a> {
 
 impl<'a> Editor<'a> {
     pub fn new(args: &Writing, environment: &'a Environment) -> Result<Self> {
-        let mode = if args.dry_run { Mode::Diff } else { Mode::Write };
+        let mode = if args.dry_run {
+            Mode::Diff
+        } else {
+            Mode::Write
+        };
         let transaction = Transaction::new(environment, mode, args.lock_timeout);
         let flag = args.kubeconfig.as_deref();
         let files = view::locate(flag, environment)?;
         view::warn_of_tilde(flag, environment);
-        let members = flag.and_then(|_| view::locate(None, environment).ok()).unwrap_or_default();
+        let members = flag
+            .and_then(|_| view::locate(None, environment).ok())
+            .unwrap_or_default();
         let (earlier, later) = members
             .iter()
             .position(|member| view::identity(member) == view::identity(&files[0]))
-            .map(|position| (members[..position].to_vec(), members[position + 1..].to_vec()))
+            .map(|position| {
+                (
+                    members[..position].to_vec(),
+                    members[position + 1..].to_vec(),
+                )
+            })
             .unwrap_or_default();
-        Ok(Self { files, earlier, later, ahead: Vec::new(), transaction })
+        Ok(Self {
+            files,
+            earlier,
+            later,
+            ahead: Vec::new(),
+            transaction,
+        })
     }
 
     /// Whether one file is all that may be written, whatever the view holds.
@@ -82,14 +99,19 @@ impl<'a> Editor<'a> {
         if self.is_confined() && others.is_empty() {
             return Ok(View::default());
         }
-        self.transaction.reserve(&[&self.files, others].concat(), new)?;
+        self.transaction
+            .reserve(&[&self.files, others].concat(), new)?;
         let read = |path: &Path| self.transaction.read(path);
         let mut view = View::load_with(&self.files, read)?;
         view.add_readable(others, read)?;
         Ok(view)
     }
 
-    fn edit<T>(&self, path: &Path, edit: impl FnMut(&mut Config) -> Result<T>) -> Result<Outcome<T>> {
+    fn edit<T>(
+        &self,
+        path: &Path,
+        edit: impl FnMut(&mut Config) -> Result<T>,
+    ) -> Result<Outcome<T>> {
         let outcome = self.transaction.edit(path, edit)?;
         report::output(&outcome.preview)?;
         Ok(outcome)
@@ -103,7 +125,9 @@ impl<'a> Editor<'a> {
     ) -> Result<Vec<Outcome<T>>> {
         // A lone file needs a trial only if it is read-only: no change to it is then no failure.
         let trial = |path: &&Path| match paths.len() {
-            1 if self.transaction.mode != Mode::Write || can_write(path) || !path.is_file() => Ok(None),
+            1 if self.transaction.mode != Mode::Write || can_write(path) || !path.is_file() => {
+                Ok(None)
+            }
             _ => self.transaction.rehearse(path, |config| edit(path, config)),
         };
         let trials = paths.iter().map(trial).collect::<Result<Vec<_>>>()?;
@@ -115,11 +139,13 @@ impl<'a> Editor<'a> {
             if !std::mem::take(&mut is_first) && self.transaction.mode == Mode::WholeFile {
                 report::output("---\n")?;
             }
-            let outcome = self.edit(path, |config| edit(path, config)).map_err(|error| {
-                written
-                    .iter()
-                    .fold(error, |error, file| error.hint(format!("{file} was changed before this failure")))
-            })?;
+            let outcome = self
+                .edit(path, |config| edit(path, config))
+                .map_err(|error| {
+                    written.iter().fold(error, |error, file| {
+                        error.hint(format!("{file} was changed before this failure"))
+                    })
+                })?;
             if outcome.changed && self.transaction.mode == Mode::Write {
                 written.push(path.display().to_string());
             }
@@ -140,7 +166,9 @@ impl<'a> Editor<'a> {
 
 /// After `wanted` was made the current context in a file that comes after `earlier`.
 fn warn_if_overruled<'a>(earlier: impl IntoIterator<Item = &'a Member>, wanted: &str) {
-    let first = earlier.into_iter().find(|member| member.config.current().is_some());
+    let first = earlier
+        .into_iter()
+        .find(|member| member.config.current().is_some());
     if let Some(member) = first.filter(|member| member.config.current() != Some(wanted)) {
         report::warn(format!(
             "{} comes earlier in KUBECONFIG and sets the current context; to switch: kubemoor config use {}",
@@ -152,9 +180,15 @@ fn warn_if_overruled<'a>(earlier: impl IntoIterator<Item = &'a Member>, wanted: 
 
 fn table(rows: &[Vec<String>]) -> String {
     let width = |column: usize| {
-        rows.iter().filter_map(|row| row.get(column)).map(|cell| cell.chars().count()).max().unwrap_or(0)
+        rows.iter()
+            .filter_map(|row| row.get(column))
+            .map(|cell| cell.chars().count())
+            .max()
+            .unwrap_or(0)
     };
-    let widths: Vec<_> = (0..rows.first().map_or(0, Vec::len)).map(|column| width(column).min(200)).collect();
+    let widths: Vec<_> = (0..rows.first().map_or(0, Vec::len))
+        .map(|column| width(column).min(200))
+        .collect();
     let line = |row: &Vec<String>| {
         let cells: Vec<_> = row
             .iter()

@@ -36,27 +36,50 @@ pub struct Facts {
 }
 
 pub fn identity(plan: &Plan, args: &Doctor) -> (Step, Option<Identity>) {
-    let Plan::Eks { target, environment, .. } = plan else {
-        return (Step::not_reached("no EKS entry that kubemoor can read"), None);
+    let Plan::Eks {
+        target,
+        environment,
+        ..
+    } = plan
+    else {
+        return (
+            Step::not_reached("no EKS entry that kubemoor can read"),
+            None,
+        );
     };
     let mut step = Step::default();
     let mut flags = target.identity.clone();
-    (flags.refresh, flags.no_cache) = (args.identity.refresh, flags.no_cache || args.identity.no_cache);
+    (flags.refresh, flags.no_cache) = (
+        args.identity.refresh,
+        flags.no_cache || args.identity.no_cache,
+    );
     flags.mfa_code.clone_from(&args.identity.mfa_code);
     let opened = flags.options(environment).and_then(|options| {
-        let environment = environment
-            .clone()
-            .with(args.offline.then(|| ("AWS_EC2_METADATA_DISABLED".to_owned(), "true".to_owned())));
-        Session::open(&environment, Options { unattended: true, deadline: Some(CALL_DEADLINE), ..options })
+        let environment = environment.clone().with(
+            args.offline
+                .then(|| ("AWS_EC2_METADATA_DISABLED".to_owned(), "true".to_owned())),
+        );
+        Session::open(
+            &environment,
+            Options {
+                unattended: true,
+                deadline: Some(CALL_DEADLINE),
+                ..options
+            },
+        )
     });
-    let Some(session) = step.attempt(opened) else { return (step, None) };
+    let Some(session) = step.attempt(opened) else {
+        return (step, None);
+    };
     step.fact(format!("source: {}", session.source));
     if !session.shadowed.is_empty() {
         step.fact(format!("it shadows {}", session.shadowed.join(", ")));
     }
     if let Some(profile) = session.settings.profile_beaten_by_keys() {
         step.warn(
-            format!("keys in the environment shadow the profile `{profile}` that AWS_PROFILE names"),
+            format!(
+                "keys in the environment shadow the profile `{profile}` that AWS_PROFILE names"
+            ),
             "unset AWS_ACCESS_KEY_ID, or use --profile, which beats the keys",
         );
     }
@@ -64,13 +87,20 @@ pub fn identity(plan: &Plan, args: &Doctor) -> (Step, Option<Identity>) {
         step.fact("not tried, with --offline");
         return (step, None);
     }
-    let Some(credentials) = step.attempt(session.credentials()) else { return (step, None) };
+    let Some(credentials) = step.attempt(session.credentials()) else {
+        return (step, None);
+    };
     step.fact(
         credentials
             .expiry()
-            .map_or("no expiry".to_owned(), |expiry| format!("expires {}", timestamp(expiry))),
+            .map_or("no expiry".to_owned(), |expiry| {
+                format!("expires {}", timestamp(expiry))
+            }),
     );
-    let Some(caller) = (!args.offline).then(|| step.attempt(session.caller())).flatten() else {
+    let Some(caller) = (!args.offline)
+        .then(|| step.attempt(session.caller()))
+        .flatten()
+    else {
         return (step, None);
     };
     let skew = caller.clock_skew.unwrap_or(0);
@@ -81,30 +111,65 @@ pub fn identity(plan: &Plan, args: &Doctor) -> (Step, Option<Identity>) {
         if skew > 0 { "ahead of" } else { "behind" }
     );
     match skew.abs() {
-        _ if skewed => {
-            step.fail(Code::Problem.error(message).hint("synchronise the clock, for example with NTP"))
-        }
-        SKEW_WORTH_MENTION.. => step.warn(message, "synchronise the clock before it reaches five minutes"),
+        _ if skewed => step.fail(
+            Code::Problem
+                .error(message)
+                .hint("synchronise the clock, for example with NTP"),
+        ),
+        SKEW_WORTH_MENTION.. => step.warn(
+            message,
+            "synchronise the clock before it reaches five minutes",
+        ),
         _ => {}
     }
-    let rejected = !skewed && caller.arn.as_ref().is_err_and(|error| error.code != Code::Unreachable);
-    let arn = if skewed { caller.arn.ok() } else { step.attempt(caller.arn) };
+    let rejected = !skewed
+        && caller
+            .arn
+            .as_ref()
+            .is_err_and(|error| error.code != Code::Unreachable);
+    let arn = if skewed {
+        caller.arn.ok()
+    } else {
+        step.attempt(caller.arn)
+    };
     step.facts.splice(0..0, arn.clone());
-    (step, Some(Identity { session, target: (**target).clone(), arn, skewed, rejected }))
+    (
+        step,
+        Some(Identity {
+            session,
+            target: (**target).clone(),
+            arn,
+            skewed,
+            rejected,
+        }),
+    )
 }
 
-pub fn cluster(identity: Option<&Identity>, subject: Option<&Subject>, offline: bool) -> (Step, Facts) {
+pub fn cluster(
+    identity: Option<&Identity>,
+    subject: Option<&Subject>,
+    offline: bool,
+) -> (Step, Facts) {
     let mut facts = Facts::default();
-    let Some(Identity { session, target, .. }) = identity.filter(|identity| identity.arn.is_some()) else {
+    let Some(Identity {
+        session, target, ..
+    }) = identity.filter(|identity| identity.arn.is_some())
+    else {
         return (
-            Step::not_reached(if offline { "--offline" } else { "no EKS entry with a working AWS identity" }),
+            Step::not_reached(if offline {
+                "--offline"
+            } else {
+                "no EKS entry with a working AWS identity"
+            }),
             facts,
         );
     };
     let mut step = Step::default();
     let description = match lookup::describe(session, target) {
         // A role that is only for Kubernetes often may not describe the cluster, and need not.
-        Err(error) if subject.is_some() && [Code::Denied, Code::Credentials].contains(&error.code) => {
+        Err(error)
+            if subject.is_some() && [Code::Denied, Code::Credentials].contains(&error.code) =>
+        {
             step.warn(
                 format!("not checked: {}", error.message),
                 "the plugin works without; to check, allow eks:DescribeCluster and set a region",
@@ -118,9 +183,12 @@ pub fn cluster(identity: Option<&Identity>, subject: Option<&Subject>, offline: 
         step.fact(format!("{} is {}", description.arn, description.status));
         facts.cluster = step.attempt(description.usable());
     }
-    let Some(subject) = subject else { return (step, facts) };
+    let Some(subject) = subject else {
+        return (step, facts);
+    };
     let is_the_server = |cluster: &Description| {
-        cluster.endpoint.as_deref().map(server_identity) == Some(server_identity(subject.bodies.server()))
+        cluster.endpoint.as_deref().map(server_identity)
+            == Some(server_identity(subject.bodies.server()))
     };
     if !description.as_ref().is_some_and(is_the_server) {
         let by_name = text(&subject.bodies.context, "cluster")
@@ -135,7 +203,9 @@ pub fn cluster(identity: Option<&Identity>, subject: Option<&Subject>, offline: 
                 .find(is_the_server)
                 .map(|cluster| cluster.name)
         };
-        let other = by_name.or_else(by_endpoint).filter(|name| *name != target.name);
+        let other = by_name
+            .or_else(by_endpoint)
+            .filter(|name| *name != target.name);
         facts.other_cluster = other.map(|other| {
             let signed = &target.name;
             Code::Problem
@@ -153,33 +223,61 @@ pub fn cluster(identity: Option<&Identity>, subject: Option<&Subject>, offline: 
 
 /// Writes the context again for this cluster, as the identity that it has now.
 fn rewrite_command(cluster: &str, entry: &Target, subject: &Subject) -> String {
-    let mut target = Target { name: cluster.to_owned(), is_id: false, ..entry.clone() };
-    target.identity.external_id = target.identity.external_id.map(|_| "YOUR-EXTERNAL-ID".to_owned());
-    let mut words =
-        [vec!["kubemoor".to_owned(), "config".to_owned(), "add".to_owned()], target.arguments().split_off(1)]
-            .concat();
+    let mut target = Target {
+        name: cluster.to_owned(),
+        is_id: false,
+        ..entry.clone()
+    };
+    target.identity.external_id = target
+        .identity
+        .external_id
+        .map(|_| "YOUR-EXTERNAL-ID".to_owned());
+    let mut words = [
+        vec!["kubemoor".to_owned(), "config".to_owned(), "add".to_owned()],
+        target.arguments().split_off(1),
+    ]
+    .concat();
     words.extend([
         format!("--alias={}", subject.name),
         "--overwrite".to_owned(),
         "--keep-context".to_owned(),
     ]);
-    words.extend(subject.named_file.as_ref().map(|file| format!("--kubeconfig={}", file.display())));
+    words.extend(
+        subject
+            .named_file
+            .as_ref()
+            .map(|file| format!("--kubeconfig={}", file.display())),
+    );
     let pinned = plugin::pinned_profile(&subject.bodies.user["exec"]);
     let pinned = pinned.map(|profile| format!("AWS_PROFILE={} ", shell_word(&profile)));
-    pinned.unwrap_or_default() + &words.iter().map(|word| shell_word(word)).collect::<Vec<_>>().join(" ")
+    pinned.unwrap_or_default()
+        + &words
+            .iter()
+            .map(|word| shell_word(word))
+            .collect::<Vec<_>>()
+            .join(" ")
 }
 
 fn compare(step: &mut Step, cluster: &Cluster, target: &Target, subject: &Subject) {
     let entry = &subject.bodies.cluster;
     let authority = paths::pem(entry, "certificate-authority").ok().flatten();
-    let compact = |pem: &[u8]| String::from_utf8_lossy(pem).split_whitespace().collect::<String>();
+    let compact = |pem: &[u8]| {
+        String::from_utf8_lossy(pem)
+            .split_whitespace()
+            .collect::<String>()
+    };
     // The file may hold a bundle.
-    let same_authority = authority.is_none_or(|pem| compact(&pem).contains(&compact(&cluster.authority_pem)));
+    let same_authority =
+        authority.is_none_or(|pem| compact(&pem).contains(&compact(&cluster.authority_pem)));
     // With `tls-server-name`, the server is a tunnel's address on purpose.
-    let reached = text(entry, "tls-server-name")
-        .filter(|name| cluster.endpoint.to_lowercase().contains(&name.to_lowercase()));
-    let same_server =
-        reached.is_some() || server_identity(subject.bodies.server()) == server_identity(&cluster.endpoint);
+    let reached = text(entry, "tls-server-name").filter(|name| {
+        cluster
+            .endpoint
+            .to_lowercase()
+            .contains(&name.to_lowercase())
+    });
+    let same_server = reached.is_some()
+        || server_identity(subject.bodies.server()) == server_identity(&cluster.endpoint);
     let stale = match (same_server, same_authority) {
         (true, true) => return,
         (true, false) => "CA is".to_owned(),

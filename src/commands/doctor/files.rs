@@ -53,7 +53,10 @@ fn load(step: &mut Step, args: &Doctor, environment: &Environment) -> Result<Vie
         }
         None => view::locate(flag, environment)?,
     };
-    step.fact(format!("kubectl loads {}", name_list(files.iter().map(|path| path.to_string_lossy()))));
+    step.fact(format!(
+        "kubectl loads {}",
+        name_list(files.iter().map(|path| path.to_string_lossy()))
+    ));
     let mut view = View::default();
     for path in &files {
         leftover_lock(step, path);
@@ -69,8 +72,10 @@ fn load(step: &mut Step, args: &Doctor, environment: &Environment) -> Result<Vie
             "remove it from KUBECONFIG, or create it",
         );
     }
-    for member in
-        view.members.iter().filter(|member| member.config.is_empty() && member.config.current().is_none())
+    for member in view
+        .members
+        .iter()
+        .filter(|member| member.config.is_empty() && member.config.current().is_none())
     {
         step.warn(
             format!("{} is empty", member.path.display()),
@@ -84,24 +89,33 @@ fn load(step: &mut Step, args: &Doctor, environment: &Environment) -> Result<Vie
 fn examine(step: &mut Step, args: &Doctor, environment: &Environment) -> Result<Subject> {
     let view = load(step, args, environment)?;
     let name = args.context.as_deref().or(view.current()).ok_or_else(|| {
-        Code::Kubeconfig.error("no current context is set, so kubectl would dial localhost").hint(format!(
-            "choose one with `kubemoor config use NAME`; contexts there: {}",
-            name_list(view.names(Section::Context))
-        ))
+        Code::Kubeconfig
+            .error("no current context is set, so kubectl would dial localhost")
+            .hint(format!(
+                "choose one with `kubemoor config use NAME`; contexts there: {}",
+                name_list(view.names(Section::Context))
+            ))
     })?;
     dangling(step, &view, name);
     let bodies = view.resolve(name)?;
     snapshot::server(&bodies.cluster, None, environment)?;
     bodies.check_consistent()?;
     step.fact(format!("context `{name}`"));
-    Ok(Subject { name: name.to_owned(), bodies, named_file: args.kubeconfig.clone() })
+    Ok(Subject {
+        name: name.to_owned(),
+        bodies,
+        named_file: args.kubeconfig.clone(),
+    })
 }
 
 fn member(step: &mut Step, path: &Path, bytes: &[u8]) -> Result<Member> {
-    let document =
-        Document::parse_whole(bytes).map_err(|fault| fault.in_file(path).about("torn or invalid"))?;
+    let document = Document::parse_whole(bytes)
+        .map_err(|fault| fault.in_file(path).about("torn or invalid"))?;
     for flaw in validate::flaws(&document).iter().take(FLAWS_SHOWN) {
-        let error = flaw.fault(&document).in_file(path).hint("mend or remove that entry in an editor");
+        let error = flaw
+            .fault(&document)
+            .in_file(path)
+            .hint("mend or remove that entry in an editor");
         match flaw.harm {
             validate::Harm::Useless => step.warn(error.message.clone(), error.hints().join("; ")),
             _ => step.fail(error),
@@ -109,17 +123,30 @@ fn member(step: &mut Step, path: &Path, bytes: &[u8]) -> Result<Member> {
     }
     if owner::is_open_to_others(path) {
         step.warn(
-            format!("{} has loose permissions: other users have access", path.display()),
+            format!(
+                "{} has loose permissions: other users have access",
+                path.display()
+            ),
             format!("chmod 600 {}", shell_word(&path.to_string_lossy())),
         );
     }
-    Ok(Member { path: path.to_owned(), config: document.config() })
+    Ok(Member {
+        path: path.to_owned(),
+        config: document.config(),
+    })
 }
 
 fn leftover_lock(step: &mut Step, path: &Path) {
     let names = [links::real_directory(path), links::resolve(path)];
-    let markers: HashSet<_> = names.iter().flatten().map(|name| locks::marker_path(name)).collect();
-    for marker in markers.iter().filter(|marker| marker.symlink_metadata().is_ok()) {
+    let markers: HashSet<_> = names
+        .iter()
+        .flatten()
+        .map(|name| locks::marker_path(name))
+        .collect();
+    for marker in markers
+        .iter()
+        .filter(|marker| marker.symlink_metadata().is_ok())
+    {
         let foreign = locks::foreign_marker(marker);
         if locks::is_abandoned(marker) {
             let message = format!(
@@ -144,11 +171,17 @@ fn shadowed(step: &mut Step, view: &View) {
         let mut first = HashMap::new();
         for member in &view.members {
             let differs = |(name, body): &(&str, _)| {
-                let (path, winner) = *first.entry(name.to_string()).or_insert((&member.path, *body));
+                let (path, winner) = *first
+                    .entry(name.to_string())
+                    .or_insert((&member.path, *body));
                 *path != member.path && winner != *body
             };
-            let hidden: Vec<_> =
-                member.config.entries(section).filter(differs).map(|(name, _)| name).collect();
+            let hidden: Vec<_> = member
+                .config
+                .entries(section)
+                .filter(differs)
+                .map(|(name, _)| name)
+                .collect();
             if !hidden.is_empty() {
                 let message = format!(
                     "in {}, the {} {} is shadowed by an earlier file of KUBECONFIG",
@@ -156,7 +189,10 @@ fn shadowed(step: &mut Step, view: &View) {
                     section.singular(),
                     name_list(hidden)
                 );
-                step.warn(message, "rename or remove one of the two; the earlier one wins");
+                step.warn(
+                    message,
+                    "rename or remove one of the two; the earlier one wins",
+                );
             }
         }
     }
@@ -178,7 +214,10 @@ fn dangling(step: &mut Step, view: &View, subject: &str) {
     let names: Vec<_> = dangling.map(|(name, _)| name).collect();
     if let Some(first) = names.first() {
         step.warn(
-            format!("dangling contexts, whose cluster or user does not exist: {}", name_list(&names)),
+            format!(
+                "dangling contexts, whose cluster or user does not exist: {}",
+                name_list(&names)
+            ),
             format!("kubemoor config remove {}", shell_word(first)),
         );
     }

@@ -44,9 +44,13 @@ pub fn run(args: Doctor, environment: &Environment) -> Result<u8> {
     }
     let target = args.target.target(&args.identity)?;
     if target.is_none()
-        && [&args.identity.region, &args.identity.profile, &args.identity.role_arn]
-            .iter()
-            .any(|flag| flag.is_some())
+        && [
+            &args.identity.region,
+            &args.identity.profile,
+            &args.identity.role_arn,
+        ]
+        .iter()
+        .any(|flag| flag.is_some())
     {
         return Err(Code::Usage
             .error("--region, --profile and --role-arn need --cluster-name")
@@ -67,11 +71,16 @@ pub fn run(args: Doctor, environment: &Environment) -> Result<u8> {
                 steps.push(Step::failed(
                     Code::Unreachable.error("this step did not finish within doctor's deadline"),
                 ));
-                steps.resize_with(NAMES.len(), || Step::not_reached("an earlier step did not finish"));
+                steps.resize_with(NAMES.len(), || {
+                    Step::not_reached("an earlier step did not finish")
+                });
             }
         }
     }
-    let code = steps.iter().find_map(Step::code).map_or(0, |code| code as u8);
+    let code = steps
+        .iter()
+        .find_map(Step::code)
+        .map_or(0, |code| code as u8);
     render::report(&recent, &steps, code, format).map(|()| code)
 }
 
@@ -88,7 +97,11 @@ fn walk(args: &Doctor, target: Option<Target>, environment: &Environment, emit: 
     let (step, plan) = match (&subject, target) {
         (_, Some(target)) => (
             Step::not_reached("there is no user entry to check"),
-            user::Plan::Eks { target: Box::new(target), environment: environment.clone(), in_process: true },
+            user::Plan::Eks {
+                target: Box::new(target),
+                environment: environment.clone(),
+                in_process: true,
+            },
         ),
         (Some(subject), _) => user::check(subject, environment),
         (None, None) => (Step::not_reached("no usable context"), user::Plan::Nothing),
@@ -102,6 +115,12 @@ fn walk(args: &Doctor, target: Option<Target>, environment: &Environment, emit: 
     emit(if args.offline {
         Step::not_reached("--offline")
     } else {
-        server::check(subject.as_ref(), &plan, identity.as_ref(), &facts, environment)
+        server::check(
+            subject.as_ref(),
+            &plan,
+            identity.as_ref(),
+            &facts,
+            environment,
+        )
     });
 }

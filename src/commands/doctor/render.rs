@@ -16,20 +16,35 @@ fn failures_text(failures: &[Failure]) -> String {
     let mut text = String::new();
     for failure in failures.iter().take(FAILURES_SHOWN) {
         let about: Vec<_> = [
-            failure.cluster.as_ref().map(|name| format!("cluster `{name}`")),
+            failure
+                .cluster
+                .as_ref()
+                .map(|name| format!("cluster `{name}`")),
             failure.identity_source.clone(),
         ]
         .into_iter()
         .flatten()
         .collect();
-        text += &format!("  {}  exit code {}  {}", failure.time, failure.exit_code, about.join(", "));
+        text += &format!(
+            "  {}  exit code {}  {}",
+            failure.time,
+            failure.exit_code,
+            about.join(", ")
+        );
         text = format!("{}\n    error: {}\n", text.trim_end(), failure.error);
-        text.extend(failure.hints.iter().map(|hint| format!("    hint: {hint}\n")));
+        text.extend(
+            failure
+                .hints
+                .iter()
+                .map(|hint| format!("    hint: {hint}\n")),
+        );
     }
     if text.is_empty() {
         text
     } else {
-        printable(&format!("Recent failures of the plugin, newest first:\n{text}\n"))
+        printable(&format!(
+            "Recent failures of the plugin, newest first:\n{text}\n"
+        ))
     }
 }
 
@@ -59,10 +74,19 @@ pub fn report(failures: &[Failure], steps: &[Step], code: u8, format: Format) ->
         for problem in &step.problems {
             text += &printable(&format!(
                 "\n    {}: {}",
-                if problem.code.is_some() { "problem" } else { "warning" },
+                if problem.code.is_some() {
+                    "problem"
+                } else {
+                    "warning"
+                },
                 problem.message
             ));
-            text.extend(problem.cures.iter().map(|cure| printable(&format!("\n    cure: {cure}"))));
+            text.extend(
+                problem
+                    .cures
+                    .iter()
+                    .map(|cure| printable(&format!("\n    cure: {cure}"))),
+            );
         }
         text.push('\n');
     }

@@ -35,12 +35,23 @@ pub fn check(
     environment: &Environment,
 ) -> Step {
     let described = facts.cluster.as_ref().map(lookup::cluster_entry);
-    let Some(cluster) = subject.map(|subject| &subject.bodies.cluster).or(described.as_ref()) else {
+    let Some(cluster) = subject
+        .map(|subject| &subject.bodies.cluster)
+        .or(described.as_ref())
+    else {
         return Step::not_reached("no server is known");
     };
     let mut step = Step::default();
     let user = subject.map_or(&Value::Null, |subject| &subject.bodies.user);
-    let outcome = Probe { cluster, user, plan, identity, facts, environment }.run(&mut step);
+    let outcome = Probe {
+        cluster,
+        user,
+        plan,
+        identity,
+        facts,
+        environment,
+    }
+    .run(&mut step);
     step.attempt(outcome);
     step
 }
@@ -63,13 +74,17 @@ impl Probe<'_> {
             credential.as_ref().ok().and_then(Option::as_ref),
             self.environment,
         )?;
-        let version = server.reach()?.map_err(|failure| self.unreachable(&url, &failure))?;
+        let version = server
+            .reach()?
+            .map_err(|failure| self.unreachable(&url, &failure))?;
         let through = text(self.cluster, "proxy-url")
             .map(|proxy| format!(" through {}", safe_url(proxy)))
             .unwrap_or_default();
         step.fact(format!(
             "{url} answers{through}{}",
-            version.map(|version| format!(" ({version:.40})")).unwrap_or_default()
+            version
+                .map(|version| format!(" ({version:.40})"))
+                .unwrap_or_default()
         ));
         if is_set(self.cluster, "insecure-skip-tls-verify") || !server.is_secure() {
             step.warn(
@@ -90,11 +105,15 @@ impl Probe<'_> {
             })?;
             server.headers.push((AUTHORIZATION, header));
         }
-        let groups = items(&self.user["as-groups"]).iter().map(|group| ("impersonate-group", group.as_str()));
-        for (name, value) in
-            [("impersonate-user", text(self.user, "as")), ("impersonate-uid", text(self.user, "as-uid"))]
-                .into_iter()
-                .chain(groups)
+        let groups = items(&self.user["as-groups"])
+            .iter()
+            .map(|group| ("impersonate-group", group.as_str()));
+        for (name, value) in [
+            ("impersonate-user", text(self.user, "as")),
+            ("impersonate-uid", text(self.user, "as-uid")),
+        ]
+        .into_iter()
+        .chain(groups)
         {
             server.headers.extend(
                 value
@@ -102,10 +121,14 @@ impl Probe<'_> {
                     .map(|value| (HeaderName::from_static(name), value)),
             );
         }
-        match server.who_am_i()?.map_err(|failure| self.unreachable(&url, &failure))? {
-            Verdict::User { name, groups } if name != "system:anonymous" => {
-                step.fact(format!("it takes us for `{name}`, in groups {}", crate::text::name_list(groups)))
-            }
+        match server
+            .who_am_i()?
+            .map_err(|failure| self.unreachable(&url, &failure))?
+        {
+            Verdict::User { name, groups } if name != "system:anonymous" => step.fact(format!(
+                "it takes us for `{name}`, in groups {}",
+                crate::text::name_list(groups)
+            )),
             Verdict::Forbidden { .. } if is_set(self.user, "as") => {
                 return Err(Code::Denied
                     .error("the server does not let this user impersonate the one in `as`")
@@ -115,8 +138,9 @@ impl Probe<'_> {
                 step.fact("it accepts the credential, but does not say as whom")
             }
             Verdict::Unexpected(status) => {
-                return Err(Code::Unreachable
-                    .error(format!("{url} answered HTTP {status}, and not as an API server does")));
+                return Err(Code::Unreachable.error(format!(
+                    "{url} answered HTTP {status}, and not as an API server does"
+                )));
             }
             _ => return Err(self.unauthorized()),
         }
@@ -126,7 +150,14 @@ impl Probe<'_> {
     fn credential(&self) -> Result<Option<Credential>> {
         match (self.plan, self.identity) {
             (Plan::Nothing, _) | (Plan::Eks { .. }, None) => Ok(None),
-            (Plan::Eks { in_process: true, .. }, Some(Identity { session, target, .. })) => {
+            (
+                Plan::Eks {
+                    in_process: true, ..
+                },
+                Some(Identity {
+                    session, target, ..
+                }),
+            ) => {
                 // Without a kubeconfig, the description says what an Outposts cluster's tokens name.
                 let id = self
                     .facts
@@ -135,29 +166,45 @@ impl Probe<'_> {
                     .filter(|_| self.user.is_null())
                     .and_then(|cluster| cluster.token_id.as_ref());
                 let token = session.token(id.unwrap_or(&target.name))?;
-                Ok(Some(Credential { token: Some(token.secret), ..Credential::default() }))
+                Ok(Some(Credential {
+                    token: Some(token.secret),
+                    ..Credential::default()
+                }))
             }
-            _ => match snapshot::static_credential(self.user)? {
-                None if self.user["exec"].is_object() => self.run_plugin().map(Some),
-                None => Ok(text(&self.user["auth-provider"]["config"], "id-token")
-                    .map(|token| Credential { token: Some(token.to_owned()), ..Credential::default() })),
-                found => Ok(found),
-            },
+            _ => {
+                match snapshot::static_credential(self.user)? {
+                    None if self.user["exec"].is_object() => self.run_plugin().map(Some),
+                    None => Ok(text(&self.user["auth-provider"]["config"], "id-token").map(
+                        |token| Credential {
+                            token: Some(token.to_owned()),
+                            ..Credential::default()
+                        },
+                    )),
+                    found => Ok(found),
+                }
+            }
         }
     }
 
     fn run_plugin(&self) -> Result<Credential> {
         let entry = &self.user["exec"];
-        let (program, version) =
-            (text(entry, "command").unwrap_or_default(), text(entry, "apiVersion").unwrap_or_default());
-        let authority = paths::pem(self.cluster, "certificate-authority")?.map(|pem| to_base64(&pem));
-        let cluster = is_set(entry, "provideClusterInfo")
-            .then(|| json!({"server": self.cluster["server"], "certificate-authority-data": authority}));
+        let (program, version) = (
+            text(entry, "command").unwrap_or_default(),
+            text(entry, "apiVersion").unwrap_or_default(),
+        );
+        let authority =
+            paths::pem(self.cluster, "certificate-authority")?.map(|pem| to_base64(&pem));
+        let cluster = is_set(entry, "provideClusterInfo").then(
+            || json!({"server": self.cluster["server"], "certificate-authority-data": authority}),
+        );
         let mut command = Command::new(program);
         command
             .args(plugin::arguments(entry))
             .envs(plugin::variables(entry))
-            .env(exec::INFO_VARIABLE, exec::unattended_request(version, cluster));
+            .env(
+                exec::INFO_VARIABLE,
+                exec::unattended_request(version, cluster),
+            );
         let failed = |problem: String| {
             Code::Problem
                 .error(format!("the plugin `{program}` {problem}"))
@@ -166,7 +213,10 @@ impl Probe<'_> {
         let (status, output) = process::capture(command.stdin(Stdio::null()), CALL_DEADLINE * 2)
             .map_err(|cause| failed(format!("could not be run: {cause}")))?;
         if !status.success() {
-            return Err(failed(format!("failed with exit code {}", process::exit_code(status))));
+            return Err(failed(format!(
+                "failed with exit code {}",
+                process::exit_code(status)
+            )));
         }
         exec::parse_answer(&output, version)
             .ok_or_else(|| failed(format!("did not print an ExecCredential of {version}")))
@@ -187,28 +237,30 @@ impl Probe<'_> {
     fn unauthorized(&self) -> Error {
         let refused = |cause: &str| Code::Denied.error(format!("401 Unauthorized: {cause}"));
         let Some(identity) = self.identity else {
-            return refused("the server does not accept this credential; it has expired or been revoked")
-                .hint("fetch the context's entry again");
+            return refused(
+                "the server does not accept this credential; it has expired or been revoked",
+            )
+            .hint("fetch the context's entry again");
         };
         let target = &identity.target;
         if let Some(error) = &self.facts.other_cluster {
             return error.clone().about("401 Unauthorized");
         }
         if identity.skewed {
-            return refused("the token's time is wrong, from clock skew").hint("synchronise the clock");
+            return refused("the token's time is wrong, from clock skew")
+                .hint("synchronise the clock");
         }
         if identity.rejected {
             return refused("the credentials are revoked or wrong: STS rejects them too")
                 .hint("replace them; drop cached sessions with `kubemoor cache clear`");
         }
-        if self
-            .facts
-            .cluster
-            .as_ref()
-            .is_some_and(|cluster| cluster.token_id.is_some() && !target.is_id && !self.user.is_null())
-        {
-            return refused("the token names the cluster, but an Outposts local cluster wants its id")
-                .hint("write the entry again with `kubemoor config add --overwrite`");
+        if self.facts.cluster.as_ref().is_some_and(|cluster| {
+            cluster.token_id.is_some() && !target.is_id && !self.user.is_null()
+        }) {
+            return refused(
+                "the token names the cluster, but an Outposts local cluster wants its id",
+            )
+            .hint("write the entry again with `kubemoor config add --overwrite`");
         }
         let Some(arn) = &identity.arn else {
             return refused("and STS could not be asked why").hint("mend the identity step first");
@@ -226,14 +278,25 @@ impl Probe<'_> {
             ),
             None => shell_word(arn).into_owned(),
         };
-        let name = self.facts.cluster.as_ref().map_or(&target.name, |cluster| &cluster.name);
-        let region =
-            identity.session.region().map(|region| format!(" --region {region}")).unwrap_or_default();
-        let flags = format!("--cluster-name {}{region} --principal-arn {principal}", shell_word(name));
+        let name = self
+            .facts
+            .cluster
+            .as_ref()
+            .map_or(&target.name, |cluster| &cluster.name);
+        let region = identity
+            .session
+            .region()
+            .map(|region| format!(" --region {region}"))
+            .unwrap_or_default();
+        let flags = format!(
+            "--cluster-name {}{region} --principal-arn {principal}",
+            shell_word(name)
+        );
         let partition = Arn::parse(arn).map_or("aws", |arn| arn.partition);
-        let policy =
-            shell_word(&format!("arn:{partition}:eks::aws:cluster-access-policy/AmazonEKSViewPolicy"))
-                .into_owned();
+        let policy = shell_word(&format!(
+            "arn:{partition}:eks::aws:cluster-access-policy/AmazonEKSViewPolicy"
+        ))
+        .into_owned();
         refused(&format!("AWS accepts {arn}, but the cluster has no access entry for it"))
             .hint(format!("as a cluster administrator: aws eks create-access-entry {flags}"))
             .hint(format!("then grant it a policy, such as: aws eks associate-access-policy {flags} --policy-arn {policy} --access-scope type=cluster"))

@@ -20,11 +20,17 @@ pub struct Step {
 
 impl Step {
     pub fn ok(fact: impl Into<String>) -> Self {
-        Self { facts: vec![fact.into()], ..Self::default() }
+        Self {
+            facts: vec![fact.into()],
+            ..Self::default()
+        }
     }
 
     pub fn not_reached(why: &str) -> Self {
-        Self { skipped: true, ..Self::ok(why) }
+        Self {
+            skipped: true,
+            ..Self::ok(why)
+        }
     }
 
     pub fn failed(error: Error) -> Self {
@@ -38,11 +44,19 @@ impl Step {
     }
 
     pub fn fail(&mut self, error: Error) {
-        self.problems.push(Problem { code: Some(error.code), cures: error.hints(), message: error.message });
+        self.problems.push(Problem {
+            code: Some(error.code),
+            cures: error.hints(),
+            message: error.message,
+        });
     }
 
     pub fn warn(&mut self, message: impl Into<String>, cure: impl Into<String>) {
-        self.problems.push(Problem { code: None, message: message.into(), cures: vec![cure.into()] });
+        self.problems.push(Problem {
+            code: None,
+            message: message.into(),
+            cures: vec![cure.into()],
+        });
     }
 
     /// The value, or `None` with the error noted as a failure.

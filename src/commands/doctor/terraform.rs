@@ -14,12 +14,20 @@ use std::path::Path;
 const CURE: &str = "run Terraform as: kubemoor run --cluster-name NAME -- terraform plan";
 
 pub fn check(step: &mut Step, subject: Option<&Subject>, environment: &Environment) {
-    let (single, several) = (environment.path("KUBE_CONFIG_PATH"), environment.paths("KUBE_CONFIG_PATHS"));
-    let overriding: Vec<_> =
-        overriding_variables(environment).into_iter().filter(|name| *name != "KUBE_CONFIG_PATHS").collect();
+    let (single, several) = (
+        environment.path("KUBE_CONFIG_PATH"),
+        environment.paths("KUBE_CONFIG_PATHS"),
+    );
+    let overriding: Vec<_> = overriding_variables(environment)
+        .into_iter()
+        .filter(|name| *name != "KUBE_CONFIG_PATHS")
+        .collect();
     if !overriding.is_empty() {
         step.warn(
-            format!("{} would override any kubeconfig in Terraform or helm", overriding.join(", ")),
+            format!(
+                "{} would override any kubeconfig in Terraform or helm",
+                overriding.join(", ")
+            ),
             "unset them; `kubemoor run` does",
         );
     }
@@ -30,28 +38,47 @@ pub fn check(step: &mut Step, subject: Option<&Subject>, environment: &Environme
         );
     }
     let in_pod = environment.raw("KUBERNETES_SERVICE_HOST").is_some();
-    let fallback = if in_pod { "this pod's own cluster" } else { "localhost" };
-    let files: Vec<_> =
-        single.map_or(several, |path| vec![path]).iter().map(|path| environment.expand_home(path)).collect();
+    let fallback = if in_pod {
+        "this pod's own cluster"
+    } else {
+        "localhost"
+    };
+    let files: Vec<_> = single
+        .map_or(several, |path| vec![path])
+        .iter()
+        .map(|path| environment.expand_home(path))
+        .collect();
     if files.is_empty() {
         let finding = format!(
             "Terraform loads none (KUBE_CONFIG_PATH is unset), so a provider with no known host would fall back to {fallback}"
         );
         // To someone who only uses kubectl this is no problem.
-        let is_terraform =
-            |path: &Path| path.extension().is_some_and(|extension| extension == "tf" || extension == "tofu");
-        return if in_pod || private::list(Path::new(".")).iter().any(|path| is_terraform(path)) {
+        let is_terraform = |path: &Path| {
+            path.extension()
+                .is_some_and(|extension| extension == "tf" || extension == "tofu")
+        };
+        return if in_pod
+            || private::list(Path::new("."))
+                .iter()
+                .any(|path| is_terraform(path))
+        {
             step.warn(finding, CURE)
         } else {
             step.fact(finding)
         };
     }
-    step.fact(format!("Terraform loads {}", name_list(files.iter().map(|path| path.to_string_lossy()))));
+    step.fact(format!(
+        "Terraform loads {}",
+        name_list(files.iter().map(|path| path.to_string_lossy()))
+    ));
     let current = View::load(&files).and_then(|view| {
         view.require_entries()?;
         for path in &view.missing {
             step.warn(
-                format!("{} is in KUBE_CONFIG_PATHS but does not exist", path.display()),
+                format!(
+                    "{} is in KUBE_CONFIG_PATHS but does not exist",
+                    path.display()
+                ),
                 "remove it from the list",
             );
         }
@@ -66,7 +93,10 @@ pub fn check(step: &mut Step, subject: Option<&Subject>, environment: &Environme
     match (current, subject) {
         (Err(error), _) => step.fail(
             Code::Kubeconfig
-                .error(format!("Terraform would fall back to {fallback}: {}", error.message))
+                .error(format!(
+                    "Terraform would fall back to {fallback}: {}",
+                    error.message
+                ))
                 .hint(CURE),
         ),
         (Ok(theirs), Some(ours))

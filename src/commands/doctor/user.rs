@@ -31,11 +31,20 @@ pub enum Plan {
 pub fn check(subject: &Subject, environment: &Environment) -> (Step, Plan) {
     let (user, exec) = (&subject.bodies.user, &subject.bodies.user["exec"]);
     let name = text(&subject.bodies.context, "user").unwrap_or_default();
-    let statics: Vec<_> = STATIC_CREDENTIALS.into_iter().filter(|key| is_set(user, key)).collect();
+    let statics: Vec<_> = STATIC_CREDENTIALS
+        .into_iter()
+        .filter(|key| is_set(user, key))
+        .collect();
     if exec.is_null() {
-        let mut step = Step::ok(format!("user `{name}` has static credentials: {}", name_list(&statics)));
+        let mut step = Step::ok(format!(
+            "user `{name}` has static credentials: {}",
+            name_list(&statics)
+        ));
         if statics.is_empty() {
-            step.warn("the context has no credentials at all", "fetch its entry again");
+            step.warn(
+                "the context has no credentials at all",
+                "fetch its entry again",
+            );
         }
         if let Some(provider @ ("gcp" | "azure")) = text(&user["auth-provider"], "name") {
             let cure = if provider == "gcp" {
@@ -45,7 +54,9 @@ pub fn check(subject: &Subject, environment: &Environment) -> (Step, Plan) {
             };
             step.fail(
                 Code::Kubeconfig
-                    .error(format!("kubectl 1.26 removed the auth-provider `{provider}`"))
+                    .error(format!(
+                        "kubectl 1.26 removed the auth-provider `{provider}`"
+                    ))
                     .hint(cure),
             );
         }
@@ -55,14 +66,19 @@ pub fn check(subject: &Subject, environment: &Environment) -> (Step, Plan) {
                 "unless a proxy checks it, fetch the entry again",
             );
         }
-        let plan = step.attempt(snapshot::static_credential(user)).map_or(Plan::Nothing, |_| Plan::AsWritten);
+        let plan = step
+            .attempt(snapshot::static_credential(user))
+            .map_or(Plan::Nothing, |_| Plan::AsWritten);
         return (step, plan);
     }
     let command = text(exec, "command").unwrap_or_default();
     let found = environment.find_program(command);
     // A whole command line in `command` is a common slip, and its arguments may be secret.
-    let command =
-        if found.is_some() { command } else { command.split_whitespace().next().unwrap_or_default() };
+    let command = if found.is_some() {
+        command
+    } else {
+        command.split_whitespace().next().unwrap_or_default()
+    };
     let mut step = Step::ok(format!("user `{name}` runs `{command}`"));
     let cure = |fix: &str| match plugin::program(exec) {
         Some(Program::Kubemoor) => "write the entry again with `kubemoor config add`".to_owned(),
@@ -75,12 +91,18 @@ pub fn check(subject: &Subject, environment: &Environment) -> (Step, Plan) {
             .unwrap_or("given");
         step.fail(
             Code::Kubeconfig
-                .error(format!("the exec API version {version} is removed or unknown"))
+                .error(format!(
+                    "the exec API version {version} is removed or unknown"
+                ))
                 .hint(cure(&format!("set apiVersion to {V1_BETA}"))),
         );
     } else if exec["apiVersion"] == V1 && text(exec, "interactiveMode").is_none() {
         let problem = "the exec entry is v1 and has no interactiveMode: kubectl rejects it, and Terraform dials localhost";
-        step.fail(Code::Kubeconfig.error(problem).hint(cure("add `interactiveMode: IfAvailable`")));
+        step.fail(
+            Code::Kubeconfig
+                .error(problem)
+                .hint(cure("add `interactiveMode: IfAvailable`")),
+        );
     }
     if text(exec, "interactiveMode").is_some_and(|mode| !INTERACTIVE_MODES.contains(&mode)) {
         step.fail(
@@ -110,7 +132,11 @@ pub fn check(subject: &Subject, environment: &Environment) -> (Step, Plan) {
     }
     let runnable = step.code().is_none();
     let has = |key: &str| is_set(user, key) || is_set(user, &format!("{key}-data"));
-    if has("token") || has("tokenFile") || has("username") || has("client-certificate") && has("client-key") {
+    if has("token")
+        || has("tokenFile")
+        || has("username")
+        || has("client-certificate") && has("client-key")
+    {
         step.fail(
             Code::Problem
                 .error(format!(
@@ -130,7 +156,9 @@ pub fn check(subject: &Subject, environment: &Environment) -> (Step, Plan) {
         Some(Err(reason)) if plugin::program(exec) == Some(Program::Kubemoor) => {
             step.fail(
                 Code::Usage
-                    .error(format!("kubemoor would reject the entry's arguments: {reason}"))
+                    .error(format!(
+                        "kubemoor would reject the entry's arguments: {reason}"
+                    ))
                     .hint(cure("")),
             );
             Plan::Nothing

@@ -44,13 +44,24 @@ impl Tree {
     pub fn parse(text: String) -> Result<Tree, Fault> {
         // The parser takes a NUL, which a crash can leave in a file, for the end of the input.
         if let Some(at) = text.find('\0') {
-            return Err(Fault { line: line_at(text.as_bytes(), at), cause: "a NUL character".to_owned() });
+            return Err(Fault {
+                line: line_at(text.as_bytes(), at),
+                cause: "a NUL character".to_owned(),
+            });
         }
         let source = std::rc::Rc::new(text);
-        let tree =
-            Tree { text: source.clone(), nodes: Vec::with_capacity(source.len() / 32), comments: Vec::new() };
-        let mut builder =
-            Builder { tree, cursor: 0, open: Vec::new(), anchors: HashMap::new(), total: Weight::default() };
+        let tree = Tree {
+            text: source.clone(),
+            nodes: Vec::with_capacity(source.len() / 32),
+            comments: Vec::new(),
+        };
+        let mut builder = Builder {
+            tree,
+            cursor: 0,
+            open: Vec::new(),
+            anchors: HashMap::new(),
+            total: Weight::default(),
+        };
         // As kubectl reads a block scalar that the file ends in.
         let options = granit_parser::options! { block_scalar_eof_without_line_feed: true };
         for event in Parser::new_from_str_with_options(&source, options) {
@@ -64,7 +75,10 @@ impl Tree {
             if matches!(event, Event::DocumentEnd { .. }) {
                 break;
             }
-            builder.take(event, span).map_err(|cause| Fault { line: span.start.line(), cause })?;
+            builder.take(event, span).map_err(|cause| Fault {
+                line: span.start.line(),
+                cause,
+            })?;
         }
         builder.skip();
         Ok(builder.tree)
@@ -77,17 +91,27 @@ fn too_deep() -> String {
 
 impl Builder {
     fn take(&mut self, event: Event, span: Span) -> Result<(), String> {
-        let end =
-            span.end.byte_offset().filter(|end| self.tree.text.is_char_boundary(*end)).unwrap_or(self.cursor);
+        let end = span
+            .end
+            .byte_offset()
+            .filter(|end| self.tree.text.is_char_boundary(*end))
+            .unwrap_or(self.cursor);
         match event {
             Event::DocumentStart { explicit: true, .. } => {
                 self.skip();
                 self.cursor = end;
             }
-            Event::Scalar { value, style, anchor_id, tag, .. } => {
+            Event::Scalar {
+                value,
+                style,
+                anchor_id,
+                tag,
+                ..
+            } => {
                 let plain = matches!(style, ScalarStyle::Plain { .. });
-                let absent =
-                    plain && (value.is_empty() || value == "~" && span.slice(&self.tree.text) != Some("~"));
+                let absent = plain
+                    && (value.is_empty()
+                        || value == "~" && span.slice(&self.tree.text) != Some("~"));
                 let mut node = self.begin(anchor_id != 0, tag.is_some(), absent);
                 if !absent {
                     node.end = self.scalar_end(node.start, end.max(node.start), style);
@@ -95,32 +119,65 @@ impl Builder {
                 }
                 let quote = usize::from(!plain);
                 let inner = node.start + quote..node.end.saturating_sub(quote);
-                let plain =
-                    plain && tag.is_none_or(|tag| tag.core_suffix().is_some_and(|suffix| suffix != "str"));
-                let weight = Weight { bytes: value.len(), values: 1, depth: 0 };
+                let plain = plain
+                    && tag
+                        .is_none_or(|tag| tag.core_suffix().is_some_and(|suffix| suffix != "str"));
+                let weight = Weight {
+                    bytes: value.len(),
+                    values: 1,
+                    depth: 0,
+                };
                 // Mostly the value is that very slice, and a certificate is long to compare.
                 let is_value = |source: &str| std::ptr::eq(source, &*value) || source == value;
                 node.kind = if self.tree.text.get(inner.clone()).is_some_and(is_value) {
                     Kind::Verbatim { text: inner, plain }
                 } else {
-                    Kind::Decoded { text: value.into(), plain }
+                    Kind::Decoded {
+                        text: value.into(),
+                        plain,
+                    }
                 };
                 let id = self.attach(node, weight)?;
                 self.remember(anchor_id, id, weight);
             }
             Event::Alias { anchor_id, .. } => {
-                let (target, weight) = *self.anchors.get(&anchor_id).ok_or("an anchor contains itself")?;
+                let (target, weight) = *self
+                    .anchors
+                    .get(&anchor_id)
+                    .ok_or("an anchor contains itself")?;
                 let mut node = self.begin(false, false, false);
                 (node.kind, node.end) = (Kind::Alias(target), end.max(node.start));
                 self.cursor = node.end;
                 self.tree.nodes[target].aliased = true;
                 self.attach(node, weight)?;
             }
-            Event::SequenceStart { style, anchor_id, tag, .. } => {
-                self.open(Kind::Sequence(Vec::new()), b'[', style, anchor_id, tag.is_some())?;
+            Event::SequenceStart {
+                style,
+                anchor_id,
+                tag,
+                ..
+            } => {
+                self.open(
+                    Kind::Sequence(Vec::new()),
+                    b'[',
+                    style,
+                    anchor_id,
+                    tag.is_some(),
+                )?;
             }
-            Event::MappingStart { style, anchor_id, tag, .. } => {
-                self.open(Kind::Mapping(Vec::new()), b'{', style, anchor_id, tag.is_some())?;
+            Event::MappingStart {
+                style,
+                anchor_id,
+                tag,
+                ..
+            } => {
+                self.open(
+                    Kind::Mapping(Vec::new()),
+                    b'{',
+                    style,
+                    anchor_id,
+                    tag.is_some(),
+                )?;
             }
             Event::SequenceEnd { .. } | Event::MappingEnd { .. } => self.close(),
             _ => {}
@@ -131,7 +188,10 @@ impl Builder {
     /// A block scalar's span runs on over blank lines, which belong to it only under `+`.
     fn scalar_end(&self, start: usize, end: usize, style: ScalarStyle) -> usize {
         let source = &self.tree.text[start..end];
-        if !matches!(style, ScalarStyle::Literal { .. } | ScalarStyle::Folded { .. }) {
+        if !matches!(
+            style,
+            ScalarStyle::Literal { .. } | ScalarStyle::Folded { .. }
+        ) {
             return end;
         }
         if source.bytes().take(3).any(|byte| byte == b'+') {
@@ -139,7 +199,9 @@ impl Builder {
             let source = source.strip_suffix('\n').unwrap_or(source);
             return start + source.strip_suffix('\r').unwrap_or(source).len();
         }
-        self.tree.line_end(start + source.trim_end_matches([' ', '\t', '\r', '\n']).len()).min(end)
+        self.tree
+            .line_end(start + source.trim_end_matches([' ', '\t', '\r', '\n']).len())
+            .min(end)
     }
 
     /// The next token's offset. Notes the comments on the way, and leaves the cursor alone.
@@ -151,7 +213,12 @@ impl Builder {
                 Some(b'#') => {
                     let comment = offset..self.tree.line_end(offset);
                     offset = comment.end;
-                    if self.tree.comments.last().is_none_or(|last| last.start < comment.start) {
+                    if self
+                        .tree
+                        .comments
+                        .last()
+                        .is_none_or(|last| last.start < comment.start)
+                    {
                         self.tree.comments.push(comment);
                     }
                 }
@@ -163,8 +230,10 @@ impl Builder {
     fn eat(&mut self, indicator: u8) -> Option<usize> {
         let at = self.skip();
         let bytes = self.tree.text.as_bytes();
-        let starts_word =
-            indicator == b'?' && bytes.get(at + 1).is_some_and(|next| !next.is_ascii_whitespace());
+        let starts_word = indicator == b'?'
+            && bytes
+                .get(at + 1)
+                .is_some_and(|next| !next.is_ascii_whitespace());
         if bytes.get(at) != Some(&indicator) || starts_word {
             return None;
         }
@@ -176,7 +245,9 @@ impl Builder {
     fn begin(&mut self, anchored: bool, tagged: bool, absent: bool) -> Node {
         let parent = self.open.last().map(|open| &self.tree.nodes[open.id]);
         let indicator = match parent.map(|parent| (&parent.kind, parent.flow)) {
-            Some((Kind::Mapping(children), _)) if children.len() % 2 == 1 => self.eat(b':').and(None),
+            Some((Kind::Mapping(children), _)) if children.len() % 2 == 1 => {
+                self.eat(b':').and(None)
+            }
             Some((Kind::Mapping(_), flow)) => {
                 if flow {
                     self.eat(b',');
@@ -188,7 +259,11 @@ impl Builder {
             None => None,
         };
         let after_indicator = self.cursor;
-        let lead = if absent && !anchored && !tagged { self.cursor } else { self.skip() };
+        let lead = if absent && !anchored && !tagged {
+            self.cursor
+        } else {
+            self.skip()
+        };
         for _ in 0..usize::from(anchored) + usize::from(tagged) {
             let at = self.skip();
             let rest = &self.tree.text[at..];
@@ -201,7 +276,16 @@ impl Builder {
         let slot = if tagged { after_indicator } else { self.cursor };
         let start = if absent { self.cursor } else { self.skip() };
         let lead = indicator.unwrap_or(lead);
-        Node { kind: Kind::Alias(0), lead, slot, start, end: start, flow: false, tagged, aliased: false }
+        Node {
+            kind: Kind::Alias(0),
+            lead,
+            slot,
+            start,
+            end: start,
+            flow: false,
+            tagged,
+            aliased: false,
+        }
     }
 
     fn attach(&mut self, node: Node, weight: Weight) -> Result<Id, String> {
@@ -218,8 +302,10 @@ impl Builder {
         }
         let id = self.tree.nodes.len();
         self.tree.nodes.push(node);
-        let is_scalar =
-            !matches!(self.tree.nodes[self.tree.resolve(id)].kind, Kind::Sequence(_) | Kind::Mapping(_));
+        let is_scalar = !matches!(
+            self.tree.nodes[self.tree.resolve(id)].kind,
+            Kind::Sequence(_) | Kind::Mapping(_)
+        );
         if let Some(parent) = self.open.last_mut() {
             parent.depth = parent.depth.max(weight.depth);
             match &mut self.tree.nodes[parent.id].kind {
@@ -248,12 +334,26 @@ impl Builder {
         tagged: bool,
     ) -> Result<(), String> {
         let mut node = self.begin(anchor != 0, tagged, false);
-        let in_flow = style == StructureStyle::Flow || self.open.last().is_some_and(|parent| parent.in_flow);
+        let in_flow =
+            style == StructureStyle::Flow || self.open.last().is_some_and(|parent| parent.in_flow);
         // `[a: b]` holds a flow mapping without braces.
         (node.kind, node.flow) = (kind, in_flow && self.eat(bracket).is_some());
         let before = self.total;
-        let id = self.attach(node, Weight { bytes: 0, values: 1, depth: 1 })?;
-        self.open.push(Open { id, anchor, before, depth: 0, in_flow });
+        let id = self.attach(
+            node,
+            Weight {
+                bytes: 0,
+                values: 1,
+                depth: 1,
+            },
+        )?;
+        self.open.push(Open {
+            id,
+            anchor,
+            before,
+            depth: 0,
+            in_flow,
+        });
         Ok(())
     }
 

@@ -18,7 +18,12 @@ pub struct Style {
 
 impl Default for Style {
     fn default() -> Self {
-        Self { newline: "\n", mapping_indent: 2, sequence_indent: 0, flow_indent: "  ".to_owned() }
+        Self {
+            newline: "\n",
+            mapping_indent: 2,
+            sequence_indent: 0,
+            flow_indent: "  ".to_owned(),
+        }
     }
 }
 
@@ -46,17 +51,27 @@ impl Style {
             _ => {}
         }
         let first_indent = |wanted: fn(&Kind) -> bool| {
-            let written = (0..tree.nodes.len()).filter(|id| matches!(tree.nodes[*id].kind, Kind::Mapping(_)));
-            written.flat_map(|id| tree.pairs(id)).find_map(|&[key, value]| {
-                let (key, value) = (&tree.nodes[key], &tree.nodes[value]);
-                let below = wanted(&value.kind) && !value.flow && tree.starts_line(value.start);
-                below.then(|| tree.column(value.start).saturating_sub(tree.column(key.lead)))
-            })
+            let written =
+                (0..tree.nodes.len()).filter(|id| matches!(tree.nodes[*id].kind, Kind::Mapping(_)));
+            written
+                .flat_map(|id| tree.pairs(id))
+                .find_map(|&[key, value]| {
+                    let (key, value) = (&tree.nodes[key], &tree.nodes[value]);
+                    let below = wanted(&value.kind) && !value.flow && tree.starts_line(value.start);
+                    below.then(|| {
+                        tree.column(value.start)
+                            .saturating_sub(tree.column(key.lead))
+                    })
+                })
         };
-        style.mapping_indent = first_indent(|kind| matches!(kind, Kind::Mapping(_))).unwrap_or(2).max(1);
+        style.mapping_indent = first_indent(|kind| matches!(kind, Kind::Mapping(_)))
+            .unwrap_or(2)
+            .max(1);
         style.sequence_indent = first_indent(|kind| matches!(kind, Kind::Sequence(_))).unwrap_or(0);
-        if let Some(first) =
-            tree.nodes.get(1).filter(|node| tree.starts_line(node.lead) && tree.column(node.lead) > 0)
+        if let Some(first) = tree
+            .nodes
+            .get(1)
+            .filter(|node| tree.starts_line(node.lead) && tree.column(node.lead) > 0)
         {
             style.flow_indent = tree.text[tree.line_start(first.lead)..first.lead].to_owned();
         }
@@ -71,9 +86,10 @@ impl Style {
     fn block(&self, value: &Value, column: usize) -> String {
         match value {
             Value::Array(items) => items.iter().map(|item| self.item(item, column)).collect(),
-            Value::Object(fields) => {
-                fields.iter().map(|(key, value)| self.pair(key, value, column)).collect()
-            }
+            Value::Object(fields) => fields
+                .iter()
+                .map(|(key, value)| self.pair(key, value, column))
+                .collect(),
             _ => String::new(),
         }
     }
@@ -89,34 +105,53 @@ impl Style {
     }
 
     pub fn pair(&self, key: &str, value: &Value, column: usize) -> String {
-        let value = inline(value).map_or_else(|| self.below(value, column, false), |text| format!(" {text}"));
+        let value = inline(value).map_or_else(
+            || self.below(value, column, false),
+            |text| format!(" {text}"),
+        );
         format!("{}{}:{value}", self.line(column), block_string(key))
     }
 
     pub fn item(&self, value: &Value, column: usize) -> String {
-        let value = inline(value).unwrap_or_else(|| self.below(value, column, true).trim_start().to_owned());
+        let value = inline(value)
+            .unwrap_or_else(|| self.below(value, column, true).trim_start().to_owned());
         format!("{}- {value}", self.line(column))
     }
 
     /// JSON: on one line, or spread over lines that start with `margin`.
     pub fn json(&self, key: Option<&str>, value: &Value, margin: Option<&str>) -> String {
-        let key = key.map(|key| format!("{}: ", quoted(key))).unwrap_or_default();
+        let key = key
+            .map(|key| format!("{}: ", quoted(key)))
+            .unwrap_or_default();
         let inner = margin.map(|margin| format!("{margin}{}", self.flow_indent));
         let inner = inner.as_deref();
         let (open, parts, close): (_, Vec<_>, _) = match value {
-            Value::Array(items) => {
-                ('[', items.iter().map(|item| self.json(None, item, inner)).collect(), ']')
-            }
-            Value::Object(map) => {
-                ('{', map.iter().map(|(key, value)| self.json(Some(key), value, inner)).collect(), '}')
-            }
+            Value::Array(items) => (
+                '[',
+                items
+                    .iter()
+                    .map(|item| self.json(None, item, inner))
+                    .collect(),
+                ']',
+            ),
+            Value::Object(map) => (
+                '{',
+                map.iter()
+                    .map(|(key, value)| self.json(Some(key), value, inner))
+                    .collect(),
+                '}',
+            ),
             Value::String(text) => return key + &quoted(text),
             _ => return format!("{key}{value}"),
         };
         match margin.zip(inner).filter(|_| !parts.is_empty()) {
             Some((margin, inner)) => {
                 let line = format!("{}{inner}", self.newline);
-                format!("{key}{open}{line}{}{}{margin}{close}", parts.join(&format!(",{line}")), self.newline)
+                format!(
+                    "{key}{open}{line}{}{}{margin}{close}",
+                    parts.join(&format!(",{line}")),
+                    self.newline
+                )
             }
             None => format!("{key}{open}{}{close}", parts.join(", ")),
         }

@@ -13,7 +13,10 @@ pub fn non_string(text: &str) -> Option<Value> {
         "n" | "N" | "no" | "No" | "NO" | "false" | "False" | "FALSE" | "off" | "Off" | "OFF" => {
             Some(false.into())
         }
-        _ if text.trim_start_matches(['+', '-', '.']).starts_with(|c: char| c.is_ascii_digit()) => {
+        _ if text
+            .trim_start_matches(['+', '-', '.'])
+            .starts_with(|c: char| c.is_ascii_digit()) =>
+        {
             number(&text.replace('_', "")).map(Value::Number)
         }
         _ => None,
@@ -39,10 +42,14 @@ fn number(text: &str) -> Option<Number> {
 
 /// Plain only from a narrow allow-list; anything else in double quotes.
 pub fn block_string(text: &str) -> String {
-    let safe = text.trim_start_matches('-').starts_with(|c: char| c.is_ascii_alphabetic() || c == '/')
+    let safe = text
+        .trim_start_matches('-')
+        .starts_with(|c: char| c.is_ascii_alphabetic() || c == '/')
         && !text.starts_with("---")
         && !text.ends_with(':')
-        && text.chars().all(|c| c.is_ascii_alphanumeric() || "-_./:@+=".contains(c))
+        && text
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || "-_./:@+=".contains(c))
         && non_string(&text.to_ascii_lowercase()).is_none();
     if safe { text.to_owned() } else { quoted(text) }
 }

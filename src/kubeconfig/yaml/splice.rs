@@ -21,7 +21,12 @@ struct Place {
 
 impl Place {
     fn inside(self, entry: Entry, in_flow: bool) -> Self {
-        Self { lead: entry.lead, under_dash: false, in_flow, depth: self.depth + 1 }
+        Self {
+            lead: entry.lead,
+            under_dash: false,
+            in_flow,
+            depth: self.depth + 1,
+        }
     }
 
     /// A cluster, user or context that is removed takes its own comments with it. Nothing else does.
@@ -41,10 +46,24 @@ struct Splicer<'a> {
 impl Tree {
     /// The document with `wanted`, a mapping, as its value. `None` if it has that value already.
     pub fn edited(&self, wanted: &Value) -> Result<Option<Tree>, Fault> {
-        let mut splicer = Splicer { tree: self, style: Style::of(self), splices: Vec::new(), shared: None };
+        let mut splicer = Splicer {
+            tree: self,
+            style: Style::of(self),
+            splices: Vec::new(),
+            shared: None,
+        };
         match self.root() {
             Some(root) if self.scalar(root).is_none() => {
-                splicer.change(root, wanted, Place { lead: 0, under_dash: false, in_flow: false, depth: 0 });
+                splicer.change(
+                    root,
+                    wanted,
+                    Place {
+                        lead: 0,
+                        under_dash: false,
+                        in_flow: false,
+                        depth: 0,
+                    },
+                );
             }
             _ => splicer.fill_empty_document(wanted),
         }
@@ -72,7 +91,8 @@ impl Tree {
 impl<'a> Splicer<'a> {
     fn apply(mut self) -> Option<String> {
         // Stable, so that at one offset an inner collection's new entries come before an outer one's.
-        self.splices.sort_by_key(|(range, _)| (range.start, range.end));
+        self.splices
+            .sort_by_key(|(range, _)| (range.start, range.end));
         let (mut text, mut done) = (String::with_capacity(self.tree.text.len() + 4096), 0);
         for (range, new) in &self.splices {
             text.push_str(self.tree.text.get(done..range.start)?);
@@ -89,14 +109,25 @@ impl<'a> Splicer<'a> {
     /// A block scalar that ends the file in mid-line would gain a line feed from anything put after it.
     fn keep_last_scalar(&mut self) {
         let (text, end) = (&self.tree.text, self.tree.text.len());
-        let Some(last) = self.tree.nodes.last().filter(|last| last.end == end) else { return };
-        let Some(header) = text[last.start..].strip_prefix(['|', '>']) else { return };
-        let mut near = self.splices.iter().filter(|(range, _)| range.end > last.start).peekable();
+        let Some(last) = self.tree.nodes.last().filter(|last| last.end == end) else {
+            return;
+        };
+        let Some(header) = text[last.start..].strip_prefix(['|', '>']) else {
+            return;
+        };
+        let mut near = self
+            .splices
+            .iter()
+            .filter(|(range, _)| range.end > last.start)
+            .peekable();
         if near.peek().is_some() && near.all(|(range, _)| range.start == end) {
-            let header =
-                header.split(|c: char| !matches!(c, '+' | '-' | '1'..='9')).next().unwrap_or_default();
+            let header = header
+                .split(|c: char| !matches!(c, '+' | '-' | '1'..='9'))
+                .next()
+                .unwrap_or_default();
             let indicators = last.start + 1..last.start + 1 + header.len();
-            self.splices.push((indicators, header.replace(['+', '-'], "") + "-"));
+            self.splices
+                .push((indicators, header.replace(['+', '-'], "") + "-"));
         }
     }
 
@@ -110,7 +141,14 @@ impl<'a> Splicer<'a> {
         let at = tree.skip_trivia(root.map_or(0, |root| root.end));
         let at = if root.is_none() { tree.text.len() } else { at };
         let fresh_line = tree.column(at) == 0;
-        self.insert(at, if fresh_line { body } else { format!("{newline}{body}") });
+        self.insert(
+            at,
+            if fresh_line {
+                body
+            } else {
+                format!("{newline}{body}")
+            },
+        );
     }
 
     fn change(&mut self, id: Id, wanted: &'a Value, place: Place) {
@@ -127,7 +165,9 @@ impl<'a> Splicer<'a> {
             (Kind::Sequence(_), Value::Array(items)) => steps::of_sequence(self.tree, id, items),
             _ => return self.replace(id, wanted, place),
         };
-        let nothing_stays = !steps.iter().any(|step| matches!(step, Step::Keep(_) | Step::Change(..)));
+        let nothing_stays = !steps
+            .iter()
+            .any(|step| matches!(step, Step::Keep(_) | Step::Change(..)));
         let inserts_before_dash =
             matches!(steps.first(), Some(Step::Insert(..))) && !self.tree.starts_line(node.start);
         if node.flow && (!nothing_stays || inline(wanted).is_some()) {
@@ -151,7 +191,14 @@ impl<'a> Splicer<'a> {
             match *step {
                 Step::Keep(_) => {}
                 Step::Change(entry, wanted) => {
-                    self.change(entry.value, wanted, Place { under_dash, ..place.inside(entry, false) });
+                    self.change(
+                        entry.value,
+                        wanted,
+                        Place {
+                            under_dash,
+                            ..place.inside(entry, false)
+                        },
+                    );
                 }
                 Step::Remove(entry) => {
                     let from = if tree.starts_line(entry.lead) {
@@ -184,15 +231,18 @@ impl<'a> Splicer<'a> {
     fn edit_flow(&mut self, steps: &[Step<'a>], place: Place, is_list: bool) {
         let tree = self.tree;
         let end = |entry: &Entry| tree.nodes[entry.value].end;
-        let comma =
-            |entry: &Entry| Some(tree.skip_trivia(end(entry))).filter(|at| tree.text[*at..].starts_with(','));
+        let comma = |entry: &Entry| {
+            Some(tree.skip_trivia(end(entry))).filter(|at| tree.text[*at..].starts_with(','))
+        };
         let staying = |step: &Step| match step {
             Step::Keep(entry) | Step::Change(entry, _) => Some(*entry),
             _ => None,
         };
         let first = steps.iter().find_map(staying).map_or(0, |entry| entry.lead);
         let margin = self.margin(first);
-        let gap = margin.map_or(" ".to_owned(), |margin| format!("{}{margin}", self.style.newline));
+        let gap = margin.map_or(" ".to_owned(), |margin| {
+            format!("{}{margin}", self.style.newline)
+        });
         let mut last = None;
         for step in steps {
             match *step {
@@ -202,7 +252,8 @@ impl<'a> Splicer<'a> {
                 }
                 Step::Remove(entry) => {
                     let from = tree.text[..entry.lead].trim_end().len();
-                    let after_comment = !self.comments_in(&(tree.line_start(from)..from)).is_empty();
+                    let after_comment =
+                        !self.comments_in(&(tree.line_start(from)..from)).is_empty();
                     let range = if after_comment { entry.lead } else { from }..end(&entry);
                     if place.holds_entries(is_list) {
                         self.cut(range, String::new())
@@ -228,22 +279,34 @@ impl<'a> Splicer<'a> {
 
     fn replace(&mut self, id: Id, wanted: &Value, place: Place) {
         let (tree, node) = (self.tree, &self.tree.nodes[id]);
-        let from = if node.tagged { node.lead.max(node.slot) } else { node.start };
+        let from = if node.tagged {
+            node.lead.max(node.slot)
+        } else {
+            node.start
+        };
         let is_block = !node.flow && matches!(node.kind, Kind::Sequence(_) | Kind::Mapping(_));
         if place.in_flow || place.depth == 0 {
             let before = match node.start == node.end {
                 true if tree.text[..node.slot].ends_with(':') || node.slot > node.lead => " ",
                 true => ": ",
-                false if tree.text[..from].ends_with(':') && !tree.text[..from].ends_with("\":") => " ",
+                false
+                    if tree.text[..from].ends_with(':') && !tree.text[..from].ends_with("\":") =>
+                {
+                    " "
+                }
                 false => "",
             };
             let json = self.style.json(None, wanted, self.margin(place.lead));
             self.cut_in_flow(from..node.end, format!("{before}{json}"));
-        } else if let Some(text) =
-            inline(wanted).filter(|_| !is_block && !node.flow && !node.tagged && node.start < node.end)
+        } else if let Some(text) = inline(wanted)
+            .filter(|_| !is_block && !node.flow && !node.tagged && node.start < node.end)
         {
             let source = &tree.text[node.start..node.end];
-            let text = if source.starts_with('"') { self.style.json(None, wanted, None) } else { text };
+            let text = if source.starts_with('"') {
+                self.style.json(None, wanted, None)
+            } else {
+                text
+            };
             self.cut(node.start..node.end, text);
         } else {
             let (range, column) = (node.slot..tree.line_end(node.end), tree.column(place.lead));
@@ -267,16 +330,22 @@ impl<'a> Splicer<'a> {
     }
 
     fn cut_in_flow(&mut self, range: Range<usize>, text: String) {
-        let column =
-            if self.comments_in(&range).is_empty() { None } else { Some(self.tree.column(range.start) + 1) };
-        let comments = column.map(|column| self.comments(&range, column) + &self.style.line(column));
+        let column = if self.comments_in(&range).is_empty() {
+            None
+        } else {
+            Some(self.tree.column(range.start) + 1)
+        };
+        let comments =
+            column.map(|column| self.comments(&range, column) + &self.style.line(column));
         self.cut(range, text + &comments.unwrap_or_default());
     }
 
     fn comments_in(&self, range: &Range<usize>) -> &'a [Range<usize>] {
         let comments = &self.tree.comments;
         let before = |offset: usize| comments.partition_point(|comment| comment.start < offset);
-        comments.get(before(range.start)..before(range.end)).unwrap_or_default()
+        comments
+            .get(before(range.start)..before(range.end))
+            .unwrap_or_default()
     }
 
     /// The comments of a range that is cut: one on its first line stays there, others get a line each.
@@ -293,7 +362,9 @@ impl<'a> Splicer<'a> {
     }
 
     fn margin(&self, lead: usize) -> Option<&'a str> {
-        self.tree.starts_line(lead).then(|| &self.tree.text[self.tree.line_start(lead)..lead])
+        self.tree
+            .starts_line(lead)
+            .then(|| &self.tree.text[self.tree.line_start(lead)..lead])
     }
 
     fn previous_line_end(&self, offset: usize) -> usize {
@@ -306,7 +377,9 @@ impl<'a> Splicer<'a> {
     fn past_inner_comments(&self, offset: usize, column: usize) -> usize {
         let mut end = self.tree.line_end(offset);
         loop {
-            let next = self.tree.text[end..].strip_prefix(self.style.newline).unwrap_or_default();
+            let next = self.tree.text[end..]
+                .strip_prefix(self.style.newline)
+                .unwrap_or_default();
             let comment = next.trim_start_matches(' ');
             if !comment.starts_with('#') || next.len() - comment.len() <= column {
                 return end;

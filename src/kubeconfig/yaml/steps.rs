@@ -20,16 +20,34 @@ pub enum Step<'a> {
 }
 
 fn compare<'a>(tree: &Tree, entry: Entry, wanted: &'a Value) -> Step<'a> {
-    if tree.means(entry.value, wanted) { Step::Keep(entry) } else { Step::Change(entry, wanted) }
+    if tree.means(entry.value, wanted) {
+        Step::Keep(entry)
+    } else {
+        Step::Change(entry, wanted)
+    }
 }
 
 /// Also gives a merge key that brings in a field which is to go.
-pub fn of_mapping<'a>(tree: &Tree, id: Id, wanted: &'a Map<String, Value>) -> (Vec<Step<'a>>, Option<Id>) {
-    let winners: HashMap<_, _> = tree.fields(id).iter().map(|&[key, value]| (tree.key(key), value)).collect();
+pub fn of_mapping<'a>(
+    tree: &Tree,
+    id: Id,
+    wanted: &'a Map<String, Value>,
+) -> (Vec<Step<'a>>, Option<Id>) {
+    let winners: HashMap<_, _> = tree
+        .fields(id)
+        .iter()
+        .map(|&[key, value]| (tree.key(key), value))
+        .collect();
     let mut steps = Vec::new();
     let (mut settled, mut in_the_way) = (Vec::new(), None);
     for &[key, value] in tree.pairs(id) {
-        let (name, entry) = (tree.key(key), Entry { lead: tree.nodes[key].lead, value });
+        let (name, entry) = (
+            tree.key(key),
+            Entry {
+                lead: tree.nodes[key].lead,
+                value,
+            },
+        );
         steps.push(match wanted.get(name) {
             _ if tree.is_merge_key(key) => {
                 if winners.keys().any(|name| !wanted.contains_key(*name)) {
@@ -46,8 +64,14 @@ pub fn of_mapping<'a>(tree: &Tree, id: Id, wanted: &'a Map<String, Value>) -> (V
         });
     }
     settled.sort_unstable();
-    for (name, value) in wanted.iter().filter(|(name, _)| settled.binary_search(&name.as_str()).is_err()) {
-        if !winners.get(name.as_str()).is_some_and(|merged| tree.means(*merged, value)) {
+    for (name, value) in wanted
+        .iter()
+        .filter(|(name, _)| settled.binary_search(&name.as_str()).is_err())
+    {
+        if !winners
+            .get(name.as_str())
+            .is_some_and(|merged| tree.means(*merged, value))
+        {
             steps.push(Step::Insert(Some(name), value));
         }
     }
@@ -58,7 +82,10 @@ pub fn of_mapping<'a>(tree: &Tree, id: Id, wanted: &'a Map<String, Value>) -> (V
 pub fn of_sequence<'a>(tree: &Tree, id: Id, wanted: &'a [Value]) -> Vec<Step<'a>> {
     let old_name = |item: Id| tree.key(tree.get(item, "name").unwrap_or(item));
     let new_name = |item: &'a Value| item.get("name").unwrap_or(item).as_str().unwrap_or("");
-    let entry = |value: Id| Entry { lead: tree.nodes[value].lead, value };
+    let entry = |value: Id| Entry {
+        lead: tree.nodes[value].lead,
+        value,
+    };
     let (mut old, mut new) = (tree.items(id), wanted);
     let mut steps = Vec::new();
     // For each name, how many more of it remain among the old items than among the new.
@@ -67,14 +94,20 @@ pub fn of_sequence<'a>(tree: &Tree, id: Id, wanted: &'a [Value]) -> Vec<Step<'a>
         let same = tree.means(*first, next);
         let (was, is) = (old_name(*first), new_name(next));
         if same || was == is && !(was.is_empty() && old.len() != new.len()) {
-            steps.push(if same { Step::Keep(entry(*first)) } else { Step::Change(entry(*first), next) });
+            steps.push(if same {
+                Step::Keep(entry(*first))
+            } else {
+                Step::Change(entry(*first), next)
+            });
             (old, new) = (old_rest, new_rest);
             continue;
         }
         let surplus = surplus.get_or_insert_with(|| {
             let mut counts = HashMap::new();
-            old.iter().for_each(|item| *counts.entry(old_name(*item)).or_default() += 1);
-            new.iter().for_each(|item| *counts.entry(new_name(item)).or_default() -= 1);
+            old.iter()
+                .for_each(|item| *counts.entry(old_name(*item)).or_default() += 1);
+            new.iter()
+                .for_each(|item| *counts.entry(new_name(item)).or_default() -= 1);
             counts
         });
         let goes = surplus.get(was).is_some_and(|count| *count > 0);

@@ -98,7 +98,11 @@ impl Tree {
 
     /// The pairs with merges spelled out, in the order in which a later one overrides an earlier.
     pub fn fields(&self, id: Id) -> Cow<'_, [[Id; 2]]> {
-        if !self.pairs(id).iter().any(|[key, _]| self.is_merge_key(*key)) {
+        if !self
+            .pairs(id)
+            .iter()
+            .any(|[key, _]| self.is_merge_key(*key))
+        {
             return self.pairs(id).into();
         }
         let mut fields = Vec::new();
@@ -115,10 +119,17 @@ impl Tree {
     }
 
     pub fn get(&self, id: Id, name: &str) -> Option<Id> {
-        self.pairs(id).iter().rev().find_map(|&[key, value]| match self.is_merge_key(key) {
-            true => self.items(value).iter().chain([&value]).find_map(|source| self.get(*source, name)),
-            false => (self.key(key) == name).then_some(value),
-        })
+        self.pairs(id)
+            .iter()
+            .rev()
+            .find_map(|&[key, value]| match self.is_merge_key(key) {
+                true => self
+                    .items(value)
+                    .iter()
+                    .chain([&value])
+                    .find_map(|source| self.get(*source, name)),
+                false => (self.key(key) == name).then_some(value),
+            })
     }
 
     pub fn value(&self, id: Id) -> Value {
@@ -127,7 +138,9 @@ impl Tree {
             Kind::Mapping(_) => {
                 let fields = self.fields(id);
                 Value::Object(Map::from_iter(
-                    fields.iter().map(|&[key, value]| (self.key(key).to_owned(), self.value(value))),
+                    fields
+                        .iter()
+                        .map(|&[key, value]| (self.key(key).to_owned(), self.value(value))),
                 ))
             }
             _ => self.typed(id).unwrap_or_else(|| self.key(id).into()),
@@ -139,7 +152,9 @@ impl Tree {
     }
 
     fn typed(&self, id: Id) -> Option<Value> {
-        self.scalar(id).filter(|(_, plain)| *plain).and_then(|(text, _)| scalar::non_string(text))
+        self.scalar(id)
+            .filter(|(_, plain)| *plain)
+            .and_then(|(text, _)| scalar::non_string(text))
     }
 
     /// The same as `self.value(id) == *wanted`, without building the value.
@@ -147,7 +162,10 @@ impl Tree {
         match (&self.nodes[self.resolve(id)].kind, wanted) {
             (Kind::Sequence(items), Value::Array(wanted)) => {
                 items.len() == wanted.len()
-                    && items.iter().zip(wanted).all(|(item, wanted)| self.means(*item, wanted))
+                    && items
+                        .iter()
+                        .zip(wanted)
+                        .all(|(item, wanted)| self.means(*item, wanted))
             }
             (Kind::Mapping(_), Value::Object(wanted)) => self.means_map(id, wanted),
             (Kind::Sequence(_) | Kind::Mapping(_), _) => false,
@@ -160,26 +178,36 @@ impl Tree {
 
     fn means_map(&self, id: Id, wanted: &Map<String, Value>) -> bool {
         let pairs = self.pairs(id);
-        let same_keys = |([key, _], name): (&[Id; 2], &String)| self.key(*key) == name && name != "<<";
+        let same_keys =
+            |([key, _], name): (&[Id; 2], &String)| self.key(*key) == name && name != "<<";
         // Nearly always the keys stand in the same order, and nothing needs hashing.
         if pairs.len() == wanted.len() && pairs.iter().zip(wanted.keys()).all(same_keys) {
-            return pairs.iter().zip(wanted.values()).all(|([_, value], wanted)| self.means(*value, wanted));
+            return pairs
+                .iter()
+                .zip(wanted.values())
+                .all(|([_, value], wanted)| self.means(*value, wanted));
         }
         let mut seen = HashSet::new();
         let agrees = self.fields(id).iter().rev().all(|&[key, value]| {
             !seen.insert(self.key(key))
-                || wanted.get(self.key(key)).is_some_and(|wanted| self.means(value, wanted))
+                || wanted
+                    .get(self.key(key))
+                    .is_some_and(|wanted| self.means(value, wanted))
         });
         agrees && seen.len() == wanted.len()
     }
 
     pub fn line_start(&self, offset: usize) -> usize {
-        self.text[..offset].rfind(['\n', '\r']).map_or(0, |at| at + 1)
+        self.text[..offset]
+            .rfind(['\n', '\r'])
+            .map_or(0, |at| at + 1)
     }
 
     /// The offset of the line's break, or of the text's end.
     pub fn line_end(&self, offset: usize) -> usize {
-        self.text[offset..].find(['\n', '\r']).map_or(self.text.len(), |length| offset + length)
+        self.text[offset..]
+            .find(['\n', '\r'])
+            .map_or(self.text.len(), |length| offset + length)
     }
 
     pub fn column(&self, offset: usize) -> usize {

@@ -8,7 +8,11 @@ use crate::support::{files::*, *};
 
 /// A context on `https://SERVER`, whose cluster is named after the server.
 fn login(context: &str, server: &str, user: &str, token: &str) -> Value {
-    let mut config = single(server, cluster(&format!("https://{server}")), json!({"token": token}));
+    let mut config = single(
+        server,
+        cluster(&format!("https://{server}")),
+        json!({"token": token}),
+    );
     config["users"][0]["name"] = json!(user);
     config["contexts"][0] = json!({"name": context, "context": {"cluster": server, "user": user}});
     config["current-context"] = json!(context);
@@ -33,21 +37,33 @@ fn writers_to_different_members_never_take_the_same_name() {
     for name in members {
         sandbox.write(name, yaml(&login(name, name, name, "old")));
     }
-    let writers = members.iter().zip(["a:b:c:d", "d:c:b:a"].iter().cycle()).map(|(name, order)| {
-        let import = yaml(&login(name, name, "admin", name));
-        sandbox.write(&format!("new-{name}"), import);
-        sandbox.kubemoor(&format!("config import new-{name} --keep-context")).env("KUBECONFIG", order)
-    });
+    let writers = members
+        .iter()
+        .zip(["a:b:c:d", "d:c:b:a"].iter().cycle())
+        .map(|(name, order)| {
+            let import = yaml(&login(name, name, "admin", name));
+            sandbox.write(&format!("new-{name}"), import);
+            sandbox
+                .kubemoor(&format!("config import new-{name} --keep-context"))
+                .env("KUBECONFIG", order)
+        });
     // A foreign lock holds the first writer up until all have started.
     let markers = members.map(|name| sandbox.write(&format!("{name}.lock"), ""));
     let running: Vec<_> = writers.map(Run::spawn).collect();
     std::thread::sleep(std::time::Duration::from_millis(300));
-    markers.iter().for_each(|marker| std::fs::remove_file(marker).unwrap());
-    running.into_iter().for_each(|writer| drop(writer.finish().exits(0)));
+    markers
+        .iter()
+        .for_each(|marker| std::fs::remove_file(marker).unwrap());
+    running
+        .into_iter()
+        .for_each(|writer| drop(writer.finish().exits(0)));
     let mut users = std::collections::HashSet::new();
     for name in members {
         let config = parse(&sandbox.read(name));
-        let user = entry(&config, "context", name)["user"].as_str().unwrap().to_owned();
+        let user = entry(&config, "context", name)["user"]
+            .as_str()
+            .unwrap()
+            .to_owned();
         assert_eq!(entry(&config, "user", &user)["token"], name);
         assert!(users.insert(user), "two members define one user");
     }
@@ -71,7 +87,10 @@ fn guards_are_taken_in_one_order_so_that_no_two_writers_wait_for_each_other() {
     ] {
         let run = sandbox.kubemoor(&format!("config {command} --lock-timeout 0"));
         run.env("KUBECONFIG", order).fails(74, ".a.kubemoor-lock");
-        assert!(!sandbox.path(".b.kubemoor-lock").exists(), "{command} on {order} took b's guard first");
+        assert!(
+            !sandbox.path(".b.kubemoor-lock").exists(),
+            "{command} on {order} took b's guard first"
+        );
     }
 }
 
@@ -81,14 +100,25 @@ fn a_read_only_member_stops_neither_a_refresh_nor_its_undoing() {
         let sandbox = split("mine:team");
         sandbox.chmod("team", mode);
         let (before, import) = (sandbox.read("mine"), yaml(&login("k", "k", "u", "new")));
-        sandbox.kubemoor("config import - --keep-context").stdin(import.clone()).ok().never_says("team");
+        sandbox
+            .kubemoor("config import - --keep-context")
+            .stdin(import.clone())
+            .ok()
+            .never_says("team");
         sandbox.kubemoor("config restore").ok();
         assert_eq!(sandbox.read("mine"), before);
 
-        sandbox.kubemoor("config import -").stdin(import).ok().never_says("warning");
+        sandbox
+            .kubemoor("config import -")
+            .stdin(import)
+            .ok()
+            .never_says("warning");
         let switched_in = if mode == 0o444 { "mine" } else { "team" };
         assert_eq!(parse(&sandbox.read(switched_in))["current-context"], "k");
-        assert_eq!(entry(&parse(&sandbox.read("mine")), "user", "u")["token"], "new");
+        assert_eq!(
+            entry(&parse(&sandbox.read("mine")), "user", "u")["token"],
+            "new"
+        );
     }
 }
 
@@ -100,14 +130,22 @@ fn a_dry_run_over_two_members_prints_two_documents() {
     sandbox.write("users", yaml(&json!({"users": config["users"].take()})));
     sandbox.write("rest", yaml(&config));
     sandbox.set("KUBECONFIG", "rest:users");
-    let printed = sandbox.kubemoor("eks update-kubeconfig --name prod --dry-run").ok().stdout;
-    assert_eq!(printed, format!("{}---\n{}", sandbox.read("rest"), sandbox.read("users")));
+    let printed = sandbox
+        .kubemoor("eks update-kubeconfig --name prod --dry-run")
+        .ok()
+        .stdout;
+    assert_eq!(
+        printed,
+        format!("{}---\n{}", sandbox.read("rest"), sandbox.read("users"))
+    );
 }
 
 /// `team` has context `prod`, as `config add` writes it, and `mine` comes first and is empty.
 fn behind_mine() -> Sandbox {
     let mut sandbox = Sandbox::new();
-    sandbox.kubemoor("config add --cluster-name prod --alias prod --kubeconfig team").ok();
+    sandbox
+        .kubemoor("config add --cluster-name prod --alias prod --kubeconfig team")
+        .ok();
     sandbox.write("mine", "");
     sandbox.set("KUBECONFIG", "mine:team");
     sandbox
@@ -128,10 +166,19 @@ const AS_ADMIN: &str =
 fn a_named_member_takes_no_name_that_a_later_one_needs() {
     let sandbox = behind_mine();
     let team = sandbox.read("team");
-    sandbox.kubemoor(&format!("{AS_ADMIN} --kubeconfig mine")).ok().never_says("warning");
+    sandbox
+        .kubemoor(&format!("{AS_ADMIN} --kubeconfig mine"))
+        .ok()
+        .never_says("warning");
     let mine = parse(&sandbox.read("mine"));
-    assert_eq!((names(&mine, "users"), names(&mine, "clusters").len()), (vec!["admin".to_owned()], 1));
-    assert_eq!((mine["current-context"].as_str(), sandbox.read("team")), (Some("admin"), team));
+    assert_eq!(
+        (names(&mine, "users"), names(&mine, "clusters").len()),
+        (vec!["admin".to_owned()], 1)
+    );
+    assert_eq!(
+        (mine["current-context"].as_str(), sandbox.read("team")),
+        (Some("admin"), team)
+    );
 
     let mut import = login("dev", "k", "u", "dev");
     import["clusters"][0]["cluster"]["server"] = json!("https://dev");
@@ -141,7 +188,9 @@ fn a_named_member_takes_no_name_that_a_later_one_needs() {
         .kubemoor("config import new --kubeconfig a")
         .fails(64, "another server")
         .says("names in `b` count too");
-    sandbox.kubemoor("config import new --kubeconfig a --overwrite").ok();
+    sandbox
+        .kubemoor("config import new --kubeconfig a --overwrite")
+        .ok();
     assert_eq!(
         *entry(&parse(&sandbox.read("a")), "context", "dev"),
         json!({"cluster": "k@dev", "user": "u@k"})
@@ -156,9 +205,14 @@ fn a_named_member_gets_a_whole_copy_of_a_later_ones_entries() {
     sandbox.write("team/config", yaml(&team));
     sandbox.write("team/token", "old");
     sandbox.set("KUBECONFIG", "mine:team/config");
-    sandbox.kubemoor("config import team/config --kubeconfig mine").ok();
+    sandbox
+        .kubemoor("config import team/config --kubeconfig mine")
+        .ok();
     let mine = parse(&sandbox.read("mine"));
-    assert_eq!(entry(&mine, "user", "u")["tokenFile"], json!(sandbox.path("team/token")));
+    assert_eq!(
+        entry(&mine, "user", "u")["tokenFile"],
+        json!(sandbox.path("team/token"))
+    );
     assert_eq!(entry(&mine, "cluster", "k")["proxy-url"], "http://proxy");
     assert_eq!(mine["current-context"], "k");
 }
@@ -167,9 +221,15 @@ fn a_named_member_gets_a_whole_copy_of_a_later_ones_entries() {
 fn a_read_only_member_gets_no_new_entry_and_stops_no_refresh_that_changes_nothing() {
     let sandbox = behind_mine();
     sandbox.chmod("team", 0o444);
-    sandbox.kubemoor("config add --cluster-name prod --alias prod").ok().says("no change");
+    sandbox
+        .kubemoor("config add --cluster-name prod --alias prod")
+        .ok()
+        .says("no change");
     sandbox.kubemoor(AS_ADMIN).ok();
-    assert_eq!(entry(&parse(&sandbox.read("mine")), "context", "admin")["user"], "admin");
+    assert_eq!(
+        entry(&parse(&sandbox.read("mine")), "context", "admin")["user"],
+        "admin"
+    );
 }
 
 /// Context `two`, on the cluster and user of `login("one", "k", "u", _)`.
@@ -183,26 +243,43 @@ fn a_member_that_is_being_written_is_waited_for() {
     use std::io::Write;
     let sandbox = two(&login("one", "k", "u", "kept"), &borrower());
     let mut truncated = std::fs::File::create(sandbox.path("b")).unwrap();
-    sandbox.kubemoor("config remove one --lock-timeout 1").fails(74, "still writing b");
+    sandbox
+        .kubemoor("config remove one --lock-timeout 1")
+        .fails(74, "still writing b");
     let remover = sandbox.kubemoor("config remove one").spawn();
     std::thread::sleep(std::time::Duration::from_millis(300));
     truncated.write_all(yaml(&borrower()).as_bytes()).unwrap();
     drop(truncated);
     remover.finish().exits(0);
-    assert_eq!(entry(&parse(&sandbox.read("a")), "user", "u")["token"], "kept");
+    assert_eq!(
+        entry(&parse(&sandbox.read("a")), "user", "u")["token"],
+        "kept"
+    );
 }
 
 #[test]
 fn a_cut_off_member_is_refused_before_another_is_written() {
     let sandbox = two(&borrower(), &json!({}));
     sandbox.write("b", "");
-    for login in [login("one", "k", "u", "token"), login("last", "last", "last", "token")] {
-        sandbox.kubemoor("config import - --kubeconfig b").env("KUBECONFIG", "").stdin(yaml(&login)).ok();
+    for login in [
+        login("one", "k", "u", "token"),
+        login("last", "last", "last", "token"),
+    ] {
+        sandbox
+            .kubemoor("config import - --kubeconfig b")
+            .env("KUBECONFIG", "")
+            .stdin(yaml(&login))
+            .ok();
     }
     sandbox.kubemoor("config remove one").ok();
     let whole = sandbox.read("b");
-    sandbox.write("b", &whole[..whole.rfind("name: last").unwrap() + "name: la".len()]);
-    sandbox.kubemoor("config remove two").fails(72, "config restore --kubeconfig b");
+    sandbox.write(
+        "b",
+        &whole[..whole.rfind("name: last").unwrap() + "name: la".len()],
+    );
+    sandbox
+        .kubemoor("config remove two")
+        .fails(72, "config restore --kubeconfig b");
     assert_eq!(parse(&sandbox.read("a")), borrower());
 }
 
@@ -214,26 +291,42 @@ fn a_member_whose_in_place_write_was_killed_is_recovered() {
     sandbox.write(".a.kubemoor-backup", old);
     sandbox.write(".a.kubemoor-new", new);
     sandbox.kubemoor("config use two").ok().says("recovered");
-    assert_eq!(entry(&parse(&sandbox.read("a")), "user", "u")["token"], "kept");
+    assert_eq!(
+        entry(&parse(&sandbox.read("a")), "user", "u")["token"],
+        "kept"
+    );
 }
 
 #[test]
 fn a_failure_between_two_members_names_the_one_that_changed() {
     let sandbox = split("team:mine");
     sandbox.write("mine.lock", "");
-    sandbox.kubemoor("config remove k --lock-timeout 0").run().exits(74).says("team was changed before this");
+    sandbox
+        .kubemoor("config remove k --lock-timeout 0")
+        .run()
+        .exits(74)
+        .says("team was changed before this");
 }
 
 #[test]
 fn members_that_do_not_exist_yet_never_take_the_same_name() {
-    for orders in [["a:b", "b:a"], ["x/a:y/b", "y/b:x/a"]].iter().cycle().take(10) {
+    for orders in [["a:b", "b:a"], ["x/a:y/b", "y/b:x/a"]]
+        .iter()
+        .cycle()
+        .take(10)
+    {
         let sandbox = Sandbox::new();
         let writers = ["one", "two"].iter().zip(orders).map(|(server, order)| {
             sandbox.write(server, yaml(&login("same", server, "u", "token")));
-            sandbox.kubemoor(&format!("config import {server}")).env("KUBECONFIG", order)
+            sandbox
+                .kubemoor(&format!("config import {server}"))
+                .env("KUBECONFIG", order)
         });
         let running: Vec<_> = writers.map(Run::spawn).collect();
-        let mut codes: Vec<_> = running.into_iter().map(|writer| writer.finish().code).collect();
+        let mut codes: Vec<_> = running
+            .into_iter()
+            .map(|writer| writer.finish().code)
+            .collect();
         codes.sort();
         assert_eq!(codes, [0, 64]);
     }
@@ -244,28 +337,45 @@ fn a_member_that_our_last_write_created_counts_for_restore() {
     let sandbox = split("new:mine:team");
     sandbox.kubemoor("config use k").ok();
     sandbox.kubemoor("eks update-kubeconfig --name prod").ok();
-    sandbox.kubemoor("config restore").fails(64, "--kubeconfig new");
+    sandbox
+        .kubemoor("config restore")
+        .fails(64, "--kubeconfig new");
 }
 
 #[test]
 fn two_hard_links_are_one_member() {
     let mut sandbox = Sandbox::new();
-    std::fs::hard_link(sandbox.write("a", yaml(&login("k", "k", "u", "SECRET"))), sandbox.path("b")).unwrap();
+    std::fs::hard_link(
+        sandbox.write("a", yaml(&login("k", "k", "u", "SECRET"))),
+        sandbox.path("b"),
+    )
+    .unwrap();
     sandbox.set("KUBECONFIG", "a:b");
     sandbox.kubemoor("config remove k").ok();
-    assert!(!sandbox.read("b").contains("SECRET") && parse(&sandbox.read("b"))["current-context"] == "");
+    assert!(
+        !sandbox.read("b").contains("SECRET") && parse(&sandbox.read("b"))["current-context"] == ""
+    );
 }
 
 #[test]
 fn a_tilde_that_kubectl_would_not_expand_is_named() {
     let mut sandbox = Sandbox::new();
     sandbox.set("KUBECONFIG", "~/quoted");
-    sandbox.kubemoor("config add --cluster-name prod").ok().says("does not expand `~`");
+    sandbox
+        .kubemoor("config add --cluster-name prod")
+        .ok()
+        .says("does not expand `~`");
     assert!(sandbox.read("quoted").contains("prod"));
-    sandbox.kubemoor("config list").ok().says("does not expand `~`");
+    sandbox
+        .kubemoor("config list")
+        .ok()
+        .says("does not expand `~`");
     let alone = sandbox.kubemoor("doctor --offline").run().exits(72);
     alone.says("write $HOME in its place").never_says("fill it");
-    let second = sandbox.kubemoor("doctor --offline").env("KUBECONFIG", "quoted:~/other").ok();
+    let second = sandbox
+        .kubemoor("doctor --offline")
+        .env("KUBECONFIG", "quoted:~/other")
+        .ok();
     second.says("does not expand").never_says("create it");
 }
 
@@ -278,28 +388,58 @@ fn a_dangling_context_is_never_completed_with_another_servers_entry() {
         sandbox.kubemoor(command).stdin(yaml(&import)).ok();
         names(&sandbox.config(), lacking)
     };
-    assert_eq!(after("users", "config import -", login("new", "other", "u", "new")), ["u@other"]);
-    assert_eq!(after("users", "config import -", login("new", "k", "u", "new")), ["u"]);
-    assert_eq!(after("clusters", "config import -", login("new", "k", "v", "new")), ["k@new"]);
-    assert_eq!(after("clusters", "config import -", login("old", "k", "u", "new")), ["k"]);
+    assert_eq!(
+        after(
+            "users",
+            "config import -",
+            login("new", "other", "u", "new")
+        ),
+        ["u@other"]
+    );
+    assert_eq!(
+        after("users", "config import -", login("new", "k", "u", "new")),
+        ["u"]
+    );
+    assert_eq!(
+        after("clusters", "config import -", login("new", "k", "v", "new")),
+        ["k@new"]
+    );
+    assert_eq!(
+        after("clusters", "config import -", login("old", "k", "u", "new")),
+        ["k"]
+    );
 
     let sandbox = behind_mine();
     let mut config = login("old", "k", "admin", "old");
     config["users"].take();
     sandbox.write("mine", yaml(&config));
     sandbox.kubemoor(AS_ADMIN).ok();
-    assert_eq!(entry(&parse(&sandbox.read("team")), "context", "admin")["user"], "admin@2");
+    assert_eq!(
+        entry(&parse(&sandbox.read("team")), "context", "admin")["user"],
+        "admin@2"
+    );
 }
 
 #[test]
 fn a_broken_member_does_not_stop_an_edit_to_the_one_that_is_named() {
     let sandbox = behind_mine();
     sandbox.write("team", "a: [");
-    sandbox.kubemoor("config add --cluster-name prod --alias p").fails(72, "team, line");
-    sandbox.kubemoor("config add --cluster-name prod --alias p --kubeconfig mine").ok().says("passing over");
-    sandbox.kubemoor("config remove p --kubeconfig mine").ok().says("stay, as team may use them");
+    sandbox
+        .kubemoor("config add --cluster-name prod --alias p")
+        .fails(72, "team, line");
+    sandbox
+        .kubemoor("config add --cluster-name prod --alias p --kubeconfig mine")
+        .ok()
+        .says("passing over");
+    sandbox
+        .kubemoor("config remove p --kubeconfig mine")
+        .ok()
+        .says("stay, as team may use them");
     let mine = parse(&sandbox.read("mine"));
-    assert_eq!(["contexts", "clusters", "users"].map(|list| names(&mine, list).len()), [0, 1, 1]);
+    assert_eq!(
+        ["contexts", "clusters", "users"].map(|list| names(&mine, list).len()),
+        [0, 1, 1]
+    );
 }
 
 #[test]
@@ -307,7 +447,10 @@ fn a_dry_run_prints_a_read_only_file_that_is_up_to_date() {
     let sandbox = Sandbox::new();
     sandbox.kubemoor("eks update-kubeconfig --name prod").ok();
     sandbox.chmod(".kube/config", 0o444);
-    let printed = sandbox.kubemoor("eks update-kubeconfig --name prod --dry-run").ok().stdout;
+    let printed = sandbox
+        .kubemoor("eks update-kubeconfig --name prod --dry-run")
+        .ok()
+        .stdout;
     assert_eq!(printed, sandbox.read(".kube/config"));
 }
 
@@ -315,14 +458,23 @@ fn a_dry_run_prints_a_read_only_file_that_is_up_to_date() {
 fn a_broken_earlier_member_is_named_and_hides_no_other_warning() {
     let sandbox = two(&login("k", "k", "u", "old"), &json!({}));
     sandbox.write("bad", "a: [");
-    let run = sandbox.kubemoor("config import a --kubeconfig b").env("KUBECONFIG", "a:bad:b");
-    run.ok().says("passing over a member of KUBECONFIG: bad").says("its user `u` shadows this one");
+    let run = sandbox
+        .kubemoor("config import a --kubeconfig b")
+        .env("KUBECONFIG", "a:bad:b");
+    run.ok()
+        .says("passing over a member of KUBECONFIG: bad")
+        .says("its user `u` shadows this one");
 }
 
 #[test]
 fn a_switch_in_a_named_member_says_if_an_earlier_one_overrules_it() {
     let sandbox = two(&login("q", "q", "q", "q"), &login("p", "p", "p", "p"));
-    let switch = |order| sandbox.kubemoor("config use p --kubeconfig b").env("KUBECONFIG", order).ok();
+    let switch = |order| {
+        sandbox
+            .kubemoor("config use p --kubeconfig b")
+            .env("KUBECONFIG", order)
+            .ok()
+    };
     switch("a:b").says("a comes earlier in KUBECONFIG and sets the current context");
     switch("b:a").never_says("warning");
 }

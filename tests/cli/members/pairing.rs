@@ -5,7 +5,10 @@ use super::*;
 /// Contexts as `NAME:CLUSTER:USER`, clusters as `NAME=HOST` and users as `NAME=TOKEN`.
 fn member(contexts: &str, clusters: &str, users: &str) -> Value {
     let list = |entries: &str, separator: char, entry: fn(Vec<&str>) -> Value| -> Value {
-        entries.split_whitespace().map(|fields| entry(fields.split(separator).collect())).collect()
+        entries
+            .split_whitespace()
+            .map(|fields| entry(fields.split(separator).collect()))
+            .collect()
     };
     json!({
         "contexts": list(contexts, ':', |f| json!({"name": f[0], "context": {"cluster": f[1], "user": f[2]}})),
@@ -17,7 +20,10 @@ fn member(contexts: &str, clusters: &str, users: &str) -> Value {
 fn is_refused(sandbox: &Sandbox, command: &str, cause: &str) {
     let before = ["a", "b"].map(|name| sandbox.read(name));
     for dry_run in ["", "--dry-run"] {
-        sandbox.kubemoor(&format!("config {command} {dry_run}")).fails(64, cause).keeps_secrets();
+        sandbox
+            .kubemoor(&format!("config {command} {dry_run}"))
+            .fails(64, cause)
+            .keeps_secrets();
     }
     assert_eq!(["a", "b"].map(|name| sandbox.read(name)), before);
 }
@@ -26,9 +32,18 @@ fn is_refused(sandbox: &Sandbox, command: &str, cause: &str) {
 fn a_removal_that_would_uncover_a_mixed_context_is_refused() {
     let hidden = member("p:c:u", "c=b", "u=b");
     for (first, cause) in [
-        (member("p:c:u q:d:u", "c=a d=d", "u=a"), "user `u` in a to https://b"),
-        (member("p:c:u q:c:v", "c=a", "u=a v=v"), "user `u` in b to https://a"),
-        (member("p:e:u q:d:u", "e=a d=d", "u=a"), "user `u` in a to https://b"),
+        (
+            member("p:c:u q:d:u", "c=a d=d", "u=a"),
+            "user `u` in a to https://b",
+        ),
+        (
+            member("p:c:u q:c:v", "c=a", "u=a v=v"),
+            "user `u` in b to https://a",
+        ),
+        (
+            member("p:e:u q:d:u", "e=a d=d", "u=a"),
+            "user `u` in a to https://b",
+        ),
     ] {
         let sandbox = two(&first, &hidden);
         is_refused(&sandbox, "remove p", cause);
@@ -40,7 +55,11 @@ fn a_removal_that_would_uncover_a_mixed_context_is_refused() {
     let mut sandbox = two(&member("", "", "u=a"), &member("p:c:u", "c=b", ""));
     sandbox.write("third", yaml(&member("p:c:u", "c=third", "u=third")));
     sandbox.set("KUBECONFIG", "a:b:third");
-    is_refused(&sandbox, "remove p --kubeconfig b", "user `u` in a to https://third");
+    is_refused(
+        &sandbox,
+        "remove p --kubeconfig b",
+        "user `u` in a to https://third",
+    );
 
     sandbox.write("a", yaml(&member("p:c:u", "c=a", "u=a")));
     sandbox.write("b", yaml(&member("p:d:u", "d=b", "")));
@@ -52,7 +71,10 @@ fn a_removal_that_would_uncover_a_mixed_context_is_refused() {
 fn a_removal_may_uncover_a_context_that_is_on_the_same_server_or_has_no_user_of_its_own() {
     for hidden in [member("p:c:u", "c=a", "u=b"), member("p:e:u", "e=b", "")] {
         let sandbox = two(&member("p:c:u q:d:u", "c=a d=d", "u=a"), &hidden);
-        sandbox.kubemoor("config remove p").ok().says("b has a context `p` too");
+        sandbox
+            .kubemoor("config remove p")
+            .ok()
+            .says("b has a context `p` too");
     }
 }
 
@@ -60,39 +82,79 @@ fn a_removal_may_uncover_a_context_that_is_on_the_same_server_or_has_no_user_of_
 fn an_import_that_an_earlier_member_would_mix_up_is_refused() {
     let (empty, old) = (member("", "", ""), member("p:c:u", "c=old", "u=old"));
     for (first, second, host, cause) in [
-        (member("team:t:u", "t=team", ""), &empty, "new", "user `u` in b to https://team"),
-        (member("mine:c:me", "", "me=me"), &old, "new", "user `me` in a to https://new"),
-        (member("team:t:u", "t=team", ""), &old, "old", "user `u` in b to https://team"),
-        (member("q:c:v", "c=a", "v=v"), &empty, "new", "user `u` in b to https://a"),
-        (member("q:d:u", "d=d", "u=a"), &empty, "new", "user `u` in a to https://new"),
+        (
+            member("team:t:u", "t=team", ""),
+            &empty,
+            "new",
+            "user `u` in b to https://team",
+        ),
+        (
+            member("mine:c:me", "", "me=me"),
+            &old,
+            "new",
+            "user `me` in a to https://new",
+        ),
+        (
+            member("team:t:u", "t=team", ""),
+            &old,
+            "old",
+            "user `u` in b to https://team",
+        ),
+        (
+            member("q:c:v", "c=a", "v=v"),
+            &empty,
+            "new",
+            "user `u` in b to https://a",
+        ),
+        (
+            member("q:d:u", "d=d", "u=a"),
+            &empty,
+            "new",
+            "user `u` in a to https://new",
+        ),
     ] {
         let sandbox = two(&first, second);
         sandbox.write("new", yaml(&member("p:c:u", &format!("c={host}"), "u=new")));
         is_refused(&sandbox, "import new --kubeconfig b --overwrite", cause);
-        sandbox.kubemoor("config import new --kubeconfig b --alias own").ok().never_says("warning");
+        sandbox
+            .kubemoor("config import new --kubeconfig b --alias own")
+            .ok()
+            .never_says("warning");
     }
 }
 
 #[test]
 fn a_named_member_that_does_not_exist_yet_is_judged_too() {
     let sandbox = two(&member("team:t:admin", "t=team", ""), &json!({}));
-    let run = sandbox.kubemoor("config add --cluster-name prod --user-alias admin --kubeconfig new");
-    run.env("KUBECONFIG", "a:new").fails(64, "user `admin` in new to https://team");
+    let run =
+        sandbox.kubemoor("config add --cluster-name prod --user-alias admin --kubeconfig new");
+    run.env("KUBECONFIG", "a:new")
+        .fails(64, "user `admin` in new to https://team");
     assert!(!sandbox.path("new").exists());
 }
 
 #[test]
 fn an_earlier_members_context_follows_a_refresh_of_its_own_cluster() {
-    let sandbox = two(&member("mine:c:u", "", ""), &member("p:c:u", "c=same", "u=old"));
+    let sandbox = two(
+        &member("mine:c:u", "", ""),
+        &member("p:c:u", "c=same", "u=old"),
+    );
     let import = yaml(&member("p:c:u", "c=same", "u=new"));
-    sandbox.kubemoor("config import - --kubeconfig b").stdin(import).ok().never_says("warning");
+    sandbox
+        .kubemoor("config import - --kubeconfig b")
+        .stdin(import)
+        .ok()
+        .never_says("warning");
 
     let mut mine = member("mine:c:me", "", "me=me");
     mine["contexts"][0]["context"]["cluster"] = json!(arn("prod"));
     let sandbox = two(&mine, &json!({}));
     for endpoint in ["https://first.eks.test", "https://recreated.eks.test"] {
         sandbox.aws.set("prod", "endpoint", json!(endpoint));
-        sandbox.kubemoor("config add --cluster-name prod --kubeconfig b").ok().never_says("warning");
+        sandbox
+            .kubemoor("config add --cluster-name prod --kubeconfig b")
+            .ok()
+            .never_says("warning");
         assert!(sandbox.read("b").contains(endpoint));
     }
 }
@@ -104,7 +166,11 @@ fn an_arn_in_an_import_vouches_for_no_server() {
     sandbox.write("a", by_arn(member("mine:ARN:me", "", "me=me")));
     sandbox.write("b", by_arn(member("p:ARN:u", "ARN=real", "u=b")));
     sandbox.write("new", by_arn(member("p:ARN:u", "ARN=other", "u=new")));
-    is_refused(&sandbox, "import new --kubeconfig b --overwrite", "user `me` in a to https://other");
+    is_refused(
+        &sandbox,
+        "import new --kubeconfig b --overwrite",
+        "user `me` in a to https://other",
+    );
 }
 
 #[test]
@@ -113,16 +179,29 @@ fn a_user_alias_that_another_clusters_context_waits_for_needs_overwrite() {
     let mut sandbox = two(&member("team:t:admin", "t=team", ""), &json!({}));
     is_refused(&sandbox, ADD, "named by context `team`");
     sandbox.set("KUBECONFIG", "b:a");
-    is_refused(&sandbox, &format!("{ADD} --kubeconfig b"), "named by context `team`");
-    sandbox.kubemoor(&format!("config {ADD} --overwrite")).ok().says("named by context `team`");
+    is_refused(
+        &sandbox,
+        &format!("{ADD} --kubeconfig b"),
+        "named by context `team`",
+    );
+    sandbox
+        .kubemoor(&format!("config {ADD} --overwrite"))
+        .ok()
+        .says("named by context `team`");
 }
 
 #[test]
 fn one_exec_user_may_serve_two_members_however_kubectl_spelled_it() {
-    let (mut first, mut import) = (member("dev:d:sso", "d=dev", "sso="), member("p:c:sso", "c=p", "sso="));
+    let (mut first, mut import) = (
+        member("dev:d:sso", "d=dev", "sso="),
+        member("p:c:sso", "c=p", "sso="),
+    );
     import["users"][0]["user"] = json!({"exec": {"command": "login", "apiVersion": "v1"}});
-    first["users"][0]["user"] =
-        json!({"exec": {"apiVersion": "v1", "command": "login", "env": null, "provideClusterInfo": false}});
+    first["users"][0]["user"] = json!({"exec": {"apiVersion": "v1", "command": "login", "env": null, "provideClusterInfo": false}});
     let sandbox = two(&first, &json!({}));
-    sandbox.kubemoor("config import - --kubeconfig b").stdin(yaml(&import)).ok().says("shadows this one");
+    sandbox
+        .kubemoor("config import - --kubeconfig b")
+        .stdin(yaml(&import))
+        .ok()
+        .says("shadows this one");
 }

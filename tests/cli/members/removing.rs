@@ -10,8 +10,14 @@ fn what_another_member_uses_stays_also_under_the_flag() {
             .kubemoor("config remove two --kubeconfig a")
             .env("KUBECONFIG", order)
             .fails(72, "there: `one`");
-        sandbox.kubemoor("config remove one --kubeconfig a").env("KUBECONFIG", order).ok();
-        assert_eq!(entry(&parse(&sandbox.read("a")), "user", "u")["token"], "kept");
+        sandbox
+            .kubemoor("config remove one --kubeconfig a")
+            .env("KUBECONFIG", order)
+            .ok();
+        assert_eq!(
+            entry(&parse(&sandbox.read("a")), "user", "u")["token"],
+            "kept"
+        );
     }
 }
 
@@ -31,14 +37,20 @@ fn removing_from_a_named_member_says_where_kubectl_goes_next() {
     let remove = |second: &Value, order| {
         let sandbox = two(&login("dev", "dev", "dev", "dev"), second);
         sandbox.write("empty", "");
-        sandbox.kubemoor("config remove dev --kubeconfig a").env("KUBECONFIG", order).ok()
+        sandbox
+            .kubemoor("config remove dev --kubeconfig a")
+            .env("KUBECONFIG", order)
+            .ok()
     };
     let prod = login("prod", "prod", "prod", "prod");
     remove(&prod, "empty:a:b").says(MOVES);
     remove(&prod, "b:a").never_says("warning");
     let mut both = prod.clone();
-    both["contexts"] = json!([prod["contexts"][0], {"name": "dev", "context": {"cluster": "prod"}}]);
-    remove(&both, "a:b").says(MOVES).says("b has a context `dev` too");
+    both["contexts"] =
+        json!([prod["contexts"][0], {"name": "dev", "context": {"cluster": "prod"}}]);
+    remove(&both, "a:b")
+        .says(MOVES)
+        .says("b has a context `dev` too");
     remove(&both, "b:a").never_says("warning");
 }
 
@@ -46,17 +58,32 @@ fn removing_from_a_named_member_says_where_kubectl_goes_next() {
 fn removing_from_a_named_member_says_if_anothers_current_context_now_dangles() {
     for order in ["a:b", "b:a"] {
         let sandbox = two(&json!({"current-context": "p"}), &login("p", "p", "p", "p"));
-        let run = sandbox.kubemoor("config remove p --kubeconfig b").env("KUBECONFIG", order);
+        let run = sandbox
+            .kubemoor("config remove p --kubeconfig b")
+            .env("KUBECONFIG", order);
         run.ok().says("a still has `p` as its current context");
     }
 }
 
 #[test]
 fn a_removed_contexts_entries_do_not_stay_to_shadow_its_namesakes() {
-    for (order, flag) in [("a:b", ""), ("a:b", "--kubeconfig a"), ("b:a", "--kubeconfig a")] {
-        let sandbox = two(&login("k", "k", "u", "SECRET-a"), &login("k", "k", "u", "SECRET-b"));
-        sandbox.kubemoor(&format!("config remove k {flag}")).env("KUBECONFIG", order).ok();
-        assert_eq!(["a", "b"].map(|name| sandbox.read(name).contains("SECRET")), [false, true]);
+    for (order, flag) in [
+        ("a:b", ""),
+        ("a:b", "--kubeconfig a"),
+        ("b:a", "--kubeconfig a"),
+    ] {
+        let sandbox = two(
+            &login("k", "k", "u", "SECRET-a"),
+            &login("k", "k", "u", "SECRET-b"),
+        );
+        sandbox
+            .kubemoor(&format!("config remove k {flag}"))
+            .env("KUBECONFIG", order)
+            .ok();
+        assert_eq!(
+            ["a", "b"].map(|name| sandbox.read(name).contains("SECRET")),
+            [false, true]
+        );
     }
 }
 
@@ -67,27 +94,43 @@ fn a_removal_never_joins_one_members_credentials_to_anothers_server() {
         let mut config = login("k", "k", "u", name);
         config["clusters"][0]["cluster"]["server"] = json!(format!("https://{name}"));
         let context = config["contexts"][0]["context"].clone();
-        config["contexts"] = contexts.iter().map(|name| json!({"name": name, "context": context})).collect();
-        for (list, _) in [("clusters", has_cluster), ("users", has_user)].iter().filter(|(_, has)| !has) {
+        config["contexts"] = contexts
+            .iter()
+            .map(|name| json!({"name": name, "context": context}))
+            .collect();
+        for (list, _) in [("clusters", has_cluster), ("users", has_user)]
+            .iter()
+            .filter(|(_, has)| !has)
+        {
             config[list] = json!([]);
         }
         config
     };
     let pair = |members: &[&Value]| {
-        ["/clusters/0/cluster/server", "/users/0/user/token"]
-            .map(|field| members.iter().find_map(|member| member.pointer(field).cloned()))
+        ["/clusters/0/cluster/server", "/users/0/user/token"].map(|field| {
+            members
+                .iter()
+                .find_map(|member| member.pointer(field).cloned())
+        })
     };
-    for (layout, contexts) in
-        (0..16).flat_map(|layout| [&["k"][..], &["other"], &["k", "other"]].map(|them| (layout, them)))
+    for (layout, contexts) in (0..16)
+        .flat_map(|layout| [&["k"][..], &["other"], &["k", "other"]].map(|them| (layout, them)))
     {
         let [a_cluster, a_user, b_cluster, b_user] = [1, 2, 4, 8].map(|bit| layout & bit != 0);
-        let (a, b) = (member("a", a_cluster, a_user, &["k"]), member("b", b_cluster, b_user, contexts));
+        let (a, b) = (
+            member("a", a_cluster, a_user, &["k"]),
+            member("b", b_cluster, b_user, contexts),
+        );
         for flag in ["", "--kubeconfig a"] {
             let sandbox = two(&a, &b);
             sandbox.kubemoor(&format!("config remove k {flag}")).ok();
             let after = pair(&[&parse(&sandbox.read("a")), &parse(&sandbox.read("b"))]);
             let takes_its_own = contexts == ["k"] && b_cluster && b_user;
-            let expected = if takes_its_own { pair(&[&b]) } else { pair(&[&a, &b]) };
+            let expected = if takes_its_own {
+                pair(&[&b])
+            } else {
+                pair(&[&a, &b])
+            };
             assert_eq!(after, expected, "layout {layout:04b}, {contexts:?} {flag}");
         }
     }

@@ -4,35 +4,77 @@ use super::*;
 
 #[test]
 fn a_new_secret_stays_out_of_the_member_that_only_has_its_cluster() {
-    for (order, context) in [("team:mine", "k"), ("mine:team", "k"), ("mine:team", "second")] {
+    for (order, context) in [
+        ("team:mine", "k"),
+        ("mine:team", "k"),
+        ("mine:team", "second"),
+    ] {
         let sandbox = split(order);
         let import = yaml(&login(context, "k", "renamed", "SECRET-new"));
-        sandbox.kubemoor("config import - --keep-context").stdin(import).ok().never_says("warning");
+        sandbox
+            .kubemoor("config import - --keep-context")
+            .stdin(import)
+            .ok()
+            .never_says("warning");
         assert_eq!(
-            (sandbox.read("mine").contains("SECRET"), sandbox.read("team").contains("SECRET")),
+            (
+                sandbox.read("mine").contains("SECRET"),
+                sandbox.read("team").contains("SECRET")
+            ),
             (true, false)
         );
     }
     let import = yaml(&login("other", "other", "other", "SECRET-new"));
-    split("team:mine").kubemoor("config import -").stdin(import).ok().says("chmod 600 team").keeps_secrets();
+    split("team:mine")
+        .kubemoor("config import -")
+        .stdin(import)
+        .ok()
+        .says("chmod 600 team")
+        .keeps_secrets();
 }
 
 #[test]
 fn a_secret_of_any_kind_does_not_follow_a_harmless_user_into_an_open_member() {
     let exec = |field: &str, value| json!({"exec": {"apiVersion": "v1", "command": "login", field: value}});
     for (context, user) in [
-        ("second", exec("env", json!([{"name": "AWS_SECRET_ACCESS_KEY", "value": "SECRET-new"}]))),
-        ("second", exec("env", json!([{"name": "HTTPS_PROXY", "value": "http://u:SECRET-new@proxy"}]))),
-        ("second", exec("args", json!(["--oidc-client-secret=SECRET-new"]))),
+        (
+            "second",
+            exec(
+                "env",
+                json!([{"name": "AWS_SECRET_ACCESS_KEY", "value": "SECRET-new"}]),
+            ),
+        ),
+        (
+            "second",
+            exec(
+                "env",
+                json!([{"name": "HTTPS_PROXY", "value": "http://u:SECRET-new@proxy"}]),
+            ),
+        ),
+        (
+            "second",
+            exec("args", json!(["--oidc-client-secret=SECRET-new"])),
+        ),
         ("second", exec("args", json!(["--password", "SECRET-new"]))),
         ("k", json!({"token": "SECRET-new"})),
     ] {
-        let (mut team, mut import) = (login("k", "k", "nobody", ""), login(context, "k", "admin", ""));
+        let (mut team, mut import) = (
+            login("k", "k", "nobody", ""),
+            login(context, "k", "admin", ""),
+        );
         (team["users"][0]["user"], import["users"][0]["user"]) = (json!({}), user);
         let sandbox = two(&json!({}), &team);
         sandbox.chmod("b", 0o644);
-        sandbox.kubemoor("config import -").stdin(yaml(&import)).ok().never_says("warning").keeps_secrets();
-        assert_eq!(["a", "b"].map(|name| sandbox.read(name).contains("SECRET")), [true, false]);
+        sandbox
+            .kubemoor("config import -")
+            .stdin(yaml(&import))
+            .ok()
+            .never_says("warning")
+            .keeps_secrets();
+        assert_eq!(
+            ["a", "b"].map(|name| sandbox.read(name).contains("SECRET")),
+            [true, false]
+        );
     }
 }
 
@@ -43,8 +85,15 @@ fn a_secret_stays_beside_its_private_cluster_if_the_default_is_open_or_read_only
         sandbox.chmod("a", mode);
         sandbox.chmod("b", 0o600);
         let import = yaml(&login("second", "k", "admin", "SECRET-new"));
-        sandbox.kubemoor("config import - --keep-context").stdin(import).ok().never_says("warning");
-        assert_eq!(["a", "b"].map(|name| sandbox.read(name).contains("SECRET")), [false, true]);
+        sandbox
+            .kubemoor("config import - --keep-context")
+            .stdin(import)
+            .ok()
+            .never_says("warning");
+        assert_eq!(
+            ["a", "b"].map(|name| sandbox.read(name).contains("SECRET")),
+            [false, true]
+        );
     }
 }
 
@@ -55,17 +104,28 @@ fn a_password_in_a_new_clusters_url_does_not_follow_its_context_into_an_open_mem
         sandbox.chmod("b", 0o644);
         let mut import = login("k", "new", "u", "old");
         import["clusters"][0]["cluster"][field] = json!("https://u:SECRET-url@host");
-        sandbox.kubemoor("config import - --overwrite").stdin(yaml(&import)).ok().keeps_secrets();
-        assert_eq!(["a", "b"].map(|name| sandbox.read(name).contains("SECRET")), [true, false]);
+        sandbox
+            .kubemoor("config import - --overwrite")
+            .stdin(yaml(&import))
+            .ok()
+            .keeps_secrets();
+        assert_eq!(
+            ["a", "b"].map(|name| sandbox.read(name).contains("SECRET")),
+            [true, false]
+        );
     }
 }
 
 #[test]
 fn a_later_members_secret_is_not_copied_into_an_open_file() {
     let sandbox = behind_mine();
-    sandbox.kubemoor("config add --cluster-name prod --proxy-url http://u:SECRET-proxy@proxy").ok();
+    sandbox
+        .kubemoor("config add --cluster-name prod --proxy-url http://u:SECRET-proxy@proxy")
+        .ok();
     sandbox.chmod("mine", 0o644);
-    sandbox.kubemoor("config add --cluster-name prod --kubeconfig mine").fails(64, "has a secret in team");
+    sandbox
+        .kubemoor("config add --cluster-name prod --kubeconfig mine")
+        .fails(64, "has a secret in team");
     assert!(!sandbox.read("mine").contains("SECRET"));
 }
 
@@ -73,9 +133,15 @@ fn a_later_members_secret_is_not_copied_into_an_open_file() {
 fn a_later_members_entry_may_be_copied_into_an_open_file_without_its_secret() {
     let sandbox = two(&json!({}), &login("k", "k", "u", "SECRET-old"));
     sandbox.chmod("a", 0o644);
-    let import =
-        |token| sandbox.kubemoor("config import - --kubeconfig a").stdin(yaml(&login("k", "k", "u", token)));
+    let import = |token| {
+        sandbox
+            .kubemoor("config import - --kubeconfig a")
+            .stdin(yaml(&login("k", "k", "u", token)))
+    };
     import("SECRET-old").fails(64, "has a secret in b");
     import("new").ok().says("chmod 600 a");
-    assert_eq!(entry(&parse(&sandbox.read("a")), "user", "u")["token"], "new");
+    assert_eq!(
+        entry(&parse(&sandbox.read("a")), "user", "u")["token"],
+        "new"
+    );
 }
