@@ -6,7 +6,9 @@ mod args;
 mod aws;
 mod cli;
 mod commands;
+mod doctor;
 mod encoding;
+mod entries;
 mod environment;
 mod error;
 mod failures;
@@ -18,6 +20,7 @@ mod kubernetes;
 mod net;
 mod process;
 mod report;
+mod run;
 mod terraform;
 mod text;
 

@@ -1,14 +1,6 @@
 //! `eks get-token` and `eks update-kubeconfig`: the AWS CLI's flags, output and habits.
 
-use super::{
-    config::{
-        Editor,
-        register::{Conflicts, Registration},
-    },
-    lookup,
-    plugin::Plugin,
-    token,
-};
+use super::{config::Editor, token};
 use crate::{
     args::{
         config::{Naming, Writing},
@@ -16,6 +8,11 @@ use crate::{
         target::{Identity, Target},
     },
     aws::{Options, Session, settings::profile_variable},
+    entries::{
+        lookup,
+        plugin::{self, Plugin},
+        register::{Conflicts, Registration},
+    },
     environment::Environment,
     error::{Code, Result},
     kubeconfig::{transaction::Mode, yaml},
@@ -184,7 +181,7 @@ fn update_kubeconfig(
             .clone()
             .or_else(|| profile_variable(environment)),
         api_version: V1_BETA,
-        command: super::plugin::own_command(environment)?,
+        command: plugin::own_command(environment)?,
     };
 
     // The AWS CLI names the context after its user.

@@ -1,6 +1,5 @@
 //! `explain`: why a plan dials localhost, or that it destroys a cluster.
 
-use super::saved_plan;
 use crate::{
     args::{Explain, Format},
     environment::Environment,
@@ -9,6 +8,7 @@ use crate::{
     kubeconfig::view::directory_of,
     process::supervisor::Supervisor,
     report::{self, Colour},
+    run::saved_plan,
     terraform::{
         self, Consent,
         finding::Finding,

@@ -1,7 +1,6 @@
 //! `external`: Terraform's `external` data source protocol. The result goes into the state, so it
 //! holds no secret.
 
-use super::generate;
 use crate::{
     args::{self, Command, Parsed},
     environment::Environment,
@@ -9,6 +8,7 @@ use crate::{
     fs::read_limited,
     kubeconfig::paths,
     report,
+    run::generate,
 };
 use serde_json::{Map, Value, json};
 use std::{ffi::OsString, io::IsTerminal};

@@ -1,27 +1,22 @@
 //! One file a command, and the steps that several share. The only place that joins the parts below.
 
 mod config;
-mod doctor;
 mod documentation;
-mod eks;
+pub mod eks;
 mod explain;
 mod external;
-mod generate;
-mod guard;
-mod lookup;
 mod path;
-mod plugin;
 mod run;
-mod saved_plan;
-mod snapshot;
 mod token;
 
 use crate::{
     args::{Cache, Cli, Command},
     aws::cache,
+    doctor,
     environment::Environment,
     error::{IoContext, Result},
     report,
+    run::snapshot,
 };
 
 /// The exit code, which is not always 0: a report has a verdict, and a child its own status.

@@ -1,6 +1,5 @@
 //! `path`: one stable, checked kubeconfig for each cluster and identity.
 
-use super::generate;
 use crate::{
     args::source::SourceArgs,
     environment::Environment,
@@ -10,6 +9,7 @@ use crate::{
         private::{self, Durability},
     },
     report,
+    run::generate,
 };
 use std::path::PathBuf;
 

@@ -1,6 +1,5 @@
 //! `run`: a command, with a checked kubeconfig that lasts as long as it does.
 
-use super::{generate, guard::Guard};
 use crate::{
     args::Run,
     environment::Environment,
@@ -8,6 +7,7 @@ use crate::{
     fs::private::{self, Durability},
     process::supervisor::Supervisor,
     report,
+    run::{generate, guard::Guard},
     terraform::invocation::{Apply, is_wrapped_apply},
 };
 use std::{io::IsTerminal, path::Path, process::Command};

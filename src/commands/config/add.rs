@@ -1,13 +1,14 @@
 //! `config add`: all network work first, then one write.
 
-use super::{
-    Editor,
-    register::{Conflicts, Registration},
-};
+use super::Editor;
 use crate::{
     args::config::Add,
     aws::{Session, cluster::Cluster},
-    commands::{lookup, plugin::Plugin},
+    entries::{
+        lookup,
+        plugin::Plugin,
+        register::{Conflicts, Registration},
+    },
     environment::Environment,
     error::{Code, Result},
     kubeconfig::view,

@@ -3,7 +3,7 @@
 use super::Editor;
 use crate::{
     args::config::Writing,
-    commands::plugin::{self, Program},
+    entries::plugin::{self, Program},
     environment::Environment,
     error::Result,
     kubeconfig::{

@@ -5,7 +5,6 @@ mod contexts;
 mod import;
 mod merging;
 mod migrate;
-pub mod register;
 mod remove;
 mod restore;
 

@@ -2,11 +2,11 @@
 
 use super::{Subject, step::Step};
 use crate::{
-    commands::generate::overriding_variables,
     environment::Environment,
     error::Code,
     fs::private,
     kubeconfig::view::View,
+    run::generate::overriding_variables,
     text::{name_list, safe_url, server_identity},
 };
 use std::path::Path;

@@ -282,7 +282,9 @@ fn target_of(arguments: &[String]) -> Result<Target> {
                     .is_none_or(|output| output != Output::Text) =>
         {
             match &eks.command {
-                EksCommand::GetToken(token) => super::eks::token_target(token, &eks.globals),
+                EksCommand::GetToken(token) => {
+                    crate::commands::eks::token_target(token, &eks.globals)
+                }
                 EksCommand::UpdateKubeconfig(_) => not_a_token(),
             }
         }

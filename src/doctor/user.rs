@@ -3,14 +3,12 @@
 use super::{Subject, step::Step};
 use crate::{
     args::target::Target,
-    commands::{
-        plugin::{self, Program},
-        snapshot,
-    },
+    entries::plugin::{self, Program},
     environment::Environment,
     error::Code,
     kubeconfig::config::{STATIC_CREDENTIALS, is_set, text},
     kubernetes::exec::{INTERACTIVE_MODES, V1, V1_BETA},
+    run::snapshot,
     text::name_list,
 };
 

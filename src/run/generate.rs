@@ -4,17 +4,17 @@
 //! HCL's host. With several clusters none is current, as a provider whose host is unknown would
 //! refresh its resources against whichever was.
 
-use super::{
-    lookup::{self, Clock},
-    plugin::Plugin,
-    snapshot::{self, Secret},
-};
+use super::snapshot::{self, Secret};
 use crate::{
     args::{
         source::{IfAbsent, Origin, SourceArgs},
         target::Target,
     },
     aws::Session,
+    entries::{
+        lookup::{self, Clock},
+        plugin::Plugin,
+    },
     environment::Environment,
     error::{Code, IoContext, Result},
     fs::private::{self, Durability},

@@ -3,7 +3,7 @@
 use crate::{
     args::config::Naming,
     aws::cluster::Cluster,
-    commands::{
+    entries::{
         lookup,
         plugin::{self, Plugin},
     },

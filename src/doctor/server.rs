@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     aws::arn::Arn,
-    commands::{lookup, plugin, snapshot},
+    entries::{lookup, plugin},
     environment::Environment,
     error::{Code, Error, Result},
     kubeconfig::{
@@ -21,6 +21,7 @@ use crate::{
     },
     net::{Failure, Stage},
     process,
+    run::snapshot,
     text::{safe_url, shell_word, to_base64},
 };
 use http::{HeaderName, HeaderValue, header::AUTHORIZATION};

@@ -3,7 +3,6 @@
 use super::{Subject, step::Step};
 use crate::{
     args::Doctor,
-    commands::snapshot,
     environment::Environment,
     error::{Code, Result},
     fs::{links, owner},
@@ -13,6 +12,7 @@ use crate::{
         locks, validate,
         view::{self, Member, View},
     },
+    run::snapshot,
     text::{name_list, shell_word},
 };
 use std::{

@@ -1,8 +1,8 @@
 //! Another cloud's context, cut loose from its file. Its static credential is served through an
 //! exec entry, and only to the server that it belongs to.
 
-use super::plugin::{Plugin, own_command};
 use crate::{
+    entries::plugin::{Plugin, own_command},
     environment::Environment,
     error::{Code, IoContext, Result},
     failures,

@@ -9,7 +9,7 @@ use crate::{
         cluster::{Cluster, Description},
         source::Source,
     },
-    commands::{lookup, plugin},
+    entries::{lookup, plugin},
     error::{Code, Error},
     kubeconfig::{config::text, paths},
     text::{safe_url, server_identity, shell_word, timestamp},

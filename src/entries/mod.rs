@@ -1,0 +1,5 @@
+//! EKS clusters as kubeconfig entries.
+
+pub mod lookup;
+pub mod plugin;
+pub mod register;
