@@ -1,9 +1,9 @@
 //! The `config` subcommands.
 
 use super::{
-    Format,
+    format::Format,
     source::Wait,
-    target::{Identity, TargetArgs},
+    target::{IdentityArgs, TargetArgs},
 };
 use clap::{Args, Subcommand};
 use std::{ffi::OsString, path::PathBuf, time::Duration};
@@ -52,7 +52,7 @@ pub struct Writing {
     #[arg(long)]
     pub dry_run: bool,
     /// Give up when nobody has finished a write for this long [default: 30]
-    #[arg(long, value_name = "SECONDS", value_parser = super::duration)]
+    #[arg(long, value_name = "SECONDS", value_parser = super::duration::parse)]
     pub lock_timeout: Option<Duration>,
 }
 
@@ -92,7 +92,7 @@ pub struct Add {
     #[command(flatten)]
     pub target: TargetArgs,
     #[command(flatten)]
-    pub identity: Identity,
+    pub identity: IdentityArgs,
 }
 
 #[derive(Args)]

@@ -1,8 +1,9 @@
 //! The AWS CLI's flags for `eks get-token` and `eks update-kubeconfig`.
 
-use super::{
-    config::Naming,
-    target::{Identity, TargetArgs},
+use super::{config::Naming, target::TargetArgs};
+use crate::{
+    aws::target::{Identity, Target},
+    error::{Code, Result},
 };
 use clap::{Args, Subcommand, ValueEnum};
 use std::{ffi::OsString, path::PathBuf, time::Duration};
@@ -102,14 +103,14 @@ pub struct UpdateKubeconfig {
     #[arg(long)]
     pub dry_run: bool,
     /// Give up when nobody has finished a write for this long [default: 30]
-    #[arg(long, value_name = "SECONDS", value_parser = super::duration)]
+    #[arg(long, value_name = "SECONDS", value_parser = super::duration::parse)]
     pub lock_timeout: Option<Duration>,
     #[command(flatten)]
     pub naming: Naming,
 }
 
 fn timeout(text: &str) -> Result<Duration, &'static str> {
-    Some(super::duration(text)?)
+    Some(super::duration::parse(text)?)
         .filter(|time| !time.is_zero())
         .ok_or("every call has a deadline, so 0 for none is not supported")
 }
@@ -140,5 +141,19 @@ pub(super) fn move_subcommand_first(words: &mut [OsString]) {
     }
     if words.get(at).is_some_and(|word| word == "eks") {
         words[1..=at].rotate_right(1);
+    }
+}
+
+impl GetToken {
+    pub fn target(&self, globals: &Globals) -> Result<Target> {
+        if globals.endpoint_url.is_some() {
+            return Err(Code::Usage
+                .error("--endpoint-url does not apply to get-token")
+                .hint("for an emulator, use `kubemoor token --token-endpoint URL`"));
+        }
+        self.target.required(&Identity {
+            mfa_code: self.mfa_code.clone(),
+            ..globals.identity(self.role_arn.as_ref())
+        })
     }
 }

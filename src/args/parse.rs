@@ -1,7 +1,14 @@
 //! Parses a command line, whether our own or one found in a kubeconfig.
 
-use super::{Cli, Command, eks};
-use crate::error::{Code, Error, Result};
+use super::{
+    eks::{self, EksCommand, Output},
+    token::TokenFormat,
+    tree::{Cli, Command},
+};
+use crate::{
+    aws::target::Target,
+    error::{Code, Error, Result},
+};
 use clap::{
     CommandFactory, FromArgMatches,
     error::{ContextKind, ContextValue, ErrorKind},
@@ -34,13 +41,48 @@ pub fn parse(mut words: Vec<OsString>) -> Result<Parsed> {
     };
     let mut cli = Cli::from_arg_matches(&matches).map_err(usage_error)?;
     if let (
-        Command::Path(source) | Command::External(source) | Command::Run(super::Run { source, .. }),
+        Command::Path(source)
+        | Command::External(source)
+        | Command::Run(super::run::Run { source, .. }),
         Some((_, matches)),
     ) = (&mut cli.command, matches.subcommand())
     {
         source.put_in_order(matches)?;
     }
     Ok(Parsed::Command(Box::new(cli)))
+}
+
+/// The cluster and identity that an exec entry with these arguments gets its token for.
+pub fn token_target(arguments: &[String]) -> Result<Target> {
+    let parsed = parse(
+        ["kubemoor"]
+            .into_iter()
+            .chain(arguments.iter().map(String::as_str))
+            .map(Into::into)
+            .collect(),
+    )?;
+    let not_a_token = || Err(Code::Usage.error("its arguments do not ask for an ExecCredential"));
+    let Parsed::Command(cli) = parsed else {
+        return not_a_token();
+    };
+    match cli.command {
+        Command::Token(token) if token.output == TokenFormat::Json => {
+            token.target.required(&token.identity.identity())
+        }
+        Command::Eks(eks)
+            if eks.globals.query.is_none()
+                && eks
+                    .globals
+                    .output
+                    .is_none_or(|output| output != Output::Text) =>
+        {
+            match &eks.command {
+                EksCommand::GetToken(token) => token.target(&eks.globals),
+                EksCommand::UpdateKubeconfig(_) => not_a_token(),
+            }
+        }
+        _ => not_a_token(),
+    }
 }
 
 /// An unset variable gives an empty value, and that must never mean "the default".

@@ -1,7 +1,10 @@
 //! SOURCE: the clusters that go into a generated kubeconfig.
 
-use super::target::{Identity, Target};
-use crate::error::{Code, Result};
+use super::target::IdentityArgs;
+use crate::{
+    aws::target::Target,
+    error::{Code, Result},
+};
 use clap::{ArgMatches, Args, ValueEnum};
 use std::{path::PathBuf, time::Duration};
 
@@ -16,7 +19,7 @@ pub enum IfAbsent {
 #[derive(Args)]
 pub struct Wait {
     /// Wait until the cluster is ACTIVE and its endpoint answers over verified TLS [default: 20m]
-    #[arg(long, value_name = "DURATION", num_args = 0..=1, require_equals = true, default_missing_value = "20m", value_parser = super::duration)]
+    #[arg(long, value_name = "DURATION", num_args = 0..=1, require_equals = true, default_missing_value = "20m", value_parser = super::duration::parse)]
     pub wait: Option<Duration>,
 }
 
@@ -43,7 +46,7 @@ pub struct SourceArgs {
     #[command(flatten)]
     pub wait: Wait,
     #[command(flatten)]
-    identity: Identity,
+    identity: IdentityArgs,
     /// The flags above, in the order given.
     #[arg(skip)]
     pub sources: Vec<Source>,
@@ -69,7 +72,7 @@ impl SourceArgs {
             ("cluster_id", &self.cluster_id),
         ] {
             for (position, name) in positions(id).zip(names) {
-                let target = Target::new(name, id == "cluster_id", &self.identity)?;
+                let target = Target::new(name, id == "cluster_id", &self.identity.identity())?;
                 placed.push((
                     position,
                     Source {

@@ -15,5 +15,6 @@ mod sdk;
 mod session;
 pub mod settings;
 pub mod source;
+pub mod target;
 
 pub use session::{Options, Session};

@@ -5,9 +5,12 @@ use crate::{
     args::{
         config::{Naming, Writing},
         eks::{Eks, EksCommand, GetToken, Globals, Output, UpdateKubeconfig},
+    },
+    aws::{
+        Options, Session,
+        settings::profile_variable,
         target::{Identity, Target},
     },
-    aws::{Options, Session, settings::profile_variable},
     entries::{
         lookup,
         plugin::{self, Plugin},
@@ -39,21 +42,9 @@ fn apply_globals(globals: &Globals, options: &mut Options) {
     options.read_timeout = globals.cli_read_timeout;
 }
 
-pub fn token_target(args: &GetToken, globals: &Globals) -> Result<Target> {
-    if globals.endpoint_url.is_some() {
-        return Err(Code::Usage
-            .error("--endpoint-url does not apply to get-token")
-            .hint("for an emulator, use `kubemoor token --token-endpoint URL`"));
-    }
-    args.target.required(&Identity {
-        mfa_code: args.mfa_code.clone(),
-        ..globals.identity(args.role_arn.as_ref())
-    })
-}
-
 fn get_token(args: &GetToken, globals: &Globals, environment: &Environment) -> Result<()> {
     let (answer, session) = token::issue(
-        token_target(args, globals),
+        args.target(globals),
         |options| apply_globals(globals, options),
         environment,
     )?;

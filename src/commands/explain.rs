@@ -1,7 +1,7 @@
 //! `explain`: why a plan dials localhost, or that it destroys a cluster.
 
 use crate::{
-    args::{Explain, Format},
+    args::{explain::Explain, format::Format},
     environment::Environment,
     error::{Code, IoContext, Result},
     fs::private,

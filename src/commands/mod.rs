@@ -2,7 +2,7 @@
 
 mod config;
 mod documentation;
-pub mod eks;
+mod eks;
 mod explain;
 mod external;
 mod path;

@@ -1,7 +1,7 @@
 //! `run`: a command, with a checked kubeconfig that lasts as long as it does.
 
 use crate::{
-    args::Run,
+    args::run::Run,
     environment::Environment,
     error::{Code, IoContext, Result},
     fs::private::{self, Durability},

@@ -1,8 +1,8 @@
 //! `token`: the exec plugin, and the standalone fetch.
 
 use crate::{
-    args::{self, TokenFormat, target::Target},
-    aws::{Options, Session},
+    args::token::{Token, TokenFormat},
+    aws::{Options, Session, target::Target},
     environment::Environment,
     error::Result,
     failures,
@@ -12,8 +12,12 @@ use crate::{
 };
 use serde_json::Value;
 
-pub fn run(args: &args::Token, environment: &Environment) -> Result<()> {
-    let (answer, _) = issue(args.target.required(&args.identity), |_| (), environment)?;
+pub fn run(args: &Token, environment: &Environment) -> Result<()> {
+    let (answer, _) = issue(
+        args.target.required(&args.identity.identity()),
+        |_| (),
+        environment,
+    )?;
     report::output(match args.output {
         TokenFormat::Json => format!("{answer}\n"),
         TokenFormat::Token => format!(

@@ -2,12 +2,13 @@
 
 use super::{CALL_DEADLINE, Subject, step::Step, user::Plan};
 use crate::{
-    args::{Doctor, target::Target},
+    args::doctor::Doctor,
     aws::{
         Options, Session,
         arn::Arn,
         cluster::{Cluster, Description},
         source::Source,
+        target::Target,
     },
     entries::{lookup, plugin},
     error::{Code, Error},

@@ -2,7 +2,7 @@
 
 use super::{Subject, step::Step};
 use crate::{
-    args::Doctor,
+    args::doctor::Doctor,
     environment::Environment,
     error::{Code, Result},
     fs::{links, owner},

@@ -10,7 +10,8 @@ mod terraform;
 mod user;
 
 use crate::{
-    args::{Doctor, target::Target},
+    args::doctor::Doctor,
+    aws::target::Target,
     environment::Environment,
     error::{Code, Result},
     failures,
@@ -42,7 +43,7 @@ pub fn run(args: Doctor, environment: &Environment) -> Result<u8> {
     if let Some(code) = args.exit_code {
         return render::exit_code(code, recent, format).map(|()| 0);
     }
-    let target = args.target.target(&args.identity)?;
+    let target = args.target.target(&args.identity.identity())?;
     if target.is_none()
         && [
             &args.identity.region,

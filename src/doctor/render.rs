@@ -2,7 +2,7 @@
 
 use super::step::{NAMES, Step};
 use crate::{
-    args::Format,
+    args::format::Format,
     error::{Code, Result},
     failures::Failure,
     report::{self, Colour},

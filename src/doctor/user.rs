@@ -2,7 +2,7 @@
 
 use super::{Subject, step::Step};
 use crate::{
-    args::target::Target,
+    aws::target::Target,
     entries::plugin::{self, Program},
     environment::Environment,
     error::Code,

@@ -1,11 +1,11 @@
 //! From a target to a usable cluster: describe it, check its account, and wait if asked to.
 
 use crate::{
-    args::target::Target,
     aws::{
         Session,
         arn::Arn,
         cluster::{Cluster, Description},
+        target::Target,
     },
     error::{Code, Result},
     kubernetes::probe::Server,

@@ -1,12 +1,13 @@
 //! A user entry's `exec` section: writing ours, and recognising any that fetches an EKS token.
 
 use crate::{
-    args::{
-        self, Command, Parsed, TokenFormat,
-        eks::{EksCommand, Output},
+    args,
+    aws::{
+        Session,
+        cluster::Cluster,
+        settings::profile_variable,
         target::{DEFAULT_SESSION_NAME, Identity, Target},
     },
-    aws::{Session, cluster::Cluster, settings::profile_variable},
     environment::Environment,
     error::{Code, Result},
     kubeconfig::config::{fields_mut, items, text},
@@ -251,45 +252,11 @@ pub fn recognize(exec: &Value) -> Option<Result<EksEntry, String>> {
     Some(translated.and_then(|arguments| {
         Ok(EksEntry {
             program,
-            target: target_of(&arguments).map_err(|error| error.message)?,
+            target: args::token_target(&arguments).map_err(|error| error.message)?,
             arguments,
             pinned_profile: pinned_profile(exec),
         })
     }))
-}
-
-fn target_of(arguments: &[String]) -> Result<Target> {
-    let parsed = args::parse(
-        [NAME]
-            .into_iter()
-            .chain(arguments.iter().map(String::as_str))
-            .map(Into::into)
-            .collect(),
-    )?;
-    let not_a_token = || Err(Code::Usage.error("its arguments do not ask for an ExecCredential"));
-    let Parsed::Command(cli) = parsed else {
-        return not_a_token();
-    };
-    match cli.command {
-        Command::Token(token) if token.output == TokenFormat::Json => {
-            token.target.required(&token.identity)
-        }
-        Command::Eks(eks)
-            if eks.globals.query.is_none()
-                && eks
-                    .globals
-                    .output
-                    .is_none_or(|output| output != Output::Text) =>
-        {
-            match &eks.command {
-                EksCommand::GetToken(token) => {
-                    crate::commands::eks::token_target(token, &eks.globals)
-                }
-                EksCommand::UpdateKubeconfig(_) => not_a_token(),
-            }
-        }
-        _ => not_a_token(),
-    }
 }
 
 fn translate_authenticator(words: &[String]) -> Result<Vec<String>, String> {

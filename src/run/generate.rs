@@ -6,11 +6,8 @@
 
 use super::snapshot::{self, Secret};
 use crate::{
-    args::{
-        source::{IfAbsent, Origin, SourceArgs},
-        target::Target,
-    },
-    aws::Session,
+    args::source::{IfAbsent, Origin, SourceArgs},
+    aws::{Session, target::Target},
     entries::{
         lookup::{self, Clock},
         plugin::Plugin,

@@ -18,15 +18,14 @@ use crate::{
 pub fn run(args: &Add, environment: &Environment) -> Result<()> {
     let mut editor = Editor::new(&args.writing, environment)?;
     args.naming.check()?;
-    let target = args.target.target(&args.identity)?;
+    let flags = args.identity.identity();
+    let target = args.target.target(&flags)?;
     if target.is_none() && !args.all {
         return Err(Code::Usage
             .error("no cluster is named")
             .hint("pass --cluster-name NAME, or --all for every cluster of the region"));
     }
-    let identity = target
-        .as_ref()
-        .map_or(&args.identity, |target| &target.identity);
+    let identity = target.as_ref().map_or(&flags, |target| &target.identity);
     let session = Session::open(environment, identity.options(environment)?)?;
     let clusters = match &target {
         Some(target) => {

@@ -3,8 +3,8 @@
 use super::{Editor, table, warn_if_overruled};
 use crate::{
     args::{
-        Format,
         config::{List, Named},
+        format::Format,
     },
     environment::Environment,
     error::{Code, Result},

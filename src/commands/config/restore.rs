@@ -2,7 +2,7 @@
 
 use super::{Editor, table};
 use crate::{
-    args::{Format, config::Restore},
+    args::{config::Restore, format::Format},
     environment::Environment,
     error::{Code, IoContext, Result},
     kubeconfig::{

@@ -1,0 +1,26 @@
+//! The arguments of `run`.
+
+use super::source::SourceArgs;
+use clap::Args;
+use std::ffi::OsString;
+
+pub const EXAMPLES: &str = "\
+Examples:
+  kubemoor run --cluster-name prod -- terraform plan
+  kubemoor run --cluster-name prod --if-absent=placeholder -- terraform apply -auto-approve
+  kubemoor run --cluster-name eu --context gke_acme_us --alias us -- terraform plan";
+
+#[derive(Args)]
+pub struct Run {
+    /// Let an unattended apply replace or delete this cluster resource; may repeat
+    #[arg(long, value_name = "ADDRESS")]
+    pub allow_cluster_replacement: Vec<String>,
+    /// Vouch that this provider, such as `helm.eu`, falls back to its own cluster; may repeat
+    #[arg(long, value_name = "PROVIDER")]
+    pub allow_fallback: Vec<String>,
+    /// The command and its arguments
+    #[arg(last = true, required = true, value_name = "CMD")]
+    pub command: Vec<OsString>,
+    #[command(flatten)]
+    pub source: SourceArgs,
+}

@@ -1,0 +1,88 @@
+//! The commands.
+
+use super::{config, doctor, eks, explain, run, source::SourceArgs, token};
+use clap::{Parser, Subcommand};
+use std::path::PathBuf;
+
+/// EKS tokens, and kubeconfigs that concurrency and crashes cannot damage
+#[derive(Parser)]
+#[command(
+    name = "kubemoor",
+    bin_name = "kubemoor",
+    version,
+    max_term_width = 100,
+    after_help = "\
+Examples:
+  kubemoor config add --cluster-name prod --region us-east-1
+  kubemoor run --cluster-name prod -- terraform plan
+  kubemoor token --cluster-name prod --output token
+  kubemoor doctor
+
+Exit codes start at 64; `kubemoor doctor --exit-code N` explains one."
+)]
+pub struct Cli {
+    /// Trace decisions to stderr, without secrets
+    #[arg(short, long, global = true, alias = "debug", display_order = 100)]
+    pub verbose: bool,
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+// Deferred, so that `token` does not pay for building every other command. Nested enums do not
+// inherit this.
+#[derive(Subcommand)]
+#[command(defer = true)]
+pub enum Command {
+    /// Print a token for an EKS cluster; the exec plugin
+    #[command(after_help = token::EXAMPLES)]
+    Token(token::Token),
+    /// Edit a kubeconfig, locked, atomically and without loss
+    #[command(subcommand)]
+    Config(config::Config),
+    /// Write a checked kubeconfig and print its path, for KUBE_CONFIG_PATH
+    #[command(after_help = "\
+Example (on one line, `export` would hide a failure):
+  KUBE_CONFIG_PATH=$(kubemoor path --cluster-name prod) || exit
+  export KUBE_CONFIG_PATH")]
+    Path(SourceArgs),
+    /// Run a command with a checked kubeconfig, and guard unattended applies
+    #[command(after_help = run::EXAMPLES)]
+    Run(run::Run),
+    /// Serve Terraform's `external` data source: a query on stdin, the cluster on stdout
+    #[command(after_help = "\
+Example:
+  echo '{\"cluster_name\": \"prod\", \"if_absent\": \"placeholder\"}' | kubemoor external")]
+    External(SourceArgs),
+    /// Say why a plan dials localhost, or that it destroys a cluster
+    #[command(after_help = explain::EXAMPLES)]
+    Explain(explain::Explain),
+    /// Check the whole chain, from the kubeconfig to the API server
+    #[command(after_help = doctor::EXAMPLES)]
+    Doctor(doctor::Doctor),
+    /// Manage the cache of role sessions
+    #[command(subcommand)]
+    Cache(Cache),
+    /// Print a shell's completion script
+    #[command(after_help = "Example:\n  source <(kubemoor completions bash)")]
+    Completions { shell: clap_complete::Shell },
+    /// The AWS CLI's spelling of `token` and `config add`
+    #[command(after_help = "\
+Examples:
+  kubemoor --region us-east-1 eks get-token --cluster-name prod
+  kubemoor eks update-kubeconfig --name prod --alias prod")]
+    Eks(eks::Eks),
+    /// Write the man pages into a directory
+    #[command(hide = true)]
+    Manual { directory: PathBuf },
+    /// Serve a snapshot's static credential to the server that it belongs to
+    #[command(hide = true)]
+    SnapshotCredential { file: PathBuf },
+    #[command(hide = true, name = crate::process::supervisor::WITNESS)]
+    Witness,
+}
+
+#[derive(Subcommand)]
+pub enum Cache {
+    /// Forget every cached session
+    Clear,
+}

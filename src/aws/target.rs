@@ -1,0 +1,158 @@
+//! One EKS cluster, and the identity to reach it with.
+
+use super::{Options, arn::Arn, cache, source::Role};
+use crate::{
+    environment::Environment,
+    error::{Code, Result},
+    text::safe_url,
+};
+
+/// The AWS CLI's. It can be part of a Kubernetes user name, so it must not change with the tool.
+pub const DEFAULT_SESSION_NAME: &str = "EKSGetTokenAuth";
+
+/// What a command line or an exec entry says about who to be. Has no `Debug`: it holds an MFA code.
+#[derive(Clone, Default)]
+pub struct Identity {
+    pub region: Option<String>,
+    pub profile: Option<String>,
+    pub role_arn: Option<String>,
+    pub role_session_name: Option<String>,
+    pub external_id: Option<String>,
+    pub duration_seconds: Option<i32>,
+    pub mfa_serial: Option<String>,
+    pub mfa_code: Option<String>,
+    pub token_endpoint: Option<String>,
+    pub refresh: bool,
+    pub no_cache: bool,
+}
+
+#[derive(Clone)]
+pub struct Target {
+    pub name: String,
+    pub is_id: bool,
+    /// From the cluster's ARN.
+    pub account: Option<String>,
+    pub identity: Identity,
+}
+
+impl Target {
+    pub fn new(name: &str, is_id: bool, identity: &Identity) -> Result<Self> {
+        let mut target = Self {
+            name: name.to_owned(),
+            is_id,
+            account: None,
+            identity: identity.clone(),
+        };
+        if name.contains(|c: char| c.is_whitespace() || c.is_control()) {
+            return Err(Code::Usage
+                .error(format!("the cluster name {name:?} holds white space"))
+                .hint("remove it; a file or a command's output often ends in a line break"));
+        }
+        if name.starts_with("arn:") {
+            let parts = Arn::parse(name).and_then(|arn| Some((arn.cluster_name()?, arn)));
+            let (cluster, arn) = parts.ok_or_else(|| {
+                Code::Usage
+                    .error(format!("`{name}` is not a cluster's ARN"))
+                    .hint("one looks like arn:aws:eks:us-east-1:111122223333:cluster/prod")
+            })?;
+            if let Some(region) = identity
+                .region
+                .as_ref()
+                .filter(|region| *region != arn.region)
+            {
+                return Err(Code::Usage
+                    .error(format!(
+                        "--region is {region}, but the cluster's ARN is in {}",
+                        arn.region
+                    ))
+                    .hint("drop --region"));
+            }
+            target.name = cluster.to_owned();
+            target.account = Some(arn.account.to_owned());
+            target.identity.region = Some(arn.region.to_owned());
+        }
+        Ok(target)
+    }
+
+    /// The arguments of `token` for this target. Nothing that serves one call only is among them.
+    pub fn arguments(&self) -> Vec<String> {
+        let identity = &self.identity;
+        let flags = [
+            (
+                if self.is_id {
+                    "--cluster-id"
+                } else {
+                    "--cluster-name"
+                },
+                &Some(self.name.clone()),
+            ),
+            ("--region", &identity.region),
+            ("--profile", &identity.profile),
+            ("--role-arn", &identity.role_arn),
+            ("--role-session-name", &identity.role_session_name),
+            ("--external-id", &identity.external_id),
+            (
+                "--duration-seconds",
+                &identity.duration_seconds.map(|seconds| seconds.to_string()),
+            ),
+            ("--mfa-serial", &identity.mfa_serial),
+            ("--token-endpoint", &identity.token_endpoint),
+        ];
+        let words = flags.into_iter().flat_map(|(flag, value)| match value {
+            Some(value) if value.starts_with('-') => vec![format!("{flag}={value}")],
+            Some(value) => vec![flag.to_owned(), value.clone()],
+            None => Vec::new(),
+        });
+        ["token".to_owned()].into_iter().chain(words).collect()
+    }
+}
+
+impl Identity {
+    pub fn options(&self, environment: &Environment) -> Result<Options> {
+        if self.role_arn.as_deref().is_some_and(|arn| {
+            !Arn::parse(arn)
+                .is_some_and(|arn| arn.service == "iam" && arn.resource.starts_with("role/"))
+        }) {
+            return Err(Code::Usage
+                .error("the role is not a role's ARN")
+                .hint("one looks like arn:aws:iam::111122223333:role/admin"));
+        }
+        if self
+            .token_endpoint
+            .as_deref()
+            .is_some_and(|url| !url.starts_with("http") || safe_url(url) != url)
+        {
+            return Err(Code::Usage
+                .error("--token-endpoint is not a plain http or https URL")
+                .hint("one looks like http://localhost:4566"));
+        }
+        let role = self.role_arn.clone().map(|arn| Role {
+            arn,
+            session_name: Some(
+                self.role_session_name
+                    .as_deref()
+                    .unwrap_or(DEFAULT_SESSION_NAME)
+                    .to_owned(),
+            ),
+            external_id: self.external_id.clone(),
+            duration_seconds: self.duration_seconds,
+            mfa_serial: self.mfa_serial.clone(),
+        });
+        let cache = if self.no_cache || environment.is_on("KUBEMOOR_NO_CACHE") {
+            cache::Mode::Off
+        } else if self.refresh || environment.is_on("KUBEMOOR_REFRESH") {
+            cache::Mode::Refresh
+        } else {
+            cache::Mode::Use
+        };
+        Ok(Options {
+            region: self.region.clone(),
+            profile: self.profile.clone(),
+            role,
+            mfa_code: self.mfa_code.clone(),
+            emulator: self.token_endpoint.clone(),
+            cache,
+            ..Default::default()
+        })
+    }
+}

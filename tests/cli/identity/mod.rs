@@ -1,0 +1,1 @@
+//! Identities, logins and the messages about them.

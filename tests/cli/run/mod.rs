@@ -1,0 +1,1 @@
+//! `run`, with scripts in the place of Terraform.

@@ -1,0 +1,1 @@
+//! The cures that `explain` prints, applied as printed.

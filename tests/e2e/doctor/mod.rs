@@ -1,0 +1,1 @@
+//! `doctor` beside the real kubectl and API server.
