@@ -1,15 +1,20 @@
 //! The dangers of giving providers a kubeconfig to fall back on: a provider whose host is unknown
 //! uses the file's context instead, whichever cluster that is.
 
-use super::{
-    clusters::is_cluster,
-    finding::{Finding, helm_recreation},
-    plan::{Action, Existing, Plan},
-    providers::{Context, Provider},
-    references::{Origin, is_data},
-    servers::{Host, is_unread},
+use crate::{
+    terraform::{
+        address::is_data,
+        catalog::is_cluster,
+        finding::{Finding, helm_recreation},
+        module::{
+            providers::{Context, Provider},
+            references::Origin,
+            servers::{Host, is_unread},
+        },
+        plan::{Action, Existing, Plan},
+    },
+    text::{name_list, server_identity, shell_word},
 };
-use crate::text::{name_list, server_identity, shell_word};
 use std::collections::HashSet;
 
 /// The kubeconfig that `run` made.

@@ -1,13 +1,13 @@
 //! Why a provider has no host, when its cluster is not being destroyed.
 
-use super::{
-    finding::{Finding, RUN_CURE, helm_recreation},
-    plan::{Action, Change, Plan},
-    providers::{Context, Provider, Unknown},
-    references::{module_path, without_keys},
-};
 use crate::{
     error::Code,
+    terraform::{
+        address::{module_path, without_keys},
+        finding::{Finding, RUN_CURE, helm_recreation},
+        module::providers::{Context, Provider, Unknown},
+        plan::{Action, Change, Plan},
+    },
     text::{name_list, shell_word},
 };
 

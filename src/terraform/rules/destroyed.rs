@@ -1,40 +1,17 @@
 //! The clusters that a plan replaces or deletes.
 
-use super::{
-    Consent,
-    finding::{Finding, RUN_CURE},
-    plan::{Action, Change, Plan},
-    providers::Provider,
-    references::{covers, without_keys},
-};
+use super::consent::Consent;
 use crate::{
     error::Code,
+    terraform::{
+        address::{covers, without_keys},
+        catalog::is_cluster,
+        finding::{Finding, RUN_CURE},
+        module::providers::Provider,
+        plan::{Action, Change, Plan},
+    },
     text::{name_list, shell_word},
 };
-
-/// Resources, and data sources of the same names.
-const CLUSTER_TYPES: [&str; 16] = [
-    "aws_eks_cluster",
-    "awscc_eks_cluster",
-    "google_container_cluster",
-    "google_container_aws_cluster",
-    "google_container_azure_cluster",
-    "azurerm_kubernetes_cluster",
-    "azurerm_kubernetes_automatic_cluster",
-    "digitalocean_kubernetes_cluster",
-    "upcloud_kubernetes_cluster",
-    "civo_kubernetes_cluster",
-    "exoscale_sks_cluster",
-    "kind_cluster",
-    "linode_lke_cluster",
-    "oci_containerengine_cluster",
-    "ovh_cloud_project_kube",
-    "scaleway_k8s_cluster",
-];
-
-pub fn is_cluster(kind: &str) -> bool {
-    CLUSTER_TYPES.contains(&kind)
-}
 
 /// No field says that a destroy was asked for, but only then do all deletions lack a reason.
 fn is_requested_destroy(plan: &Plan) -> bool {

@@ -1,10 +1,13 @@
 //! Which server a provider's host stands for, as far as the state shows it.
 
-use super::{
-    plan::{Existing, Plan},
-    references::{Origin, covers, is_data},
+use super::references::Origin;
+use crate::{
+    terraform::{
+        address::{covers, is_data},
+        plan::{Existing, Plan},
+    },
+    text::server_identity,
 };
-use crate::text::server_identity;
 
 #[derive(Clone, PartialEq)]
 pub enum Host {

@@ -1,14 +1,21 @@
 //! The kubernetes, helm and kubectl provider configurations in a plan, and what each depends on.
 
 use super::{
-    clusters::is_cluster,
-    lenient::Lenient,
-    plan::{Action, Change, Plan, cluster_provider},
-    references::{Origin, covers, is_data, kind_of, segments, without_keys},
+    references::Origin,
     servers::{Host, identify, with_keys_of_variables},
-    wire::{Connection, Expression},
 };
-use crate::text::server_identity;
+use crate::{
+    terraform::{
+        address::{covers, is_data, kind_of, segments, without_keys},
+        catalog::{cluster_provider, is_cluster},
+        plan::{
+            Action, Change, Plan,
+            configuration::{Connection, Expression},
+            lenient::Lenient,
+        },
+    },
+    text::server_identity,
+};
 use std::collections::HashSet;
 
 #[derive(Default, PartialEq)]

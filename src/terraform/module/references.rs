@@ -1,9 +1,12 @@
 //! Follows an expression's references through module outputs and variables to resources.
 
-use super::{
-    clusters::is_cluster,
-    plan::{Change, Plan},
-    wire::{Declaration, Module, ModuleCall},
+use crate::terraform::{
+    address::{covers, kind_of, module_path, prefix, segments, without_key},
+    catalog::is_cluster,
+    plan::{
+        Change, Plan,
+        configuration::{Declaration, Module, ModuleCall},
+    },
 };
 use std::collections::{HashMap, HashSet};
 
@@ -29,76 +32,9 @@ impl Origin {
     }
 }
 
-/// Splits at the dots outside brackets: `a["b.c"].d` is `a["b.c"]` and `d`.
-pub fn segments(address: &str) -> Vec<&str> {
-    let (mut parts, mut start, mut quoted, mut escaped) = (Vec::new(), 0, false, false);
-    for (at, character) in address.char_indices() {
-        match character {
-            '"' if !escaped => quoted = !quoted,
-            '.' if !quoted => {
-                parts.push(&address[start..at]);
-                start = at + 1;
-            }
-            _ => {}
-        }
-        escaped = character == '\\' && !escaped;
-    }
-    parts.push(&address[start..]);
-    parts
-}
-
-fn without_key(segment: &str) -> &str {
-    segment.split('[').next().unwrap_or(segment)
-}
-
-pub fn without_keys(address: &str) -> String {
-    segments(address)
-        .into_iter()
-        .map(without_key)
-        .collect::<Vec<_>>()
-        .join(".")
-}
-
-/// The resource type in an address.
-pub fn kind_of(address: &str) -> &str {
-    segments(address)
-        .into_iter()
-        .nth_back(1)
-        .unwrap_or_default()
-}
-
-pub fn is_data(address: &str) -> bool {
-    segments(address).chunks(2).any(|pair| pair[0] == "data")
-}
-
-/// Whether `instance` is, or is one of, the resources that `address` names.
-pub fn covers(address: &str, instance: &str) -> bool {
-    let (wanted, actual) = (segments(address), segments(instance));
-    wanted.len() == actual.len()
-        && wanted
-            .iter()
-            .zip(actual)
-            .all(|(wanted, actual)| *wanted == actual || *wanted == without_key(actual))
-}
-
-/// The names of the module calls in an address, outermost first.
-pub fn module_path(address: &str) -> Vec<&str> {
-    segments(address)
-        .as_chunks()
-        .0
-        .iter()
-        .take_while(|[word, _]| *word == "module")
-        .map(|[_, name]| *name)
-        .collect()
-}
-
-fn prefix(path: &[&str]) -> String {
-    path.iter().map(|name| format!("module.{name}.")).collect()
-}
-
 impl Plan {
     /// The module calls along a path.
-    pub(super) fn calls(&self, path: &[&str]) -> Vec<&ModuleCall> {
+    pub fn calls(&self, path: &[&str]) -> Vec<&ModuleCall> {
         let mut module = &self.configuration.root_module;
         let call = |name: &&str| {
             module
@@ -110,7 +46,7 @@ impl Plan {
     }
 
     /// Every declared resource, by its address without instance keys.
-    pub(super) fn declarations(&self) -> HashMap<String, &Declaration> {
+    pub fn declarations(&self) -> HashMap<String, &Declaration> {
         let (mut found, mut modules): (_, Vec<(String, &Module)>) = (
             HashMap::new(),
             vec![(String::new(), &self.configuration.root_module)],
@@ -134,7 +70,7 @@ impl Plan {
 
     /// Of a reference to a whole module, as in a splat, only the `likely` outputs are followed,
     /// and if one of those leads to a cluster, the others count for nothing.
-    pub(super) fn origins<'a>(
+    pub fn origins<'a>(
         &'a self,
         module: &'a str,
         references: &'a [String],
@@ -216,7 +152,7 @@ impl Plan {
         certain.into_iter().chain(guessed).collect()
     }
 
-    pub(super) fn changes_of<'a>(&'a self, address: &str) -> Vec<&'a Change> {
+    pub fn changes_of<'a>(&'a self, address: &str) -> Vec<&'a Change> {
         let name = segments(address)
             .last()
             .map_or("", |name| without_key(name))

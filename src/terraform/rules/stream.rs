@@ -1,36 +1,14 @@
 //! What can be told from `plan -json`, which has the errors but not the configuration.
 
-use super::{
-    clusters::is_cluster,
-    finding::{Finding, RUN_CURE, helm_recreation},
-    plan::{Action, Plan, Symptom, cluster_provider},
-    references::segments,
-    wire::Diagnostic,
+use crate::{
+    terraform::{
+        address::segments,
+        catalog::{cluster_provider, is_cluster},
+        finding::{Finding, RUN_CURE, helm_recreation},
+        plan::{Action, Plan, Symptom},
+    },
+    text::name_list,
 };
-use crate::text::name_list;
-
-pub fn symptom(diagnostic: &Diagnostic) -> Option<Symptom> {
-    let says = |phrases: &[&str]| {
-        phrases
-            .iter()
-            .any(|phrase| diagnostic.summary.contains(phrase) || diagnostic.detail.contains(phrase))
-    };
-    if says(&[".kubemoor.invalid"]) {
-        Some(Symptom::Placeholder)
-    } else if says(&["getting credentials: exec"]) {
-        Some(Symptom::Plugin)
-    } else {
-        says(&[
-            "http://localhost/",
-            "127.0.0.1:80:",
-            "[::1]:80:",
-            "no client config",
-            "cluster has no server defined",
-            "no configuration has been provided",
-        ])
-        .then_some(Symptom::Localhost)
-    }
-}
 
 fn showing(plan: &Plan, wanted: Symptom) -> Vec<&str> {
     plan.symptoms

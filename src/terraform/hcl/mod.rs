@@ -1,0 +1,1 @@
+//! Reading a module's `.tf` and `.tofu` files.
