@@ -1,6 +1,8 @@
 //! The EKS token: a presigned `GetCallerIdentity` URL that is bound to one cluster's name.
 
-use super::{Session, endpoint, exchange::GLOBAL_REGION, session::EXPIRY_MARGIN};
+use super::{
+    Session, credentials::role::GLOBAL_REGION, region as endpoint, session::EXPIRY_MARGIN,
+};
 use crate::{
     error::{Code, Result},
     report,

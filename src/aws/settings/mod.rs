@@ -1,6 +1,8 @@
 //! The AWS config and credentials files, and settings that a variable or the profile can give.
 
-use super::ini::{self, Section};
+pub(super) mod ini;
+
+use self::ini::Section;
 use crate::{
     encoding,
     environment::Environment,

@@ -1,5 +1,7 @@
 //! Configures the SDK's clients from our settings, and gives them our HTTP client.
 
+pub mod failure;
+
 use super::Session;
 use crate::{
     error::{Code, IoContext, Result},

@@ -1,6 +1,10 @@
 //! Calls to EKS, and the checks that a cluster's description is complete.
 
-use super::{Session, arn::Arn, failure, sdk::Transport};
+use super::{
+    Session,
+    api::{Transport, failure},
+    arn::Arn,
+};
 use crate::{
     error::{Code, Error, Result},
     net::{self, tls::Trust},

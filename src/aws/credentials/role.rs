@@ -1,10 +1,10 @@
 //! Calls to STS.
 
-use super::{
+use super::mfa;
+use crate::aws::{
     Session,
+    api::{Transport, failure},
     cache::PATIENCE,
-    failure, mfa,
-    sdk::Transport,
     source::{Role, Source},
 };
 use crate::{
@@ -49,7 +49,7 @@ impl Session {
         Ok(digest([serde_json::json!([parameters, proof]).to_string()]))
     }
 
-    pub(super) fn assume_role(&self, role: &Role, source: &Source) -> Result<Credentials> {
+    pub(in crate::aws) fn assume_role(&self, role: &Role, source: &Source) -> Result<Credentials> {
         let caller = self.resolve(source)?;
         let key = self.role_key(
             role,
@@ -103,7 +103,7 @@ impl Session {
         )
     }
 
-    pub(super) fn assume_role_with_web_identity(
+    pub(in crate::aws) fn assume_role_with_web_identity(
         &self,
         role: &Role,
         token_file: &Path,

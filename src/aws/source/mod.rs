@@ -1,10 +1,7 @@
 //! Chooses the credential source, in the AWS CLI's order. The SDK's default chain has another
 //! order and falls through on errors, so it can silently pick another identity.
 
-use super::{
-    ini::Section,
-    settings::{Settings, read_ini},
-};
+use super::settings::{Settings, ini::Section, read_ini};
 use crate::{
     error::{Code, Error, Result},
     text::parse_timestamp,
@@ -348,7 +345,7 @@ fn legacy_files(settings: &Settings) -> Candidate {
             .filter_map(|(ours, theirs)| {
                 Some((
                     ours.to_string(),
-                    super::ini::nested(&text, theirs)?.to_owned(),
+                    super::settings::ini::nested(&text, theirs)?.to_owned(),
                 ))
             })
             .collect()

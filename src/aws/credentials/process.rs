@@ -1,6 +1,6 @@
 //! Sources on this machine: a process, the container's agent, and instance metadata. None is cached.
 
-use super::{Session, sdk::Transport};
+use crate::aws::{Session, api::Transport};
 use crate::{
     error::{Code, Error, Result},
     net::{self, proxy::Proxies, tls::Tls},
@@ -59,7 +59,11 @@ fn split_command(line: &str) -> Option<Vec<String>> {
 
 impl Session {
     /// Not the SDK's provider, which runs the line through a shell and has no deadline.
-    pub(super) fn process_credentials(&self, profile: &str, line: &str) -> Result<Credentials> {
+    pub(in crate::aws) fn process_credentials(
+        &self,
+        profile: &str,
+        line: &str,
+    ) -> Result<Credentials> {
         let failed = |problem: String| {
             Code::Credentials
                 .error(format!("credential_process of profile `{profile}` {problem}"))
@@ -104,7 +108,7 @@ impl Session {
         ))
     }
 
-    pub(super) fn container_credentials(&self) -> Result<Credentials> {
+    pub(in crate::aws) fn container_credentials(&self) -> Result<Credentials> {
         let transport = direct(Duration::from_secs(5));
         let provider = EcsCredentialsProvider::builder()
             .configure(&transport.provider_config())
@@ -169,7 +173,7 @@ impl Session {
         Ok(Some((builder.build(), transport)))
     }
 
-    pub(super) fn instance_credentials(&self) -> Result<Credentials> {
+    pub(in crate::aws) fn instance_credentials(&self) -> Result<Credentials> {
         let (client, transport) = self
             .metadata_client()?
             .ok_or_else(|| no_credentials("is switched off"))?;
@@ -185,7 +189,7 @@ impl Session {
     }
 
     /// The AWS CLI's last resort for a region.
-    pub(super) fn instance_region(&self) -> Option<String> {
+    pub(in crate::aws) fn instance_region(&self) -> Option<String> {
         let (client, _) = self.metadata_client().ok()??;
         let region = net::block_on(client.get("/latest/meta-data/placement/region"))
             .ok()?

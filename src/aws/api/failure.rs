@@ -1,7 +1,7 @@
 //! From the SDK's errors to ours. Only AWS's error code is shown, never its message: that of a
 //! signature mismatch repeats the request, session token included.
 
-use super::sdk::Transport;
+use super::Transport;
 use crate::error::{Code, Error};
 use aws_smithy_runtime_api::client::{orchestrator::HttpResponse, result::SdkError};
 use aws_smithy_types::error::metadata::ProvideErrorMetadata;

@@ -2,9 +2,8 @@
 //!
 //! The SDK refreshes a login by truncating its file, so only one kubemoor at a time lets it.
 
-use super::{
-    Session, cache::PATIENCE, exchange::temporary, failure, session::is_region, source::Sso,
-};
+use super::role::temporary;
+use crate::aws::{Session, api::failure, cache::PATIENCE, session::is_region, source::Sso};
 use crate::{
     error::{Code, Error, Result},
     fs, net, report,
@@ -51,7 +50,7 @@ fn sso_expired(sso: &Sso) -> Error {
 }
 
 impl Session {
-    pub(super) fn sso_credentials(&self, sso: &Sso) -> Result<Credentials> {
+    pub(in crate::aws) fn sso_credentials(&self, sso: &Sso) -> Result<Credentials> {
         if !is_region(&sso.region) {
             return Err(Code::Credentials.error(format!(
                 "sso_region of profile `{}` is not a region's name",
@@ -156,7 +155,11 @@ impl Session {
             .ok_or_else(|| unreachable.unwrap_or_else(|| sso_expired(sso)))
     }
 
-    pub(super) fn login_credentials(&self, profile: &str, session: &str) -> Result<Credentials> {
+    pub(in crate::aws) fn login_credentials(
+        &self,
+        profile: &str,
+        session: &str,
+    ) -> Result<Credentials> {
         let transport = self.transport()?;
         let (region, fips) = self
             .region

@@ -1,0 +1,6 @@
+//! From a source to credentials.
+
+mod mfa;
+mod process;
+pub mod role;
+mod sso;
