@@ -13,6 +13,7 @@ use std::{
 static VERBOSE: AtomicBool = AtomicBool::new(false);
 static COLOUR_ALLOWED: AtomicBool = AtomicBool::new(false);
 static PROGRESS_SHOWN: AtomicBool = AtomicBool::new(false);
+const WIDEST_PROSE: usize = 100;
 const CLEAR_LINE: &str = "\r\x1b[K";
 
 #[derive(Clone, Copy)]
@@ -52,15 +53,42 @@ fn line(text: &str) {
 }
 
 fn labelled(label: &str, colour: Colour, text: &str) {
-    line(&format!(
-        "{} {}",
-        paint(label, colour, &io::stderr()),
-        printable(text)
-    ));
+    let label = paint(label, colour, &io::stderr());
+    line(&format!("{label} {}", one_message(text)));
+}
+
+/// Keeps a name from forging a line of ours, such as a hint. A line break between backquotes, where
+/// names stand, is escaped. Any other starts an indented line, and only our labels start at the margin.
+fn one_message(text: &str) -> String {
+    let printable = printable(text);
+    let parts = printable.split('`').enumerate().map(|(index, part)| {
+        let is_quoted = index % 2 == 1;
+        part.replace('\n', if is_quoted { "\\n" } else { "\n  " })
+    });
+    parts.collect::<Vec<_>>().join("`")
+}
+
+/// The width of the terminal on stdout, if there is one.
+pub fn terminal_width() -> Option<usize> {
+    let (terminal_size::Width(width), _) = terminal_size::terminal_size_of(io::stdout())?;
+    Some(width.into())
+}
+
+/// Breaks prose into lines that fit the terminal, each after `indent` spaces. No word is split.
+/// A command to paste must not go through this.
+pub fn wrap(text: &str, indent: usize) -> String {
+    let width = terminal_width().map_or(WIDEST_PROSE, |width| width.clamp(40, WIDEST_PROSE));
+    let margin = " ".repeat(indent);
+    let options = textwrap::Options::new(width)
+        .initial_indent(&margin)
+        .subsequent_indent(&margin)
+        .word_splitter(textwrap::WordSplitter::NoHyphenation)
+        .break_words(false);
+    textwrap::fill(&printable(text), options)
 }
 
 pub fn note(text: impl AsRef<str>) {
-    line(&printable(text.as_ref()));
+    line(&one_message(text.as_ref()));
 }
 
 pub fn warn(text: impl AsRef<str>) {

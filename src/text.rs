@@ -26,9 +26,44 @@ pub fn shell_word(word: &str) -> Cow<'_, str> {
     let plain = |c: char| c.is_ascii_alphanumeric() || "_-./:@=,+".contains(c);
     if !word.is_empty() && word.chars().all(plain) {
         word.into()
+    } else if word.contains(char::is_control) {
+        escaped_shell_word(word).into()
     } else {
         format!("'{}'", word.replace('\'', r"'\''")).into()
     }
+}
+
+/// The `$'...'` form, which keeps a word with a line break on one line.
+fn escaped_shell_word(word: &str) -> String {
+    let mut quoted = String::from("$'");
+    for character in word.chars() {
+        if character.is_control() || ['\'', '\\'].contains(&character) {
+            for byte in character.to_string().bytes() {
+                quoted += &format!("\\{byte:03o}");
+            }
+        } else {
+            quoted.push(character);
+        }
+    }
+    quoted + "'"
+}
+
+/// A flag and its value, for a command to paste. A value with a leading dash stays a value.
+pub fn flag(name: &str, value: &str) -> String {
+    let separator = if value.starts_with('-') { '=' } else { ' ' };
+    format!("{name}{separator}{}", shell_word(value))
+}
+
+/// A name as the last word of a command to paste. A name with a leading dash stays a name.
+pub fn operand(name: &str) -> String {
+    let end_of_flags = if name.starts_with('-') { "-- " } else { "" };
+    format!("{end_of_flags}{}", shell_word(name))
+}
+
+/// "1 context", "2 contexts".
+pub fn count(number: usize, noun: &str) -> String {
+    let plural = if number == 1 { "" } else { "s" };
+    format!("{number} {noun}{plural}")
 }
 
 /// Up to twenty names in backquotes.
@@ -179,6 +214,14 @@ mod tests {
         for word in ["", "a b", "it's", "$(id)", "a[\"b\"]", "~"] {
             assert_eq!(shlex::split(&shell_word(word)), Some(vec![word.to_owned()]));
         }
+    }
+
+    #[test]
+    fn a_dash_or_a_line_break_does_not_break_a_pasted_command() {
+        assert_eq!(flag("--alias", "-x"), "--alias=-x");
+        assert_eq!(flag("--alias", "a b"), "--alias 'a b'");
+        assert_eq!(operand("-x"), "-- -x");
+        assert_eq!(operand("a\n'b"), r"$'a\012\047b'");
     }
 
     #[test]

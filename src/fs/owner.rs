@@ -50,6 +50,13 @@ mod platform {
         }
     }
 
+    /// Only root can give a file away; anyone else has read the original, and may keep the copy.
+    pub fn give_to_owner_of(file: &File, original: &Metadata) {
+        if is_root() {
+            let _ = fchown(file, Some(original.uid()), Some(original.gid()));
+        }
+    }
+
     /// Owner, ACL and mode, in the order in which no step lets in anyone whom the model keeps out.
     pub fn copy_access(file: &File, model: &Path) -> io::Result<()> {
         let (own, wanted) = (file.metadata()?, model.metadata()?);
@@ -111,6 +118,8 @@ mod platform {
     }
 
     pub fn adopt(_: &Path) {}
+
+    pub fn give_to_owner_of(_: &File, _: &Metadata) {}
 
     pub fn copy_access(_: &File, _: &Path) -> io::Result<()> {
         Ok(())

@@ -81,6 +81,20 @@ pub fn create(path: &Path, content: &[u8]) -> io::Result<File> {
     Ok(file)
 }
 
+/// A new file with the content of `original`, past or future, that only the original's owner can read.
+pub fn create_copy(path: &Path, content: &[u8], original: &Path) -> io::Result<File> {
+    let mut file = owner::private_options()
+        .write(true)
+        .create_new(true)
+        .open(path)?;
+    match original.metadata() {
+        Ok(metadata) => owner::give_to_owner_of(&file, &metadata),
+        Err(_) => owner::adopt(path),
+    }
+    file.write_all(content)?;
+    Ok(file)
+}
+
 #[derive(Clone, Copy, PartialEq)]
 pub enum Durability {
     Synced,

@@ -17,11 +17,13 @@ use wait_timeout::ChildExt;
 
 /// Runs a credential helper for its stdout. Its stderr is dropped, as it may hold secrets.
 pub fn capture(command: &mut Command, limit: Duration) -> io::Result<(ExitStatus, Vec<u8>)> {
+    capture_stdout(command.stderr(Stdio::null()), limit)
+}
+
+/// Runs a credential helper for its stdout. Its stderr goes where `command` says, by default to ours.
+pub fn capture_stdout(command: &mut Command, limit: Duration) -> io::Result<(ExitStatus, Vec<u8>)> {
     let started = Instant::now();
-    let mut child = command
-        .stdout(Stdio::piped())
-        .stderr(Stdio::null())
-        .spawn()?;
+    let mut child = command.stdout(Stdio::piped()).spawn()?;
     let stdout = child.stdout.take().ok_or(io::ErrorKind::BrokenPipe)?;
     let (sender, receiver) = mpsc::channel();
     std::thread::Builder::new().spawn(move || sender.send(read_limited(stdout, 1 << 20, 0)))?;

@@ -24,6 +24,9 @@ struct State {
     received: Arc<AtomicUsize>,
 }
 
+/// Set once a change has been made that the exit status must own up to.
+static IS_TOO_LATE: AtomicBool = AtomicBool::new(false);
+
 static STATE: LazyLock<State> = LazyLock::new(|| {
     let state = State {
         ends_at_once: Arc::new(true.into()),
@@ -33,6 +36,9 @@ static STATE: LazyLock<State> = LazyLock::new(|| {
         let _ = flag::register_conditional_default(signal, state.ends_at_once.clone());
         let _ = flag::register_usize(signal, state.received.clone(), signal as usize);
     }
+    // With a handler, a write past `ulimit -f` fails like any other, and does not end us half-way.
+    #[cfg(unix)]
+    let _ = flag::register(consts::SIGXFSZ, Arc::default());
     state
 });
 
@@ -73,6 +79,12 @@ impl Deferred {
         STATE.received.load(SeqCst) != 0
     }
 
+    /// Ignores ending signals for the rest of the process. After a write has landed, to die of one
+    /// would report a failure that did not happen.
+    pub fn finish_regardless(&self) {
+        IS_TOO_LATE.store(true, SeqCst);
+    }
+
     pub fn take(&self) -> Option<c_int> {
         Some(STATE.received.swap(0, SeqCst) as c_int).filter(|signal| *signal != 0)
     }
@@ -80,6 +92,9 @@ impl Deferred {
 
 impl Drop for Deferred {
     fn drop(&mut self) {
+        if IS_TOO_LATE.load(SeqCst) {
+            return;
+        }
         STATE.ends_at_once.store(true, SeqCst);
         if let Some(signal) = self.take() {
             let _ = low_level::emulate_default_handler(signal);
