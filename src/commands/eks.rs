@@ -18,7 +18,7 @@ use crate::{
     },
     environment::Environment,
     error::{Code, Result},
-    kubeconfig::{transaction::Mode, yaml},
+    kubeconfig::{store::transaction::Mode, yaml},
     kubernetes::exec::V1_BETA,
     report,
     text::printable,

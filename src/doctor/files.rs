@@ -9,7 +9,8 @@ use crate::{
     kubeconfig::{
         config::{Section, text},
         document::Document,
-        locks, validate,
+        problems,
+        store::locks,
         view::{self, Member, View},
     },
     run::snapshot,
@@ -111,13 +112,15 @@ fn examine(step: &mut Step, args: &Doctor, environment: &Environment) -> Result<
 fn member(step: &mut Step, path: &Path, bytes: &[u8]) -> Result<Member> {
     let document = Document::parse_whole(bytes)
         .map_err(|fault| fault.in_file(path).about("torn or invalid"))?;
-    for flaw in validate::flaws(&document).iter().take(FLAWS_SHOWN) {
+    for flaw in problems::find(&document).iter().take(FLAWS_SHOWN) {
         let error = flaw
             .fault(&document)
             .in_file(path)
             .hint("mend or remove that entry in an editor");
-        match flaw.harm {
-            validate::Harm::Useless => step.warn(error.message.clone(), error.hints().join("; ")),
+        match flaw.severity {
+            problems::Severity::Useless => {
+                step.warn(error.message.clone(), error.hints().join("; "))
+            }
             _ => step.fail(error),
         }
     }

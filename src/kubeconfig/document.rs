@@ -2,8 +2,8 @@
 
 use super::{
     config::{Config, Section},
-    validate,
-    yaml::{Fault, Id, Kind, SIZE_LIMIT, Tree},
+    problems,
+    yaml::{Id, Kind, SIZE_LIMIT, SyntaxError, Tree},
 };
 use crate::{
     encoding::{self, Encoding},
@@ -17,7 +17,7 @@ pub struct Document {
     encoding: Encoding,
 }
 
-impl Fault {
+impl SyntaxError {
     pub fn in_file(self, path: &Path) -> Error {
         Code::Kubeconfig.error(format!(
             "{}, line {}: {}",
@@ -29,8 +29,8 @@ impl Fault {
 }
 
 impl Document {
-    pub fn parse(bytes: &[u8]) -> Result<Self, Fault> {
-        let not_text = |line| Fault {
+    pub fn parse(bytes: &[u8]) -> Result<Self, SyntaxError> {
+        let not_text = |line| SyntaxError {
             line,
             cause: "not UTF-8 or UTF-16 text".to_owned(),
         };
@@ -43,13 +43,13 @@ impl Document {
         Ok(document)
     }
 
-    fn check_outline(&self) -> Result<(), Fault> {
+    fn check_outline(&self) -> Result<(), SyntaxError> {
         let tree = &self.tree;
         let Some(root) = tree.root() else {
             return Ok(());
         };
         let fault = |id, cause: String| {
-            Err(Fault {
+            Err(SyntaxError {
                 line: tree.line(id),
                 cause,
             })
@@ -81,11 +81,11 @@ impl Document {
     }
 
     /// Also fails if the text parses and yet stops in the middle of an entry.
-    pub fn parse_whole(bytes: &[u8]) -> Result<Self, Fault> {
+    pub fn parse_whole(bytes: &[u8]) -> Result<Self, SyntaxError> {
         Self::parse(bytes).and_then(|document| document.check_whole().map(|()| document))
     }
 
-    fn check_whole(&self) -> Result<(), Fault> {
+    fn check_whole(&self) -> Result<(), SyntaxError> {
         let tree = &self.tree;
         let last_list = tree.root().and_then(|root| tree.pairs(root).last());
         let last_list = last_list.filter(|[key, _]| {
@@ -105,7 +105,7 @@ impl Document {
     }
 
     /// What kubectl would pass over, as when two kubeconfigs are joined into one text.
-    pub fn unread_part(&self) -> Option<Fault> {
+    pub fn unread_part(&self) -> Option<SyntaxError> {
         let (tree, root) = (&self.tree, self.tree.root()?);
         let is_overridden = |[key, value]: &&[Id; 2]| {
             Section::ALL
@@ -114,7 +114,7 @@ impl Document {
                 && tree.get(root, tree.key(*key)) != Some(*value)
         };
         if let Some([key, _]) = tree.pairs(root).iter().find(is_overridden) {
-            return Some(Fault {
+            return Some(SyntaxError {
                 line: tree.line(*key),
                 cause: format!(
                     "`{}` stands twice, and only the last would count",
@@ -130,15 +130,15 @@ impl Document {
             at = tree.skip_trivia(at + 3);
         }
         let line = encoding::line_at(tree.text.as_bytes(), at);
-        (at < tree.text.len()).then(|| Fault {
+        (at < tree.text.len()).then(|| SyntaxError {
             line,
             cause: "a second document begins".to_owned(),
         })
     }
 
-    pub fn cut_off(&self) -> Fault {
+    pub fn cut_off(&self) -> SyntaxError {
         let line = encoding::line_at(self.tree.text.as_bytes(), usize::MAX);
-        Fault {
+        SyntaxError {
             line,
             cause: "the file is cut off in the middle of an entry".to_owned(),
         }
@@ -153,17 +153,17 @@ impl Document {
     }
 
     /// The document that has `config`'s value, or `None` if this one has.
-    pub fn edited(&self, config: &Config) -> Result<Option<Self>, Fault> {
+    pub fn edited(&self, config: &Config) -> Result<Option<Self>, SyntaxError> {
         if !config.touched.is_empty() {
-            let touched = |flaw: &validate::Flaw| {
+            let touched = |flaw: &problems::EntryProblem| {
                 config
                     .touched
                     .iter()
                     .any(|(section, name)| *section == flaw.section && *name == flaw.name)
             };
-            if let Some(flaw) = validate::flaws(self)
+            if let Some(flaw) = problems::find(self)
                 .into_iter()
-                .find(|flaw| flaw.harm == validate::Harm::Ambiguous && touched(flaw))
+                .find(|flaw| flaw.severity == problems::Severity::Ambiguous && touched(flaw))
             {
                 return Err(flaw.fault(self));
             }
@@ -172,7 +172,7 @@ impl Document {
             return Ok(None);
         }
         match self.tree.edited(&config.value)? {
-            Some(tree) if tree.text.len() > SIZE_LIMIT => Err(Fault {
+            Some(tree) if tree.text.len() > SIZE_LIMIT => Err(SyntaxError {
                 line: 1,
                 cause: format!(
                     "the result would pass the limit of {} MiB",

@@ -3,16 +3,11 @@
 pub mod config;
 pub mod diff;
 pub mod document;
-mod guard;
-pub mod history;
-mod in_place;
-pub mod locks;
 pub mod merge;
 pub mod pairing;
 pub mod paths;
-mod store;
-pub mod transaction;
+pub mod problems;
+pub mod store;
 pub mod union;
-pub mod validate;
 pub mod view;
 pub mod yaml;

@@ -4,7 +4,7 @@
 use super::{
     config::{Config, Fields, Section, holds_secret, secrets, text},
     paths,
-    transaction::can_write,
+    store::transaction::can_write,
     view::{Member, View, directory_of},
 };
 use crate::{

@@ -36,19 +36,19 @@ pub fn locate(flag: Option<&Path>, environment: &Environment) -> Result<Vec<Path
 
 /// The same for all of a file's names.
 #[derive(PartialEq, Eq, Hash)]
-pub enum Identity {
+pub enum FileKey {
     Inode((u64, u64)),
     Path(PathBuf),
 }
 
-pub fn identity(path: &Path) -> Identity {
+pub fn identity(path: &Path) -> FileKey {
     match path
         .metadata()
         .ok()
         .and_then(|metadata| fs::owner::shared_inode(&metadata))
     {
-        Some(inode) => Identity::Inode(inode),
-        None => Identity::Path(fs::links::resolve(path).unwrap_or_else(|_| path.to_owned())),
+        Some(inode) => FileKey::Inode(inode),
+        None => FileKey::Path(fs::links::resolve(path).unwrap_or_else(|_| path.to_owned())),
     }
 }
 

@@ -10,7 +10,7 @@ use crate::{
         config::{Section, text},
         document::Document,
         merge::{Incoming, Merger},
-        paths, validate,
+        paths, problems,
         view::{self, Member, View},
         yaml::SIZE_LIMIT,
     },
@@ -145,7 +145,7 @@ fn parse(bytes: &[u8], path: PathBuf, alias: Option<&str>) -> Result<Imported> {
             .in_file(&path)
             .hint("nothing was imported; import each kubeconfig on its own"));
     }
-    if let Some(flaw) = validate::flaws(&document).first() {
+    if let Some(flaw) = problems::find(&document).first() {
         return Err(flaw.fault(&document).in_file(&path).hint(hint));
     }
     let config = document.config();

@@ -8,7 +8,7 @@ use crate::{
     kubeconfig::{
         config::{Config, Section, holds_secret},
         pairing::{pairs, refuse_new},
-        transaction::can_write,
+        store::transaction::can_write,
         union::{Placed, Union},
         view::{Member, View},
     },

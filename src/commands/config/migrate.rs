@@ -8,7 +8,7 @@ use crate::{
     error::Result,
     kubeconfig::{
         config::{Config, Section, has_static_credentials},
-        history::restore_command,
+        store::history::restore_command,
         view::View,
     },
     kubernetes::exec::V1_BETA,

@@ -14,7 +14,7 @@ use crate::{
     error::Result,
     kubeconfig::{
         config::Config,
-        transaction::{Mode, Outcome, Transaction, can_write},
+        store::transaction::{Mode, Outcome, Transaction, can_write},
         view::{self, Member, View},
     },
     report,

@@ -8,8 +8,9 @@ use crate::{
     kubeconfig::{
         config::Section,
         document::Document,
-        history::{History, Kind, Version, restore_command},
-        transaction, view,
+        store::history::{History, Kind, Version, restore_command},
+        store::transaction,
+        view,
     },
     report,
     text::{name_list, timestamp},

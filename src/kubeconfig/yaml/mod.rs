@@ -17,7 +17,7 @@ pub use tree::{Id, Kind, Tree};
 
 /// Why a text cannot be read or edited. Never quotes the text.
 #[derive(Clone, Debug)]
-pub struct Fault {
+pub struct SyntaxError {
     pub line: usize,
     pub cause: String,
 }

@@ -4,7 +4,7 @@
 //! punctuation between nodes, which gives the dashes, colons and comments that a splice needs.
 
 use super::{
-    Fault, SIZE_LIMIT,
+    SIZE_LIMIT, SyntaxError,
     tree::{Id, Kind, Node, Tree},
 };
 use crate::encoding::line_at;
@@ -41,10 +41,10 @@ struct Builder {
 }
 
 impl Tree {
-    pub fn parse(text: String) -> Result<Tree, Fault> {
+    pub fn parse(text: String) -> Result<Tree, SyntaxError> {
         // The parser takes a NUL, which a crash can leave in a file, for the end of the input.
         if let Some(at) = text.find('\0') {
-            return Err(Fault {
+            return Err(SyntaxError {
                 line: line_at(text.as_bytes(), at),
                 cause: "a NUL character".to_owned(),
             });
@@ -65,7 +65,7 @@ impl Tree {
         // As kubectl reads a block scalar that the file ends in.
         let options = granit_parser::options! { block_scalar_eof_without_line_feed: true };
         for event in Parser::new_from_str_with_options(&source, options) {
-            let (event, span) = event.map_err(|error| Fault {
+            let (event, span) = event.map_err(|error| SyntaxError {
                 line: error.marker().line(),
                 cause: match error.kind() {
                     ErrorKind::RecursionLimitExceeded => too_deep(),
@@ -75,7 +75,7 @@ impl Tree {
             if matches!(event, Event::DocumentEnd { .. }) {
                 break;
             }
-            builder.take(event, span).map_err(|cause| Fault {
+            builder.take(event, span).map_err(|cause| SyntaxError {
                 line: span.start.line(),
                 cause,
             })?;

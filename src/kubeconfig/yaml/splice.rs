@@ -1,9 +1,9 @@
 //! Finds the fewest changes to the text that give a document another value.
 
 use super::{
-    Fault,
+    SyntaxError,
     render::{Style, inline, to_text},
-    steps::{self, Entry, Step},
+    steps::{self, Child, Fate},
     tree::{Id, Kind, Tree},
 };
 use serde_json::Value;
@@ -20,7 +20,7 @@ struct Place {
 }
 
 impl Place {
-    fn inside(self, entry: Entry, in_flow: bool) -> Self {
+    fn inside(self, entry: Child, in_flow: bool) -> Self {
         Self {
             lead: entry.lead,
             under_dash: false,
@@ -45,7 +45,7 @@ struct Splicer<'a> {
 
 impl Tree {
     /// The document with `wanted`, a mapping, as its value. `None` if it has that value already.
-    pub fn edited(&self, wanted: &Value) -> Result<Option<Tree>, Fault> {
+    pub fn edited(&self, wanted: &Value) -> Result<Option<Tree>, SyntaxError> {
         let mut splicer = Splicer {
             tree: self,
             style: Style::of(self),
@@ -75,12 +75,12 @@ impl Tree {
         let edited = splicer.apply().and_then(|text| Tree::parse(text).ok());
         match (edited.filter(|tree| tree.root().is_some_and(|root| tree.means(root, wanted))), shared) {
             (Some(edited), _) => Ok(Some(edited)),
-            (None, Some(id)) => Err(Fault {
+            (None, Some(id)) => Err(SyntaxError {
                 line: self.line(id),
                 cause: "the edit would change a value that an alias or merge key shares with another place"
                     .to_owned(),
             }),
-            (None, None) => Err(Fault {
+            (None, None) => Err(SyntaxError {
                 line: 1,
                 cause: "this layout cannot be edited without changing something else".to_owned(),
             }),
@@ -167,9 +167,9 @@ impl<'a> Splicer<'a> {
         };
         let nothing_stays = !steps
             .iter()
-            .any(|step| matches!(step, Step::Keep(_) | Step::Change(..)));
+            .any(|step| matches!(step, Fate::Keep(_) | Fate::Change(..)));
         let inserts_before_dash =
-            matches!(steps.first(), Some(Step::Insert(..))) && !self.tree.starts_line(node.start);
+            matches!(steps.first(), Some(Fate::Insert(..))) && !self.tree.starts_line(node.start);
         if node.flow && (!nothing_stays || inline(wanted).is_some()) {
             self.edit_flow(&steps, place, wanted.is_array());
         } else if node.flow || place.in_flow || inserts_before_dash {
@@ -182,15 +182,15 @@ impl<'a> Splicer<'a> {
         }
     }
 
-    fn edit_block(&mut self, id: Id, steps: &[Step<'a>], place: Place) {
+    fn edit_block(&mut self, id: Id, steps: &[Fate<'a>], place: Place) {
         let (tree, node) = (self.tree, &self.tree.nodes[id]);
         let column = tree.column(node.start);
         let under_dash = matches!(node.kind, Kind::Sequence(_));
         let mut after = self.previous_line_end(node.start);
         for step in steps {
             match *step {
-                Step::Keep(_) => {}
-                Step::Change(entry, wanted) => {
+                Fate::Keep(_) => {}
+                Fate::Change(entry, wanted) => {
                     self.change(
                         entry.value,
                         wanted,
@@ -200,7 +200,7 @@ impl<'a> Splicer<'a> {
                         },
                     );
                 }
-                Step::Remove(entry) => {
+                Fate::Remove(entry) => {
                     let from = if tree.starts_line(entry.lead) {
                         self.previous_line_end(entry.lead)
                     } else {
@@ -214,7 +214,7 @@ impl<'a> Splicer<'a> {
                     };
                     self.cut(range, comments);
                 }
-                Step::Insert(key, value) => {
+                Fate::Insert(key, value) => {
                     let text = key.map_or_else(
                         || self.style.item(value, column),
                         |key| self.style.pair(key, value, column),
@@ -222,20 +222,20 @@ impl<'a> Splicer<'a> {
                     self.insert(self.past_inner_comments(after, column), text);
                 }
             }
-            if let Step::Keep(entry) | Step::Change(entry, _) | Step::Remove(entry) = step {
+            if let Fate::Keep(entry) | Fate::Change(entry, _) | Fate::Remove(entry) = step {
                 after = tree.nodes[entry.value].end;
             }
         }
     }
 
-    fn edit_flow(&mut self, steps: &[Step<'a>], place: Place, is_list: bool) {
+    fn edit_flow(&mut self, steps: &[Fate<'a>], place: Place, is_list: bool) {
         let tree = self.tree;
-        let end = |entry: &Entry| tree.nodes[entry.value].end;
-        let comma = |entry: &Entry| {
+        let end = |entry: &Child| tree.nodes[entry.value].end;
+        let comma = |entry: &Child| {
             Some(tree.skip_trivia(end(entry))).filter(|at| tree.text[*at..].starts_with(','))
         };
-        let staying = |step: &Step| match step {
-            Step::Keep(entry) | Step::Change(entry, _) => Some(*entry),
+        let staying = |step: &Fate| match step {
+            Fate::Keep(entry) | Fate::Change(entry, _) => Some(*entry),
             _ => None,
         };
         let first = steps.iter().find_map(staying).map_or(0, |entry| entry.lead);
@@ -246,11 +246,11 @@ impl<'a> Splicer<'a> {
         let mut last = None;
         for step in steps {
             match *step {
-                Step::Keep(_) => {}
-                Step::Change(entry, wanted) => {
+                Fate::Keep(_) => {}
+                Fate::Change(entry, wanted) => {
                     self.change(entry.value, wanted, place.inside(entry, true));
                 }
-                Step::Remove(entry) => {
+                Fate::Remove(entry) => {
                     let from = tree.text[..entry.lead].trim_end().len();
                     let after_comment =
                         !self.comments_in(&(tree.line_start(from)..from)).is_empty();
@@ -265,7 +265,7 @@ impl<'a> Splicer<'a> {
                         self.cut(at..at + 1, String::new());
                     }
                 }
-                Step::Insert(key, value) => {
+                Fate::Insert(key, value) => {
                     let text = self.style.json(key, value, margin);
                     match &last {
                         Some(entry) => self.insert(end(entry), format!(",{gap}{text}")),

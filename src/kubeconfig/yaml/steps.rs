@@ -6,24 +6,24 @@ use std::collections::HashMap;
 
 /// A pair or an item of a collection.
 #[derive(Clone, Copy)]
-pub struct Entry {
+pub struct Child {
     pub lead: usize,
     pub value: Id,
 }
 
 /// What becomes of a collection's entries, in order.
-pub enum Step<'a> {
-    Keep(Entry),
-    Change(Entry, &'a Value),
-    Remove(Entry),
+pub enum Fate<'a> {
+    Keep(Child),
+    Change(Child, &'a Value),
+    Remove(Child),
     Insert(Option<&'a str>, &'a Value),
 }
 
-fn compare<'a>(tree: &Tree, entry: Entry, wanted: &'a Value) -> Step<'a> {
+fn compare<'a>(tree: &Tree, entry: Child, wanted: &'a Value) -> Fate<'a> {
     if tree.means(entry.value, wanted) {
-        Step::Keep(entry)
+        Fate::Keep(entry)
     } else {
-        Step::Change(entry, wanted)
+        Fate::Change(entry, wanted)
     }
 }
 
@@ -32,7 +32,7 @@ pub fn of_mapping<'a>(
     tree: &Tree,
     id: Id,
     wanted: &'a Map<String, Value>,
-) -> (Vec<Step<'a>>, Option<Id>) {
+) -> (Vec<Fate<'a>>, Option<Id>) {
     let winners: HashMap<_, _> = tree
         .fields(id)
         .iter()
@@ -43,7 +43,7 @@ pub fn of_mapping<'a>(
     for &[key, value] in tree.pairs(id) {
         let (name, entry) = (
             tree.key(key),
-            Entry {
+            Child {
                 lead: tree.nodes[key].lead,
                 value,
             },
@@ -53,14 +53,14 @@ pub fn of_mapping<'a>(
                 if winners.keys().any(|name| !wanted.contains_key(*name)) {
                     in_the_way.get_or_insert(key);
                 }
-                Step::Keep(entry)
+                Fate::Keep(entry)
             }
-            None => Step::Remove(entry),
+            None => Fate::Remove(entry),
             Some(wanted) if winners.get(name) == Some(&value) => {
                 settled.push(name);
                 compare(tree, entry, wanted)
             }
-            Some(_) => Step::Keep(entry),
+            Some(_) => Fate::Keep(entry),
         });
     }
     settled.sort_unstable();
@@ -72,17 +72,17 @@ pub fn of_mapping<'a>(
             .get(name.as_str())
             .is_some_and(|merged| tree.means(*merged, value))
         {
-            steps.push(Step::Insert(Some(name), value));
+            steps.push(Fate::Insert(Some(name), value));
         }
     }
     (steps, in_the_way)
 }
 
 /// Pairs old items with new ones by their `name`, or by their text if they are scalars.
-pub fn of_sequence<'a>(tree: &Tree, id: Id, wanted: &'a [Value]) -> Vec<Step<'a>> {
+pub fn of_sequence<'a>(tree: &Tree, id: Id, wanted: &'a [Value]) -> Vec<Fate<'a>> {
     let old_name = |item: Id| tree.key(tree.get(item, "name").unwrap_or(item));
     let new_name = |item: &'a Value| item.get("name").unwrap_or(item).as_str().unwrap_or("");
-    let entry = |value: Id| Entry {
+    let entry = |value: Id| Child {
         lead: tree.nodes[value].lead,
         value,
     };
@@ -95,9 +95,9 @@ pub fn of_sequence<'a>(tree: &Tree, id: Id, wanted: &'a [Value]) -> Vec<Step<'a>
         let (was, is) = (old_name(*first), new_name(next));
         if same || was == is && !(was.is_empty() && old.len() != new.len()) {
             steps.push(if same {
-                Step::Keep(entry(*first))
+                Fate::Keep(entry(*first))
             } else {
-                Step::Change(entry(*first), next)
+                Fate::Change(entry(*first), next)
             });
             (old, new) = (old_rest, new_rest);
             continue;
@@ -115,21 +115,21 @@ pub fn of_sequence<'a>(tree: &Tree, id: Id, wanted: &'a [Value]) -> Vec<Step<'a>
         let in_place = goes && comes && next.is_string();
         if goes || !comes {
             steps.push(if in_place {
-                Step::Change(entry(*first), next)
+                Fate::Change(entry(*first), next)
             } else {
-                Step::Remove(entry(*first))
+                Fate::Remove(entry(*first))
             });
             *surplus.entry(was).or_default() -= 1;
             old = old_rest;
         } else {
-            steps.push(Step::Insert(None, next));
+            steps.push(Fate::Insert(None, next));
         }
         if in_place || comes && !goes {
             *surplus.entry(is).or_default() += 1;
             new = new_rest;
         }
     }
-    steps.extend(old.iter().map(|item| Step::Remove(entry(*item))));
-    steps.extend(new.iter().map(|item| Step::Insert(None, item)));
+    steps.extend(old.iter().map(|item| Fate::Remove(entry(*item))));
+    steps.extend(new.iter().map(|item| Fate::Insert(None, item)));
     steps
 }

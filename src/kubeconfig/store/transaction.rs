@@ -1,16 +1,14 @@
 //! The one way that a user's kubeconfig is changed: lock, read, edit, check, replace, remember.
 
 use super::{
-    config::Config,
-    diff,
-    document::Document,
-    guard::Guard,
     history::{History, Kind, Loss, restore_command},
     in_place,
     locks::Locks,
-    store::{self, Commit, Method},
-    validate, view,
-    yaml::Fault,
+    queue_lock::QueueLock,
+    replace::{self, Commit, Method},
+};
+use crate::kubeconfig::{
+    config::Config, diff, document::Document, problems, view, yaml::SyntaxError,
 };
 use crate::{
     environment::Environment,
@@ -41,13 +39,13 @@ pub struct Transaction<'a> {
     pub environment: &'a Environment,
     pub mode: Mode,
     lock_timeout: Duration,
-    reserved: Vec<Rc<Guard>>,
+    reserved: Vec<Rc<QueueLock>>,
 }
 
 /// The file as found, for the step that decides its next content.
 struct Found<'a> {
     bytes: &'a [u8],
-    document: Result<&'a Document, &'a Fault>,
+    document: Result<&'a Document, &'a SyntaxError>,
     loss: Option<(Loss, u64)>,
 }
 
@@ -83,7 +81,7 @@ impl<'a> Transaction<'a> {
             let targets = paths.iter().filter_map(|path| target(path).ok());
             targets
                 .filter(|target| {
-                    view::directory_of(target).is_dir() && store::check_writable(target).is_ok()
+                    view::directory_of(target).is_dir() && replace::check_writable(target).is_ok()
                 })
                 .collect()
         };
@@ -93,7 +91,7 @@ impl<'a> Transaction<'a> {
             known.extend(writable());
             self.reserved.clear();
             for target in &known {
-                match Guard::acquire(target.clone(), self.lock_timeout) {
+                match QueueLock::acquire(target.clone(), self.lock_timeout) {
                     Ok(guard) => self.reserved.push(Rc::new(guard)),
                     Err(error) if error.code == Code::Locked => return Err(error),
                     // Such as another user's guard. It matters only if the file is to be written.
@@ -104,7 +102,7 @@ impl<'a> Transaction<'a> {
         Ok(())
     }
 
-    fn reserved_guard(&self, target: &Path) -> Option<&Rc<Guard>> {
+    fn reserved_guard(&self, target: &Path) -> Option<&Rc<QueueLock>> {
         self.reserved.iter().find(|guard| guard.target == target)
     }
 
@@ -116,7 +114,7 @@ impl<'a> Transaction<'a> {
         let Ok(target) = target(path) else {
             return view::read_bytes(path);
         };
-        let bytes = store::read_finished(
+        let bytes = replace::read_finished(
             path,
             self.reserved_guard(&target).map(Rc::as_ref),
             self.lock_timeout,
@@ -175,7 +173,7 @@ impl<'a> Transaction<'a> {
             .edited(&config)
             .map_err(|fault| fault.in_file(path))?
             .is_some();
-        match store::check_writable(&target) {
+        match replace::check_writable(&target) {
             Err(error) if changed && self.mode == Mode::Write => Err(error),
             Err(_) if !changed => Ok(Some(Outcome {
                 result,
@@ -227,7 +225,7 @@ impl<'a> Transaction<'a> {
             });
         }
         let target = target(path)?;
-        if !store::check_writable(&target)? {
+        if !replace::check_writable(&target)? {
             // An edit that fails must not leave a new directory and guard behind.
             unlocked(&[])?;
             private::create_directories(view::directory_of(&target)).writing(&target)?;
@@ -235,13 +233,13 @@ impl<'a> Transaction<'a> {
         let history = History::of(&target, self.environment);
         let guard = match self.reserved_guard(&target) {
             Some(guard) => Rc::clone(guard),
-            None => Rc::new(Guard::acquire(target.clone(), self.lock_timeout)?),
+            None => Rc::new(QueueLock::acquire(target.clone(), self.lock_timeout)?),
         };
         let locks = Locks::acquire(path, guard, self.lock_timeout)?;
         report::trace(format!("locked {}", target.display()));
         let mut method = Method::Rename;
         loop {
-            let reading = store::read(&locks, method)?;
+            let reading = replace::read(&locks, method)?;
             let (document, loss) = history.observe(&reading.bytes);
             let (result, new) = next(Found {
                 bytes: &reading.bytes,
@@ -249,11 +247,11 @@ impl<'a> Transaction<'a> {
                 loss,
             })?;
             if let Some(new) = &new {
-                if let Commit::Retry(another) = store::commit(&locks, &reading, new)? {
+                if let Commit::Retry(another) = replace::commit(&locks, &reading, new)? {
                     drop(reading);
                     if std::mem::replace(&mut method, another) == another {
                         report::trace("another program wrote the file meanwhile; reading it again");
-                        locks.pause(&target, || store::still_written(&target))?;
+                        locks.pause(&target, || replace::still_written(&target))?;
                     }
                     continue;
                 }
@@ -281,10 +279,10 @@ pub fn target(path: &Path) -> Result<PathBuf> {
 
 /// Whether a write could succeed, be the file there or not.
 pub fn can_write(path: &Path) -> bool {
-    target(path).is_ok_and(|target| store::check_writable(&target).is_ok())
+    target(path).is_ok_and(|target| replace::check_writable(&target).is_ok())
 }
 
-fn refusal(path: &Path, fault: Fault, last_good: Option<u64>) -> Error {
+fn refusal(path: &Path, fault: SyntaxError, last_good: Option<u64>) -> Error {
     let (error, restore) = (fault.in_file(path), restore_command(path));
     match last_good {
         Some(number) => error.hint(format!(
@@ -295,7 +293,7 @@ fn refusal(path: &Path, fault: Fault, last_good: Option<u64>) -> Error {
 }
 
 fn flaw_warnings(path: &Path, document: &Document) -> Vec<String> {
-    let flaws = validate::flaws(document);
+    let flaws = problems::find(document);
     let shown = flaws
         .iter()
         .take(FLAWS_SHOWN)

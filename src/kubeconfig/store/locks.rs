@@ -1,7 +1,7 @@
-//! The two locks on a kubeconfig: our [`Guard`], and the *marker*, `NAME.lock`, which is kubectl's
+//! The two locks on a kubeconfig: our [`QueueLock`], and the *marker*, `NAME.lock`, which is kubectl's
 //! lock. That excludes by existing, so it is there only while we write.
 
-use super::guard::{Guard, QUIET_WAIT, announce};
+use super::queue_lock::{QUIET_WAIT, QueueLock, announce};
 use crate::{
     error::{Code, Error, IoContext, Result},
     fs::{self, links, lock, owner, private},
@@ -52,13 +52,13 @@ impl Drop for Marker {
 /// Proof that this process may write its guard's target. The fields drop in the order of release.
 pub struct Locks {
     markers: Vec<Marker>,
-    pub guard: Rc<Guard>,
+    pub guard: Rc<QueueLock>,
     signals: Deferred,
     timeout: Duration,
 }
 
 impl Locks {
-    pub fn acquire(given: &Path, guard: Rc<Guard>, timeout: Duration) -> Result<Self> {
+    pub fn acquire(given: &Path, guard: Rc<QueueLock>, timeout: Duration) -> Result<Self> {
         let target = guard.target.clone();
         let mut locks = Self {
             markers: Vec::new(),

@@ -3,12 +3,16 @@
 //! While the file is overwritten, its old content and its new one both lie synced beside it. The
 //! backup exists for just that time, and appears by rename, so it is always whole.
 
-use super::{store::staging_path, yaml::SIZE_LIMIT};
 use crate::fs::{self, links, owner, private};
+use crate::kubeconfig::yaml::SIZE_LIMIT;
 use std::{
     io::{self, Write},
     path::{Path, PathBuf},
 };
+
+pub fn staging_path(target: &Path) -> PathBuf {
+    links::sibling(target, ".", ".kubemoor-new")
+}
 
 fn backup_path(target: &Path) -> PathBuf {
     links::sibling(target, ".", ".kubemoor-backup")

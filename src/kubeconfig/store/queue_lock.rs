@@ -16,7 +16,7 @@ use std::{
 
 pub const QUIET_WAIT: Duration = Duration::from_secs(1);
 
-pub struct Guard {
+pub struct QueueLock {
     pub target: PathBuf,
     file: File,
     /// When the queue was last seen to move.
@@ -24,7 +24,7 @@ pub struct Guard {
     pub announced: Cell<bool>,
 }
 
-impl Guard {
+impl QueueLock {
     pub fn acquire(target: PathBuf, timeout: Duration) -> Result<Self> {
         let path = links::sibling(&target, ".", ".kubemoor-lock");
         let file = lock::open(&path).writing(target.parent().unwrap_or(&target))?;

@@ -1,21 +1,20 @@
 //! Reads and replaces a locked kubeconfig, minding the writers that take no lock.
 
 use super::{
-    guard::{Guard, QUIET_WAIT, announce},
-    in_place,
+    in_place::{self, staging_path},
     locks::{Locks, POLL},
-    view,
-    yaml::SIZE_LIMIT,
+    queue_lock::{QUIET_WAIT, QueueLock, announce},
 };
+use crate::kubeconfig::{view, yaml::SIZE_LIMIT};
 use crate::{
     error::{Code, Error, IoContext, Result},
-    fs::{self, lease, lease::Lease, links, lock, owner, private},
+    fs::{self, lease, lease::Lease, lock, owner, private},
     report,
 };
 use std::{
     fs::{File, Metadata},
     io,
-    path::{Path, PathBuf},
+    path::Path,
     time::{Duration, Instant},
 };
 
@@ -41,10 +40,6 @@ pub enum Commit {
     Done,
     /// Nothing was written. Read again, with this method.
     Retry(Method),
-}
-
-pub fn staging_path(target: &Path) -> PathBuf {
-    links::sibling(target, ".", ".kubemoor-new")
 }
 
 /// Refuses what must not be written, before any lock file is made. Whether the file exists.
@@ -137,7 +132,7 @@ pub fn read(locks: &Locks, method: Method) -> Result<Reading> {
 /// Likewise waits, for a file that an edit to another depends on. `None` if there is no such file.
 pub fn read_finished(
     path: &Path,
-    guard: Option<&Guard>,
+    guard: Option<&QueueLock>,
     timeout: Duration,
 ) -> Result<Option<Vec<u8>>> {
     let (began, mut announced) = (Instant::now(), false);
@@ -163,7 +158,7 @@ pub fn read_finished(
     view::read_bytes(path)
 }
 
-fn is_finished(lease: Lease, metadata: &Metadata, guard: Option<&Guard>) -> bool {
+fn is_finished(lease: Lease, metadata: &Metadata, guard: Option<&QueueLock>) -> bool {
     if lease != Lease::Unsupported {
         return lease == Lease::Held;
     }
@@ -176,7 +171,7 @@ fn is_finished(lease: Lease, metadata: &Metadata, guard: Option<&Guard>) -> bool
         SETTLING
     };
     let written_by_us = guard
-        .and_then(Guard::last_progress)
+        .and_then(QueueLock::last_progress)
         .is_some_and(|ours| modified <= ours)
         && metadata.len() > 0;
     written_by_us || modified.elapsed().map_or(true, |age| age >= needed)

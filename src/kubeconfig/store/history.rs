@@ -3,10 +3,10 @@
 //! Format 1: `history/v1/DIGEST-OF-PATH/NUMBER-KIND`, each file the exact bytes of one version, and
 //! `path` beside them, which names the kubeconfig. Versions are added only under its guard.
 
-use super::{
+use crate::kubeconfig::{
     config::Section,
     document::Document,
-    yaml::{Fault, SIZE_LIMIT},
+    yaml::{SIZE_LIMIT, SyntaxError},
 };
 use crate::{
     environment::Environment,
@@ -167,7 +167,7 @@ impl History {
 
     /// Parses the file as it was found, and notes it. If it has lost something, pins the version
     /// before, so that no burst of writes can push that out, and gives its number.
-    pub fn observe(&self, bytes: &[u8]) -> (Result<Document, Fault>, Option<(Loss, u64)>) {
+    pub fn observe(&self, bytes: &[u8]) -> (Result<Document, SyntaxError>, Option<(Loss, u64)>) {
         // Side by side, as each may be a whole parse.
         let (document, previous) = std::thread::scope(|scope| {
             let aside = std::thread::Builder::new().spawn_scoped(scope, || self.previous(bytes));

@@ -3,7 +3,7 @@
 use super::{
     config::Section,
     document::Document,
-    yaml::{Fault, Id, Kind, Tree},
+    yaml::{Id, Kind, SyntaxError, Tree},
 };
 use serde_json::Value;
 use std::collections::HashSet;
@@ -18,7 +18,7 @@ fn string_fields(section: Section) -> &'static [&'static str] {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Harm {
+pub enum Severity {
     /// kubectl reads the file, but can do nothing with the entry.
     Useless,
     /// kubectl rejects the whole file.
@@ -27,24 +27,24 @@ pub enum Harm {
     Ambiguous,
 }
 
-pub struct Flaw {
+pub struct EntryProblem {
     pub section: Section,
     pub name: String,
-    pub harm: Harm,
+    pub severity: Severity,
     node: Id,
     cause: String,
 }
 
-impl Flaw {
-    pub fn fault(&self, document: &Document) -> Fault {
-        Fault {
+impl EntryProblem {
+    pub fn fault(&self, document: &Document) -> SyntaxError {
+        SyntaxError {
             line: document.tree.line(self.node),
             cause: self.cause.clone(),
         }
     }
 }
 
-pub fn flaws(document: &Document) -> Vec<Flaw> {
+pub fn find(document: &Document) -> Vec<EntryProblem> {
     let tree = &document.tree;
     let mut flaws = Vec::new();
     for section in Section::ALL {
@@ -57,11 +57,11 @@ pub fn flaws(document: &Document) -> Vec<Flaw> {
                 .get(entry, "name")
                 .filter(|name| tree.is_string(*name))
                 .map(|name| tree.key(name));
-            let mut report = |node, harm, cause| {
-                flaws.push(Flaw {
+            let mut report = |node, severity, cause| {
+                flaws.push(EntryProblem {
                     section,
                     name: name.unwrap_or_default().to_owned(),
-                    harm,
+                    severity,
                     node,
                     cause,
                 });
@@ -73,9 +73,9 @@ pub fn flaws(document: &Document) -> Vec<Flaw> {
                 report(
                     entry,
                     if is_nameless {
-                        Harm::Useless
+                        Severity::Useless
                     } else {
-                        Harm::Fatal
+                        Severity::Fatal
                     },
                     format!(
                         "an entry in `{}` has no name, or one that needs quotes",
@@ -87,7 +87,7 @@ pub fn flaws(document: &Document) -> Vec<Flaw> {
             if !seen.insert(name) {
                 report(
                     entry,
-                    Harm::Ambiguous,
+                    Severity::Ambiguous,
                     format!("duplicate {kind} `{name}`, which makes kubectl reject the file"),
                 );
             }
@@ -98,7 +98,7 @@ pub fn flaws(document: &Document) -> Vec<Flaw> {
                 Some(body) if !matches!(tree.nodes[tree.resolve(body)].kind, Kind::Mapping(_)) => {
                     report(
                         body,
-                        Harm::Ambiguous,
+                        Severity::Ambiguous,
                         format!("{kind} `{name}` is not a mapping"),
                     );
                 }
@@ -107,14 +107,18 @@ pub fn flaws(document: &Document) -> Vec<Flaw> {
                         if let Some(problem) = field_problem(tree, section, tree.key(key), value) {
                             report(
                                 value,
-                                Harm::Fatal,
+                                Severity::Fatal,
                                 format!("`{}` of {kind} `{name}` {problem}", tree.key(key)),
                             );
                         }
                     }
                 }
                 None if section == Section::User => {}
-                None => report(entry, Harm::Useless, format!("{kind} `{name}` is empty")),
+                None => report(
+                    entry,
+                    Severity::Useless,
+                    format!("{kind} `{name}` is empty"),
+                ),
             }
         }
     }
