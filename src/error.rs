@@ -111,6 +111,7 @@ impl Code {
         Error {
             code: self,
             message: message.into(),
+            quote: None,
             hints: Vec::new(),
         }
     }
@@ -126,12 +127,19 @@ impl Code {
 pub struct Error {
     pub code: Code,
     pub message: String,
+    /// AWS's own words, already masked. They are shown, but never recorded.
+    pub quote: Option<String>,
     hints: Vec<String>,
 }
 
 impl Error {
     pub fn hint(mut self, hint: impl Into<String>) -> Self {
         self.hints.push(hint.into());
+        self
+    }
+
+    pub fn quoting(mut self, quote: Option<String>) -> Self {
+        self.quote = quote;
         self
     }
 

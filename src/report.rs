@@ -104,6 +104,9 @@ pub fn trace(text: impl AsRef<str>) {
 
 pub fn error(error: &Error) {
     labelled("error:", Colour::Red, &error.message);
+    if let Some(quote) = &error.quote {
+        labelled("cause:", Colour::Red, quote);
+    }
     for hint in error.hints() {
         labelled("hint:", Colour::Cyan, &hint);
     }
