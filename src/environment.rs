@@ -1,5 +1,6 @@
 //! The process's environment, read once, and the directories that follow from it.
 
+use crate::process::account;
 use std::{
     ffi::{OsStr, OsString},
     path::{Path, PathBuf},
@@ -9,18 +10,23 @@ use std::{
 #[derive(Clone)]
 pub struct Environment {
     variables: Vec<(OsString, OsString)>,
+    /// Looked up only if HOME is not set, as under systemd and cloud-init.
+    account_home: Option<PathBuf>,
 }
 
 impl Environment {
     pub fn read() -> Self {
+        let has_home = std::env::var_os("HOME").is_some();
         Self {
             variables: std::env::vars_os().collect(),
+            account_home: if has_home { None } else { account::home() },
         }
     }
 
     pub fn empty() -> Self {
         Self {
             variables: Vec::new(),
+            account_home: None,
         }
     }
 
@@ -88,6 +94,19 @@ impl Environment {
     pub fn home(&self) -> Option<PathBuf> {
         self.path("HOME")
             .or_else(|| self.path("USERPROFILE").filter(|_| cfg!(windows)))
+    }
+
+    /// Where the AWS CLI looks for `.aws`. Unlike kubectl, it falls back on the passwd entry.
+    pub fn aws_home(&self) -> Option<PathBuf> {
+        self.home().or_else(|| self.account_home.clone())
+    }
+
+    /// Expands a leading `~` in a path from the AWS configuration.
+    pub fn expand_aws_home(&self, path: &Path) -> PathBuf {
+        match (path.strip_prefix("~"), self.aws_home()) {
+            (Ok(rest), Some(home)) => home.join(rest),
+            _ => path.to_owned(),
+        }
     }
 
     /// Expands a leading `~`, which arrives as it is from `--flag=~/x` and from config files.

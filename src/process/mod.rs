@@ -1,7 +1,9 @@
 //! Other programs, and signals.
 
+pub mod account;
 pub mod signals;
 pub mod supervisor;
+pub mod terminal;
 
 use crate::{
     error::{Code, Error},
