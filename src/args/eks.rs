@@ -2,7 +2,7 @@
 
 use super::{config::Naming, target::TargetArgs};
 use crate::{
-    aws::target::{Identity, Target},
+    aws::target::{IdentityFlags, Target},
     error::{Code, Result},
 };
 use clap::{Args, Subcommand, ValueEnum};
@@ -116,12 +116,12 @@ fn timeout(text: &str) -> Result<Duration, &'static str> {
 }
 
 impl Globals {
-    pub fn identity(&self, role_arn: Option<&String>) -> Identity {
-        Identity {
+    pub fn identity(&self, role_arn: Option<&String>) -> IdentityFlags {
+        IdentityFlags {
             region: self.region.clone(),
             profile: self.profile.clone(),
             role_arn: role_arn.cloned(),
-            ..Identity::default()
+            ..IdentityFlags::default()
         }
     }
 }
@@ -151,7 +151,7 @@ impl GetToken {
                 .error("--endpoint-url does not apply to get-token")
                 .hint("for an emulator, use `kubemoor token --token-endpoint URL`"));
         }
-        self.target.required(&Identity {
+        self.target.required(&IdentityFlags {
             mfa_code: self.mfa_code.clone(),
             ..globals.identity(self.role_arn.as_ref())
         })

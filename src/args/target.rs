@@ -1,7 +1,7 @@
 //! TARGET: one EKS cluster, and the identity to reach it with.
 
 use crate::{
-    aws::target::{Identity, Target},
+    aws::target::{IdentityFlags, Target},
     error::{Code, Result},
 };
 use clap::Args;
@@ -32,6 +32,9 @@ pub struct IdentityArgs {
     /// The role's session name [default: EKSGetTokenAuth]
     #[arg(long, value_name = "NAME", requires = "role_arn")]
     pub role_session_name: Option<String>,
+    /// Give the role's session the name of the caller's own session
+    #[arg(long, requires = "role_arn", conflicts_with = "role_session_name")]
+    pub forward_session_name: bool,
     /// The external id that the role asks for
     #[arg(long, value_name = "ID", requires = "role_arn")]
     pub external_id: Option<String>,
@@ -53,17 +56,20 @@ pub struct IdentityArgs {
     /// Neither read nor write cached sessions [env: KUBEMOOR_NO_CACHE=1]
     #[arg(long)]
     pub no_cache: bool,
+    /// Also cache the expiring output of a credential_process [env: KUBEMOOR_CACHE_PROCESS=1]
+    #[arg(long)]
+    pub cache_process: bool,
 }
 
 impl TargetArgs {
-    pub fn target(&self, identity: &Identity) -> Result<Option<Target>> {
+    pub fn target(&self, identity: &IdentityFlags) -> Result<Option<Target>> {
         let given = self.cluster_name.as_ref().or(self.cluster_id.as_ref());
         given
             .map(|name| Target::new(name, self.cluster_id.is_some(), identity))
             .transpose()
     }
 
-    pub fn required(&self, identity: &Identity) -> Result<Target> {
+    pub fn required(&self, identity: &IdentityFlags) -> Result<Target> {
         self.target(identity)?.ok_or_else(|| {
             Code::Usage
                 .error("no cluster is named")
@@ -73,8 +79,8 @@ impl TargetArgs {
 }
 
 impl IdentityArgs {
-    pub fn identity(&self) -> Identity {
-        Identity {
+    pub fn identity(&self) -> IdentityFlags {
+        IdentityFlags {
             region: self.region.clone(),
             profile: self.profile.clone(),
             role_arn: self.role_arn.clone(),
@@ -86,6 +92,8 @@ impl IdentityArgs {
             token_endpoint: self.token_endpoint.clone(),
             refresh: self.refresh,
             no_cache: self.no_cache,
+            cache_process: self.cache_process,
+            forward_session_name: self.forward_session_name,
         }
     }
 }

@@ -28,6 +28,10 @@ impl<'a> Arn<'a> {
             .filter(|name| whole && !name.is_empty())
     }
 
+    pub fn is_role(&self) -> bool {
+        self.service == "iam" && self.resource.starts_with("role/")
+    }
+
     /// The role behind a session. STS leaves out the role's path, so only IAM can give it.
     pub fn assumed_role(&self) -> Option<&'a str> {
         self.resource

@@ -20,10 +20,11 @@ use std::{
 };
 
 const FORMAT: u32 = 1;
-/// A full token's life and its margin. Shorter sessions are renewed half-way instead.
+/// A session is renewed when it could no longer back a token of full length. A short session is
+/// renewed half-way through instead.
 const RENEWAL_SECONDS: u64 = 15 * 60;
 const LEAST_USEFUL_SECONDS: u64 = 2 * 60;
-/// How long a holder may take before the waiters elect another.
+/// How long one caller's exchange may take before those who wait for it let another caller try.
 pub const PATIENCE: Duration = Duration::from_secs(5);
 const ELECTIONS: usize = 3;
 const LEFTOVER_AGE: Duration = Duration::from_secs(24 * 60 * 60);
@@ -37,7 +38,7 @@ pub enum Mode {
 }
 
 #[derive(Serialize, Deserialize)]
-struct Entry {
+struct CachedSession {
     version: u32,
     access_key_id: String,
     secret_access_key: String,
@@ -46,7 +47,7 @@ struct Entry {
     expires: u64,
 }
 
-impl Entry {
+impl CachedSession {
     fn read(path: &Path) -> Option<Self> {
         let entry: Self = serde_json::from_slice(&private::read_trusted(path).ok()?).ok()?;
         (entry.version == FORMAT).then_some(entry)
@@ -57,9 +58,8 @@ impl Entry {
     }
 
     fn is_fresh(&self) -> bool {
-        self.seconds_left()
-            > (self.expires.saturating_sub(self.issued) / 2)
-                .clamp(LEAST_USEFUL_SECONDS, RENEWAL_SECONDS)
+        let half_of_life = self.expires.saturating_sub(self.issued) / 2;
+        self.seconds_left() > half_of_life.clamp(LEAST_USEFUL_SECONDS, RENEWAL_SECONDS)
     }
 
     fn credentials(self) -> Credentials {
@@ -103,17 +103,17 @@ impl Cache {
     }
 
     fn entry_path(&self, key: &str) -> Option<PathBuf> {
-        (self.mode != Mode::Off)
-            .then(|| self.trusted_directory())
-            .flatten()
-            .map(|directory| directory.join(format!("{key}.json")))
+        if self.mode == Mode::Off {
+            return None;
+        }
+        Some(self.trusted_directory()?.join(format!("{key}.json")))
     }
 
-    fn read(&self, path: &Path, wanted: fn(&Entry) -> bool) -> Option<Credentials> {
-        let entry = (self.mode == Mode::Use)
-            .then(|| Entry::read(path))
-            .flatten()
-            .filter(wanted)?;
+    fn read(&self, path: &Path, wanted: fn(&CachedSession) -> bool) -> Option<Credentials> {
+        if self.mode != Mode::Use {
+            return None;
+        }
+        let entry = CachedSession::read(path).filter(wanted)?;
         report::trace(format!(
             "cache hit, good for {} more seconds",
             entry.seconds_left()
@@ -121,7 +121,7 @@ impl Cache {
         Some(entry.credentials())
     }
 
-    /// Even one that is due for renewal, for when renewing would need a prompt.
+    /// Gives even a session that is due for renewal, for when renewing it would need a prompt.
     pub fn still_usable(&self, key: &str) -> Option<Credentials> {
         self.read(&self.entry_path(key)?, |entry| {
             entry.seconds_left() > LEAST_USEFUL_SECONDS
@@ -138,13 +138,13 @@ impl Cache {
         let Some(path) = self.entry_path(key) else {
             return exchange();
         };
-        if let Some(hit) = self.read(&path, Entry::is_fresh) {
+        if let Some(hit) = self.read(&path, CachedSession::is_fresh) {
             return Ok(hit);
         }
         let mut held = None;
         for election in 0..ELECTIONS {
             held = self.lock(&format!("{key}.{election}"), patience);
-            if let Some(hit) = self.read(&path, Entry::is_fresh) {
+            if let Some(hit) = self.read(&path, CachedSession::is_fresh) {
                 return Ok(hit);
             }
             if held.is_some() {
@@ -179,10 +179,11 @@ impl Cache {
 }
 
 fn store(path: &Path, credentials: &Credentials) -> io::Result<()> {
-    let Some(expiry) = credentials.expiry() else {
+    // Keys without a session token are long-lived, whatever expiry a helper claims for them.
+    let (Some(expiry), Some(_)) = (credentials.expiry(), credentials.session_token()) else {
         return Ok(());
     };
-    let entry = Entry {
+    let entry = CachedSession {
         version: FORMAT,
         access_key_id: credentials.access_key_id().to_owned(),
         secret_access_key: credentials.secret_access_key().to_owned(),
@@ -199,7 +200,7 @@ fn prune(directory: &Path) {
             path.metadata()
                 .is_ok_and(|metadata| private::age(&metadata) > LEFTOVER_AGE)
         };
-        if Entry::read(&path).map_or_else(left_over, |entry| entry.seconds_left() == 0) {
+        if CachedSession::read(&path).map_or_else(left_over, |entry| entry.seconds_left() == 0) {
             let _ = std::fs::remove_file(&path);
         }
     }

@@ -1,16 +1,35 @@
 //! AWS: who we are, the token that says so, and what EKS knows of a cluster.
+//!
+//! `settings` reads the configuration, `source` chooses where credentials come from, and
+//! `credentials` fetches them. `api` makes every call. A `Session` joins these for one identity,
+//! and `fleet` opens many sessions at once.
 
 mod api;
 pub mod arn;
 pub mod cache;
 mod credentials;
 pub mod eks;
+#[cfg(any(test, fuzzing))]
+mod exercise;
+#[allow(dead_code, reason = "`config sync` is about to call it")]
+pub mod fleet;
+mod login_file;
+mod options;
 mod region;
 mod session;
 pub mod settings;
 pub mod source;
+pub mod sso;
+mod sts;
 pub mod target;
 pub mod token;
 
-pub use eks as cluster;
-pub use session::{Options, Session};
+#[cfg(any(test, fuzzing))]
+pub use exercise::exercise;
+pub use options::Options;
+pub use session::Session;
+
+/// The former names of what is now in [`eks`].
+pub mod cluster {
+    pub use super::eks::{Description, EksCluster as Cluster};
+}

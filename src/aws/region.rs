@@ -1,14 +1,65 @@
-//! STS's real address in a region, which a token is signed for.
+//! Regions, and the real address of STS in each, which a token is signed for.
 
+use crate::error::{Code, Error, Result};
 use aws_sdk_sts::config::endpoint::{DefaultResolver, Params, ResolveEndpoint};
 use futures_util::FutureExt;
+
+/// Stands for STS's global endpoint, which serves when no region is set.
+pub const GLOBAL: &str = "aws-global";
+
+/// The regions that every account has. AWS adds none: a newer one has to be enabled.
+const ALWAYS_ENABLED: [&str; 17] = [
+    "ap-northeast-1",
+    "ap-northeast-2",
+    "ap-northeast-3",
+    "ap-south-1",
+    "ap-southeast-1",
+    "ap-southeast-2",
+    "ca-central-1",
+    "eu-central-1",
+    "eu-north-1",
+    "eu-west-1",
+    "eu-west-2",
+    "eu-west-3",
+    "sa-east-1",
+    "us-east-1",
+    "us-east-2",
+    "us-west-1",
+    "us-west-2",
+];
 
 /// How the regions of the `aws` partition begin.
 const AREAS: [&str; 9] = ["af", "ap", "ca", "eu", "il", "me", "mx", "sa", "us"];
 
+/// A region becomes part of a host name, so it must not be able to change the host.
+pub fn is_name(text: &str) -> bool {
+    let is_allowed = |byte: u8| byte.is_ascii_alphanumeric() || byte == b'-';
+    (1..64).contains(&text.len()) && !text.starts_with('-') && text.bytes().all(is_allowed)
+}
+
+/// `code` says who is to blame for a wrong name: the command line, or the configuration.
+pub fn check(text: &str, code: Code) -> Result<()> {
+    if is_name(text) {
+        return Ok(());
+    }
+    Err(code
+        .error("the region is not a region's name")
+        .hint("it looks like us-east-1, with no quotes, spaces or comment after it"))
+}
+
+pub fn missing() -> Error {
+    Code::Credentials
+        .error("no AWS region is set")
+        .hint("pass --region or the cluster's ARN, or set AWS_REGION or the profile's region")
+}
+
+pub fn is_always_enabled(region: &str) -> bool {
+    ALWAYS_ENABLED.contains(&region)
+}
+
 /// The usual case does without the SDK, whose table of partitions takes longer to load than a token
 /// takes to sign.
-pub fn sts(region: &str, fips: bool, dual_stack: bool) -> Option<String> {
+pub fn sts_endpoint(region: &str, fips: bool, dual_stack: bool) -> Option<String> {
     if !fips && !dual_stack && is_commercial(region) {
         return Some(format!("https://sts.{region}.amazonaws.com"));
     }
@@ -66,7 +117,7 @@ mod tests {
                     [(false, false), (true, false), (false, true), (true, true)]
                 {
                     assert_eq!(
-                        sts(&region, fips, dual_stack),
+                        sts_endpoint(&region, fips, dual_stack),
                         from_sdk(&region, fips, dual_stack),
                         "{region}"
                     );

@@ -1,141 +1,83 @@
 //! One identity in one region. Resolving it touches the network only if its source needs to.
 
 use super::{
-    cache::{self, Cache},
+    api::{Api, Pools},
+    cache::Cache,
+    credentials,
+    eks::{Description, Eks},
+    options::Options,
+    region,
     settings::Settings,
-    source::{self, Role, Source},
+    source::{self, CredentialSource},
+    sts::{self, Caller},
+    token::{self, SignedToken},
 };
 use crate::{
     environment::Environment,
-    error::{Code, Result},
-    report,
-    text::timestamp,
+    error::{Code, Error, Result},
+    net, report,
+    text::{name_list, timestamp},
 };
 use aws_credential_types::Credentials;
-use std::{
-    cell::RefCell,
-    path::PathBuf,
-    time::{Duration, SystemTime},
-};
+use std::{cell::RefCell, sync::Arc, time::Duration};
 
-/// A token reports its credentials' expiry less this, and so needs somewhat more than this to be left.
-pub const EXPIRY_MARGIN: Duration = Duration::from_secs(60);
-const LEAST_TOKEN_LIFE: Duration = Duration::from_secs(10);
-
-/// What the command line says about identity and connection. Has no `Debug`: it holds an MFA code.
-#[derive(Clone, Default)]
-pub struct Options {
-    pub region: Option<String>,
-    pub profile: Option<String>,
-    /// Assumed on top of whatever the profile gives.
-    pub role: Option<Role>,
-    pub mfa_code: Option<String>,
-    /// The caller has said that nobody can answer a prompt.
-    pub unattended: bool,
-    /// Only a token is wanted. Static keys then stay off the network, even if no region is set.
-    pub only_signs: bool,
-    pub cache: cache::Mode,
-    pub ca_bundle: Option<PathBuf>,
-    pub eks_endpoint: Option<String>,
-    /// The address of an emulator, which tokens are then signed for.
-    pub emulator: Option<String>,
-    pub connect_timeout: Option<Duration>,
-    pub read_timeout: Option<Duration>,
-    /// For one call with its retries, in place of the usual.
-    pub deadline: Option<Duration>,
-}
+/// How long an error may be held up to list the clusters for its hint.
+const HINT_PATIENCE: Duration = Duration::from_secs(3);
 
 pub struct Session {
-    pub settings: Settings,
-    pub source: Source,
+    pub settings: Arc<Settings>,
+    pub source: CredentialSource,
+    /// The other sources that are configured, and lost.
     pub shadowed: Vec<String>,
-    pub(super) options: Options,
-    pub(super) region: Option<String>,
-    pub(super) cache: Cache,
+    api: Api,
+    cache: Cache,
     resolved: RefCell<Option<Credentials>>,
-}
-
-/// A region becomes part of a host name, so it must not be able to change the host.
-pub(super) fn is_region(text: &str) -> bool {
-    (1..64).contains(&text.len())
-        && !text.starts_with('-')
-        && text
-            .bytes()
-            .all(|byte| byte.is_ascii_alphanumeric() || byte == b'-')
 }
 
 impl Session {
     pub fn open(environment: &Environment, options: Options) -> Result<Self> {
-        let settings = Settings::load(environment, options.profile.as_deref())?;
-        let source::Choice {
-            mut source,
-            shadowed,
-        } = source::choose(&settings)?;
-        if let Some(role) = options.role.clone() {
-            source = Source::Role {
-                role,
-                source: Box::new(source),
-            };
-        }
-        report::trace(format!("identity source: {source}"));
-        let region = options.region.clone().or_else(|| settings.region());
-        let cache = Cache::new(environment, options.cache);
-        let mut session = Self {
-            settings,
-            source,
-            shadowed,
-            options,
-            region,
-            cache,
-            resolved: RefCell::default(),
-        };
-        let offline = session.options.only_signs && matches!(session.source, Source::Keys { .. });
-        if session.region.is_none() && !offline {
-            session.region = session.instance_region();
-        }
-        if session
-            .region
-            .as_deref()
-            .is_some_and(|region| !is_region(region))
-        {
-            let code = if session.options.region.is_some() {
-                Code::Usage
-            } else {
-                Code::Credentials
-            };
-            return Err(code
-                .error("the region is not a region's name")
-                .hint("it looks like us-east-1, with no quotes, spaces or comment after it"));
-        }
-        report::trace(format!(
-            "region: {}",
-            session
-                .region
-                .as_deref()
-                .unwrap_or("none, so STS's global endpoint")
-        ));
-        Ok(session)
+        Self::open_sharing(environment, options, Arc::default())
     }
 
-    pub fn region(&self) -> Result<&str> {
-        self.region.as_deref().ok_or_else(|| {
-            Code::Credentials.error("no AWS region is set").hint(
-                "pass --region or the cluster's ARN, or set AWS_REGION or the profile's region",
-            )
+    /// Sessions that are given the same `pools` use each other's connections.
+    pub(super) fn open_sharing(
+        environment: &Environment,
+        options: Options,
+        pools: Arc<Pools>,
+    ) -> Result<Self> {
+        let settings = Arc::new(Settings::load(environment, options.profile.as_deref())?);
+        let choice = source::choose(&settings)?;
+        let source = match options.role.clone() {
+            Some(role) => choice.source.assuming(role),
+            None => choice.source,
+        };
+        report::trace(format!("identity source: {source}"));
+        let region = choose_region(&settings, &options, &source)?;
+        let shown = region
+            .as_deref()
+            .unwrap_or("none, so STS's global endpoint");
+        report::trace(format!("region: {shown}"));
+        Ok(Self {
+            cache: Cache::new(environment, options.cache),
+            api: Api::new(settings.clone(), options, region, pools),
+            settings,
+            source,
+            shadowed: choice.shadowed,
+            resolved: RefCell::default(),
         })
     }
 
+    pub fn region(&self) -> Result<&str> {
+        self.api.region.as_deref().ok_or_else(region::missing)
+    }
+
+    /// Fetched once, and again only when they are about to expire.
     pub fn credentials(&self) -> Result<Credentials> {
-        let lasts = |credentials: &Credentials| {
-            credentials
-                .expiry()
-                .is_none_or(|expiry| expiry >= SystemTime::now() + EXPIRY_MARGIN + LEAST_TOKEN_LIFE)
-        };
-        if let Some(credentials) = self.resolved.borrow().clone().filter(lasts) {
-            return Ok(credentials);
+        if let Some(held) = self.resolved.borrow().clone().filter(token::can_sign) {
+            return Ok(held);
         }
-        let credentials = self.resolve(&self.source)?;
-        if let Some(expiry) = credentials.expiry().filter(|_| !lasts(&credentials)) {
+        let fetched = credentials::fetch(&self.api, &self.cache, &self.source)?;
+        if let Some(expiry) = fetched.expiry().filter(|_| !token::can_sign(&fetched)) {
             return Err(Code::Login
                 .error(format!(
                     "the credentials ({}) have expired or are about to: they end at {}",
@@ -144,22 +86,80 @@ impl Session {
                 ))
                 .hint("renew them, and check this machine's clock"));
         }
-        self.resolved.replace(Some(credentials.clone()));
-        Ok(credentials)
+        self.resolved.replace(Some(fetched.clone()));
+        Ok(fetched)
     }
 
-    pub(super) fn resolve(&self, source: &Source) -> Result<Credentials> {
-        match source {
-            Source::Keys { keys, .. } => Ok(keys.clone()),
-            Source::Role { role, source } => self.assume_role(role, source),
-            Source::WebIdentity { role, token_file } => {
-                self.assume_role_with_web_identity(role, token_file)
-            }
-            Source::Sso(sso) => self.sso_credentials(sso),
-            Source::Login { profile, session } => self.login_credentials(profile, session),
-            Source::Process { profile, command } => self.process_credentials(profile, command),
-            Source::Container => self.container_credentials(),
-            Source::Instance => self.instance_credentials(),
+    pub fn token(&self, cluster: &str) -> Result<SignedToken> {
+        token::sign_for(&self.api, self.credentials()?, cluster)
+    }
+
+    pub fn caller(&self) -> Result<Caller> {
+        Ok(sts::caller(&self.api, &self.credentials()?, &self.source))
+    }
+
+    pub(super) fn eks_in(&self, region: &str) -> Result<Eks> {
+        Eks::new(&self.api, region, self.credentials()?, &self.source)
+    }
+
+    fn eks(&self) -> Result<Eks> {
+        // Having no credentials is the more basic problem, so it is told before a missing region.
+        self.credentials()?;
+        self.eks_in(self.region()?)
+    }
+
+    /// `None` only when EKS itself says that there is no such cluster.
+    pub fn describe(&self, name: &str) -> Result<Option<Description>> {
+        net::block_on(self.eks()?.describe(name))?
+    }
+
+    /// Leaves out those that do not exist. `progress` is told how many are done.
+    pub fn describe_each(
+        &self,
+        names: &[String],
+        progress: impl Fn(usize),
+    ) -> Result<Vec<Description>> {
+        net::block_on(self.eks()?.describe_each(names, progress))?
+    }
+
+    pub fn cluster_names(&self) -> Result<Vec<String>> {
+        net::block_on(self.eks()?.names())?
+    }
+
+    /// The error for a cluster that [`Self::describe`] did not find.
+    pub fn not_found(&self, name: &str) -> Error {
+        let error = Code::NotFound.error(format!(
+            "cluster `{name}` was not found in {}; the caller is {}",
+            self.region().unwrap_or_default(),
+            self.source
+        ));
+        let listed = self
+            .eks()
+            .and_then(|eks| net::block_on(eks.names_within(HINT_PATIENCE))?);
+        match listed {
+            Ok(names) => error.hint(format!("clusters there: {}", name_list(names))),
+            Err(_) => error,
         }
     }
+}
+
+fn choose_region(
+    settings: &Settings,
+    options: &Options,
+    source: &CredentialSource,
+) -> Result<Option<String>> {
+    if let Some(asked) = &options.region {
+        region::check(asked, Code::Usage)?;
+        return Ok(Some(asked.clone()));
+    }
+    let stays_offline =
+        options.signs_for.is_some() && matches!(source, CredentialSource::Keys { .. });
+    let configured = match settings.region() {
+        None if !stays_offline => credentials::instance::region(settings),
+        configured => configured,
+    };
+    if let Some(configured) = &configured {
+        region::check(configured, Code::Credentials)?;
+    }
+    Ok(configured)
 }

@@ -1,6 +1,6 @@
 //! One EKS cluster, and the identity to reach it with.
 
-use super::{Options, arn::Arn, cache, source::Role};
+use super::{arn::Arn, cache, options::Options, source::Role};
 use crate::{
     environment::Environment,
     error::{Code, Result},
@@ -10,9 +10,12 @@ use crate::{
 /// The AWS CLI's. It can be part of a Kubernetes user name, so it must not change with the tool.
 pub const DEFAULT_SESSION_NAME: &str = "EKSGetTokenAuth";
 
+/// Far more than EKS allows, and far less than a signed request can carry.
+pub(super) const NAME_LIMIT: usize = 1024;
+
 /// What a command line or an exec entry says about who to be. Has no `Debug`: it holds an MFA code.
 #[derive(Clone, Default)]
-pub struct Identity {
+pub struct IdentityFlags {
     pub region: Option<String>,
     pub profile: Option<String>,
     pub role_arn: Option<String>,
@@ -24,7 +27,12 @@ pub struct Identity {
     pub token_endpoint: Option<String>,
     pub refresh: bool,
     pub no_cache: bool,
+    pub cache_process: bool,
+    pub forward_session_name: bool,
 }
+
+/// The former name of [`IdentityFlags`].
+pub type Identity = IdentityFlags;
 
 #[derive(Clone)]
 pub struct Target {
@@ -32,17 +40,24 @@ pub struct Target {
     pub is_id: bool,
     /// From the cluster's ARN.
     pub account: Option<String>,
-    pub identity: Identity,
+    pub identity: IdentityFlags,
 }
 
 impl Target {
-    pub fn new(name: &str, is_id: bool, identity: &Identity) -> Result<Self> {
+    pub fn new(name: &str, is_id: bool, identity: &IdentityFlags) -> Result<Self> {
         let mut target = Self {
             name: name.to_owned(),
             is_id,
             account: None,
             identity: identity.clone(),
         };
+        if name.len() > NAME_LIMIT {
+            return Err(Code::Usage
+                .error(format!(
+                    "the cluster name is longer than the limit of {NAME_LIMIT} bytes"
+                ))
+                .hint("check the variable or the command that it comes from"));
+        }
         if name.contains(|c: char| c.is_whitespace() || c.is_control()) {
             return Err(Code::Usage
                 .error(format!("the cluster name {name:?} holds white space"))
@@ -103,37 +118,44 @@ impl Target {
             Some(value) => vec![flag.to_owned(), value.clone()],
             None => Vec::new(),
         });
-        ["token".to_owned()].into_iter().chain(words).collect()
+        let switches = [
+            identity
+                .forward_session_name
+                .then_some("--forward-session-name"),
+            identity.cache_process.then_some("--cache-process"),
+        ];
+        let switches = switches.into_iter().flatten().map(str::to_owned);
+        ["token".to_owned()]
+            .into_iter()
+            .chain(words)
+            .chain(switches)
+            .collect()
     }
 }
 
-impl Identity {
+impl IdentityFlags {
     pub fn options(&self, environment: &Environment) -> Result<Options> {
-        if self.role_arn.as_deref().is_some_and(|arn| {
-            !Arn::parse(arn)
-                .is_some_and(|arn| arn.service == "iam" && arn.resource.starts_with("role/"))
-        }) {
+        let is_role = |text: &str| Arn::parse(text).is_some_and(|arn| arn.is_role());
+        if !self.role_arn.as_deref().is_none_or(is_role) {
             return Err(Code::Usage
                 .error("the role is not a role's ARN")
                 .hint("one looks like arn:aws:iam::111122223333:role/admin"));
         }
-        if self
-            .token_endpoint
-            .as_deref()
-            .is_some_and(|url| !url.starts_with("http") || safe_url(url) != url)
-        {
+        let is_plain_url =
+            |url: &str| url.starts_with("http") && safe_url(url) == url && url.len() <= NAME_LIMIT;
+        if !self.token_endpoint.as_deref().is_none_or(is_plain_url) {
             return Err(Code::Usage
                 .error("--token-endpoint is not a plain http or https URL")
                 .hint("one looks like http://localhost:4566"));
         }
+        let session_name = self
+            .role_session_name
+            .as_deref()
+            .unwrap_or(DEFAULT_SESSION_NAME);
         let role = self.role_arn.clone().map(|arn| Role {
             arn,
-            session_name: Some(
-                self.role_session_name
-                    .as_deref()
-                    .unwrap_or(DEFAULT_SESSION_NAME)
-                    .to_owned(),
-            ),
+            session_name: Some(session_name.to_owned()),
+            forwards_session_name: self.forward_session_name,
             external_id: self.external_id.clone(),
             duration_seconds: self.duration_seconds,
             mfa_serial: self.mfa_serial.clone(),
@@ -152,6 +174,7 @@ impl Identity {
             mfa_code: self.mfa_code.clone(),
             emulator: self.token_endpoint.clone(),
             cache,
+            cache_process: self.cache_process || environment.is_on("KUBEMOOR_CACHE_PROCESS"),
             ..Default::default()
         })
     }

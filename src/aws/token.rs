@@ -1,12 +1,10 @@
 //! The EKS token: a presigned `GetCallerIdentity` URL that is bound to one cluster's name.
 
-use super::{
-    Session, credentials::role::GLOBAL_REGION, region as endpoint, session::EXPIRY_MARGIN,
-};
+use super::{api::Api, region};
 use crate::{
     error::{Code, Result},
     report,
-    text::timestamp,
+    text::{safe_url, timestamp},
 };
 use aws_credential_types::Credentials;
 use aws_sigv4::{
@@ -18,66 +16,58 @@ use std::time::{Duration, SystemTime};
 
 /// A cluster accepts a token for 15 minutes, whatever `X-Amz-Expires` says.
 const LIFE: Duration = Duration::from_secs(14 * 60);
+/// A token claims to end this long before its credentials do.
+const EXPIRY_MARGIN: Duration = Duration::from_secs(60);
+/// A client does not retry a request that a dead token lost, so none is issued with less.
+const LEAST_LIFE: Duration = Duration::from_secs(10);
 const VERIFIER_LIMIT: usize = 4096;
 
 /// Has no `Debug`.
-pub struct Token {
+pub struct SignedToken {
     pub secret: String,
     pub expiry: SystemTime,
 }
 
-impl Session {
-    /// Endpoint overrides do not replace STS's address here: a real cluster would answer 401.
-    pub fn token(&self, cluster: &str) -> Result<Token> {
-        let credentials = self.credentials()?;
-        let (region, fips) = self
-            .settings
-            .real_region(self.region.as_deref().unwrap_or(GLOBAL_REGION));
-        let endpoint = self.options.emulator.as_deref().map_or_else(
-            || self.sts_endpoint(region, fips),
-            |url| Ok(url.trim_end_matches('/').to_owned()),
-        )?;
-        let token = presign(
-            credentials,
-            &endpoint,
-            if region == GLOBAL_REGION {
-                "us-east-1"
-            } else {
-                region
-            },
-            cluster,
-            SystemTime::now(),
-        )
-        .ok_or_else(|| {
-            Code::Usage
-                .error("cannot sign for this cluster name and endpoint")
-                .hint("check both for stray characters")
-        })?;
-        if token.secret.len() > VERIFIER_LIMIT {
-            report::warn(format!(
-                "the token is longer than the {VERIFIER_LIMIT} bytes that a cluster may accept; use fewer session tags"
-            ));
-        }
-        report::trace(format!(
-            "signed for `{cluster}` at {}, until {}",
-            crate::text::safe_url(&endpoint),
-            timestamp(token.expiry)
-        ));
-        Ok(token)
-    }
+/// Whether the credentials last long enough to make a token worth having.
+pub fn can_sign(credentials: &Credentials) -> bool {
+    let needed_until = SystemTime::now() + EXPIRY_MARGIN + LEAST_LIFE;
+    credentials.expiry().is_none_or(|end| end >= needed_until)
+}
 
-    fn sts_endpoint(&self, region: &str, fips: bool) -> Result<String> {
-        endpoint::sts(
-            region,
-            fips,
-            self.settings.is_true("use_dualstack_endpoint"),
-        )
-        .ok_or_else(|| {
+/// Endpoint overrides do not replace STS's address here: a real cluster would answer 401.
+pub(super) fn sign_for(api: &Api, credentials: Credentials, cluster: &str) -> Result<SignedToken> {
+    let (region, fips) = api.settings.real_region(api.sts_region());
+    let dual_stack = api.settings.is_true("use_dualstack_endpoint");
+    let endpoint = match &api.options.emulator {
+        Some(url) => url.trim_end_matches('/').to_owned(),
+        None => region::sts_endpoint(region, fips, dual_stack).ok_or_else(|| {
             Code::Credentials
                 .error(format!("STS has no such endpoint in {region}"))
                 .hint("check use_fips_endpoint and use_dualstack_endpoint")
-        })
+        })?,
+    };
+    let signing_region = if region == region::GLOBAL {
+        "us-east-1"
+    } else {
+        region
+    };
+    let now = SystemTime::now();
+    let token = presign(credentials, &endpoint, signing_region, cluster, now).ok_or_else(|| {
+        Code::Usage
+            .error("cannot sign for this cluster name and endpoint")
+            .hint("check both for stray characters")
+    })?;
+    if token.secret.len() > VERIFIER_LIMIT {
+        report::warn(format!(
+            "the token is longer than the {VERIFIER_LIMIT} bytes that a cluster may accept; use fewer session tags"
+        ));
     }
+    report::trace(format!(
+        "signed for `{cluster}` at {}, until {}",
+        safe_url(&endpoint),
+        timestamp(token.expiry)
+    ));
+    Ok(token)
 }
 
 fn presign(
@@ -86,7 +76,7 @@ fn presign(
     region: &str,
     cluster: &str,
     now: SystemTime,
-) -> Option<Token> {
+) -> Option<SignedToken> {
     let expiry = credentials
         .expiry()
         .map_or(now + LIFE, |end| (now + LIFE).min(end - EXPIRY_MARGIN));
@@ -116,7 +106,7 @@ fn presign(
         .into_parts()
         .0
         .apply_to_request_http1x(&mut request);
-    Some(Token {
+    Some(SignedToken {
         secret: format!(
             "k8s-aws-v1.{}",
             BASE64_URL_SAFE_NO_PAD.encode(request.uri().to_string())

@@ -38,8 +38,8 @@ pub fn issue(
     let issued = target.and_then(|target| {
         let request = Request::read(environment)?;
         let mut options = Options {
-            unattended: request.unattended,
-            only_signs: true,
+            client_keeps_stdin: request.unattended,
+            signs_for: Some(target.name.clone()),
             ..target.identity.options(environment)?
         };
         adjust(&mut options);

@@ -1,6 +1,11 @@
 //! From a URL to a stream: DNS, TCP, a proxy if there is one, and TLS.
 
-use super::{Client, Failure, Stage};
+use super::{
+    address::{host, port},
+    error::{RequestError, Stage},
+    proxy::Proxies,
+    tls::{Stream, Tls},
+};
 use futures_util::future::select_ok;
 use http::Uri;
 use hyper_util::{
@@ -16,66 +21,40 @@ use std::{
     task::{Context, Poll},
     time::Duration,
 };
-use tokio::{
-    io::{AsyncRead, AsyncWrite},
-    net::TcpStream,
-};
+use tokio::net::TcpStream;
 use tower_service::Service;
 
-pub trait Io: AsyncRead + AsyncWrite + Unpin + Send {}
-impl<T: AsyncRead + AsyncWrite + Unpin + Send> Io for T {}
-type Stream = Box<dyn Io>;
+/// How to reach servers: through which proxies, trusting whom, and with how much patience.
+pub struct Dialer {
+    pub proxies: Proxies,
+    pub tls: Tls,
+    /// For each stage up to the handshake.
+    pub connect_timeout: Duration,
+    pub read_timeout: Duration,
+}
 
-pub struct Connection {
+pub struct Dialed {
     pub stream: Stream,
     /// Set when the stream ends at a proxy that expects whole URLs.
     pub forwarding_proxy: Option<Intercept>,
 }
 
-/// A static glibc crashes if `nsswitch.conf` makes it load a module built for another version.
-pub fn choose_resolvers() {
-    #[cfg(all(target_os = "linux", target_env = "gnu", target_feature = "crt-static"))]
-    #[allow(
-        unsafe_code,
-        reason = "glibc has no other way to choose its built-in resolvers"
-    )]
-    {
-        unsafe extern "C" {
-            fn __nss_configure_lookup(
-                database: *const libc::c_char,
-                services: *const libc::c_char,
-            ) -> libc::c_int;
-        }
-        // SAFETY: both strings end in NUL and are static, and no lookup has started yet.
-        unsafe { __nss_configure_lookup(c"hosts".as_ptr(), c"files dns".as_ptr()) };
-    }
-}
-
-pub fn host(uri: &Uri) -> &str {
-    uri.host().unwrap_or_default().trim_matches(['[', ']'])
-}
-
-fn port(uri: &Uri) -> u16 {
-    uri.port_u16().unwrap_or(match uri.scheme_str() {
-        Some("https") => 443,
-        Some("socks5" | "socks5h") => 1080,
-        _ => 80,
-    })
-}
-
-pub async fn connect(client: &Client, uri: &Uri) -> Result<Connection, Failure> {
+pub async fn connect(dialer: &Dialer, uri: &Uri) -> Result<Dialed, RequestError> {
     let secure = uri.scheme_str() == Some("https");
-    let mut stream = match client.proxies.choose(uri) {
-        None => tcp(client, uri).await?,
+    let mut stream = match dialer.proxies.choose(uri) {
+        None => tcp(dialer, uri).await?,
         Some(proxy) => {
-            let at_proxy =
-                |failure| Stage::Proxy.failed(format!("{}: {failure}", host(proxy.uri())));
-            let mut stream = tcp(client, proxy.uri()).await.map_err(at_proxy)?;
+            let at_proxy = |error: RequestError| RequestError {
+                stage: Stage::Proxy,
+                cause: format!("{}: {error}", host(proxy.uri())),
+                ..error
+            };
+            let mut stream = tcp(dialer, proxy.uri()).await.map_err(at_proxy)?;
             match proxy.uri().scheme_str() {
                 Some("https") => {
-                    stream = client
+                    stream = dialer
                         .tls
-                        .handshake_with_proxy(host(proxy.uri()), stream, client.connect_timeout)
+                        .handshake_with_proxy(host(proxy.uri()), stream, dialer.connect_timeout)
                         .await
                         .map_err(at_proxy)?
                 }
@@ -85,31 +64,31 @@ pub async fn connect(client: &Client, uri: &Uri) -> Result<Connection, Failure> 
                 _ => {}
             }
             if !secure && !is_socks(&proxy) {
-                return Ok(Connection {
+                return Ok(Dialed {
                     stream,
                     forwarding_proxy: Some(proxy),
                 });
             }
             Stage::Proxy
-                .within(client.connect_timeout, tunnel(&proxy, stream, uri))
+                .within(dialer.connect_timeout, tunnel(&proxy, stream, uri))
                 .await?
         }
     };
     if secure {
-        stream = client
+        stream = dialer
             .tls
-            .handshake(host(uri), stream, client.connect_timeout)
+            .handshake(host(uri), stream, dialer.connect_timeout)
             .await?;
     }
-    Ok(Connection {
+    Ok(Dialed {
         stream,
         forwarding_proxy: None,
     })
 }
 
-async fn tcp(client: &Client, uri: &Uri) -> Result<Stream, Failure> {
+async fn tcp(dialer: &Dialer, uri: &Uri) -> Result<Stream, RequestError> {
     let lookup = tokio::net::lookup_host((host(uri), port(uri)));
-    let addresses = Stage::Dns.within(client.connect_timeout, lookup).await?;
+    let addresses = Stage::Dns.within(dialer.connect_timeout, lookup).await?;
     // Staggered, so that one dead address, often the IPv6 one, does not use up the time.
     let attempts: Vec<_> = (0..)
         .zip(addresses)
@@ -126,7 +105,7 @@ async fn tcp(client: &Client, uri: &Uri) -> Result<Stream, Failure> {
         return Err(Stage::Dns.failed("the name has no address"));
     }
     let (stream, _) = Stage::Tcp
-        .within(client.connect_timeout, select_ok(attempts))
+        .within(dialer.connect_timeout, select_ok(attempts))
         .await?;
     let _ = stream.set_nodelay(true);
     Ok(Box::new(stream))

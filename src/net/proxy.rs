@@ -4,6 +4,8 @@ use crate::environment::Environment;
 use http::Uri;
 use hyper_util::client::proxy::matcher::{Intercept, Matcher};
 
+pub use super::address::is_loopback;
+
 #[derive(Default)]
 pub struct Proxies(Option<Matcher>);
 
@@ -38,12 +40,4 @@ impl Proxies {
     pub fn choose(&self, uri: &Uri) -> Option<Intercept> {
         self.0.as_ref()?.intercept(uri)
     }
-}
-
-pub fn is_loopback(uri: &Uri) -> bool {
-    let host = super::dial::host(uri);
-    host == "localhost"
-        || host
-            .parse::<std::net::IpAddr>()
-            .is_ok_and(|address| address.is_loopback())
 }

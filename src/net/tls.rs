@@ -1,6 +1,6 @@
 //! Whom a connection trusts, and the handshake.
 
-use super::{Failure, Stage, dial::Io};
+use super::error::{RequestError, Stage, Trouble};
 use rustls::{
     CertificateError, ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme,
     client::{
@@ -12,9 +12,16 @@ use rustls::{
     sign::{CertifiedKey, SingleCertAndKey},
 };
 use std::{
+    io,
     sync::{Arc, OnceLock},
     time::Duration,
 };
+use tokio::io::{AsyncRead, AsyncWrite};
+
+pub(super) trait Io: AsyncRead + AsyncWrite + Unpin + Send {}
+impl<T: AsyncRead + AsyncWrite + Unpin + Send> Io for T {}
+/// A TCP stream, under any number of layers of TLS.
+pub(super) type Stream = Box<dyn Io>;
 
 #[derive(Default)]
 pub enum Trust {
@@ -59,6 +66,15 @@ fn provider() -> Result<Arc<CryptoProvider>, String> {
     Err("this kubemoor was built without the `tls` feature".to_owned())
 }
 
+fn handshake_error(cause: &io::Error) -> RequestError {
+    let mut error = Stage::Tls.failed(cause);
+    let from_rustls = cause.get_ref().and_then(|inner| inner.downcast_ref());
+    if let Some(rustls::Error::InvalidCertificate(_)) = from_rustls {
+        error.trouble = Trouble::UntrustedCertificate;
+    }
+    error
+}
+
 impl Tls {
     pub fn trusting(trust: Trust) -> Self {
         Self {
@@ -70,9 +86,9 @@ impl Tls {
     pub(super) async fn handshake(
         &self,
         host: &str,
-        stream: Box<dyn Io>,
+        stream: Stream,
         limit: Duration,
-    ) -> Result<Box<dyn Io>, Failure> {
+    ) -> Result<Stream, RequestError> {
         let config = self
             .prepared
             .get_or_init(|| self.prepare())
@@ -81,16 +97,20 @@ impl Tls {
         let name = ServerName::try_from(self.server_name.as_deref().unwrap_or(host).to_owned());
         let connecting = tokio_rustls::TlsConnector::from(config)
             .connect(name.map_err(|cause| Stage::Tls.failed(cause))?, stream);
-        Ok(Box::new(Stage::Tls.within(limit, connecting).await?))
+        match tokio::time::timeout(limit, connecting).await {
+            Ok(Ok(secured)) => Ok(Box::new(secured)),
+            Ok(Err(cause)) => Err(handshake_error(&cause)),
+            Err(_) => Err(Stage::Tls.timed_out()),
+        }
     }
 
     /// The same roots, but the proxy's own name and no client certificate.
     pub(super) async fn handshake_with_proxy(
         &self,
         host: &str,
-        stream: Box<dyn Io>,
+        stream: Stream,
         limit: Duration,
-    ) -> Result<Box<dyn Io>, Failure> {
+    ) -> Result<Stream, RequestError> {
         let trust = match &self.trust {
             Trust::Only(certificates) => Trust::Only(
                 certificates

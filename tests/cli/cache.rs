@@ -181,7 +181,8 @@ fn a_cache_in_any_bad_state_is_not_trusted_and_fails_nothing() {
         |sandbox, entry| sandbox.chmod(entry, 0o644),
         |sandbox, _| sandbox.chmod(CACHE, 0o777),
         |sandbox, _| sandbox.set("XDG_CACHE_HOME", sandbox.write("a-file", "").display()),
-        |sandbox, _| drop(sandbox.variables.remove("HOME")),
+        // Empty, because without it the real user's AWS configuration would be read.
+        |sandbox, _| sandbox.set("HOME", ""),
     ];
     for spoil in spoilers {
         let mut sandbox = Sandbox::new();

@@ -113,8 +113,9 @@ fn mfa_with_nobody_to_ask_fails_at_once_until_a_script_gives_the_code() {
     token("").fails(66, "--mfa-code");
     let unattended =
         json!({"apiVersion": "client.authentication.k8s.io/v1", "spec": {"interactive": false}});
+    let hiding_stderr = sandbox.sh("kubemoor token --cluster-name prod --profile p 2>hidden");
     terminal
-        .spawn(token("").env("KUBERNETES_EXEC_INFO", unattended))
+        .spawn(hiding_stderr.env("KUBERNETES_EXEC_INFO", unattended))
         .finish()
         .exits(66);
     token("--mfa-code SECRET-x").fails(64, "six digits");
@@ -152,5 +153,5 @@ fn an_sso_login_is_refreshed_once_and_a_revoked_one_asks_for_a_login() {
     );
     token()
         .env("KUBEMOOR_REFRESH", 1)
-        .fails(66, "hint: run: aws sso login --profile 'my sso'");
+        .fails(66, "hint: run: kubemoor login --profile 'my sso'");
 }

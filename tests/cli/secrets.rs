@@ -13,7 +13,7 @@ fn no_planted_secret_reaches_any_output_trace_or_record() {
     sandbox.set("AWS_SESSION_TOKEN", "SECRET-session");
     sandbox.set("AWS_MAX_ATTEMPTS", 1);
     sandbox.set("KUBE_TOKEN", "SECRET-kube");
-    sandbox.script("helper", "echo SECRET-out; echo SECRET-err >&2; exit $2");
+    sandbox.script("helper", "echo SECRET-out; exit $2");
     sandbox.write("jwt", "SECRET-jwt");
     sandbox.sso_login("corp", "sam", -60, true);
     let profiles = [

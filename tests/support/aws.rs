@@ -6,6 +6,7 @@
 
 use super::{
     base64,
+    fleet::{Fleet, RateLimit},
     http::{self, Request, Response},
     in_seconds, pki, time_in,
 };
@@ -13,7 +14,10 @@ use aws_smithy_types::{DateTime, date_time::Format};
 use serde_json::{Value, json};
 use std::{
     collections::BTreeMap,
-    sync::{Arc, Mutex, MutexGuard},
+    sync::{
+        Arc, Mutex, MutexGuard,
+        atomic::{AtomicUsize, Ordering},
+    },
     time::Duration,
 };
 
@@ -67,14 +71,19 @@ pub fn temporary(arn: &str, serial: usize, seconds: i64) -> Value {
 }
 
 pub fn json_error(status: u16, kind: &str) -> Response {
-    Response::json(status, json!({"message": "SECRET in a reply"})).header("x-amzn-errortype", kind)
+    Response::json(status, json!({"message": "the stand-in refuses"}))
+        .header("x-amzn-errortype", kind)
 }
 
 pub fn xml_error(status: u16, code: &str) -> Response {
+    xml_error_saying(status, code, "the stand-in refuses")
+}
+
+pub fn xml_error_saying(status: u16, code: &str, message: &str) -> Response {
     Response::new(
         status,
         format!(
-            "<ErrorResponse><Error><Type>Sender</Type><Code>{code}</Code><Message>SECRET in a reply</Message></Error></ErrorResponse>"
+            "<ErrorResponse><Error><Type>Sender</Type><Code>{code}</Code><Message>{message}</Message></Error></ErrorResponse>"
         ),
     )
 }
@@ -83,6 +92,8 @@ pub fn xml_error(status: u16, code: &str) -> Response {
 pub struct Call {
     pub operation: String,
     pub caller: Option<String>,
+    /// The region that the request was signed for.
+    pub region: Option<String>,
     pub parameters: BTreeMap<String, String>,
 }
 
@@ -98,32 +109,57 @@ pub struct State {
     pub clock_offset: i64,
     /// The endpoint and CA that CreateCluster gives a cluster of each name.
     pub to_create: BTreeMap<String, (String, String)>,
+    /// Holds back every answer.
+    pub latency: Duration,
+    /// The names on a page of ListClusters, in place of three. EKS gives a hundred.
+    pub page_size: Option<usize>,
+    /// Every page of ListClusters promises another.
+    pub endless_listing: bool,
+    /// For calls to EKS.
+    pub rate_limit: Option<RateLimit>,
+    /// If set, EKS serves its clusters in place of `clusters`, and a session is in its role's account.
+    pub fleet: Option<Fleet>,
+    /// These operations are refused with a message that repeats the request, as a bad signature's does.
+    pub echoing: Vec<&'static str>,
+    /// Who has approved the login that is waiting in the device flow.
+    pub approved_by: Option<&'static str>,
 }
 
 #[derive(Clone)]
 pub struct Aws {
     pub url: String,
     state: Arc<Mutex<State>>,
+    connections: Arc<AtomicUsize>,
 }
 
 impl Aws {
     pub fn start(tls: Option<Arc<rustls::ServerConfig>>) -> Self {
         let state = Arc::<Mutex<State>>::default();
         let shared = state.clone();
-        let url = http::serve(tls, move |request| {
+        let connections = Arc::<AtomicUsize>::default();
+        let url = http::serve_counting(tls, connections.clone(), move |request| {
             let mut state = shared.lock().unwrap();
             let date = DateTime::from_secs(DateTime::from(in_seconds(state.clock_offset)).secs())
                 .fmt(Format::HttpDate)
                 .unwrap();
             let (response, delay) = (
                 state.answer(request).header("date", date),
-                state.delays.pop(),
+                state.delays.pop().unwrap_or(state.latency),
             );
             drop(state);
-            std::thread::sleep(delay.unwrap_or_default());
+            std::thread::sleep(delay);
             response
         });
-        Self { url, state }
+        Self {
+            url,
+            state,
+            connections,
+        }
+    }
+
+    /// How many connections have been made so far.
+    pub fn connections(&self) -> usize {
+        self.connections.load(Ordering::Relaxed)
     }
 
     pub fn state(&self) -> MutexGuard<'_, State> {
@@ -141,7 +177,7 @@ impl Aws {
     pub fn add_at(&self, name: &str, endpoint: &str, authority: &str) {
         self.state()
             .clusters
-            .insert(name.to_owned(), cluster(name, endpoint, authority));
+            .insert(name.to_owned(), described(name, endpoint, authority));
     }
 
     pub fn set(&self, name: &str, field: &str, value: Value) {
@@ -162,7 +198,7 @@ impl Aws {
     }
 }
 
-fn cluster(name: &str, endpoint: &str, authority: &str) -> Value {
+pub fn described(name: &str, endpoint: &str, authority: &str) -> Value {
     json!({"name": name, "arn": arn(name), "status": "ACTIVE", "endpoint": endpoint, "version": "1.34", "createdAt": 1_700_000_000, "certificateAuthority": {"data": base64(authority)}})
 }
 
@@ -174,6 +210,8 @@ fn operation(request: &Request) -> &str {
         ("GET", path) if path.starts_with("/clusters/") => "DescribeCluster",
         ("DELETE", path) if path.starts_with("/clusters/") => "DeleteCluster",
         (_, "/federation/credentials") => "GetRoleCredentials",
+        (_, "/client/register") => "RegisterClient",
+        (_, "/device_authorization") => "StartDeviceAuthorization",
         (_, "/token") => "CreateToken",
         (_, "/v1/token") => "CreateOAuth2Token",
         (_, "/container") => "Container",
@@ -200,92 +238,219 @@ fn xml(action: &str, fields: &Value, wrapper: &str) -> Response {
     )
 }
 
+/// The request's secrets, each as it was sent and percent-encoded, and a terminal escape.
+fn echo(operation: &str, request: &Request) -> Response {
+    let headers =
+        ["x-amz-security-token", "x-amz-sso_bearer_token"].map(|name| request.header(name));
+    let parameters =
+        ["WebIdentityToken", "ExternalId", "TokenCode"].map(|name| request.parameter(name));
+    let body = request.json();
+    let fields = ["refreshToken", "clientSecret", "deviceCode"]
+        .map(|name| body[name].as_str().unwrap_or_default());
+    let mut message = "The request held".to_owned();
+    for secret in headers.into_iter().chain(parameters).chain(fields) {
+        let encoded: String = form_urlencoded::byte_serialize(secret.as_bytes()).collect();
+        message += &format!(" {secret} {encoded}");
+    }
+    message += "\nerror: forged \u{9b}2J";
+    if request.path == "/" {
+        return xml_error_saying(403, "SignatureDoesNotMatch", &message);
+    }
+    let kind = if operation.contains("Cluster") {
+        "InvalidSignatureException"
+    } else {
+        "ForbiddenException"
+    };
+    Response::json(403, json!({"message": message})).header("x-amzn-errortype", kind)
+}
+
+fn account_of(arn: &str) -> &str {
+    arn.split(':').nth(4).unwrap_or(ACCOUNT)
+}
+
+/// Whether the DPoP header (RFC 9449) is for this request, and signed by the key that it names.
+fn is_proof_of_possession(request: &Request) -> bool {
+    use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
+    use ring::signature::{ECDSA_P256_SHA256_FIXED, UnparsedPublicKey};
+    let decode = |part: &str| BASE64_URL_SAFE_NO_PAD.decode(part).unwrap();
+    let (signed, signature) = request.header("dpop").rsplit_once('.').unwrap();
+    let (header, claims) = signed.split_once('.').unwrap();
+    let [header, claims] =
+        [header, claims].map(|part| serde_json::from_slice::<Value>(&decode(part)).unwrap());
+    let [x, y] = ["x", "y"].map(|name| decode(header["jwk"][name].as_str().unwrap()));
+    let key = UnparsedPublicKey::new(&ECDSA_P256_SHA256_FIXED, [vec![4], x, y].concat());
+    let url = format!("://{}{}", request.header("host"), request.path);
+    key.verify(signed.as_bytes(), &decode(signature)).is_ok()
+        && header["typ"] == "dpop+jwt"
+        && claims["htm"] == "POST"
+        && claims["htu"].as_str().unwrap().ends_with(&url)
+}
+
 impl State {
     fn answer(&mut self, request: &Request) -> Response {
         let operation = operation(request);
-        let key = request
-            .header("authorization")
-            .split_once("Credential=")
-            .and_then(|(_, rest)| rest.split('/').next());
-        let caller = key.and_then(|key| principal(key, request.header("x-amz-security-token")));
+        // It reads KEY/DATE/REGION/SERVICE/...
+        let scope = request.header("authorization").split_once("Credential=");
+        let scope_part = |index| scope.and_then(|(_, scope)| scope.split('/').nth(index));
+        let caller =
+            scope_part(0).and_then(|key| principal(key, request.header("x-amz-security-token")));
+        let region = scope_part(2).unwrap_or_default();
         self.calls.push(Call {
             operation: operation.to_owned(),
             caller: caller.clone(),
+            region: scope_part(2).map(str::to_owned),
             parameters: request.parameters.clone(),
         });
-        if let Some((_, left, response)) = self
-            .faults
-            .iter_mut()
-            .find(|(faulty, left, _)| *faulty == operation && *left > 0)
-        {
-            *left -= 1;
-            return response.clone();
+        if let Some(response) = self.fault(operation, request, caller.as_deref(), region) {
+            return response;
         }
         match (operation, caller) {
             ("AssumeRole" | "GetCallerIdentity", None) => xml_error(403, "InvalidClientTokenId"),
-            ("GetCallerIdentity", Some(arn)) => xml(
-                operation,
-                &json!({"Arn": arn, "Account": ACCOUNT, "UserId": "AIDA"}),
-                "",
-            ),
+            ("GetCallerIdentity", Some(arn)) => {
+                let user_id = match arn.rsplit_once('/') {
+                    Some((_, name)) if arn.contains(":assumed-role/") => format!("AROA:{name}"),
+                    _ => "AIDA".to_owned(),
+                };
+                let fields = json!({"Arn": arn, "Account": account_of(&arn), "UserId": user_id});
+                xml(operation, &fields, "")
+            }
             ("AssumeRole" | "AssumeRoleWithWebIdentity", _) => self.assume(operation, request),
             (_, None) if operation.contains("Cluster") => {
                 json_error(403, "UnrecognizedClientException")
             }
-            _ if operation.contains("Cluster") => self.eks(operation, request),
+            (_, Some(arn)) if operation.contains("Cluster") => {
+                self.eks(operation, request, account_of(&arn), region)
+            }
             _ => self.agents(operation, request),
         }
     }
 
+    fn fault(
+        &mut self,
+        operation: &str,
+        request: &Request,
+        caller: Option<&str>,
+        region: &str,
+    ) -> Option<Response> {
+        let mut planned = self.faults.iter_mut();
+        if let Some((_, left, response)) =
+            planned.find(|(faulty, left, _)| *faulty == operation && *left > 0)
+        {
+            *left -= 1;
+            return Some(response.clone());
+        }
+        if self.echoing.contains(&operation) {
+            return Some(echo(operation, request));
+        }
+        let fleet = self.fleet.as_ref();
+        if fleet.is_some_and(|fleet| fleet.is_unreachable(region)) {
+            return Some(Response::hang_up());
+        }
+        let account = account_of(caller.filter(|_| operation.contains("Cluster"))?);
+        if fleet.is_some_and(|fleet| fleet.is_denied(account, region)) {
+            return Some(json_error(403, "AccessDeniedException"));
+        }
+        let is_allowed = self.rate_limit.as_mut()?.allows(account, region);
+        (!is_allowed).then(|| json_error(429, "ThrottlingException"))
+    }
+
     fn issue(&self, role: &str, name: &str, seconds: i64) -> Value {
+        self.issue_in(ACCOUNT, role, name, seconds)
+    }
+
+    fn issue_in(&self, account: &str, role: &str, name: &str, seconds: i64) -> Value {
+        let account = if self.fleet.is_some() {
+            account
+        } else {
+            ACCOUNT
+        };
         temporary(
-            &session(role, name),
+            &session(role, name).replace(ACCOUNT, account),
             self.calls.len(),
             self.session_seconds.unwrap_or(seconds),
         )
     }
 
     fn assume(&self, operation: &str, request: &Request) -> Response {
-        let role = request.parameter("RoleArn").rsplit('/').next().unwrap();
-        if role == "forbidden" || role == "mfa" && request.parameter("TokenCode") != "123456" {
+        let arn = request.parameter("RoleArn");
+        let role = arn.rsplit('/').next().unwrap();
+        let lacks_code = role == "mfa" && request.parameter("TokenCode") != "123456";
+        if role == "forbidden" || lacks_code {
             return xml_error(403, "AccessDenied");
         }
         let seconds = request.parameter("DurationSeconds").parse().unwrap_or(3600);
-        xml(
-            operation,
-            &self.issue(role, request.parameter("RoleSessionName"), seconds),
-            "Credentials",
-        )
+        let issued = self.issue_in(
+            account_of(arn),
+            role,
+            request.parameter("RoleSessionName"),
+            seconds,
+        );
+        xml(operation, &issued, "Credentials")
     }
 
-    fn eks(&mut self, operation: &str, request: &Request) -> Response {
+    fn eks(&mut self, operation: &str, request: &Request, account: &str, region: &str) -> Response {
         let name = request.path.rsplit('/').next().unwrap();
+        let clusters = match &mut self.fleet {
+            Some(fleet) => fleet.clusters_in(account, region),
+            None => &mut self.clusters,
+        };
         let found = match operation {
             "ListClusters" => {
                 let start = request.parameter("nextToken").parse().unwrap_or(0);
-                let next = (start + 3 < self.clusters.len()).then(|| (start + 3).to_string());
-                return Response::json(
-                    200,
-                    json!({"clusters": self.clusters.keys().skip(start).take(3).collect::<Vec<_>>(), "nextToken": next}),
-                );
+                let size = self.page_size.unwrap_or(3);
+                let names: Vec<_> = clusters.keys().skip(start).take(size).collect();
+                let has_more = self.endless_listing || start + size < clusters.len();
+                let next = has_more.then(|| (start + size).to_string());
+                return Response::json(200, json!({"clusters": names, "nextToken": next}));
             }
             "CreateCluster" => {
                 let asked = request.json();
                 let name = asked["name"].as_str().unwrap();
                 let (endpoint, authority) = &self.to_create[name];
-                let mut created = cluster(name, endpoint, authority);
+                let mut created = described(name, endpoint, authority);
                 for field in ["roleArn", "resourcesVpcConfig", "tags"] {
                     created[field] = asked[field].clone();
                 }
-                self.clusters.insert(name.to_owned(), created.clone());
+                clusters.insert(name.to_owned(), created.clone());
                 Some(created)
             }
-            "DeleteCluster" => self.clusters.remove(name),
-            _ => self.clusters.get(name).cloned(),
+            "DeleteCluster" => clusters.remove(name),
+            _ => clusters.get(name).cloned(),
         };
         found.map_or(json_error(404, "ResourceNotFoundException"), |cluster| {
             Response::json(200, json!({"cluster": cluster}))
         })
+    }
+
+    /// The device flow, and the refresh of a login. A refresh token is `SECRET-refresh-PERSON`.
+    fn sso_oidc(&self, operation: &str, asked: &Value) -> Response {
+        let login = |person: &str, refresh_token: &str| json!({"accessToken": format!("SECRET-sso-{person}"), "expiresIn": 3600, "refreshToken": refresh_token});
+        let refreshing_for = asked["refreshToken"]
+            .as_str()
+            .and_then(|token| token.strip_prefix("SECRET-refresh-"));
+        let answer = match (operation, refreshing_for, self.approved_by) {
+            ("RegisterClient", ..) => {
+                let expiry = DateTime::from(in_seconds(90 * 86400)).secs();
+                // The scopes show in the client's id, where a test can see them.
+                let id = format!("client {}", asked["scopes"]);
+                json!({"clientId": id, "clientSecret": "SECRET-client", "clientSecretExpiresAt": expiry})
+            }
+            _ if asked["clientSecret"] != "SECRET-client" => {
+                return json_error(401, "InvalidClientException");
+            }
+            ("StartDeviceAuthorization", ..) => json!({
+                "deviceCode": "SECRET-device", "userCode": "WXYZ-1234", "expiresIn": 600, "interval": 1,
+                "verificationUri": "https://device.sso.test/",
+                "verificationUriComplete": "https://device.sso.test/?user_code=WXYZ-1234",
+            }),
+            (_, Some(person), _) => login(person, "used"),
+            _ if asked["deviceCode"] != "SECRET-device" => {
+                return json_error(400, "InvalidGrantException");
+            }
+            (_, _, Some(person)) => login(person, &format!("SECRET-refresh-{person}")),
+            (_, _, None) => return json_error(400, "AuthorizationPendingException"),
+        };
+        Response::json(200, answer)
     }
 
     fn agents(&self, operation: &str, request: &Request) -> Response {
@@ -306,8 +471,12 @@ impl State {
                     .strip_prefix("SECRET-sso-")
                 {
                     Some(person) => {
-                        let mut issued =
-                            camel_case(self.issue(request.parameter("role_name"), person, 3600));
+                        let mut issued = camel_case(self.issue_in(
+                            request.parameter("account_id"),
+                            request.parameter("role_name"),
+                            person,
+                            3600,
+                        ));
                         issued["expiration"] =
                             (DateTime::from(in_seconds(3600)).secs() * 1000).into();
                         Response::json(200, json!({"roleCredentials": issued}))
@@ -315,16 +484,12 @@ impl State {
                     None => json_error(401, "UnauthorizedException"),
                 }
             }
-            ("CreateToken", _) => match request.json()["refreshToken"]
-                .as_str()
-                .and_then(|token| token.strip_prefix("SECRET-refresh-"))
-            {
-                Some(person) => Response::json(
-                    200,
-                    json!({"accessToken": format!("SECRET-sso-{person}"), "expiresIn": 3600, "refreshToken": "used"}),
-                ),
-                None => json_error(400, "InvalidGrantException"),
-            },
+            ("RegisterClient" | "StartDeviceAuthorization" | "CreateToken", _) => {
+                self.sso_oidc(operation, &request.json())
+            }
+            ("CreateOAuth2Token", _) if !is_proof_of_possession(request) => {
+                json_error(401, "AccessDeniedException")
+            }
             ("CreateOAuth2Token", _) => {
                 let issued = camel_case(self.issue("console", "refreshed", 900));
                 Response::json(

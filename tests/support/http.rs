@@ -5,7 +5,10 @@ use std::{
     collections::BTreeMap,
     io::{self, Read, Write},
     net::{TcpListener, TcpStream},
-    sync::Arc,
+    sync::{
+        Arc,
+        atomic::{AtomicUsize, Ordering},
+    },
     thread,
 };
 
@@ -39,7 +42,14 @@ pub struct Response {
     pub body: String,
 }
 
+const HANG_UP: u16 = 0;
+
 impl Response {
+    /// Closes the connection without an answer.
+    pub fn hang_up() -> Self {
+        Self::new(HANG_UP, "")
+    }
+
     pub fn new(status: u16, body: impl ToString) -> Self {
         Self {
             status,
@@ -113,27 +123,34 @@ pub fn read_request(stream: &mut impl Read) -> io::Result<Request> {
     }
 }
 
+/// Serves one connection's requests until the client closes it.
 fn answer(
     mut stream: impl Read + Write,
     handler: &impl Fn(&Request) -> Response,
 ) -> io::Result<()> {
-    let Response {
-        status,
-        headers,
-        body,
-    } = handler(&read_request(&mut stream)?);
-    let headers: String = headers
-        .iter()
-        .map(|(name, value)| format!("{name}: {value}\r\n"))
-        .collect();
-    stream.write_all(
-        format!(
-            "HTTP/1.1 {status} X\r\n{headers}connection: close\r\ncontent-length: {}\r\n\r\n{body}",
-            body.len()
-        )
-        .as_bytes(),
-    )?;
-    stream.flush()
+    loop {
+        let request = read_request(&mut stream)?;
+        let Response {
+            status,
+            headers,
+            body,
+        } = handler(&request);
+        if status == HANG_UP {
+            return Ok(());
+        }
+        let headers: String = headers
+            .iter()
+            .map(|(name, value)| format!("{name}: {value}\r\n"))
+            .collect();
+        let length = body.len();
+        let response =
+            format!("HTTP/1.1 {status} X\r\n{headers}content-length: {length}\r\n\r\n{body}");
+        stream.write_all(response.as_bytes())?;
+        stream.flush()?;
+        if request.header("connection").eq_ignore_ascii_case("close") {
+            return Ok(());
+        }
+    }
 }
 
 /// Gives the port. The server lives as long as the test process.
@@ -155,16 +172,24 @@ pub fn serve(
     tls: Option<Arc<rustls::ServerConfig>>,
     handler: impl Fn(&Request) -> Response + Send + Sync + 'static,
 ) -> String {
+    serve_counting(tls, Arc::default(), handler)
+}
+
+/// Also counts the connections that it accepts.
+pub fn serve_counting(
+    tls: Option<Arc<rustls::ServerConfig>>,
+    connections: Arc<AtomicUsize>,
+    handler: impl Fn(&Request) -> Response + Send + Sync + 'static,
+) -> String {
     let scheme = if tls.is_some() { "https" } else { "http" };
-    let port = listen(move |stream| match &tls {
-        Some(config) => answer(
-            rustls::StreamOwned::new(
-                rustls::ServerConnection::new(config.clone()).unwrap(),
-                stream,
-            ),
-            &handler,
-        ),
-        None => answer(stream, &handler),
+    let port = listen(move |stream| {
+        connections.fetch_add(1, Ordering::Relaxed);
+        stream.set_nodelay(true)?;
+        let Some(config) = &tls else {
+            return answer(stream, &handler);
+        };
+        let connection = rustls::ServerConnection::new(config.clone()).unwrap();
+        answer(rustls::StreamOwned::new(connection, stream), &handler)
     });
     format!("{scheme}://127.0.0.1:{port}")
 }

@@ -5,6 +5,7 @@
 pub mod api_server;
 pub mod aws;
 pub mod files;
+pub mod fleet;
 pub mod http;
 pub mod pki;
 pub mod proxy;

@@ -1,202 +1,128 @@
-//! Calls to EKS, and the checks that a cluster's description is complete.
+//! Calls to EKS.
+
+mod description;
+
+pub use description::{Description, EksCluster};
 
 use super::{
-    Session,
-    api::{Transport, failure},
-    arn::Arn,
+    api::{Action, Api, CallError, Service},
+    target::NAME_LIMIT,
 };
-use crate::{
-    error::{Code, Error, Result},
-    net::{self, tls::Trust},
-    text::{from_base64, name_list},
-};
+use crate::error::{Code, Result};
+use aws_credential_types::Credentials;
+use aws_sdk_eks::operation::list_clusters::ListClustersOutput;
 use futures_util::{StreamExt, stream};
-use std::collections::HashSet;
+use std::{collections::HashSet, fmt::Display, time::Duration};
 
-/// Few enough that retries absorb any throttling.
 const PARALLEL_CALLS: usize = 8;
 const PAGE_LIMIT: usize = 1000;
+const PAGE_TOKEN_LIMIT: usize = 8192;
+/// For all pages of one listing.
+const LISTING_DEADLINE: Duration = Duration::from_secs(120);
 
-/// A cluster as EKS describes it, usable or not.
-pub struct Description {
-    pub name: String,
-    pub arn: String,
-    pub status: String,
-    pub id: Option<String>,
-    pub endpoint: Option<String>,
-    authority: Option<String>,
-    /// Its tokens name its id: an Outposts local cluster of the kind that runs its own etcd.
-    signs_with_id: bool,
+/// EKS in one region, for one identity.
+pub(super) struct Eks {
+    service: Service,
+    client: aws_sdk_eks::Client,
+    caller: String,
     emulated: bool,
+    listing_deadline: Duration,
 }
 
-/// Everything that a kubeconfig needs, checked.
-#[derive(Clone)]
-pub struct Cluster {
-    pub name: String,
-    pub arn: String,
-    pub endpoint: String,
-    /// Empty only for an emulator that has no real CA; clients then trust the system's roots.
-    pub authority_pem: Vec<u8>,
-    pub token_id: Option<String>,
-}
-
-impl Description {
-    pub fn may_become_usable(&self) -> bool {
-        !["DELETING", "FAILED"].contains(&self.status.as_str())
-    }
-
-    pub fn usable(&self) -> Result<Cluster> {
-        let unusable =
-            |problem: &str| Code::NotUsable.error(format!("cluster `{}` {problem}", self.name));
-        if !["ACTIVE", "UPDATING"].contains(&self.status.as_str()) {
-            let hint = if self.may_become_usable() {
-                "pass --wait to wait for it"
-            } else {
-                "it will not become usable: create it again"
-            };
-            return Err(unusable(&format!("is {}, not ACTIVE", self.status)).hint(hint));
-        }
-        let is_https = |url: &&String| {
-            url.parse::<http::Uri>()
-                .is_ok_and(|uri| uri.scheme_str() == Some("https"))
-        };
-        let endpoint = self
-            .endpoint
-            .as_ref()
-            .filter(is_https)
-            .ok_or_else(|| unusable("has no https endpoint"))?;
-        let authority = self
-            .authority
-            .as_deref()
-            .and_then(from_base64)
-            .filter(|pem| Trust::from_pem(pem).is_some());
-        let bad_authority = || {
-            unusable("has a certificate authority that is not a certificate")
-                .hint("check it in EKS; for an emulator such as moto, pass --token-endpoint URL")
-        };
-        let token_id = self.signs_with_id.then(|| {
-            self.id
-                .clone()
-                .ok_or_else(|| unusable("is on an Outpost but has no id"))
-        });
-        Arn::parse(&self.arn)
-            .and_then(|arn| arn.cluster_name())
-            .ok_or_else(|| unusable("has no ARN"))?;
-        Ok(Cluster {
-            name: self.name.clone(),
-            arn: self.arn.clone(),
-            endpoint: endpoint.clone(),
-            authority_pem: authority
-                .or(self.emulated.then(Vec::new))
-                .ok_or_else(bad_authority)?,
-            token_id: token_id.transpose()?,
+impl Eks {
+    pub fn new(
+        api: &Api,
+        region: &str,
+        credentials: Credentials,
+        caller: impl Display,
+    ) -> Result<Self> {
+        let service = api.service("eks", region, Some(credentials))?;
+        Ok(Self {
+            client: aws_sdk_eks::Client::new(&service.config),
+            service,
+            caller: caller.to_string(),
+            emulated: api.options.emulator.is_some(),
+            listing_deadline: api.options.deadline.unwrap_or(LISTING_DEADLINE),
         })
-    }
-}
-
-impl Session {
-    fn eks(&self) -> Result<(aws_sdk_eks::Client, Transport)> {
-        let credentials = self.credentials()?;
-        let (config, transport) = self.sdk("eks", self.region()?, Some(credentials))?;
-        Ok((aws_sdk_eks::Client::new(&config), transport))
     }
 
     /// `None` only when EKS itself says that there is no such cluster.
-    pub fn describe(&self, name: &str) -> Result<Option<Description>> {
-        Ok(self.describe_each(&[name.to_owned()], |_| ())?.pop())
+    pub async fn describe(&self, name: &str) -> Result<Option<Description>> {
+        let action = Action::new(format!("eks:DescribeCluster on `{name}`"), &self.caller);
+        let send = || self.client.describe_cluster().name(name).send();
+        match self.service.call(&action, send).await {
+            Ok(reply) => Ok(Some(description::from_reply(
+                name,
+                reply.output.cluster,
+                self.emulated,
+            ))),
+            Err(failed) if failed.error.code == Code::NotFound => Ok(None),
+            Err(failed) => Err(failed.error),
+        }
     }
 
     /// Leaves out those that do not exist. `progress` is told how many are done.
-    pub fn describe_each(
+    pub async fn describe_each(
         &self,
         names: &[String],
         progress: impl Fn(usize),
     ) -> Result<Vec<Description>> {
-        let (eks, transport) = self.eks()?;
         let mut replies = stream::iter(names)
-            .map(async |name| (name, eks.describe_cluster().name(name).send().await))
+            .map(|name| self.describe(name))
             .buffered(PARALLEL_CALLS);
-        net::block_on(async {
-            let mut found = Vec::new();
-            while let Some((name, reply)) = replies.next().await {
-                let action = format!("eks:DescribeCluster on `{name}`");
-                match reply
-                    .map_err(|error| failure::of_call(&action, &self.source, &error, &transport))
-                {
-                    Ok(reply) => found.push(description(
-                        name,
-                        reply.cluster,
-                        self.options.emulator.is_some(),
-                    )),
-                    Err(error) if error.code == Code::NotFound => {}
-                    Err(error) => return Err(error),
-                }
-                progress(found.len());
-            }
-            Ok(found)
-        })?
-    }
-
-    pub fn cluster_names(&self) -> Result<Vec<String>> {
-        const ACTION: &str = "eks:ListClusters";
-        let (eks, transport) = self.eks()?;
-        let (mut names, mut next, mut seen) = (Vec::new(), None, HashSet::new());
-        loop {
-            let page = net::block_on(eks.list_clusters().set_next_token(next).send())?;
-            let page =
-                page.map_err(|error| failure::of_call(ACTION, &self.source, &error, &transport))?;
-            names.extend(page.clusters.unwrap_or_default());
-            next = page.next_token.filter(|token| !token.is_empty());
-            match &next {
-                None => return Ok(names),
-                Some(token) if seen.insert(token.clone()) && seen.len() < PAGE_LIMIT => {}
-                Some(_) => return Err(failure::unexpected(ACTION, &transport)),
-            }
+        let mut found = Vec::new();
+        while let Some(reply) = replies.next().await {
+            found.extend(reply?);
+            progress(found.len());
         }
+        Ok(found)
     }
 
-    /// The error for a cluster that [`Self::describe`] did not find.
-    pub fn not_found(&self, name: &str) -> Error {
-        let region = self.region.as_deref().unwrap_or_default();
-        let error = Code::NotFound.error(format!(
-            "cluster `{name}` was not found in {region}; the caller is {}",
-            self.source
-        ));
-        match self.cluster_names() {
-            Ok(names) => error.hint(format!("clusters there: {}", name_list(names))),
-            Err(_) => error,
+    pub async fn names(&self) -> Result<Vec<String>> {
+        self.names_within(self.listing_deadline).await
+    }
+
+    /// Every name, or an error: a part of the listing would pass for the whole.
+    pub async fn names_within(&self, limit: Duration) -> Result<Vec<String>> {
+        let action = Action::new("eks:ListClusters", &self.caller);
+        let listed = tokio::time::timeout(limit, self.list(&action)).await;
+        listed.unwrap_or_else(|_| Err(action.timed_out()))
+    }
+
+    async fn list(&self, action: &Action) -> Result<Vec<String>> {
+        let mut names = Vec::new();
+        let mut next_token: Option<String> = None;
+        let mut tokens_seen = HashSet::new();
+        loop {
+            let send = || {
+                self.client
+                    .list_clusters()
+                    .set_next_token(next_token.clone())
+                    .send()
+            };
+            let reply = self
+                .service
+                .call(action, send)
+                .await
+                .map_err(CallError::into_error)?;
+            let page = reply.require(action, |page| {
+                let is_new = tokens_seen.insert(page.next_token.clone());
+                let makes_headway = is_new && tokens_seen.len() <= PAGE_LIMIT;
+                (makes_headway && is_plausible(&page)).then_some(page)
+            })?;
+            names.extend(page.clusters.unwrap_or_default());
+            next_token = page.next_token.filter(|token| !token.is_empty());
+            if next_token.is_none() {
+                return Ok(names);
+            }
         }
     }
 }
 
-fn description(
-    name: &str,
-    cluster: Option<aws_sdk_eks::types::Cluster>,
-    emulated: bool,
-) -> Description {
-    let cluster = cluster.unwrap_or_else(|| aws_sdk_eks::types::Cluster::builder().build());
-    let status = cluster
-        .status
-        .as_ref()
-        .map(|status| status.as_str())
-        .filter(|status| {
-            status
-                .bytes()
-                .all(|byte| byte.is_ascii_uppercase() || byte == b'_')
-        });
-    Description {
-        name: name.to_owned(),
-        status: status.unwrap_or("in an unknown state").to_owned(),
-        arn: cluster.arn.unwrap_or_default(),
-        id: cluster.id,
-        emulated,
-        endpoint: cluster.endpoint,
-        authority: cluster
-            .certificate_authority
-            .and_then(|authority| authority.data),
-        signs_with_id: cluster
-            .outpost_config
-            .is_some_and(|outpost| outpost.etcd_instance_type.is_none()),
-    }
+/// An empty region has an empty list. A reply with no list at all, such as a proxy's `{}`, must not
+/// pass for one, or every cluster there would seem to be gone.
+fn is_plausible(page: &ListClustersOutput) -> bool {
+    let names_fit = |names: &Vec<String>| names.iter().all(|name| name.len() <= NAME_LIMIT);
+    let token_fits = page.next_token().unwrap_or_default().len() <= PAGE_TOKEN_LIMIT;
+    page.clusters.as_ref().is_some_and(names_fit) && token_fits
 }

@@ -6,6 +6,9 @@ use std::collections::{BTreeMap, HashSet};
 /// Keys are in lower case. A nested block is one value of several lines.
 pub type Section = BTreeMap<String, String>;
 
+/// The section whose keys every other section of its file inherits.
+pub const INHERITED: &str = "DEFAULT";
+
 /// The sections in order, or a line number and a cause.
 pub fn parse(text: &str) -> Result<Vec<(String, Section)>, (usize, &'static str)> {
     let mut sections: Vec<(String, Section)> = Vec::new();
@@ -31,7 +34,7 @@ pub fn parse(text: &str) -> Result<Vec<(String, Section)>, (usize, &'static str)
             .strip_prefix('[')
             .and_then(|rest| rest.rsplit_once(']'))
         {
-            if name != "DEFAULT" && !names.insert(name.to_owned()) {
+            if name != INHERITED && !names.insert(name.to_owned()) {
                 return Err((number, "this section appears twice"));
             }
             sections.push((name.to_owned(), Section::new()));
@@ -54,8 +57,9 @@ pub fn parse(text: &str) -> Result<Vec<(String, Section)>, (usize, &'static str)
         }
     }
     let defaults: Section = sections
-        .extract_if(.., |(name, _)| name == "DEFAULT")
-        .flat_map(|(_, section)| section)
+        .iter()
+        .filter(|(name, _)| name == INHERITED)
+        .flat_map(|(_, section)| section.clone())
         .collect();
     for (_, section) in &mut sections {
         for (key, value) in &defaults {

@@ -1,19 +1,20 @@
 //! The AWS config and credentials files, and settings that a variable or the profile can give.
 
+pub(super) mod files;
 pub(super) mod ini;
 
-use self::ini::Section;
+use self::{files::SharedFiles, ini::Section};
 use crate::{
-    encoding,
     environment::Environment,
-    error::{Code, IoContext, Result},
-    fs, report,
+    error::{Code, Result},
+    report,
     text::name_list,
 };
-use std::{
-    collections::BTreeMap,
-    path::{Path, PathBuf},
-};
+use std::collections::{BTreeMap, BTreeSet};
+
+/// The former place of this function.
+#[cfg(any(test, fuzzing))]
+pub use super::exercise;
 
 pub type Sections = BTreeMap<String, Section>;
 
@@ -36,82 +37,50 @@ pub fn profile_variable(environment: &Environment) -> Option<String> {
     Some(value.to_string_lossy().into_owned())
 }
 
-/// A missing file, or a device such as `/dev/null`, has no sections.
-pub fn read_ini(path: &Path) -> Result<Vec<(String, Section)>> {
-    if !path.is_file() {
-        return Ok(Vec::new());
-    }
-    let bytes = fs::read_small(path).reading(path, Code::Credentials)?;
-    let text = encoding::decode(&bytes).map_err(|line| (line, "not UTF-8 or UTF-16 text"));
-    text.and_then(|(text, _)| ini::parse(&text))
-        .map_err(|(line, cause)| {
-            Code::Credentials
-                .error(format!("{}, line {line}: {cause}", path.display()))
-                .hint("mend that line; the AWS CLI rejects it too")
-        })
-}
-
-/// Expands `$NAME`, `${NAME}` and `~`, as the AWS CLI does in the names of its two files.
-fn expand(path: PathBuf, environment: &Environment) -> PathBuf {
-    let Some((head, tail)) = path.to_str().and_then(|path| path.split_once('$')) else {
-        return environment.expand_home(&path);
-    };
-    let expanded = tail.split('$').map(|part| {
-        let bare = || {
-            part.split_at(
-                part.find(|c: char| !c.is_alphanumeric() && c != '_')
-                    .unwrap_or(part.len()),
-            )
-        };
-        let (name, rest) = part
-            .strip_prefix('{')
-            .and_then(|part| part.split_once('}'))
-            .unwrap_or_else(bare);
-        environment
-            .get(name)
-            .map_or(format!("${part}"), |value| value + rest)
-    });
-    environment.expand_home(Path::new(
-        &(head.to_owned() + &expanded.collect::<String>()),
-    ))
+/// The profile that `--profile` names, else the one that a variable names, else `default`.
+pub fn active_profile(environment: &Environment, profile_flag: Option<&str>) -> String {
+    profile_flag
+        .map(str::to_owned)
+        .or_else(|| profile_variable(environment))
+        .unwrap_or_else(|| "default".to_owned())
 }
 
 impl Settings {
     pub fn load(environment: &Environment, profile_flag: Option<&str>) -> Result<Self> {
-        let read = |variable, name| {
-            let named = environment
-                .even_if_empty(variable)
-                .map(|path| expand(path.into(), environment));
-            named
-                .or_else(|| Some(environment.home()?.join(".aws").join(name)))
-                .map_or(Ok(Vec::new()), |path| read_ini(&path))
-        };
-        let (config, credentials) = (
-            read("AWS_CONFIG_FILE", "config")?,
-            read("AWS_SHARED_CREDENTIALS_FILE", "credentials")?,
-        );
-        Self::new(environment, profile_flag, config, credentials)
+        let settings = Self::new(environment, profile_flag, SharedFiles::read(environment)?);
+        let is_named = profile_flag.is_some() || profile_variable(environment).is_some();
+        if is_named {
+            settings.require_profile(&settings.profile_name)?;
+        }
+        report::trace(format!("AWS profile: `{}`", settings.profile_name));
+        Ok(settings)
     }
 
-    pub fn new(
+    /// Works even if the active profile does not exist.
+    pub(super) fn profile_names_in(environment: &Environment) -> Result<Vec<String>> {
+        let settings = Self::new(environment, None, SharedFiles::read(environment)?);
+        Ok(settings.profile_names().into_iter().cloned().collect())
+    }
+
+    pub(super) fn new(
         environment: &Environment,
         profile_flag: Option<&str>,
-        config: Vec<(String, Section)>,
-        credentials: Vec<(String, Section)>,
-    ) -> Result<Self> {
-        let named = profile_flag
-            .map(str::to_owned)
-            .or_else(|| profile_variable(environment));
+        files: SharedFiles,
+    ) -> Self {
+        let profiles = files
+            .credentials
+            .into_iter()
+            .filter(|(name, _)| name != ini::INHERITED);
         let mut settings = Self {
             environment: environment.clone(),
-            profile_name: named.clone().unwrap_or_else(|| "default".to_owned()),
+            profile_name: active_profile(environment, profile_flag),
             profile_from_flag: profile_flag.is_some(),
             config_profiles: Sections::new(),
-            credentials_profiles: credentials.into_iter().collect(),
+            credentials_profiles: profiles.collect(),
             sso_sessions: Sections::new(),
             services: Sections::new(),
         };
-        for (header, section) in config {
+        for (header, section) in files.config {
             let (sections, name) = match shlex::split(&header).unwrap_or_default().as_slice() {
                 _ if header == "default" => (&mut settings.config_profiles, header),
                 [_, name] if header.starts_with("profile") => {
@@ -127,11 +96,14 @@ impl Settings {
             };
             sections.insert(name, section);
         }
-        if let Some(name) = named {
-            settings.require_profile(&name)?;
-        }
-        report::trace(format!("AWS profile: `{}`", settings.profile_name));
-        Ok(settings)
+        settings
+    }
+
+    fn profile_names(&self) -> BTreeSet<&String> {
+        self.config_profiles
+            .keys()
+            .chain(self.credentials_profiles.keys())
+            .collect()
     }
 
     /// The profile that `AWS_PROFILE` names, if keys in the environment win over it.
@@ -146,19 +118,26 @@ impl Settings {
         if self.config_profiles.contains_key(name) || self.credentials_profiles.contains_key(name) {
             return Ok(());
         }
-        let known: std::collections::BTreeSet<_> = self
-            .config_profiles
-            .keys()
-            .chain(self.credentials_profiles.keys())
-            .collect();
         let problem = if name.is_empty() {
             "AWS_PROFILE is set but empty".to_owned()
         } else {
             format!("the AWS profile `{name}` does not exist")
         };
-        Err(Code::Credentials
-            .error(problem)
-            .hint(format!("profiles there: {}", name_list(known))))
+        Err(Code::Credentials.error(problem).hint(format!(
+            "profiles there: {}",
+            name_list(self.profile_names())
+        )))
+    }
+
+    /// The active profile, its `source_profile`, and so on. A cycle is followed once.
+    pub(super) fn profile_chain(&self) -> Vec<&str> {
+        let mut profiles = Vec::new();
+        let mut next = Some(self.profile_name.as_str());
+        while let Some(profile) = next.filter(|profile| !profiles.contains(profile)) {
+            profiles.push(profile);
+            next = self.of(profile, "source_profile");
+        }
+        profiles
     }
 
     /// A key of a profile. The credentials file overrides the config file.
@@ -235,24 +214,4 @@ impl Settings {
             .map(str::to_owned)
             .or_else(|| self.in_profile("endpoint_url")))
     }
-}
-
-/// For the fuzzer: everything that is decided from the two files' text.
-#[cfg(any(test, fuzzing))]
-pub fn exercise(config: &str, credentials: &str) -> Option<String> {
-    let settings = Settings::new(
-        &Environment::empty(),
-        None,
-        ini::parse(config).ok()?,
-        ini::parse(credentials).ok()?,
-    )
-    .ok()?;
-    let _ = (
-        settings.region(),
-        settings.endpoint("sts"),
-        settings.number("max_attempts"),
-    );
-    super::source::choose(&settings)
-        .ok()
-        .map(|choice| choice.source.to_string())
 }

@@ -1,0 +1,21 @@
+//! The fuzzer's way in.
+
+use super::settings::{Settings, files::SharedFiles, ini};
+use crate::environment::Environment;
+
+/// Everything that is decided from the two files' text.
+pub fn exercise(config: &str, credentials: &str) -> Option<String> {
+    let files = SharedFiles {
+        config: ini::parse(config).ok()?,
+        credentials: ini::parse(credentials).ok()?,
+    };
+    let settings = Settings::new(&Environment::empty(), None, files);
+    let _ = (
+        settings.region(),
+        settings.endpoint("sts"),
+        settings.number("max_attempts"),
+    );
+    super::source::choose(&settings)
+        .ok()
+        .map(|choice| choice.source.to_string())
+}

@@ -1,0 +1,98 @@
+//! The places that credentials can come from.
+
+use crate::aws::arn::Arn;
+use aws_credential_types::Credentials;
+use std::{fmt, path::PathBuf};
+
+/// Has no `Debug`: the external id is half a secret.
+#[derive(Clone, Default)]
+pub struct Role {
+    pub arn: String,
+    pub session_name: Option<String>,
+    /// Whether the caller's own session name, if it has one, replaces `session_name`.
+    pub forwards_session_name: bool,
+    pub external_id: Option<String>,
+    pub duration_seconds: Option<i32>,
+    pub mfa_serial: Option<String>,
+}
+
+/// Where a person logs in to IAM Identity Center.
+pub struct SsoPortal {
+    pub profile: String,
+    /// The name of the `sso-session` section. The older kind of profile has none.
+    pub session: Option<String>,
+    pub start_url: String,
+    pub region: String,
+}
+
+pub struct SsoRole {
+    pub portal: SsoPortal,
+    pub account: String,
+    pub role: String,
+}
+
+pub enum CredentialSource {
+    Keys {
+        keys: Credentials,
+        origin: String,
+    },
+    Role {
+        role: Role,
+        source: Box<CredentialSource>,
+    },
+    WebIdentity {
+        role: Role,
+        token_file: PathBuf,
+    },
+    Sso(SsoRole),
+    Login {
+        profile: String,
+        session: String,
+    },
+    Process {
+        profile: String,
+        command: String,
+    },
+    Container,
+    Instance,
+}
+
+impl CredentialSource {
+    pub fn assuming(self, role: Role) -> Self {
+        Self::Role {
+            role,
+            source: Box::new(self),
+        }
+    }
+
+    /// The account that the credentials will be for, if the configuration alone tells.
+    pub fn account(&self) -> Option<&str> {
+        let account = match self {
+            Self::Role { role, .. } | Self::WebIdentity { role, .. } => {
+                Arn::parse(&role.arn)?.account
+            }
+            Self::Sso(sso) => &sso.account,
+            _ => return None,
+        };
+        Some(account).filter(|account| !account.is_empty())
+    }
+}
+
+impl fmt::Display for CredentialSource {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Keys { origin, .. } => write!(formatter, "keys in {origin}"),
+            Self::Role { role, source } => {
+                write!(formatter, "role {}, assumed with {source}", role.arn)
+            }
+            Self::WebIdentity { role, .. } => write!(formatter, "web identity for {}", role.arn),
+            Self::Sso(sso) => write!(formatter, "SSO of profile `{}`", sso.portal.profile),
+            Self::Login { profile, .. } => write!(formatter, "`aws login` of profile `{profile}`"),
+            Self::Process { profile, .. } => {
+                write!(formatter, "credential_process of profile `{profile}`")
+            }
+            Self::Container => write!(formatter, "container credentials"),
+            Self::Instance => write!(formatter, "instance metadata"),
+        }
+    }
+}

@@ -1,0 +1,266 @@
+//! Makes a new login with OAuth's device flow (RFC 8628): the person approves it in any browser,
+//! on any machine, while we ask AWS every few seconds whether they have.
+
+use super::login::{self, SsoLogin};
+use crate::{
+    aws::{
+        api::{Action, Api, CallError, Service},
+        cache::{self, Cache},
+        login_file,
+        options::Options,
+        settings::Settings,
+        source::{self, SsoPortal},
+    },
+    environment::Environment,
+    error::{Code, Error, Result},
+    net,
+    text::{flag, from_unix_seconds, timestamp},
+};
+use aws_sdk_ssooidc::Client;
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+const GRANT_TYPE: &str = "urn:ietf:params:oauth:grant-type:device_code";
+/// The RFC's interval when the server names none, and its step when the server asks for a longer one.
+const USUAL_INTERVAL: Duration = Duration::from_secs(5);
+const LONGEST_WAIT: Duration = Duration::from_secs(15 * 60);
+
+/// What the person has to do.
+pub struct Invitation {
+    pub link: String,
+    /// The browser shows this too, so that the person can tell their own request from a stranger's.
+    pub code: String,
+}
+
+pub struct LoggedIn {
+    pub start_url: String,
+    pub expires_at: String,
+    pub is_refreshable: bool,
+}
+
+/// Logs in for a profile, or for the SSO profile that its role is assumed from. A login that is
+/// already there stays until the new one is complete.
+pub fn log_in(
+    environment: &Environment,
+    profile_flag: Option<&str>,
+    invite: impl FnOnce(&Invitation),
+) -> Result<LoggedIn> {
+    let settings = Arc::new(Settings::load(environment, profile_flag)?);
+    let portal = find_portal(&settings)?;
+    let api = Api::new(settings, Options::default(), None, Arc::default());
+    let file = login::file(&api, &portal)?;
+    let service = api.service("sso_oidc", &portal.region, None)?;
+    let flow = DeviceFlow {
+        client: Client::new(&service.config),
+        service,
+        api: &api,
+        portal: &portal,
+    };
+    let login = net::block_on(async {
+        let registration = flow.register().await?;
+        let authorization = flow.authorize(&registration).await?;
+        invite(&authorization.invitation);
+        flow.await_approval(registration, &authorization).await
+    })??;
+    let _lock = file.lock(&Cache::new(environment, cache::Mode::Use));
+    file.save(&login)?;
+    Ok(LoggedIn {
+        is_refreshable: portal.session.is_some() && login.refresh_token.is_some(),
+        start_url: portal.start_url,
+        expires_at: login.expires_at,
+    })
+}
+
+fn find_portal(settings: &Settings) -> Result<SsoPortal> {
+    let uses_sso = |profile: &&str| {
+        settings.of(profile, "sso_session").is_some()
+            || settings.of(profile, "sso_start_url").is_some()
+    };
+    if let Some(profile) = settings.profile_chain().into_iter().find(uses_sso) {
+        return source::sso_portal(settings, profile);
+    }
+    let profile = &settings.profile_name;
+    let error = Code::Credentials.error(format!(
+        "the AWS profile `{profile}` does not use IAM Identity Center"
+    ));
+    Err(match settings.in_profile("login_session") {
+        Some(_) => error.hint(format!(
+            "it uses a console login; run: aws login {}",
+            flag("--profile", profile)
+        )),
+        None => error.hint("choose a profile that has sso_session or sso_start_url with --profile"),
+    })
+}
+
+/// kubemoor as a client of the portal. A refresh needs it again, so it is stored with the login.
+struct Registration {
+    client_id: String,
+    client_secret: String,
+    expires_at: String,
+}
+
+struct DeviceAuthorization {
+    invitation: Invitation,
+    device_code: String,
+    interval: Duration,
+    deadline: Instant,
+}
+
+struct DeviceFlow<'a> {
+    api: &'a Api,
+    portal: &'a SsoPortal,
+    service: Service,
+    client: Client,
+}
+
+impl DeviceFlow<'_> {
+    fn action(&self, operation: &str) -> Action {
+        Action::new(
+            format!("sso-oidc:{operation}"),
+            format!("SSO of profile `{}`", self.portal.profile),
+        )
+    }
+
+    /// AWS gives a refresh token only if some scope is asked for.
+    fn scopes(&self) -> Option<Vec<String>> {
+        let session = self
+            .api
+            .settings
+            .sso_sessions
+            .get(self.portal.session.as_ref()?)?;
+        let scopes = session
+            .get("sso_registration_scopes")?
+            .split(',')
+            .map(str::trim);
+        let scopes: Vec<String> = scopes
+            .filter(|scope| !scope.is_empty())
+            .map(str::to_owned)
+            .collect();
+        (!scopes.is_empty()).then_some(scopes)
+    }
+
+    async fn register(&self) -> Result<Registration> {
+        let action = self.action("RegisterClient");
+        let request = self
+            .client
+            .register_client()
+            .client_name("kubemoor")
+            .client_type("public")
+            .set_scopes(self.scopes());
+        let reply = self
+            .service
+            .call(&action, || request.clone().send())
+            .await
+            .map_err(CallError::into_error)?;
+        let registration = reply.require(&action, |output| {
+            let expiry = from_unix_seconds(output.client_secret_expires_at.try_into().ok()?);
+            Some(Registration {
+                client_id: output.client_id?,
+                client_secret: output.client_secret?,
+                expires_at: timestamp(expiry),
+            })
+        })?;
+        self.api.secrets.add(&registration.client_secret);
+        Ok(registration)
+    }
+
+    async fn authorize(&self, registration: &Registration) -> Result<DeviceAuthorization> {
+        let action = self.action("StartDeviceAuthorization");
+        let request = self
+            .client
+            .start_device_authorization()
+            .client_id(&registration.client_id)
+            .client_secret(&registration.client_secret)
+            .start_url(&self.portal.start_url);
+        let reply = self.service.call(&action, || request.clone().send()).await;
+        let reply = reply.map_err(|failed| match &*failed.aws_code {
+            "InvalidRequest" => Code::Credentials
+                .error(format!(
+                    "IAM Identity Center in {} refuses the start URL of profile `{}`",
+                    self.portal.region, self.portal.profile
+                ))
+                .hint("check sso_start_url, and that sso_region is the region of that portal")
+                .quoting(failed.error.quote),
+            _ => failed.error,
+        })?;
+        let positive = |seconds: i32| {
+            Some(Duration::from_secs(seconds.try_into().ok()?)).filter(|time| !time.is_zero())
+        };
+        let authorization = reply.require(&action, |output| {
+            Some(DeviceAuthorization {
+                invitation: Invitation {
+                    link: output
+                        .verification_uri_complete
+                        .or(output.verification_uri)?,
+                    code: output.user_code?,
+                },
+                device_code: output.device_code?,
+                interval: positive(output.interval).unwrap_or(USUAL_INTERVAL),
+                deadline: Instant::now() + positive(output.expires_in)?.min(LONGEST_WAIT),
+            })
+        })?;
+        self.api.secrets.add(&authorization.device_code);
+        Ok(authorization)
+    }
+
+    async fn await_approval(
+        &self,
+        registration: Registration,
+        authorization: &DeviceAuthorization,
+    ) -> Result<SsoLogin> {
+        let action = self.action("CreateToken");
+        let request = self
+            .client
+            .create_token()
+            .grant_type(GRANT_TYPE)
+            .client_id(&registration.client_id)
+            .client_secret(&registration.client_secret)
+            .device_code(&authorization.device_code);
+        let mut interval = authorization.interval;
+        let reply = loop {
+            let failed = match self.service.call(&action, || request.clone().send()).await {
+                Ok(reply) => break reply,
+                Err(failed) => failed,
+            };
+            match &*failed.aws_code {
+                "AuthorizationPending" => {}
+                "SlowDown" => interval += USUAL_INTERVAL,
+                "ExpiredToken" => {
+                    return Err(self.not_approved(Code::Login, "was not approved in time"));
+                }
+                "AccessDenied" => return Err(self.not_approved(Code::Denied, "was denied")),
+                _ => return Err(failed.error),
+            }
+            if Instant::now() + interval > authorization.deadline {
+                return Err(self.not_approved(Code::Login, "was not approved in time"));
+            }
+            tokio::time::sleep(interval).await;
+        };
+        let origin = [
+            ("startUrl", &self.portal.start_url),
+            ("region", &self.portal.region),
+        ];
+        reply.require(&action, |output| {
+            Some(SsoLogin {
+                access_token: output.access_token?,
+                expires_at: login_file::time_after(output.expires_in),
+                refresh_token: output.refresh_token,
+                client_id: Some(registration.client_id),
+                client_secret: Some(registration.client_secret),
+                registration_expires_at: Some(registration.expires_at),
+                other: origin
+                    .into_iter()
+                    .map(|(key, value)| (key.to_owned(), value.as_str().into()))
+                    .collect(),
+            })
+        })
+    }
+
+    fn not_approved(&self, code: Code, what_happened: &str) -> Error {
+        let profile = flag("--profile", &self.portal.profile);
+        code.error(format!("the login {what_happened}"))
+            .hint(format!("to try again, run: kubemoor login {profile}"))
+    }
+}

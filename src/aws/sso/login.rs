@@ -1,0 +1,147 @@
+//! A stored login: reading it, and refreshing it when it is due.
+
+use crate::{
+    aws::{
+        api::{Action, Api},
+        cache::Cache,
+        login_file::{self, LoginFile, REFRESH_WINDOW},
+        region,
+        settings::files,
+        source::SsoPortal,
+    },
+    error::{Code, Error, Result},
+    net, report,
+    text::flag,
+};
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+use sha1::{Digest, Sha1};
+use std::time::Duration;
+
+/// The AWS CLI's format. Has no `Debug`. Fields that we do not know are written back as they were.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct SsoLogin {
+    pub access_token: String,
+    pub expires_at: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub refresh_token: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub client_id: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub client_secret: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub registration_expires_at: Option<String>,
+    #[serde(flatten)]
+    pub other: Map<String, Value>,
+}
+
+impl SsoLogin {
+    fn is_valid(&self) -> bool {
+        login_file::lasts(&self.expires_at, Duration::ZERO)
+    }
+
+    /// As in the AWS CLI, only the login of an `sso-session` is ever refreshed.
+    fn needs_refresh(&self, portal: &SsoPortal) -> bool {
+        let registration = self.registration_expires_at.as_deref().unwrap_or_default();
+        let can_refresh = portal.session.is_some()
+            && self.refresh_token.is_some()
+            && self.client_id.is_some()
+            && self.client_secret.is_some()
+            && login_file::lasts(registration, Duration::ZERO);
+        can_refresh && !login_file::lasts(&self.expires_at, REFRESH_WINDOW)
+    }
+}
+
+pub fn file(api: &Api, portal: &SsoPortal) -> Result<LoginFile> {
+    if !region::is_name(&portal.region) {
+        return Err(Code::Credentials.error(format!(
+            "sso_region of profile `{}` is not a region's name",
+            portal.profile
+        )));
+    }
+    let directory =
+        files::in_aws_directory(&api.settings.environment, "sso/cache").ok_or_else(|| {
+            Code::Login
+                .error("there is no home directory, where SSO logins are kept")
+                .hint("set HOME")
+        })?;
+    let name = hex::encode(Sha1::digest(
+        portal.session.as_ref().unwrap_or(&portal.start_url),
+    ));
+    Ok(LoginFile::new(&directory, &name, name.clone()))
+}
+
+pub fn expired(portal: &SsoPortal) -> Error {
+    let profile = flag("--profile", &portal.profile);
+    Code::Login
+        .error(format!(
+            "the SSO login of profile `{}` has expired, or was never made",
+            portal.profile
+        ))
+        .hint(format!("run: kubemoor login {profile}"))
+        .hint(format!("or run: aws sso login {profile}"))
+}
+
+/// Never starts a new login: a plugin must not open a browser behind its client's back.
+pub fn access_token(api: &Api, cache: &Cache, portal: &SsoPortal) -> Result<String> {
+    let file = file(api, portal)?;
+    let is_ready = |login: &SsoLogin| login.is_valid() && !login.needs_refresh(portal);
+    let login = match file.read().filter(is_ready) {
+        Some(login) => login,
+        None => {
+            let _lock = file.lock(cache);
+            renew(api, portal, &file)?
+        }
+    };
+    api.secrets.add(&login.access_token);
+    Ok(login.access_token)
+}
+
+fn renew(api: &Api, portal: &SsoPortal, file: &LoginFile) -> Result<SsoLogin> {
+    let mut login: SsoLogin = file.read().ok_or_else(|| expired(portal))?;
+    if login.needs_refresh(portal) {
+        report::trace("refreshing the SSO login");
+        match refresh(api, portal, &mut login) {
+            Ok(()) => file.save_refreshed(&login),
+            Err(error) if login.is_valid() => report::trace(error.message),
+            Err(error) => return Err(error),
+        }
+    }
+    if login.is_valid() {
+        Ok(login)
+    } else {
+        Err(expired(portal))
+    }
+}
+
+fn refresh(api: &Api, portal: &SsoPortal, login: &mut SsoLogin) -> Result<()> {
+    for secret in [&login.refresh_token, &login.client_secret]
+        .into_iter()
+        .flatten()
+    {
+        api.secrets.add(secret);
+    }
+    let service = api.service("sso_oidc", &portal.region, None)?;
+    let request = aws_sdk_ssooidc::Client::new(&service.config)
+        .create_token()
+        .grant_type("refresh_token")
+        .set_client_id(login.client_id.clone())
+        .set_client_secret(login.client_secret.clone())
+        .set_refresh_token(login.refresh_token.clone());
+    let action = Action::new(
+        "refreshing the SSO login",
+        format!("SSO of profile `{}`", portal.profile),
+    );
+    let reply = net::block_on(service.call(&action, || request.clone().send()))?;
+    let reply = reply.map_err(|failed| match failed.status {
+        Some(400 | 401 | 403) => expired(portal).quoting(failed.error.quote),
+        _ => failed.error,
+    })?;
+    reply.require(&action, |output| {
+        login.access_token = output.access_token?;
+        login.expires_at = login_file::time_after(output.expires_in);
+        login.refresh_token = output.refresh_token.or(login.refresh_token.take());
+        Some(())
+    })
+}
