@@ -27,7 +27,11 @@ use std::{
 
 pub fn run(args: &Explain, environment: &Environment) -> Result<u8> {
     let plan = read(args, environment)?;
-    let form = if plan.is_stream { "stream" } else { "plan" };
+    let form = if plan.form == plan::Form::Stream {
+        "stream"
+    } else {
+        "plan"
+    };
     report::trace(format!(
         "read a {form} of {} changes, which {}",
         plan.changes.len(),
@@ -79,7 +83,7 @@ fn read(args: &Explain, environment: &Environment) -> Result<Plan> {
     {
         show_saved(source, args, environment)
     } else {
-        Plan::read(source)
+        Plan::read_any(source)
     }
 }
 
@@ -150,7 +154,10 @@ fn as_text(findings: &[Finding], code: u8) -> String {
             printable(&finding.statement())
         );
         for cure in &finding.cures {
-            text += &format!("  cure: {}\n", printable(cure).replace('\n', "\n        "));
+            text += &format!(
+                "  cure: {}\n",
+                printable(&cure.to_string()).replace('\n', "\n        ")
+            );
         }
     }
     if code == 0 {
@@ -166,11 +173,11 @@ fn as_json(finding: &Finding) -> serde_json::Value {
     json!({
         "kind": finding.kind,
         "severity": if finding.code.is_some() { "problem" } else { "warning" },
-        "message": finding.message,
+        "message": finding.message(),
         "provider": finding.provider,
         "resource": finding.resource,
         "attributes": finding.attributes,
         "inferred": finding.inferred,
-        "cures": finding.cures,
+        "cures": finding.cures.iter().map(ToString::to_string).collect::<Vec<_>>(),
     })
 }

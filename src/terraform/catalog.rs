@@ -27,10 +27,37 @@ pub fn is_cluster(kind: &str) -> bool {
     CLOUDS.iter().any(|types| types.contains(&kind))
 }
 
-/// From a provider's source address, or from a resource's type.
-pub fn cluster_provider(name: &str) -> Option<&'static str> {
+/// Its token lasts fifteen minutes, and is stored in the plan.
+pub const EKS_TOKEN: &str = "aws_eks_cluster_auth";
+
+pub fn is_eks_cluster(kind: &str) -> bool {
+    CLOUDS[0].contains(&kind)
+}
+
+/// `kubernetes`, `helm` or `kubectl`.
+pub type ProviderKind = &'static str;
+
+/// The provider that talks to a cluster, from its source address or from a resource's type.
+pub fn cluster_provider(name: &str) -> Option<ProviderKind> {
     let name = name.rsplit('/').next()?.split('_').next()?;
     ["kubernetes", "helm", "kubectl"]
         .into_iter()
         .find(|known| *known == name)
+}
+
+/// Data sources of those providers that only read or render files.
+pub fn needs_no_cluster(kind: &str) -> bool {
+    [
+        "helm_template",
+        "kubectl_file_documents",
+        "kubectl_filename_list",
+        "kubectl_kustomize_documents",
+        "kubectl_path_documents",
+    ]
+    .contains(&kind)
+}
+
+/// Resources that write the file in their `filename`.
+pub fn writes_a_file(kind: &str) -> bool {
+    ["local_file", "local_sensitive_file"].contains(&kind)
 }

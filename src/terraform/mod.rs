@@ -7,6 +7,13 @@ pub mod hcl;
 pub mod invocation;
 mod module;
 pub mod plan;
+mod providers;
 mod rules;
 
-pub use rules::{Consent, Destination, Fallback, explain, guard};
+pub use catalog::is_cluster;
+pub use finding::refusal;
+pub use module::{Place, ProviderId};
+pub use rules::{
+    Consent, DeferredRead, Destination, Fallback, Fate, Hostless, Loss, explain, guard, hostless,
+    hosts_wanted, losses,
+};

@@ -1,5 +1,10 @@
-//! Provider blocks, and where their values come from.
+//! A configuration's provider blocks and references, from a plan or from the HCL.
 
-pub mod providers;
-pub mod references;
-pub mod servers;
+mod from_plan;
+mod model;
+mod references;
+mod term;
+
+pub use model::{DependsOn, Outline, ProviderId, ProviderOutline};
+pub use references::{Origin, is_named_like_host};
+pub use term::{Place, Term};

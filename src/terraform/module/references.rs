@@ -1,19 +1,19 @@
-//! Follows an expression's references through module outputs and variables to resources.
+//! Follows an expression's references through locals, module outputs and variables to resources.
 
-use crate::terraform::{
-    address::{covers, kind_of, module_path, prefix, segments, without_key},
-    catalog::is_cluster,
-    plan::{
-        Change, Plan,
-        configuration::{Declaration, Module, ModuleCall},
-    },
+use super::{
+    model::{ModuleScope, Outline},
+    term::Term,
 };
-use std::collections::{HashMap, HashSet};
+use crate::terraform::{
+    address::{kind_of, module_address, module_path, segments, within, without_key, without_keys},
+    catalog::is_cluster,
+};
+use std::collections::HashSet;
 
 const STEP_LIMIT: usize = 10_000;
 
 /// Where a value comes from.
-#[derive(PartialEq)]
+#[derive(Clone, PartialEq)]
 pub enum Origin {
     /// With as many instance keys as the references spell out.
     Resource {
@@ -22,127 +22,81 @@ pub enum Origin {
     },
     /// A root variable: always known at plan time.
     Variable(String),
-    /// The plan's JSON does not say what a local holds.
-    Local(String),
+    /// A local, or a module's output, whose HCL is not at hand.
+    Hidden,
 }
 
 impl Origin {
+    pub fn address(&self) -> Option<&str> {
+        match self {
+            Self::Resource { address, .. } => Some(address),
+            Self::Variable(_) | Self::Hidden => None,
+        }
+    }
+
     pub fn is_cluster(&self) -> bool {
-        matches!(self, Self::Resource { address, .. } if is_cluster(kind_of(address)))
+        self.address()
+            .is_some_and(|address| is_cluster(kind_of(address)))
     }
 }
 
-impl Plan {
-    /// The module calls along a path.
-    pub fn calls(&self, path: &[&str]) -> Vec<&ModuleCall> {
-        let mut module = &self.configuration.root_module;
-        let call = |name: &&str| {
-            module
-                .module_calls
-                .get(without_key(name))
-                .inspect(|call| module = &call.module)
-        };
-        path.iter().map_while(call).collect()
-    }
+pub fn is_named_like_host(name: &str) -> bool {
+    [
+        "endpoint",
+        "host",
+        "fqdn",
+        "kube_config",
+        "kube_admin_config",
+        "kubeconfig",
+        "server",
+        "url",
+    ]
+    .iter()
+    .any(|word| name.contains(word))
+}
 
-    /// Every declared resource, by its address without instance keys.
-    pub fn declarations(&self) -> HashMap<String, &Declaration> {
-        let (mut found, mut modules): (_, Vec<(String, &Module)>) = (
-            HashMap::new(),
-            vec![(String::new(), &self.configuration.root_module)],
-        );
-        while let Some((prefix, module)) = modules.pop() {
-            found.extend(
-                module
-                    .resources
-                    .iter()
-                    .map(|resource| (format!("{prefix}{}", resource.address), resource)),
-            );
-            modules.extend(
-                module
-                    .module_calls
-                    .iter()
-                    .map(|(name, call)| (format!("{prefix}module.{name}."), &call.module)),
-            );
-        }
-        found
-    }
+/// An expression that is still to be followed.
+struct Lead<'a> {
+    /// The module calls that lead to it.
+    path: Vec<&'a str>,
+    expression: &'a Term,
+    /// The one field of its value that is used, as `host` in `local.cluster.host`.
+    field: Option<&'a str>,
+    /// It is an output that was picked for its name.
+    is_guess: bool,
+}
 
-    /// Of a reference to a whole module, as in a splat, only the `likely` outputs are followed,
-    /// and if one of those leads to a cluster, the others count for nothing.
+impl Outline {
+    /// Of a reference to a whole module, only the outputs with a `likely` name are followed. If one
+    /// of those leads to a cluster, the others count for nothing.
     pub fn origins<'a>(
         &'a self,
         module: &'a str,
-        references: &'a [String],
+        expression: &'a Term,
         likely: fn(&str) -> bool,
     ) -> Vec<Origin> {
-        let (mut certain, mut guessed, mut seen) = (Vec::new(), Vec::new(), HashSet::new());
-        let mut pending = vec![(module_path(module), references, false)];
-        while let Some((path, references, is_guess)) =
-            pending.pop().filter(|_| seen.len() < STEP_LIMIT)
-        {
-            let (origins, mut previous) = (if is_guess { &mut guessed } else { &mut certain }, "");
-            for reference in references {
-                // Terraform lists each reference, and then every prefix of it.
-                let is_prefix = previous
-                    .strip_prefix(reference.as_str())
-                    .is_some_and(|rest| rest.starts_with(['.', '[']));
-                previous = reference;
-                if is_prefix || !seen.insert((path.clone(), reference)) {
-                    continue;
-                }
-                let resource = |parts: &[&str], rest: &[&str]| Origin::Resource {
-                    address: prefix(&path) + &parts.join("."),
-                    attribute: rest
-                        .first()
-                        .map(|attribute| without_key(attribute).to_owned()),
-                };
-                match segments(reference).as_slice() {
-                    ["var", name, ..] => {
-                        match path.split_last() {
-                            None => {
-                                origins.push(Origin::Variable(reference["var.".len()..].to_owned()))
-                            }
-                            Some((_, outer)) => {
-                                let given = self.calls(&path).get(outer.len()).and_then(|call| {
-                                    call.expressions.get(without_key(name))?.object()
-                                });
-                                pending.extend(given.map(|given| {
-                                    (outer.to_vec(), &given.references[..], is_guess)
-                                }));
-                            }
-                        }
-                    }
-                    ["module", name, output @ ..] => {
-                        let (inner, is_guess) =
-                            ([&path[..], &[name]].concat(), is_guess || output.is_empty());
-                        let outputs = self
-                            .calls(&inner)
-                            .get(path.len())
-                            .map(|call| &call.module.outputs)
-                            .into_iter()
-                            .flatten();
-                        let chosen = outputs.filter(|(name, _)| {
-                            output
-                                .first()
-                                .map_or(likely(name), |wanted| without_key(wanted) == *name)
-                        });
-                        pending.extend(chosen.filter_map(|(_, output)| {
-                            Some((
-                                inner.clone(),
-                                &output.expression.object()?.references[..],
-                                is_guess,
-                            ))
-                        }));
-                    }
-                    ["local", ..] => origins.push(Origin::Local(prefix(&path) + reference)),
-                    [
-                        "path" | "terraform" | "tofu" | "each" | "count" | "ephemeral",
-                        ..,
-                    ] => {}
-                    parts @ ["data", _, _, ..] => origins.push(resource(&parts[..3], &parts[3..])),
-                    parts @ [_, _, ..] => origins.push(resource(&parts[..2], &parts[2..])),
-                    _ => {}
+        let mut certain = Vec::new();
+        let mut guessed = Vec::new();
+        let mut seen = HashSet::new();
+        let mut pending = vec![Lead {
+            path: module_path(module),
+            expression,
+            field: None,
+            is_guess: false,
+        }];
+        while let Some(mut lead) = pending.pop().filter(|_| seen.len() < STEP_LIMIT) {
+            if let Some(field) = lead.field.and_then(|name| lead.expression.fields.get(name)) {
+                lead.expression = field;
+                lead.field = None;
+            }
+            for reference in &lead.expression.references {
+                if seen.insert((lead.path.clone(), reference, lead.field)) {
+                    let origins = if lead.is_guess {
+                        &mut guessed
+                    } else {
+                        &mut certain
+                    };
+                    origins.extend(self.follow(&lead, reference, likely, &mut pending));
                 }
             }
         }
@@ -152,14 +106,98 @@ impl Plan {
         certain.into_iter().chain(guessed).collect()
     }
 
-    pub fn changes_of<'a>(&'a self, address: &str) -> Vec<&'a Change> {
-        let name = segments(address)
-            .last()
-            .map_or("", |name| without_key(name))
-            .to_owned();
-        self.changes
-            .iter()
-            .filter(|change| change.address.contains(&name) && covers(address, &change.address))
-            .collect()
+    /// Takes one step: gives the origin that a reference names, or adds what it stands for to `pending`.
+    fn follow<'a>(
+        &'a self,
+        lead: &Lead<'a>,
+        reference: &'a str,
+        likely: fn(&str) -> bool,
+        pending: &mut Vec<Lead<'a>>,
+    ) -> Option<Origin> {
+        let path = &lead.path[..];
+        let field_in = |rest: &[&'a str]| rest.first().map(|name| without_key(name)).or(lead.field);
+        let mut go_to = |path: &[&'a str], expression, field, is_guess: bool| {
+            pending.push(Lead {
+                path: path.to_vec(),
+                expression,
+                field,
+                is_guess: lead.is_guess || is_guess,
+            });
+        };
+        let resource = |name: &[&str], rest: &[&str]| Origin::Resource {
+            address: within(&module_address(path), &name.join(".")),
+            attribute: rest
+                .first()
+                .map(|attribute| without_key(attribute).to_owned()),
+        };
+        match segments(reference).as_slice() {
+            ["var", name, rest @ ..] => {
+                let Some((_, outer)) = path.split_last() else {
+                    return Some(Origin::Variable(reference["var.".len()..].to_owned()));
+                };
+                let given = self.scope(path)?.arguments.get(without_key(name))?;
+                go_to(outer, given, field_in(rest), false);
+                None
+            }
+            ["local", name, rest @ ..] => {
+                let Some(local) = self
+                    .scope(path)
+                    .and_then(|scope| scope.locals.get(without_key(name)))
+                else {
+                    return Some(Origin::Hidden);
+                };
+                go_to(path, local, field_in(rest), false);
+                None
+            }
+            ["module", name, rest @ ..] => {
+                let inner = [path, &[name]].concat();
+                let Some(scope) = self.scope(&inner).filter(|scope| !scope.outputs.is_empty())
+                else {
+                    return Some(Origin::Hidden);
+                };
+                if let Some(output) = field_in(rest).and_then(|name| scope.outputs.get(name)) {
+                    go_to(
+                        &inner,
+                        output,
+                        rest.get(1).map(|name| without_key(name)),
+                        false,
+                    );
+                    return None;
+                }
+                for (_, output) in scope.outputs.iter().filter(|(name, _)| likely(name)) {
+                    go_to(&inner, output, None, true);
+                }
+                None
+            }
+            [
+                "path" | "terraform" | "tofu" | "each" | "count" | "self" | "ephemeral",
+                ..,
+            ] => None,
+            parts @ ["data", _, _, ..] => Some(resource(&parts[..3], &parts[3..])),
+            parts @ [_, _, ..] => Some(resource(&parts[..2], &parts[2..])),
+            _ => None,
+        }
+    }
+
+    fn scope(&self, path: &[&str]) -> Option<&ModuleScope> {
+        self.modules.get(&without_keys(&module_address(path)))
+    }
+
+    /// The expression behind a chain of locals that only name each other.
+    pub fn behind_locals<'a>(&'a self, module: &str, mut expression: &'a Term) -> &'a Term {
+        const LONGEST_CHAIN: usize = 32;
+        let Some(scope) = self.modules.get(module) else {
+            return expression;
+        };
+        for _ in 0..LONGEST_CHAIN {
+            let name = expression
+                .plain_reference()
+                .and_then(|reference| reference.strip_prefix("local."));
+            match name.and_then(|name| scope.locals.get(name)) {
+                Some(local) => expression = local,
+                None => break,
+            }
+        }
+        expression
     }
 }

@@ -1,58 +1,100 @@
-//! The lines of the `plan -json` stream.
+//! The lines of the `plan -json` and `apply -json` streams.
 
+use super::{
+    change::{Action, Change, Reason},
+    model::Plan,
+};
+use crate::terraform::module::Place;
 use serde::Deserialize;
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub struct StreamChange {
-    pub resource: StreamResource,
-    pub action: String,
-    pub reason: Option<String>,
+pub struct Event {
+    #[serde(rename = "type")]
+    pub kind: String,
+    pub terraform: Option<String>,
+    pub tofu: Option<String>,
+    pub change: Option<EventSubject>,
+    pub hook: Option<EventSubject>,
+    pub diagnostic: Option<Diagnostic>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub struct StreamResource {
-    pub addr: String,
-    pub resource_type: String,
+pub struct EventSubject {
+    resource: EventResource,
+    action: String,
+    reason: Option<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct EventResource {
+    addr: String,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct Diagnostic {
-    pub severity: String,
-    pub summary: String,
-    pub detail: String,
-    pub address: String,
+    severity: String,
+    summary: String,
+    detail: String,
+    address: Option<String>,
+    range: Option<SourceRange>,
 }
 
-/// How a resource's refresh failed, judged from an error that we never repeat.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Symptom {
-    Localhost,
-    Placeholder,
-    Plugin,
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct SourceRange {
+    filename: String,
+    start: SourcePosition,
 }
 
-pub fn symptom(diagnostic: &Diagnostic) -> Option<Symptom> {
-    let says = |phrases: &[&str]| {
-        phrases
-            .iter()
-            .any(|phrase| diagnostic.summary.contains(phrase) || diagnostic.detail.contains(phrase))
-    };
-    if says(&[".kubemoor.invalid"]) {
-        Some(Symptom::Placeholder)
-    } else if says(&["getting credentials: exec"]) {
-        Some(Symptom::Plugin)
-    } else {
-        says(&[
-            "http://localhost/",
-            "127.0.0.1:80:",
-            "[::1]:80:",
-            "no client config",
-            "cluster has no server defined",
-            "no configuration has been provided",
-        ])
-        .then_some(Symptom::Localhost)
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct SourcePosition {
+    line: usize,
+}
+
+impl Plan {
+    pub(super) fn take_event(&mut self, event: Event) {
+        let subject = event.change.or(event.hook).unwrap_or_default();
+        let address = subject.resource.addr;
+        match event.kind.as_str() {
+            "version" => {
+                if event.tofu.is_some() {
+                    self.learn_command("tofu");
+                }
+                self.version = event.terraform.or(event.tofu).unwrap_or_default();
+            }
+            "planned_change" => {
+                let reason = Reason::from_code(&subject.reason.unwrap_or_default());
+                let mut change = Change::new(&address, Action::from_words(&subject.action), reason);
+                change.forgets = subject.action.contains("forget");
+                self.changes.push(change);
+            }
+            "resource_drift" if subject.action == "delete" => {
+                self.vanished.insert(address.into());
+            }
+            "refresh_start" => self.note_refresh(&address),
+            "change_summary" => self.is_whole = true,
+            "diagnostic" => {
+                if let Some(error) = event
+                    .diagnostic
+                    .filter(|diagnostic| diagnostic.severity == "error")
+                {
+                    let place = error.range.map(|range| Place {
+                        file: range.filename,
+                        line: range.start.line,
+                    });
+                    self.note_error(
+                        &format!("{} {}", error.summary, error.detail),
+                        error.address,
+                        place,
+                    );
+                }
+            }
+            _ => {}
+        }
     }
 }

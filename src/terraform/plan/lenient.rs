@@ -14,6 +14,7 @@ const SHORT_TEXT: usize = 256;
 pub enum Lenient<T> {
     Object(Box<T>),
     Text(Box<str>),
+    Null,
     #[default]
     Other,
 }
@@ -64,7 +65,7 @@ impl<'de, T: Deserialize<'de>> Visitor<'de> for AnyShape<T> {
     skip!(visit_bool: bool, visit_i64: i64, visit_u64: u64, visit_f64: f64);
 
     fn visit_unit<E: de::Error>(self) -> Result<Self::Value, E> {
-        Ok(Lenient::Other)
+        Ok(Lenient::Null)
     }
 
     fn visit_str<E: de::Error>(self, text: &str) -> Result<Self::Value, E> {

@@ -1,66 +1,143 @@
 //! A plan, cut down while it is read to what the findings need.
 
 use super::{
-    change::{Action, Change},
-    configuration::{Configuration, Variable},
-    event::Symptom,
-    state::{Existing, ProviderKind},
+    change::Change,
+    failure::{Failure, Symptom},
+    lenient::Text,
+    state::Existing,
 };
-use crate::terraform::{address::kind_of, catalog::cluster_provider};
-use std::collections::BTreeMap;
+use crate::terraform::{
+    address::{is_data, is_resource_address, kind_of},
+    catalog::{EKS_TOKEN, cluster_provider},
+    module::{Outline, Place},
+};
+use indexmap::IndexSet;
+use std::collections::{BTreeMap, HashSet};
+
+/// What a plan was read from, and so how much it can show.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Form {
+    /// `show -json`: the state and the configuration, but not the errors.
+    #[default]
+    Document,
+    /// `plan -json`: the errors, but no configuration.
+    Stream,
+    /// What Terraform prints for people. It shows about as much as a stream.
+    Log,
+    /// Only the HCL, before any plan.
+    Sources,
+}
+
+/// What a provider with no settings of its own finds around it.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Ambient {
+    #[default]
+    Nothing,
+    /// `KUBE_CONFIG_PATH`, or another variable that configures the providers.
+    Variables,
+    /// The service account of the pod that Terraform runs in.
+    Pod,
+}
 
 #[derive(Default)]
 pub struct Plan {
-    pub is_stream: bool,
+    pub form: Form,
     pub errored: bool,
-    pub(super) version: String,
+    /// Terraform 1.5's JSON does not say whether the plan failed.
+    pub hides_outcome: bool,
     pub changes: Vec<Change>,
     /// What the refresh found to be gone.
-    pub vanished: Vec<Box<str>>,
+    pub vanished: IndexSet<Box<str>>,
     pub state: Vec<Existing>,
-    pub symptoms: Vec<(String, Symptom)>,
-    pub configuration: Configuration,
-    pub variables: BTreeMap<String, Variable>,
+    pub failures: Vec<Failure>,
+    pub outline: Outline,
+    pub ambient: Ambient,
+    /// The servers that `terraform console` gave, by provider.
+    pub servers: BTreeMap<String, String>,
+    /// The providers whose `config_path` names a file that does not exist.
+    pub missing_kubeconfigs: HashSet<String>,
+    /// A stream or a log reached the summary at its end.
+    pub(super) is_whole: bool,
+    pub(super) version: String,
+    pub(super) variables: BTreeMap<String, Text>,
+    pub(super) command: Option<String>,
 }
 
 impl Plan {
+    /// How a cure spells the start of a Terraform command.
+    pub fn command(&self) -> &str {
+        self.command.as_deref().unwrap_or("terraform")
+    }
+
+    pub fn learn_command(&mut self, command: impl Into<String>) {
+        self.command = Some(command.into());
+    }
+
+    /// A root variable's value, if it is a short string. It may be sensitive.
     pub fn variable(&self, name: &str) -> Option<&str> {
-        self.variables.get(name)?.value.text()
+        self.variables.get(name)?.text()
+    }
+
+    pub fn is_variable_null(&self, name: &str) -> bool {
+        matches!(self.variables.get(name), Some(Text::Null))
+    }
+
+    fn version(&self) -> Vec<u32> {
+        self.version
+            .split('.')
+            .map_while(|part| part.parse().ok())
+            .collect()
+    }
+
+    /// Before Terraform 1.1, a deletion never says why.
+    pub fn gives_reasons(&self) -> bool {
+        let version = self.version();
+        version.is_empty() || version >= vec![1, 1]
     }
 
     /// Older versions refuse variables beside a saved plan. Newer ones compare them with the plan's,
-    /// and need again the ephemeral ones, which it leaves out.
+    /// and need again the ephemeral ones, which the plan leaves out.
     pub fn is_applied_with_variables(&self) -> bool {
-        let version: Vec<u32> = self
-            .version
-            .split('.')
-            .map_while(|part| part.parse().ok())
-            .collect();
-        version >= vec![1, 11]
-            || self
-                .configuration
-                .root_module
-                .variables
-                .keys()
-                .any(|name| !self.variables.contains_key(name))
+        let root = self.outline.modules.get("");
+        let mut declared = root.into_iter().flat_map(|root| &root.variables);
+        let has_ephemeral_variable = declared.any(|name| !self.variables.contains_key(name));
+        self.version() >= vec![1, 11] || has_ephemeral_variable
     }
 
-    /// The resources on clusters that the refresh lost, with their kind of provider.
-    pub fn lost(&self) -> impl Iterator<Item = (&str, ProviderKind)> {
-        self.vanished
+    pub fn failures_with(&self, symptom: Symptom) -> impl Iterator<Item = &Failure> {
+        self.failures
             .iter()
-            .filter_map(|address| Some((&**address, cluster_provider(kind_of(address))?)))
+            .filter(move |failure| failure.symptom == symptom)
     }
 
-    /// The helm releases that the refresh lost and that the plan creates again.
-    pub fn lost_releases(&self) -> impl Iterator<Item = &str> {
-        let vanished: std::collections::HashSet<_> = self.vanished.iter().collect();
-        let created = self
-            .changes
-            .iter()
-            .filter(|change| &*change.kind == "helm_release" && change.action == Action::Create);
-        created
-            .filter(move |change| vanished.contains(&change.address))
-            .map(|change| &*change.address)
+    /// A stream or a log shows the state only by what it refreshes.
+    pub(super) fn note_refresh(&mut self, address: &str) {
+        let provider = cluster_provider(kind_of(address)).filter(|_| !is_data(address));
+        if provider.is_some() || kind_of(address) == EKS_TOKEN {
+            self.state.push(Existing {
+                address: address.into(),
+                provider,
+                ..Existing::default()
+            });
+        }
+    }
+
+    pub(super) fn note_error(&mut self, text: &str, address: Option<String>, place: Option<Place>) {
+        self.errored = true;
+        let address = address.filter(|address| is_resource_address(address));
+        let Some(symptom) = Symptom::of(text) else {
+            return;
+        };
+        // Other providers, too, can be refused or have localhost for their default.
+        let is_on_a_cluster = address
+            .as_ref()
+            .map(|address| cluster_provider(kind_of(address)).is_some());
+        if is_on_a_cluster.unwrap_or(symptom != Symptom::Unauthorized) {
+            self.failures.push(Failure {
+                symptom,
+                address,
+                place,
+            });
+        }
     }
 }

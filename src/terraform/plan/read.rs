@@ -1,48 +1,58 @@
-//! Reads `terraform show -json` and the `plan -json` stream, without holding either whole.
+//! Reads a plan in any of its forms, without holding it whole.
 
 use super::{
     change::{Action, Change},
-    configuration::{Configuration, Variable},
-    event::{Diagnostic, StreamChange, symptom},
-    model::Plan,
-    state::{Existing, State},
+    event::{Diagnostic, Event, EventSubject},
+    lenient::Text,
+    log,
+    model::{Form, Plan},
+    state::WireState,
 };
 use crate::{
     error::{Code, Error, Result},
-    terraform::{address::is_data, catalog::cluster_provider},
+    terraform::module::Outline,
 };
 use serde::{Deserialize, de::IgnoredAny};
+use serde_json::error::Category;
 use std::{
     collections::BTreeMap,
-    io::{BufReader, Read},
+    io::{self, BufRead, BufReader, Read},
 };
 
 pub const SIZE_LIMIT: u64 = 1 << 30;
 
-/// A whole plan, or one line of a stream.
+/// A whole plan, or one line of a stream. `flatten` would say that better, but it holds all it reads.
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub struct Record {
-    pub format_version: Option<String>,
-    pub terraform_version: String,
-    pub planned_values: Option<IgnoredAny>,
-    pub resource_changes: Option<Vec<Change>>,
-    pub resource_drift: Vec<Change>,
-    pub prior_state: State,
-    pub configuration: Configuration,
-    pub variables: BTreeMap<String, Variable>,
-    pub errored: bool,
+struct Record {
+    format_version: Option<String>,
+    terraform_version: String,
+    planned_values: Option<IgnoredAny>,
+    resource_changes: Option<Vec<Change>>,
+    resource_drift: Vec<Change>,
+    prior_state: WireState,
+    configuration: Outline,
+    variables: BTreeMap<String, WireVariable>,
+    errored: Option<bool>,
 
     #[serde(rename = "type")]
-    pub event: String,
-    pub change: Option<StreamChange>,
-    pub hook: Option<StreamChange>,
-    pub diagnostic: Option<Diagnostic>,
+    event: String,
+    terraform: Option<String>,
+    tofu: Option<String>,
+    change: Option<EventSubject>,
+    hook: Option<EventSubject>,
+    diagnostic: Option<Diagnostic>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct WireVariable {
+    value: Text,
 }
 
 fn unreadable(problem: impl std::fmt::Display) -> Error {
     Code::Usage.error(format!("cannot read the plan: {problem}")).hint(
-        "give a saved plan, the output of `terraform show -json PLAN`, or that of `terraform plan -json`",
+        "give a saved plan, the output of `terraform show -json PLAN`, or the output of `terraform plan`",
     )
 }
 
@@ -54,136 +64,141 @@ pub fn too_large() -> Error {
 }
 
 impl Plan {
+    /// Reads JSON only: that of `show -json`, or a stream.
     pub fn read(source: impl Read) -> Result<Self> {
-        let mut limited = source.take(SIZE_LIMIT + 1);
-        let text = encoding_rs_io::DecodeReaderBytesBuilder::new()
-            .utf8_passthru(true)
-            .strip_bom(true)
-            .build(&mut limited);
-        let plan = Self::from_records(
-            serde_json::Deserializer::from_reader(BufReader::with_capacity(1 << 16, text))
-                .into_iter(),
-        );
-        if limited.limit() == 0 {
-            Err(too_large())
-        } else {
-            plan
-        }
+        within_limit(source, from_json)
     }
 
-    fn from_records(records: impl Iterator<Item = serde_json::Result<Record>>) -> Result<Self> {
-        let (mut plan, mut whole) = (Self::default(), false);
-        for (record, number) in records.zip(0_usize..) {
-            // serde's own message can quote a value.
-            let record = record.map_err(|error| match error.classify() {
-                serde_json::error::Category::Io => unreadable(std::io::Error::from(error)),
-                serde_json::error::Category::Eof => {
-                    unreadable(format!("it is cut off at line {}", error.line()))
-                }
-                _ => unreadable(format!(
-                    "line {}, column {} is not a plan's JSON",
-                    error.line(),
-                    error.column()
-                )),
-            })?;
-            if !record.event.is_empty() && (number == 0 || plan.is_stream) {
-                whole |= record.event == "change_summary";
-                plan.take_event(record);
-            } else if number == 0 {
-                (plan, whole) = (Self::from_document(record)?, true);
+    /// Reads JSON, or a text log.
+    pub fn read_any(source: impl Read) -> Result<Self> {
+        within_limit(source, |text| {
+            let start = text.fill_buf().map_err(unreadable)?.trim_ascii_start();
+            if start.is_empty() || start.starts_with(b"{") {
+                from_json(text)
             } else {
-                return Err(unreadable("it holds more than one JSON document"));
+                from_log(text)
             }
+        })
+    }
+}
+
+type Decoded<'a> = BufReader<&'a mut dyn Read>;
+
+fn within_limit(
+    source: impl Read,
+    read: impl FnOnce(&mut Decoded) -> Result<Plan>,
+) -> Result<Plan> {
+    let mut limited = source.take(SIZE_LIMIT + 1);
+    let mut text = encoding_rs_io::DecodeReaderBytesBuilder::new()
+        .utf8_passthru(true)
+        .strip_bom(true)
+        .build(&mut limited);
+    let plan = read(&mut BufReader::with_capacity(1 << 16, &mut text));
+    if limited.limit() == 0 {
+        Err(too_large())
+    } else {
+        plan
+    }
+}
+
+fn from_log(text: &mut Decoded) -> Result<Plan> {
+    match log::read(text).map_err(unreadable)? {
+        Some(plan) if plan.is_whole || plan.errored => Ok(plan),
+        Some(_) => Err(unreadable("the log ends before the plan does")),
+        None => Err(unreadable(
+            "line 1 is not a plan's JSON, and no line is from a plan or an apply",
+        )),
+    }
+}
+
+fn from_json(text: &mut Decoded) -> Result<Plan> {
+    // serde_json takes one byte at a time, which is quick only from a `BufReader` that it owns.
+    let mut records =
+        serde_json::Deserializer::from_reader(BufReader::new(text)).into_iter::<Record>();
+    let mut next = || records.next().transpose().map_err(not_json);
+    let second_document = || unreadable("it holds more than one JSON document");
+    let first = next()?.ok_or_else(|| unreadable("it is empty"))?;
+    if first.event.is_empty() {
+        let plan = first.into_plan()?;
+        return if next()?.is_some() {
+            Err(second_document())
+        } else {
+            Ok(plan)
+        };
+    }
+    let mut plan = Plan {
+        form: Form::Stream,
+        ..Plan::default()
+    };
+    plan.take_event(first.into_event());
+    while let Some(record) = next()? {
+        if record.event.is_empty() {
+            return Err(second_document());
         }
-        match whole || plan.errored {
-            true => Ok(plan),
-            false if plan.is_stream => Err(unreadable("the stream ends before the plan does")),
-            false => Err(unreadable("it is empty")),
+        plan.take_event(record.into_event());
+    }
+    if plan.is_whole || plan.errored {
+        Ok(plan)
+    } else {
+        Err(unreadable("the stream ends before the plan does"))
+    }
+}
+
+/// serde's own message can quote a value.
+fn not_json(error: serde_json::Error) -> Error {
+    match error.classify() {
+        Category::Io => unreadable(io::Error::from(error)),
+        Category::Eof => unreadable(format!("it is cut off at line {}", error.line())),
+        Category::Syntax | Category::Data => unreadable(format!(
+            "line {}, column {} is not a plan's JSON",
+            error.line(),
+            error.column()
+        )),
+    }
+}
+
+impl Record {
+    fn into_event(self) -> Event {
+        Event {
+            kind: self.event,
+            terraform: self.terraform,
+            tofu: self.tofu,
+            change: self.change,
+            hook: self.hook,
+            diagnostic: self.diagnostic,
         }
     }
 
-    fn from_document(record: Record) -> Result<Self> {
-        let is_plan =
-            record.planned_values.is_some() || record.resource_changes.is_some() || record.errored;
-        match record
+    fn into_plan(self) -> Result<Plan> {
+        let errored = self.errored == Some(true);
+        let is_plan = self.planned_values.is_some() || self.resource_changes.is_some() || errored;
+        let major_version = self
             .format_version
             .as_deref()
-            .and_then(|version| version.split('.').next())
-        {
+            .and_then(|version| version.split('.').next());
+        match major_version {
             Some("0" | "1") if is_plan => {}
             Some(_) if is_plan => return Err(unreadable("its format_version is newer than 1.x")),
             _ => return Err(unreadable("it is JSON, but not a plan")),
         }
-        let (mut state, mut modules) = (Vec::new(), vec![record.prior_state.values.root_module]);
-        while let Some(module) = modules.pop() {
-            state.extend(
-                module
-                    .resources
-                    .into_iter()
-                    .filter(|resource| resource.provider.is_some() || resource.server.is_some()),
-            );
-            modules.extend(module.child_modules);
-        }
-        let vanished = record
+        let vanished = self
             .resource_drift
             .into_iter()
             .filter(|drift| drift.action == Action::Delete);
-        Ok(Self {
-            errored: record.errored,
-            version: record.terraform_version,
-            changes: record.resource_changes.unwrap_or_default(),
+        Ok(Plan {
+            errored,
+            hides_outcome: self.errored.is_none(),
+            version: self.terraform_version,
+            changes: self.resource_changes.unwrap_or_default(),
             vanished: vanished.map(|drift| drift.address).collect(),
-            state,
-            configuration: record.configuration,
-            variables: record.variables,
-            ..Self::default()
+            state: self.prior_state.into_resources(),
+            outline: self.configuration,
+            variables: self
+                .variables
+                .into_iter()
+                .map(|(name, variable)| (name, variable.value))
+                .collect(),
+            ..Plan::default()
         })
-    }
-
-    fn take_event(&mut self, record: Record) {
-        self.is_stream = true;
-        match (
-            record.event.as_str(),
-            record.change.or(record.hook),
-            record.diagnostic,
-        ) {
-            ("planned_change", Some(change), _) => self.changes.push(Change {
-                action: match change.action.as_str() {
-                    "create" => Action::Create,
-                    "read" => Action::Read,
-                    "update" => Action::Update,
-                    "replace" => Action::Replace,
-                    "delete" => Action::Delete,
-                    _ => Action::Nothing,
-                },
-                address: change.resource.addr.into(),
-                kind: change.resource.resource_type.into(),
-                reason: change.reason.unwrap_or_default().into(),
-                deposed: false,
-                eks_name: None,
-                forced_by: Box::default(),
-                unknown: Box::default(),
-            }),
-            ("resource_drift", Some(drift), _) if drift.action == "delete" => {
-                self.vanished.push(drift.resource.addr.into())
-            }
-            ("refresh_start", Some(StreamChange { resource, .. }), _) => {
-                if let provider @ Some(_) =
-                    cluster_provider(&resource.resource_type).filter(|_| !is_data(&resource.addr))
-                {
-                    self.state.push(Existing {
-                        address: resource.addr.into(),
-                        provider,
-                        server: None,
-                    });
-                }
-            }
-            ("diagnostic", _, Some(diagnostic)) if diagnostic.severity == "error" => {
-                self.errored = true;
-                self.symptoms
-                    .extend(symptom(&diagnostic).map(|symptom| (diagnostic.address, symptom)));
-            }
-            _ => {}
-        }
     }
 }

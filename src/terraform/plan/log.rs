@@ -1,0 +1,344 @@
+//! The text that `plan` and `apply` print for people, as a CI system or Terragrunt passes it on.
+//!
+//! Each system puts its own prefix before a line, so no prefix is parsed. Terraform's phrases are
+//! looked for anywhere in a line, and the column of a phrase tells where the lines below it start.
+
+use super::{
+    change::{Action, Change, Reason},
+    model::{Form, Plan},
+};
+use crate::terraform::{address::is_resource_address, catalog::is_cluster, module::Place};
+use std::{
+    collections::{HashMap, HashSet},
+    io::{self, BufRead, Read},
+};
+
+/// A longer line is read as several.
+const LONGEST_LINE: u64 = 1 << 20;
+/// What tells an error's kind stands at its start.
+const LONGEST_ERROR: usize = 4096;
+
+/// The ends of the comments that head each resource in a plan.
+const HEADINGS: [(&str, Action, Reason); 8] = [
+    (" will be created", Action::Create, Reason::NotGiven),
+    (" will be read during apply", Action::Read, Reason::NotGiven),
+    (
+        " will be updated in-place",
+        Action::Update,
+        Reason::NotGiven,
+    ),
+    (" will be destroyed", Action::Delete, Reason::NotGiven),
+    (" is tainted, so", Action::Replace, Reason::Tainted),
+    (
+        " will be replaced, as requested",
+        Action::Replace,
+        Reason::Requested,
+    ),
+    (
+        " will be replaced due to changes in replace_triggered_by",
+        Action::Replace,
+        Reason::Triggered,
+    ),
+    (" must be replaced", Action::Replace, Reason::NotGiven),
+];
+
+/// The comments that can follow a heading.
+const REASONS: [(&str, Reason); 6] = [
+    ("is out of range for count)", Reason::OutOfCount),
+    ("is not in for_each map)", Reason::OutOfForEach),
+    ("# (because module.", Reason::SwitchedOff),
+    ("enabled is false)", Reason::SwitchedOff),
+    (
+        "# (config refers to values not yet known)",
+        Reason::ArgumentUnknown,
+    ),
+    ("# (because ", Reason::Other),
+];
+
+const ENDINGS: [&str; 6] = [
+    " to change, ",
+    "No changes. ",
+    "Apply complete! ",
+    "Destroy complete! ",
+    "Changes to Outputs:",
+    "This is a refresh-only plan",
+];
+const SIGNS_OF_FAILURE: [&str; 2] = ["Planning failed. ", "but then encountered a problem"];
+
+/// `None` if no line is Terraform's.
+pub fn read(text: &mut impl BufRead) -> io::Result<Option<Plan>> {
+    let mut log = Log::default();
+    log.plan.form = Form::Log;
+    let mut units: HashMap<String, Section> = HashMap::new();
+    let mut bytes = Vec::new();
+    while text
+        .by_ref()
+        .take(LONGEST_LINE)
+        .read_until(b'\n', &mut bytes)?
+        > 0
+    {
+        let line = without_colours(String::from_utf8_lossy(&bytes).trim_end());
+        let section = units.entry(terragrunt_unit(&line).to_owned()).or_default();
+        log.take_line(&line, section);
+        bytes.clear();
+    }
+    let mut unfinished: Vec<_> = units.into_iter().collect();
+    unfinished.sort_by(|(one, _), (other, _)| one.cmp(other));
+    for (_, section) in unfinished {
+        log.finish(section);
+    }
+    let is_terraforms =
+        log.has_terraforms_words || log.plan.is_whole || !log.plan.failures.is_empty();
+    Ok(is_terraforms.then_some(log.plan))
+}
+
+#[derive(Default)]
+struct Log {
+    plan: Plan,
+    has_terraforms_words: bool,
+    /// A job that plans and then applies prints each change twice.
+    seen_changes: HashSet<(Box<str>, Action)>,
+}
+
+/// What the lines so far have begun. Terragrunt mixes the lines of its units, so each has its own.
+#[derive(Default)]
+enum Section {
+    #[default]
+    Nothing,
+    Resource(Box<ResourceText>),
+    Error(ErrorText),
+}
+
+struct ResourceText {
+    change: Change,
+    /// Where the names of its top-level attributes start.
+    column: Option<usize>,
+    /// The top-level attribute that the current line belongs to.
+    attribute: String,
+}
+
+#[derive(Default)]
+struct ErrorText {
+    /// Where the word `Error` stood.
+    column: usize,
+    text: String,
+    address: Option<String>,
+    place: Option<Place>,
+}
+
+impl Log {
+    fn take_line(&mut self, line: &str, section: &mut Section) {
+        // HCP Terraform's log is a stream with a few lines of text before it.
+        if let Some(event) = line
+            .find("{\"@level\"")
+            .and_then(|at| serde_json::from_str(&line[at..]).ok())
+        {
+            self.has_terraforms_words = true;
+            return self.plan.take_event(event);
+        }
+        if let Some(next) = self.section_begun_by(line) {
+            self.finish(std::mem::replace(section, next));
+        }
+        match section {
+            Section::Nothing => {}
+            Section::Resource(resource) => resource.take_line(line),
+            Section::Error(error) => error.take_line(line),
+        }
+    }
+
+    fn section_begun_by(&mut self, line: &str) -> Option<Section> {
+        if let Some(column) = start_of_error(line) {
+            return Some(Section::Error(ErrorText {
+                column,
+                ..ErrorText::default()
+            }));
+        }
+        if line.ends_with('╵') {
+            return Some(Section::Nothing);
+        }
+        if let Some(change) = heading(line) {
+            self.has_terraforms_words = true;
+            return Some(Section::Resource(Box::new(ResourceText {
+                change,
+                column: None,
+                attribute: String::new(),
+            })));
+        }
+        let refreshed = [": Refreshing state...", ": Reading..."]
+            .into_iter()
+            .find_map(|phrase| address_before(line, phrase));
+        let gone = address_before(line, " has been deleted");
+        let applied = [": Creating...", ": Modifying...", ": Destroying..."]
+            .into_iter()
+            .find_map(|phrase| address_before(line, phrase));
+        let is_ending = ENDINGS.iter().any(|phrase| line.contains(phrase)) && !line.contains(" = ");
+        let has_failed = SIGNS_OF_FAILURE.iter().any(|phrase| line.contains(phrase));
+        if line.contains("OpenTofu ") {
+            self.plan.learn_command("tofu");
+        }
+        if let Some(address) = refreshed {
+            self.plan.note_refresh(address);
+        }
+        self.plan.vanished.extend(gone.map(Into::into));
+        self.plan.is_whole |= is_ending;
+        self.plan.errored |= has_failed;
+        let is_known = refreshed.or(gone).or(applied).is_some() || is_ending || has_failed;
+        self.has_terraforms_words |= is_known;
+        is_known.then_some(Section::Nothing)
+    }
+
+    fn finish(&mut self, section: Section) {
+        match section {
+            Section::Nothing => {}
+            Section::Resource(resource) => {
+                let change = resource.change;
+                if self
+                    .seen_changes
+                    .insert((change.address.clone(), change.action))
+                {
+                    self.plan.changes.push(change);
+                }
+            }
+            Section::Error(error) => {
+                self.has_terraforms_words |= error.place.is_some();
+                self.plan
+                    .note_error(&error.text, error.address, error.place);
+            }
+        }
+    }
+}
+
+impl ResourceText {
+    fn take_line(&mut self, line: &str) {
+        let Some(column) = self.column else {
+            if let Some((_, reason)) = REASONS.iter().find(|(phrase, _)| line.contains(phrase)) {
+                self.change.reason = *reason;
+            }
+            let keyword = [" resource \"", " data \""]
+                .into_iter()
+                .find_map(|keyword| line.find(keyword));
+            self.column = keyword.map(|at| at + " ".len() + "    ".len());
+            return;
+        };
+        let own = line.get(column..).unwrap_or_default();
+        let name = own.split(' ').next().unwrap_or_default();
+        let is_name =
+            !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+        if is_name {
+            self.attribute = name.to_owned();
+        }
+        if is_name && name == "name" && is_cluster(&self.change.kind) {
+            self.change.cluster_name = own.split('"').nth(1).map(Into::into);
+        }
+        if self.attribute.is_empty() {
+            return;
+        }
+        if line.contains("(known after apply)") && !self.change.is_unknown(Some(&self.attribute)) {
+            self.change.add_unknown(&self.attribute);
+        }
+        if line.ends_with("# forces replacement")
+            && self.change.forced_by.last() != Some(&self.attribute)
+        {
+            self.change.forced_by.push(self.attribute.clone());
+        }
+    }
+}
+
+impl ErrorText {
+    fn take_line(&mut self, line: &str) {
+        let own = line.get(self.column..).unwrap_or(line).trim();
+        if self.text.len() < LONGEST_ERROR {
+            self.text.push_str(own);
+            self.text.push(' ');
+        }
+        if let Some(address) = own
+            .strip_prefix("with ")
+            .and_then(|rest| rest.strip_suffix(','))
+        {
+            self.address.get_or_insert_with(|| address.to_owned());
+        }
+        if self.place.is_none() {
+            self.place = place(own);
+        }
+    }
+}
+
+/// From `on main.tf line 34, in resource "a" "b":`.
+fn place(text: &str) -> Option<Place> {
+    let (file, rest) = text.strip_prefix("on ")?.split_once(" line ")?;
+    let line = rest.split([',', ':']).next()?.parse().ok()?;
+    Some(Place {
+        file: file.to_owned(),
+        line,
+    })
+}
+
+/// The word also turns up inside values, which are indented or follow a name or a sign.
+fn start_of_error(line: &str) -> Option<usize> {
+    let at = line.find("Error: ")?;
+    let before = &line[..at];
+    let starts_a_word = before.is_empty() || before.ends_with([' ', '\t', ']', '=', '"']);
+    let is_inside_a_value = before.contains(" = ")
+        || before.ends_with("    ")
+        || before.contains("    - ")
+        || before.contains("    + ");
+    (starts_a_word && !is_inside_a_value).then_some(at)
+}
+
+fn heading(line: &str) -> Option<Change> {
+    let (_, comment) = line
+        .split_once(" # ")
+        .or_else(|| line.split_at_checked(2).filter(|(start, _)| *start == "# "))?;
+    let (end, action, reason) = HEADINGS
+        .iter()
+        .find_map(|(phrase, action, reason)| Some((comment.find(phrase)?, *action, *reason)))?;
+    let subject = &comment[..end];
+    let (address, deposed) = match subject.split_once(" (deposed object ") {
+        Some((address, _)) => (address, true),
+        None => (subject, false),
+    };
+    let mut change = is_resource_address(address).then(|| Change::new(address, action, reason))?;
+    change.deposed = deposed;
+    Some(change)
+}
+
+/// The address that ends where the phrase starts. Its keys may hold spaces.
+fn address_before<'a>(line: &'a str, phrase: &str) -> Option<&'a str> {
+    let before = &line[..line.find(phrase)?];
+    let mut is_quoted = false;
+    let mut start = 0;
+    for (at, character) in before.char_indices().rev() {
+        if character == '"' && !before[..at].ends_with('\\') {
+            is_quoted = !is_quoted;
+        } else if character.is_whitespace() && !is_quoted {
+            start = at + character.len_utf8();
+            break;
+        }
+    }
+    Some(&before[start..]).filter(|word| is_resource_address(word))
+}
+
+/// The name in `[unit] terraform: `. Other lines share the empty name.
+fn terragrunt_unit(line: &str) -> &str {
+    let end = ["] terraform:", "] tofu:"]
+        .into_iter()
+        .find_map(|mark| line.find(mark));
+    end.and_then(|end| line[..end].rsplit('[').next())
+        .unwrap_or_default()
+}
+
+/// Drops the escape sequences that colour text, also where a download has spelled the escape `^[`.
+fn without_colours(line: &str) -> String {
+    let line = line.replace("^[[", "\x1b[");
+    let mut pieces = line.split("\x1b[");
+    let mut plain = pieces.next().unwrap_or_default().to_owned();
+    for piece in pieces {
+        let mut rest = piece
+            .trim_start_matches(|c: char| c.is_ascii_digit() || c == ';' || c == '?')
+            .chars();
+        rest.next();
+        plain.push_str(rest.as_str());
+    }
+    plain.truncate(plain.trim_end().len());
+    plain
+}

@@ -1,0 +1,91 @@
+//! Finds the instances that an address names without a search through the whole plan.
+
+use crate::terraform::{
+    address::{covers, without_keys},
+    catalog::is_cluster,
+    plan::{Change, Existing, Plan},
+};
+use std::collections::HashMap;
+
+pub struct Index<'a> {
+    pub changes: Instances<'a, Change>,
+    /// The clusters in the state, their data sources and those of their tokens.
+    pub clusters: Instances<'a, Existing>,
+    /// The changes to resources and data sources of the clusters' types.
+    pub cluster_changes: Vec<&'a Change>,
+}
+
+pub struct Instances<'a, T> {
+    items: Vec<&'a T>,
+    address_of: fn(&T) -> &str,
+    by_instance: HashMap<&'a str, Vec<&'a T>>,
+    by_block: HashMap<String, Vec<&'a T>>,
+}
+
+impl<'a> Index<'a> {
+    pub fn new(plan: &'a Plan) -> Self {
+        let clusters = plan
+            .state
+            .iter()
+            .filter(|existing| existing.provider.is_none());
+        Self {
+            changes: Instances::new(&plan.changes, |change| &change.address),
+            clusters: Instances::new(clusters, |existing| &existing.address),
+            cluster_changes: plan
+                .changes
+                .iter()
+                .filter(|change| is_cluster(&change.kind))
+                .collect(),
+        }
+    }
+}
+
+impl<'a, T> Instances<'a, T> {
+    fn new(items: impl IntoIterator<Item = &'a T>, address_of: fn(&T) -> &str) -> Self {
+        let mut index = Self {
+            items: Vec::new(),
+            address_of,
+            by_instance: HashMap::new(),
+            by_block: HashMap::new(),
+        };
+        for item in items {
+            let address = address_of(item);
+            index.items.push(item);
+            index.by_instance.entry(address).or_default().push(item);
+            index
+                .by_block
+                .entry(without_keys(address))
+                .or_default()
+                .push(item);
+        }
+        index
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = &'a T> {
+        self.items.iter().copied()
+    }
+
+    pub fn has(&self, instance: &str) -> bool {
+        self.by_instance.contains_key(instance)
+    }
+
+    /// An address that leaves out instance keys names every instance.
+    pub fn named(&self, address: &str) -> Vec<&'a T> {
+        let block = without_keys(address);
+        if let Some(exact) = self.by_instance.get(address).filter(|_| block != address) {
+            return exact.clone();
+        }
+        let instances = self.by_block.get(&block).into_iter().flatten().copied();
+        instances
+            .filter(|item| covers(address, (self.address_of)(item)))
+            .collect()
+    }
+
+    /// The instance that an address names, if there is exactly one.
+    pub fn only(&self, address: &str) -> Option<&'a T> {
+        match self.named(address)[..] {
+            [only] => Some(only),
+            _ => None,
+        }
+    }
+}
