@@ -1,5 +1,6 @@
 //! Where a name leads.
 
+use super::platform;
 use std::{
     ffi::OsString,
     fs, io,
@@ -22,13 +23,21 @@ pub fn resolve(path: &Path) -> io::Result<PathBuf> {
 pub fn real_directory(path: &Path) -> io::Result<PathBuf> {
     let path = std::path::absolute(path)?;
     let real = path.ancestors().skip(1).find_map(|ancestor| {
-        Some(
-            fs::canonicalize(ancestor)
-                .ok()?
-                .join(path.strip_prefix(ancestor).ok()?),
-        )
+        let rest = path.strip_prefix(ancestor).ok()?;
+        Some(real_path(ancestor).ok()?.join(rest))
     });
     Ok(real.unwrap_or(path))
+}
+
+/// Resolves every component of a path that exists. Unlike [`fs::canonicalize`], it gives a path
+/// that is fit to show and to hand to other programs: on Windows, one without `\\?\`.
+pub fn real_path(path: &Path) -> io::Result<PathBuf> {
+    fs::canonicalize(path).map(platform::plain_path)
+}
+
+/// A resolved path as [`fs::canonicalize`] spells it. Stored names are made from this spelling.
+pub fn canonical_spelling(resolved: &Path) -> PathBuf {
+    platform::canonical_spelling(resolved)
 }
 
 /// A file in the same directory, named after `path`.

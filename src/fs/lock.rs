@@ -1,11 +1,10 @@
 //! Advisory locks with a deadline. The kernel releases one when its holder ends, however it ends.
 
-use super::owner;
+use super::{owner, platform};
 use std::{
     fs::{File, TryLockError},
     io,
     path::Path,
-    sync::mpsc,
     time::Duration,
 };
 
@@ -28,30 +27,25 @@ pub fn open(path: &Path) -> io::Result<File> {
 
 /// Whether the lock was free, and so is now held through `file`.
 pub fn try_acquire(file: &File) -> io::Result<bool> {
-    match file.try_lock() {
+    is_acquired(file.try_lock())
+}
+
+/// Likewise for a file with content, which other programs can still read meanwhile.
+pub fn try_acquire_content(file: &File) -> io::Result<bool> {
+    is_acquired(platform::try_lock_content(file))
+}
+
+fn is_acquired(attempt: Result<(), TryLockError>) -> io::Result<bool> {
+    match attempt {
         Ok(()) => Ok(true),
         Err(TryLockError::WouldBlock) => Ok(false),
         Err(TryLockError::Error(cause)) => Err(cause),
     }
 }
 
-/// Waits in the kernel's queue, which costs nothing however many wait. `patience` says how much
-/// longer to wait, and is asked again after that time; `None` gives up.
-pub fn acquire(file: &File, mut patience: impl FnMut() -> Option<Duration>) -> io::Result<bool> {
-    if try_acquire(file)? {
-        return Ok(true);
-    }
-    // The clone shares the lock. If we give up and close `file`, it ends with the thread.
-    let (waiter, (sender, receiver)) = (file.try_clone()?, mpsc::channel());
-    std::thread::Builder::new()
-        .stack_size(64 << 10)
-        .spawn(move || sender.send(waiter.lock()))?;
-    while let Some(time) = patience() {
-        if let Ok(result) = receiver.recv_timeout(time) {
-            return result.map(|()| true);
-        }
-    }
-    Ok(receiver.try_recv().is_ok_and(|result| result.is_ok()))
+/// `patience` says how much longer to wait, and is asked again after that time; `None` gives up.
+pub fn acquire(file: &File, patience: impl FnMut() -> Option<Duration>) -> io::Result<bool> {
+    Ok(try_acquire(file)? || platform::wait_for_lock(file, patience)?)
 }
 
 pub fn acquire_within(file: &File, time: Duration) -> io::Result<bool> {

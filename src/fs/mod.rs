@@ -1,17 +1,29 @@
 //! Files: symlinks, locks, private directories, and the platform code that they need.
+//!
+//! `unix.rs` and `windows.rs` offer the same functions, and the other files call them as `platform`.
 
-#[cfg(unix)]
-mod attributes;
+pub mod claim;
+mod kinds;
 pub mod lease;
 pub mod links;
 pub mod lock;
 pub mod owner;
 pub mod private;
+pub mod program;
+
+#[cfg(target_os = "linux")]
+mod linux;
+#[cfg_attr(unix, path = "unix.rs")]
+#[cfg_attr(windows, path = "windows.rs")]
+mod platform;
+
+pub use platform::{CAN_REPLACE_OPEN_FILES, is_held_open};
 
 use std::{
     fs::File,
     io::{self, Read},
     path::Path,
+    time::{Duration, Instant},
 };
 
 /// Reads to the end, or fails naming the limit.
@@ -35,8 +47,12 @@ pub fn read_limited(source: impl Read, limit: usize, size_hint: u64) -> io::Resu
     }
 }
 
+pub fn open(path: &Path) -> io::Result<File> {
+    patiently(|| File::open(path))
+}
+
 pub fn read(path: &Path, limit: usize) -> io::Result<Vec<u8>> {
-    let file = File::open(path)?;
+    let file = open(path)?;
     read_limited(&file, limit, file.metadata()?.len())
 }
 
@@ -68,16 +84,22 @@ pub fn sync_directory_of(path: &Path) {
     }
 }
 
-/// Renames over `to`. Windows refuses while another program has it open, so there we try again.
+/// Renames over `to`.
 pub fn rename(from: &Path, to: &Path) -> io::Result<()> {
-    #[cfg(windows)]
-    for _ in 0..100 {
-        match std::fs::rename(from, to) {
-            Err(cause) if matches!(cause.raw_os_error(), Some(5 | 32 | 33)) => {
-                std::thread::sleep(std::time::Duration::from_millis(50));
+    patiently(|| std::fs::rename(from, to))
+}
+
+/// Tries again while another program has the file open. That is in the way only on Windows, where
+/// virus scanners and indexers open every new file for a moment.
+pub fn patiently<T>(mut attempt: impl FnMut() -> io::Result<T>) -> io::Result<T> {
+    const PATIENCE: Duration = Duration::from_secs(2);
+    let began = Instant::now();
+    loop {
+        match attempt() {
+            Err(cause) if is_held_open(&cause) && began.elapsed() < PATIENCE => {
+                std::thread::sleep(Duration::from_millis(10));
             }
-            other => return other,
+            result => return result,
         }
     }
-    std::fs::rename(from, to)
 }

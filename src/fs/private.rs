@@ -1,6 +1,6 @@
 //! Files and directories that only their owner can read.
 
-use super::owner;
+use super::{kinds::Access, owner, platform};
 use std::{
     fs::{self, File, Metadata},
     io::{self, Write},
@@ -10,14 +10,14 @@ use std::{
 
 const SCRATCH_PREFIX: &str = "kubemoor-scratch-";
 
-/// Creates what is missing of `path`, each directory with mode 0700.
+/// Creates what is missing of `path`, each directory private.
 pub fn create_directories(path: &Path) -> io::Result<()> {
     let missing: Vec<_> = path
         .ancestors()
         .take_while(|path| !path.as_os_str().is_empty() && !path.is_dir())
         .collect();
     for directory in missing.into_iter().rev() {
-        match owner::create_private_directory(directory) {
+        match platform::create_private_directory(directory) {
             Ok(()) => owner::adopt(directory),
             Err(_) if directory.is_dir() => {}
             Err(cause) => return Err(cause),
@@ -26,10 +26,10 @@ pub fn create_directories(path: &Path) -> io::Result<()> {
     Ok(())
 }
 
-fn require_private(metadata: &Metadata) -> io::Result<()> {
-    if !owner::is_ours(metadata) {
+fn require_private(access: Access) -> io::Result<()> {
+    if !access.is_ours {
         Err(io::Error::other("it belongs to another user"))
-    } else if owner::others_have_access(metadata) {
+    } else if access.is_open_to_others {
         Err(io::Error::other("other users have access to it"))
     } else {
         Ok(())
@@ -39,16 +39,16 @@ fn require_private(metadata: &Metadata) -> io::Result<()> {
 /// Where a directory for [`trusted_directory`] goes. Root in another user's HOME, as under sudo or
 /// in a CI container, gets one of its own, since neither may trust the other's.
 pub fn own_directory(base: &Path, name: &str) -> PathBuf {
-    let is_guest = owner::is_root()
-        && base
-            .ancestors()
-            .find_map(|path| path.metadata().ok())
-            .is_some_and(|nearest| !owner::is_ours(&nearest));
-    base.join(if is_guest {
-        format!("{name}-root")
+    let nearest_access = || {
+        base.ancestors()
+            .find_map(|path| platform::access_to_path(path, &path.metadata().ok()?).ok())
+    };
+    let is_guest = platform::is_root() && nearest_access().is_some_and(|access| !access.is_ours);
+    if is_guest {
+        base.join(format!("{name}-root"))
     } else {
-        name.to_owned()
-    })
+        base.join(name)
+    }
 }
 
 /// Creates a directory if need be, and fails unless it is ours alone.
@@ -56,26 +56,22 @@ pub fn trusted_directory(path: &Path) -> io::Result<()> {
     let metadata = fs::symlink_metadata(path).or_else(|_| {
         create_directories(path.parent().unwrap_or(path))?;
         // It may have just been made by another process; what counts is what is there.
-        let created = owner::create_private_directory(path);
+        let created = platform::create_private_directory(path);
         fs::symlink_metadata(path).map_err(|absent| created.err().unwrap_or(absent))
     })?;
-    require_private(&metadata)
+    require_private(platform::access_to_path(path, &metadata)?)
 }
 
 /// Reads a file only if nobody else can have written or read it.
 pub fn read_trusted(path: &Path) -> io::Result<Vec<u8>> {
-    let file = owner::private_options().read(true).open(path)?;
-    let metadata = file.metadata()?;
-    require_private(&metadata)?;
-    super::read_limited(file, 16 << 20, metadata.len())
+    let file = super::patiently(|| owner::private_options().read(true).open(path))?;
+    require_private(platform::access_to_file(&file)?)?;
+    super::read_limited(&file, 16 << 20, file.metadata()?.len())
 }
 
-/// A new file, 0600 from its creation.
+/// A new file that is private from its creation.
 pub fn create(path: &Path, content: &[u8]) -> io::Result<File> {
-    let mut file = owner::private_options()
-        .write(true)
-        .create_new(true)
-        .open(path)?;
+    let mut file = platform::create_private_file(path)?;
     owner::adopt(path);
     file.write_all(content)?;
     Ok(file)
@@ -83,12 +79,9 @@ pub fn create(path: &Path, content: &[u8]) -> io::Result<File> {
 
 /// A new file with the content of `original`, past or future, that only the original's owner can read.
 pub fn create_copy(path: &Path, content: &[u8], original: &Path) -> io::Result<File> {
-    let mut file = owner::private_options()
-        .write(true)
-        .create_new(true)
-        .open(path)?;
+    let mut file = platform::create_private_file(path)?;
     match original.metadata() {
-        Ok(metadata) => owner::give_to_owner_of(&file, &metadata),
+        Ok(metadata) => platform::give_to_owner_of(&file, &metadata),
         Err(_) => owner::adopt(path),
     }
     file.write_all(content)?;
@@ -111,15 +104,31 @@ pub fn replace(path: &Path, content: &[u8], durability: Durability) -> io::Resul
     if durability == Durability::Synced {
         staged.as_file().sync_all()?;
     }
-    super::rename(staged.path(), path)
+    let closed = staged.into_temp_path();
+    super::rename(&closed, path)
 }
 
-/// A private directory that is removed on drop.
-pub fn scratch_directory() -> io::Result<tempfile::TempDir> {
-    let mut builder = tempfile::Builder::new();
-    #[cfg(unix)]
-    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
-    builder.prefix(SCRATCH_PREFIX).tempdir()
+/// A private directory that is removed on drop, with all that is in it.
+pub struct ScratchDirectory(PathBuf);
+
+impl ScratchDirectory {
+    pub fn path(&self) -> &Path {
+        &self.0
+    }
+}
+
+impl Drop for ScratchDirectory {
+    fn drop(&mut self) {
+        let _ = super::patiently(|| fs::remove_dir_all(&self.0));
+    }
+}
+
+pub fn scratch_directory() -> io::Result<ScratchDirectory> {
+    let created = tempfile::Builder::new()
+        .prefix(SCRATCH_PREFIX)
+        .disable_cleanup(true)
+        .make(platform::create_private_directory)?;
+    Ok(ScratchDirectory(created.path().to_owned()))
 }
 
 pub fn is_in_scratch_directory(file: &Path) -> bool {

@@ -1,0 +1,1 @@
+//! A claim that several processes race for. See `run/` for its use.
