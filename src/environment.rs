@@ -1,6 +1,6 @@
 //! The process's environment, read once, and the directories that follow from it.
 
-use crate::process::account;
+use crate::process::variables;
 use std::{
     ffi::{OsStr, OsString},
     path::{Path, PathBuf},
@@ -19,7 +19,11 @@ impl Environment {
         let has_home = std::env::var_os("HOME").is_some();
         Self {
             variables: std::env::vars_os().collect(),
-            account_home: if has_home { None } else { account::home() },
+            account_home: if has_home {
+                None
+            } else {
+                variables::account_home()
+            },
         }
     }
 
@@ -46,14 +50,8 @@ impl Environment {
 
     /// For the few variables where being empty means something.
     pub fn even_if_empty(&self, name: &str) -> Option<&OsStr> {
-        let named = |key: &OsStr| {
-            if cfg!(windows) {
-                key.eq_ignore_ascii_case(name)
-            } else {
-                key == name
-            }
-        };
-        let (_, value) = self.variables.iter().rev().find(|(key, _)| named(key))?;
+        let mut newest_first = self.variables.iter().rev();
+        let (_, value) = newest_first.find(|(key, _)| variables::is_same_variable(key, name))?;
         Some(value)
     }
 
@@ -91,14 +89,20 @@ impl Environment {
         paths
     }
 
+    /// Where kubectl looks for `.kube`.
     pub fn home(&self) -> Option<PathBuf> {
-        self.path("HOME")
-            .or_else(|| self.path("USERPROFILE").filter(|_| cfg!(windows)))
+        variables::kubectl_home(|name| self.path(name))
+    }
+
+    /// What `~` means, and where our own files go. Unlike kubectl's home on Windows, it does not
+    /// move when a kubeconfig appears.
+    fn user_home(&self) -> Option<PathBuf> {
+        variables::user_home(|name| self.path(name))
     }
 
     /// Where the AWS CLI looks for `.aws`. Unlike kubectl, it falls back on the passwd entry.
     pub fn aws_home(&self) -> Option<PathBuf> {
-        self.home().or_else(|| self.account_home.clone())
+        variables::aws_home(|name| self.path(name)).or_else(|| self.account_home.clone())
     }
 
     /// Expands a leading `~` in a path from the AWS configuration.
@@ -111,7 +115,7 @@ impl Environment {
 
     /// Expands a leading `~`, which arrives as it is from `--flag=~/x` and from config files.
     pub fn expand_home(&self, path: &Path) -> PathBuf {
-        match (path.strip_prefix("~"), self.home()) {
+        match (path.strip_prefix("~"), self.user_home()) {
             (Ok(rest), Some(home)) => home.join(rest),
             _ => path.to_owned(),
         }
@@ -130,7 +134,7 @@ impl Environment {
     fn own_directory(&self, variable: &str, under_home: &str) -> Option<PathBuf> {
         let base = self.path(variable).filter(|path| path.is_absolute());
         Some(
-            base.or_else(|| Some(self.home()?.join(under_home)))?
+            base.or_else(|| Some(self.user_home()?.join(under_home)))?
                 .join("kubemoor"),
         )
     }

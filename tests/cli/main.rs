@@ -26,4 +26,5 @@ mod run;
 mod secrets;
 mod shapes;
 mod signals;
+mod sturdiness;
 mod token;

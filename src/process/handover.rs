@@ -1,0 +1,1 @@
+//! Letting another program take our place. See `run/` for its use.
