@@ -25,7 +25,7 @@ pub(super) type Stream = Box<dyn Io>;
 
 #[derive(Default)]
 pub enum Trust {
-    /// The system's roots, or the bundled ones if it has none.
+    /// See [`system_roots`].
     #[default]
     System,
     Only(Vec<CertificateDer<'static>>),
@@ -73,6 +73,33 @@ fn handshake_error(cause: &io::Error) -> RequestError {
         error.trouble = Trouble::UntrustedCertificate;
     }
     error
+}
+
+/// Windows fetches a root only when its own TLS code first needs it, so a new machine lacks most.
+const STORE_FILLS_LAZILY: bool = cfg!(windows);
+
+/// The system's roots. The bundled ones are added if the system has none, or may lack some.
+fn system_roots() -> RootCertStore {
+    let mut roots = RootCertStore::empty();
+    roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
+    // Either variable replaces the system's store with a choice of the user's.
+    let is_users_choice = ["SSL_CERT_FILE", "SSL_CERT_DIR"]
+        .iter()
+        .any(|name| std::env::var_os(name).is_some());
+    let reason = if roots.is_empty() {
+        "the system has no certificates"
+    } else if STORE_FILLS_LAZILY && !is_users_choice {
+        "the system's store may be incomplete"
+    } else {
+        return roots;
+    };
+    let bundled = webpki_roots::TLS_SERVER_ROOTS;
+    roots.extend(bundled.iter().cloned());
+    crate::report::trace(format!(
+        "{reason}; trusting the {} bundled roots",
+        bundled.len()
+    ));
+    roots
 }
 
 impl Tls {
@@ -126,17 +153,13 @@ impl Tls {
 
     fn roots(&self) -> RootCertStore {
         let mut roots = RootCertStore::empty();
-        roots.add_parsable_certificates(match &self.trust {
-            Trust::System => rustls_native_certs::load_native_certs().certs,
-            Trust::Only(certificates) => certificates.clone(),
-            Trust::Anyone => Vec::new(),
-        });
-        if roots.is_empty() && !matches!(self.trust, Trust::Only(_)) {
-            roots.extend(webpki_roots::TLS_SERVER_ROOTS.iter().cloned());
-            crate::report::trace(format!(
-                "the system has no certificates; trusting the {} bundled roots",
-                roots.len()
-            ));
+        match &self.trust {
+            Trust::System => roots = system_roots(),
+            Trust::Only(certificates) => {
+                roots.add_parsable_certificates(certificates.iter().cloned());
+            }
+            // No root is asked, but the verifier cannot be built without one.
+            Trust::Anyone => roots.extend(webpki_roots::TLS_SERVER_ROOTS.iter().cloned()),
         }
         roots
     }
