@@ -2,7 +2,7 @@
 
 use crate::{
     kubeconfig::{config::Section, diff, document::Document},
-    terraform::{self, Consent, Destination, Fallback, plan::Plan},
+    terraform::{self, Consent, Destination, Fallback, hcl::Configuration, plan::Plan},
 };
 use serde_json::json;
 use std::path::Path;
@@ -48,8 +48,26 @@ pub fn kubeconfig(data: &[u8]) {
 pub fn aws_config(data: &[u8]) {
     if let Ok((text, _)) = crate::encoding::decode(data) {
         let (config, credentials) = text.split_once('\0').unwrap_or((&text, ""));
-        crate::aws::settings::exercise(config, credentials);
+        crate::aws::exercise(config, credentials);
         crate::text::parse_timestamp(config);
+    }
+}
+
+/// Reads the text in both syntaxes. What is written on one line must stay on one line.
+pub fn hcl(data: &[u8]) {
+    let Ok((text, _)) = crate::encoding::decode(data) else {
+        return;
+    };
+    for name in ["main.tf", "main.tf.json"] {
+        let configuration = Configuration::of_text(name, &text);
+        let root = configuration.root();
+        let in_providers = root.providers.iter().flat_map(|provider| {
+            provider.connection();
+            provider.body.expressions()
+        });
+        for expression in in_providers.chain(root.locals.values()) {
+            assert!(!expression.source.contains(['\n', '\r']));
+        }
     }
 }
 
@@ -83,6 +101,7 @@ fn no_input_in_the_corpus_finds_a_fault() {
     for (name, target) in [
         ("kubeconfig", kubeconfig as fn(&[u8])),
         ("aws_config", aws_config),
+        ("hcl", hcl),
         ("plan", plan),
     ] {
         let inputs = crate::fs::private::list(

@@ -43,7 +43,13 @@ fn objects(value: Expression) -> impl Iterator<Item = (Body, Position)> {
     })
 }
 
-fn unfold(name: &str, labels: Vec<String>, wanted: usize, value: Expression, into: &mut Vec<Block>) {
+fn unfold(
+    name: &str,
+    labels: Vec<String>,
+    wanted: usize,
+    value: Expression,
+    into: &mut Vec<Block>,
+) {
     for (mut body, at) in objects(value) {
         // This key holds a comment.
         body.arguments.retain(|argument| argument.name != "//");

@@ -19,7 +19,7 @@ pub struct Module {
     /// The backend's type, or `cloud`.
     pub backend: Option<String>,
     /// The source addresses in `required_providers`, by local name.
-    sources: IndexMap<String, String>,
+    pub(super) sources: IndexMap<String, String>,
 }
 
 #[derive(Clone)]
@@ -197,7 +197,8 @@ impl Module {
             }
             ("output", [name]) => {
                 let value = body.get("value").cloned();
-                self.outputs.extend(value.map(|value| (name.clone(), value)));
+                self.outputs
+                    .extend(value.map(|value| (name.clone(), value)));
             }
             ("locals", []) => {
                 let locals = body.arguments.into_iter();

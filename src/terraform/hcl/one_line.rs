@@ -102,7 +102,8 @@ impl Written {
 
     fn list<'a>(&mut self, items: impl Iterator<Item = &'a Expression>) -> &mut Self {
         for (index, item) in items.enumerate() {
-            self.put(if index == 0 { "" } else { ", " }).expression(item);
+            self.put(if index == 0 { "" } else { ", " })
+                .expression(item);
         }
         self
     }
@@ -113,7 +114,11 @@ impl Written {
         }
         self.put(call.name.name.as_str()).put("(");
         self.list(call.args.iter());
-        self.put(if call.args.expand_final() { " ...)" } else { ")" })
+        self.put(if call.args.expand_final() {
+            " ...)"
+        } else {
+            ")"
+        })
     }
 
     fn traversal(&mut self, traversal: &Traversal) -> &mut Self {

@@ -78,7 +78,10 @@ impl Configuration {
                 return Some(outputs.map(|(_, value)| (inner, value)).collect());
             }
             ["each", ..] => return None,
-            ["path" | "terraform" | "tofu" | "count" | "self" | "ephemeral", ..] => {
+            [
+                "path" | "terraform" | "tofu" | "count" | "self" | "ephemeral",
+                ..,
+            ] => {
                 return Some(Vec::new());
             }
             ["data", ..] => 3,
