@@ -1,11 +1,13 @@
 //! The command line's definition. Doc comments here are the help text and the man pages.
 
+mod authenticator;
 pub mod config;
 pub mod doctor;
 mod duration;
 pub mod eks;
 pub mod explain;
 pub mod format;
+pub mod login;
 mod parse;
 pub mod run;
 pub mod source;

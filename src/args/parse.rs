@@ -1,19 +1,25 @@
 //! Parses a command line, whether our own or one found in a kubeconfig.
 
 use super::{
+    authenticator::{self, Authenticator},
     eks::{self, EksCommand, Output},
     token::TokenFormat,
     tree::{Cli, Command},
 };
 use crate::{
     aws::target::Target,
+    environment::Environment,
     error::{Code, Error, Result},
+    kubernetes::exec::INFO_VARIABLE,
 };
 use clap::{
-    CommandFactory, FromArgMatches,
+    CommandFactory, FromArgMatches, Parser,
     error::{ContextKind, ContextValue, ErrorKind},
 };
-use std::ffi::OsString;
+use std::{
+    ffi::OsString,
+    io::{self, IsTerminal},
+};
 
 pub enum Parsed {
     Command(Box<Cli>),
@@ -24,8 +30,38 @@ pub enum Parsed {
 const UNKNOWN_IN_TERRAFORM: &str = "in Terraform, an exec argument that is unknown at plan time arrives empty, or takes all \
 arguments with it: use a value known at plan time, such as var.cluster_name";
 
-/// `words` starts with the program's name.
-pub fn parse(mut words: Vec<OsString>) -> Result<Parsed> {
+/// Parses this process's own command line. `words` starts with the program's name.
+pub fn parse(words: Vec<OsString>) -> Result<Parsed> {
+    if words
+        .first()
+        .is_some_and(|program| authenticator::is_program_name(program))
+    {
+        return parse_as_authenticator(words);
+    }
+    if words.len() <= 1 && is_run_by_a_person() {
+        return Ok(Parsed::Text(Cli::command().render_help().to_string()));
+    }
+    parse_as_kubemoor(words)
+}
+
+/// Terraform starts a plugin with no arguments if they are unknown, and that has to fail.
+fn is_run_by_a_person() -> bool {
+    io::stdout().is_terminal() && Environment::read().raw(INFO_VARIABLE).is_none()
+}
+
+fn parse_as_authenticator(words: Vec<OsString>) -> Result<Parsed> {
+    refuse_empty_values(&words)?;
+    match Authenticator::try_parse_from(words) {
+        Ok(parsed) => {
+            let ours = parsed.translate(&Environment::read());
+            parse_as_kubemoor(ours.into_iter().map(OsString::from).collect())
+        }
+        Err(text) if !text.use_stderr() => Ok(Parsed::Text(text.to_string())),
+        Err(error) => Err(usage_error(error)),
+    }
+}
+
+fn parse_as_kubemoor(mut words: Vec<OsString>) -> Result<Parsed> {
     refuse_empty_values(&words)?;
     if words.len() <= 1 {
         return Err(Code::Usage
@@ -34,10 +70,12 @@ pub fn parse(mut words: Vec<OsString>) -> Result<Parsed> {
             .hint(UNKNOWN_IN_TERRAFORM));
     }
     eks::move_subcommand_first(&mut words);
-    let matches = match Cli::command().try_get_matches_from(words) {
+    let matches = match Cli::command().try_get_matches_from(&words) {
         Ok(matches) => matches,
         Err(text) if !text.use_stderr() => return Ok(Parsed::Text(text.to_string())),
-        Err(error) => return Err(usage_error(error)),
+        Err(error) => {
+            return Err(cluster_without_flag(&error, &words).unwrap_or_else(|| usage_error(error)));
+        }
     };
     let mut cli = Cli::from_arg_matches(&matches).map_err(usage_error)?;
     if let (
@@ -54,7 +92,7 @@ pub fn parse(mut words: Vec<OsString>) -> Result<Parsed> {
 
 /// The cluster and identity that an exec entry with these arguments gets its token for.
 pub fn token_target(arguments: &[String]) -> Result<Target> {
-    let parsed = parse(
+    let parsed = parse_as_kubemoor(
         ["kubemoor"]
             .into_iter()
             .chain(arguments.iter().map(String::as_str))
@@ -114,6 +152,48 @@ fn refuse_empty_values(words: &[OsString]) -> Result<()> {
     Ok(())
 }
 
+fn is_stray_word(error: &clap::Error) -> bool {
+    let Some(ContextValue::String(word)) = error.get(ContextKind::InvalidArg) else {
+        return false;
+    };
+    error.kind() == ErrorKind::UnknownArgument && !word.starts_with('-')
+}
+
+/// The error for `config add prod` and its like. It does not repeat the word, which may be a secret.
+fn cluster_without_flag(error: &clap::Error, words: &[OsString]) -> Option<Error> {
+    let names_a_cluster = |word: &OsString| {
+        let word = word.to_string_lossy();
+        ["--cluster-", "--name", "--context", "--all"]
+            .iter()
+            .any(|flag| word.starts_with(flag))
+    };
+    if !is_stray_word(error) || words.iter().any(names_a_cluster) {
+        return None;
+    }
+    let mut root = Cli::command();
+    root.build();
+    let mut command = &root;
+    for word in words.iter().skip(1) {
+        command = command.find_subcommand(word).unwrap_or(command);
+    }
+    let flag = command
+        .get_arguments()
+        .filter_map(clap::Arg::get_long)
+        .find(|flag| ["cluster-name", "name"].contains(flag))?;
+    // `run` also takes a program, so the word may be meant as that.
+    if command.get_positionals().next().is_some() {
+        return None;
+    }
+    let program = command.get_bin_name()?;
+    Some(
+        Code::Usage
+            .error(format!(
+                "a cluster's name needs the flag --{flag} before it"
+            ))
+            .hint(format!("run: {program} --{flag} NAME")),
+    )
+}
+
 fn usage_error(mut error: clap::Error) -> Error {
     if error.kind() == ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand {
         return Code::Usage
@@ -121,8 +201,7 @@ fn usage_error(mut error: clap::Error) -> Error {
             .hint(error.to_string().trim_end());
     }
     // A stray word is often the value of a mistyped flag, and so may be a secret.
-    if matches!(error.get(ContextKind::InvalidArg), Some(ContextValue::String(word)) if error.kind() == ErrorKind::UnknownArgument && !word.starts_with('-'))
-    {
+    if is_stray_word(&error) {
         error.insert(
             ContextKind::InvalidArg,
             ContextValue::String("(a word that belongs to no flag)".to_owned()),

@@ -20,8 +20,11 @@ pub enum TokenFormat {
 #[command(mut_group("cluster", |group| group.required(true)))]
 pub struct Token {
     /// What to print
-    #[arg(long, value_enum, default_value = "json")]
+    #[arg(short, long, value_enum, default_value = "json")]
     pub output: TokenFormat,
+    /// Refuse a set-up in which aws-iam-authenticator could sign as someone else
+    #[arg(long, hide = true)]
+    pub as_authenticator: bool,
     #[command(flatten)]
     pub target: TargetArgs,
     #[command(flatten)]

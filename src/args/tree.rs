@@ -1,6 +1,6 @@
 //! The commands.
 
-use super::{config, doctor, eks, explain, run, source::SourceArgs, token};
+use super::{config, doctor, eks, explain, login, run, source::SourceArgs, token};
 use clap::{Parser, Subcommand};
 use std::path::PathBuf;
 
@@ -36,6 +36,9 @@ pub enum Command {
     /// Print a token for an EKS cluster; the exec plugin
     #[command(after_help = token::EXAMPLES)]
     Token(token::Token),
+    /// Log in to IAM Identity Center (AWS SSO)
+    #[command(after_help = login::EXAMPLES)]
+    Login(login::Login),
     /// Edit a kubeconfig, locked, atomically and without loss
     #[command(subcommand)]
     Config(config::Config),
@@ -71,6 +74,8 @@ Examples:
   kubemoor --region us-east-1 eks get-token --cluster-name prod
   kubemoor eks update-kubeconfig --name prod --alias prod")]
     Eks(eks::Eks),
+    /// Print the version
+    Version,
     /// Write the man pages into a directory
     #[command(hide = true)]
     Manual { directory: PathBuf },

@@ -5,6 +5,7 @@ mod documentation;
 mod eks;
 mod explain;
 mod external;
+mod login;
 mod path;
 mod run;
 mod token;
@@ -26,6 +27,8 @@ pub fn run(cli: Cli, environment: &Environment) -> Result<u8> {
         Command::Explain(args) => return explain::run(&args, environment),
         Command::Doctor(args) => return doctor::run(args, environment),
         Command::Token(args) => token::run(&args, environment),
+        Command::Login(args) => login::run(&args, environment),
+        Command::Version => report::output(format!("kubemoor {}\n", env!("CARGO_PKG_VERSION"))),
         Command::Config(args) => config::run(args, environment),
         Command::Path(args) => path::run(&args, environment),
         Command::External(_) => external::run(environment),

@@ -2,7 +2,7 @@
 
 use crate::{
     args::token::{Token, TokenFormat},
-    aws::{Options, Session, target::Target},
+    aws::{Options, Session, source::go_sdk, target::Target},
     environment::Environment,
     error::Result,
     failures,
@@ -13,11 +13,14 @@ use crate::{
 use serde_json::Value;
 
 pub fn run(args: &Token, environment: &Environment) -> Result<()> {
-    let (answer, _) = issue(
-        args.target.required(&args.identity.identity()),
-        |_| (),
-        environment,
-    )?;
+    let mut target = args.target.required(&args.identity.identity());
+    if args.as_authenticator {
+        target = target.and_then(|target| {
+            go_sdk::require_agreement(environment, &target.identity)?;
+            Ok(target)
+        });
+    }
+    let (answer, _) = issue(target, |_| (), environment)?;
     report::output(match args.output {
         TokenFormat::Json => format!("{answer}\n"),
         TokenFormat::Token => format!(
@@ -38,7 +41,7 @@ pub fn issue(
     let issued = target.and_then(|target| {
         let request = Request::read(environment)?;
         let mut options = Options {
-            client_keeps_stdin: request.unattended,
+            client_keeps_stdin: request.keeps_stdin,
             signs_for: Some(target.name.clone()),
             ..target.identity.options(environment)?
         };

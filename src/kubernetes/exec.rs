@@ -17,8 +17,8 @@ pub const INFO_VARIABLE: &str = "KUBERNETES_EXEC_INFO";
 /// What the client told the plugin.
 pub struct Request {
     pub api_version: &'static str,
-    /// The client said that the plugin may not prompt.
-    pub unattended: bool,
+    /// The client said that it has not given the plugin its stdin.
+    pub keeps_stdin: bool,
     /// Given when the entry has `provideClusterInfo`.
     pub server: Option<String>,
 }
@@ -42,7 +42,7 @@ impl Request {
         let Some(info) = environment.get(INFO_VARIABLE) else {
             return Ok(Self {
                 api_version: V1_BETA,
-                unattended: false,
+                keeps_stdin: false,
                 server: None,
             });
         };
@@ -65,7 +65,7 @@ impl Request {
             .map(str::to_owned);
         Ok(Self {
             api_version,
-            unattended: info["spec"]["interactive"] == false,
+            keeps_stdin: info["spec"]["interactive"] == false,
             server,
         })
     }
@@ -94,6 +94,7 @@ pub fn parse_answer(output: &[u8], api_version: &str) -> Option<Credential> {
         &credential.client_key_data,
     ]
     .map(|part| part.as_ref().is_some_and(|part| !part.is_empty()));
-    (answer["apiVersion"] == api_version && certificate == key && (token || key))
-        .then_some(credential)
+    let has_half_a_pair = certificate != key;
+    let is_usable = (token || key) && !has_half_a_pair;
+    (answer["apiVersion"] == api_version && is_usable).then_some(credential)
 }

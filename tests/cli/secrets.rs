@@ -172,3 +172,78 @@ token: SECRET-second
         "{records:#?}"
     );
 }
+
+#[test]
+fn a_reply_that_repeats_the_request_is_shown_with_every_secret_masked() {
+    let mut sandbox = Sandbox::new();
+    sandbox.set("AWS_SESSION_TOKEN", "SECRET-session/with+signs==");
+    sandbox.write("jwt", "SECRET-jwt\n");
+    let web = format!("role_arn = {}\nweb_identity_token_file = jwt", role("web"));
+    sandbox.write(
+        ".aws/config",
+        format!("[profile web]\n{web}\n[profile sso]\n{}", sso_profile("")),
+    );
+    let with_mfa = format!(
+        "--role-arn {} --external-id SECRET-id --mfa-serial m --mfa-code '654 321'",
+        role("a")
+    );
+    for (operation, login_seconds, line) in [
+        (
+            "AssumeRole",
+            0,
+            format!("token --cluster-name prod {with_mfa}"),
+        ),
+        (
+            "AssumeRoleWithWebIdentity",
+            0,
+            "token --cluster-name prod --profile web".to_owned(),
+        ),
+        (
+            "GetRoleCredentials",
+            3600,
+            "token --cluster-name prod --profile sso".to_owned(),
+        ),
+        (
+            "CreateToken",
+            -60,
+            "token --cluster-name prod --profile sso".to_owned(),
+        ),
+        ("CreateToken", 0, "login --profile sso".to_owned()),
+        (
+            "DescribeCluster",
+            0,
+            "config add --cluster-name prod".to_owned(),
+        ),
+        // The second time, the role's session comes from the cache.
+        (
+            "DescribeCluster",
+            0,
+            "path --cluster-name prod --profile web".to_owned(),
+        ),
+        (
+            "ListClusters",
+            0,
+            "config add --all --profile web".to_owned(),
+        ),
+    ] {
+        sandbox.sso_login("corp", "sam", login_seconds, true);
+        sandbox.aws.state().echoing = vec![operation];
+        let outcome = sandbox.kubemoor(&format!("-v {line}")).run();
+        assert!(
+            outcome.code != 0 && !outcome.stderr.contains("\nerror: forged"),
+            "{outcome}"
+        );
+        outcome
+            .says("AWS says: The request held")
+            .says("[masked]")
+            .says(r"\nerror: forged \u{9b}2J")
+            .never_says("SECRET")
+            .never_says("654321");
+    }
+    let records = sandbox.files(".local/state/kubemoor/failures");
+    let is_clean = |record: &String| !record.contains("SECRET") && !record.contains("request held");
+    assert!(
+        records.len() == 4 && records.values().all(is_clean),
+        "{records:#?}"
+    );
+}

@@ -2,7 +2,7 @@
 
 use crate::support::{
     aws::*,
-    setups::{self, generalise},
+    setups::{self, generalise, sso_profile},
     terminal::Terminal,
     *,
 };
@@ -116,5 +116,100 @@ fn with_the_same_keys_and_second_the_url_is_the_same() {
                 .inspect(|ours| assert_eq!(**ours, theirs))
                 .is_some()
         });
+    }
+}
+
+#[test]
+fn each_tool_signs_with_and_refreshes_the_login_of_the_other() {
+    let legacy = format!(
+        "sso_account_id = {ACCOUNT}\nsso_role_name = dev\nsso_start_url = {}\nsso_region = us-east-1\n",
+        files::SSO_URL
+    );
+    let with_session = sso_profile("") + "sso_registration_scopes = sso:account:access\n";
+    for (login, other) in [
+        ("kubemoor login", "aws"),
+        ("aws sso login --use-device-code --no-browser", "kubemoor"),
+    ] {
+        for profile in [&with_session, &legacy] {
+            let sandbox = Sandbox::without_keys().with_tools();
+            sandbox.write(".aws/config", format!("[profile p]\n{profile}"));
+            sandbox.aws.state().approved_by = Some("sam");
+            sandbox.command(&format!("{login} --profile p")).ok();
+            let sign = || {
+                let outcome = sandbox
+                    .command(&format!(
+                        "{other} eks get-token --cluster-name prod --profile p"
+                    ))
+                    .ok();
+                assert_eq!(signer(&outcome.token()).0, session("dev", "sam"));
+            };
+            sign();
+            if profile == &legacy {
+                continue;
+            }
+            let mut logins = sandbox.files(".aws/sso/cache").into_iter();
+            let (name, content) = logins
+                .find(|(_, content)| content.contains("accessToken"))
+                .unwrap();
+            let mut stored: Value = serde_json::from_str(&content).unwrap();
+            stored["expiresAt"] = time_in(-60).into();
+            sandbox.write(&name, stored.to_string());
+            sandbox.command("rm -rf .aws/cli/cache").ok();
+            sign();
+            assert_eq!(
+                sandbox.aws.calls("CreateToken").len(),
+                2,
+                "{other} refreshes"
+            );
+        }
+    }
+}
+
+#[test]
+fn without_home_both_read_the_home_of_the_passwd_entry() {
+    for program in ["aws", "kubemoor"] {
+        let mut sandbox = Sandbox::without_keys().with_tools();
+        sandbox.write(".aws/credentials", format!("[default]\n{}", keys("bob")));
+        sandbox.write(
+            "passwd",
+            format!("root:x:0:0::{}:/bin/sh\n", sandbox.home.display()),
+        );
+        sandbox.variables.remove("HOME");
+        // The instance role, from the stand-in, is what a tool that misses the files would take.
+        sandbox.set("AWS_EC2_METADATA_DISABLED", "false");
+        let script = format!(
+            "mount --bind passwd /etc/passwd && {program} eks get-token --cluster-name prod"
+        );
+        let outcome = sandbox
+            .command("unshare --mount --propagation private sh -c")
+            .arg(&script)
+            .ok();
+        assert_eq!(signer(&outcome.token()).0, user("bob"), "{program}");
+    }
+}
+
+#[test]
+fn under_kubectl_with_piped_stdin_both_prompt_for_mfa() {
+    for program in ["aws", "kubemoor"] {
+        let (sandbox, terminal) = (Sandbox::without_keys().with_tools(), Terminal::open());
+        let profile = format!(
+            "[default]\nrole_arn = {}\nsource_profile = default\nmfa_serial = arn:aws:iam::1:mfa/me\n",
+            role("mfa")
+        );
+        sandbox.write(".aws/config", profile + &keys("bob"));
+        let server = api_server::start("prod", &["127.0.0.1"]);
+        let exec = json!({"apiVersion": "client.authentication.k8s.io/v1beta1", "command": program, "args": ["eks", "get-token", "--cluster-name", "prod"]});
+        let kubeconfig = json!({
+            "current-context": "c",
+            "clusters": [{"name": "c", "cluster": {"server": server, "certificate-authority-data": base64(pki::SHARED.pem())}}],
+            "contexts": [{"name": "c", "context": {"cluster": "c", "user": "c"}}],
+            "users": [{"name": "c", "user": {"exec": exec}}],
+        });
+        sandbox.write(".kube/config", kubeconfig.to_string());
+        let running = terminal.spawn(sandbox.sh("echo '{}' | kubectl create --raw /version -f -"));
+        terminal.wait_for("MFA code for");
+        terminal.press("123456\n");
+        running.finish().exits(0);
+        assert_eq!(sandbox.aws.calls("AssumeRole").len(), 1, "{program}");
     }
 }

@@ -5,8 +5,10 @@ use super::{
     Sandbox,
     aws::{key_of, keys, role, secret_of, session, temporary, user},
     files::SSO_URL,
+    http::Response,
     time_in,
 };
+use serde_json::Value;
 
 pub struct Setup {
     pub name: &'static str,
@@ -451,7 +453,7 @@ fn logins() -> Vec<Setup> {
     let logged_in: fn(&mut Sandbox) = |sandbox| drop(sandbox.sso_login("corp", "sam", 3600, false));
     let (sam, again) = (
         || Ok(session("dev", "sam")),
-        || Err((66, "run: aws sso login --profile p")),
+        || Err((66, "run: kubemoor login --profile p")),
     );
     let console = "login_session = arn:aws:iam::111122223333:user/sam";
     vec![
@@ -473,6 +475,46 @@ fn logins() -> Vec<Setup> {
             .credentials(format!("[p]\n{}", keys("no"))),
         profile("SSO refresh", sso_profile(""), sam())
             .prepare(|sandbox| drop(sandbox.sso_login("corp", "sam", -60, true))),
+        profile(
+            "SSO refresh of a login whose times have an offset",
+            sso_profile(""),
+            sam(),
+        )
+        .prepare(|sandbox| {
+            let name = sandbox.sso_login("corp", "sam", -60, true);
+            let mut login: Value = serde_json::from_str(&sandbox.read(&name)).unwrap();
+            login["expiresAt"] = time_two_hours_east(-60).into();
+            login["registrationExpiresAt"] = time_two_hours_east(86400).into();
+            sandbox.write(&name, login.to_string());
+        }),
+        profile("SSO with an expired registration", sso_profile(""), again()).prepare(|sandbox| {
+            let name = sandbox.sso_login("corp", "sam", -60, true);
+            let mut login: Value = serde_json::from_str(&sandbox.read(&name)).unwrap();
+            login["registrationExpiresAt"] = time_in(-60).into();
+            sandbox.write(&name, login.to_string());
+        }),
+        profile(
+            "aws login refresh in a directory with ~",
+            console,
+            Ok(session("console", "refreshed")),
+        )
+        .set("AWS_LOGIN_CACHE_DIRECTORY", "~/logins")
+        .prepare(|sandbox| {
+            sandbox.console_login(&user("sam"), -60);
+            std::fs::rename(sandbox.path(".aws/login/cache"), sandbox.path("logins")).unwrap();
+        }),
+        profile(
+            "aws login whose time has an offset",
+            console,
+            Ok(session("console", "first")),
+        )
+        .prepare(|sandbox| {
+            sandbox.console_login(&user("sam"), 3600);
+            let (name, content) = sandbox.files(".aws/login/cache").pop_first().unwrap();
+            let mut login: Value = serde_json::from_str(&content).unwrap();
+            login["accessToken"]["expiresAt"] = time_two_hours_east(3600).into();
+            sandbox.write(&name, login.to_string());
+        }),
         profile("SSO expired", sso_profile(""), again())
             .prepare(|sandbox| drop(sandbox.sso_login("corp", "sam", -60, false))),
         profile("SSO never logged in", sso_profile(""), again()),
@@ -509,18 +551,38 @@ fn logins() -> Vec<Setup> {
     ]
 }
 
+fn time_two_hours_east(seconds: i64) -> String {
+    time_in(seconds + 2 * 3600).replace('Z', "+02:00")
+}
+
+fn agent_reply_with_offset() -> Response {
+    let mut issued = temporary(&user("agent"), 1, 0);
+    issued["Token"] = issued["SessionToken"].take();
+    issued["Expiration"] = time_in(3600).replace('Z', "+00:00").into();
+    Response::json(200, issued)
+}
+
 fn machines() -> Vec<Setup> {
     let node = || Ok(session("node", "i-1"));
-    let flaky: fn(&mut Sandbox) = |sandbox| {
-        sandbox
-            .aws
-            .fail("Metadata", 1, super::http::Response::new(500, ""))
-    };
+    let flaky: fn(&mut Sandbox) = |sandbox| sandbox.aws.fail("Metadata", 1, Response::new(500, ""));
     vec![
         bare("container", Ok(session("container", "auth-3")))
             .container()
             .set("AWS_CONTAINER_AUTHORIZATION_TOKEN", "abc")
             .instance(),
+        bare("container whose time has an offset", Ok(user("agent")))
+            .container()
+            .prepare(|sandbox| {
+                sandbox
+                    .aws
+                    .fail("Container", usize::MAX, agent_reply_with_offset())
+            }),
+        bare(
+            "container that fails once",
+            Ok(session("container", "auth-0")),
+        )
+        .container()
+        .prepare(|sandbox| sandbox.aws.fail("Container", 1, Response::new(500, ""))),
         bare("Pod Identity", Ok(session("container", "auth-10")))
             .container()
             .set("AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE", "jwt"),

@@ -12,7 +12,6 @@ use serde::Deserialize;
 use std::{
     collections::BTreeMap,
     io::{self, IsTerminal},
-    process::Command,
     time::Duration,
 };
 
@@ -32,7 +31,7 @@ struct ProcessOutput {
 }
 
 pub fn fetch(api: &Api, cache: &Cache, profile: &str, line: &str) -> Result<Credentials> {
-    let words = split_command(line).unwrap_or_default();
+    let words = process::split_command(line).unwrap_or_default();
     let Some((program, arguments)) = words.split_first() else {
         return Err(failed(profile, "is empty or has an unclosed quote"));
     };
@@ -77,7 +76,7 @@ fn failed(profile: &str, problem: &str) -> Error {
 
 /// Gives the helper's stdout. Its stderr is ours, as it may hold a prompt or a link.
 fn run(api: &Api, profile: &str, program: &str, arguments: &[String]) -> Result<Vec<u8>> {
-    let mut command = Command::new(program);
+    let mut command = process::command(program);
     command
         .args(arguments)
         .envs(api.settings.environment.variables());
@@ -113,17 +112,4 @@ fn parse(profile: &str, output: &[u8]) -> Result<Credentials> {
         expiry.transpose()?,
         "process",
     ))
-}
-
-/// As the AWS CLI splits it. On Windows a backslash is no escape and only double quotes group.
-fn split_command(line: &str) -> Option<Vec<String>> {
-    // A `#` starts no comment there, and the splitter must not take it for one.
-    const HASH: char = '\u{E000}';
-    let line = line.replace('#', &HASH.to_string());
-    let words = shlex::split(&if cfg!(windows) {
-        line.replace('\\', r"\\").replace('\'', "\"'\"")
-    } else {
-        line
-    })?;
-    Some(words.iter().map(|word| word.replace(HASH, "#")).collect())
 }

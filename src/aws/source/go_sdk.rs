@@ -10,6 +10,7 @@ use crate::{
         target::IdentityFlags,
     },
     environment::Environment,
+    error::{Code, Result},
 };
 
 /// The settings that decide who signs.
@@ -68,6 +69,21 @@ pub fn difference(environment: &Environment, flags: &IdentityFlags) -> Option<St
         Ok(_) => None,
         Err(error) => Some(error.message),
     })
+}
+
+/// For standing in for aws-iam-authenticator in this one call, where keys in the environment settle
+/// the matter.
+pub fn require_agreement(environment: &Environment, flags: &IdentityFlags) -> Result<()> {
+    let reason = match environment.raw("AWS_ACCESS_KEY_ID") {
+        Some(_) => in_variables(environment, flags).map(str::to_owned),
+        None => difference(environment, flags),
+    };
+    let Some(reason) = reason else {
+        return Ok(());
+    };
+    Err(Code::Credentials
+        .error(format!("aws-iam-authenticator might sign as another identity than kubemoor: {reason}"))
+        .hint("remove that from the AWS configuration, or call `kubemoor token`, which signs as the AWS CLI does"))
 }
 
 fn in_variables(environment: &Environment, flags: &IdentityFlags) -> Option<&'static str> {

@@ -1,7 +1,6 @@
 //! Where credentials come from. Choosing a source reads settings only; nothing here fetches.
 
 mod choice;
-#[allow(dead_code, reason = "`config migrate` is about to call it")]
 pub mod go_sdk;
 mod kinds;
 

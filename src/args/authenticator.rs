@@ -1,0 +1,93 @@
+//! The command line of aws-iam-authenticator, for when the program is started under that name.
+
+use crate::environment::Environment;
+use clap::{ArgAction, Args, Parser};
+use std::{ffi::OsStr, path::Path};
+
+const NAME: &str = "aws-iam-authenticator";
+
+/// kubemoor, standing in for aws-iam-authenticator as a client
+#[derive(Parser)]
+#[command(name = NAME, bin_name = NAME, args_override_self = true)]
+pub struct Authenticator {
+    /// The cluster's name
+    #[arg(short = 'i', long, global = true, value_name = "NAME")]
+    cluster_id: Option<String>,
+    #[command(subcommand)]
+    command: AuthenticatorCommand,
+}
+
+#[derive(clap::Subcommand)]
+enum AuthenticatorCommand {
+    /// Print a token for an EKS cluster
+    Token(AuthenticatorToken),
+    /// Print kubemoor's version
+    Version,
+}
+
+#[derive(Args)]
+struct AuthenticatorToken {
+    /// Assume this role first [env: DEFAULT_ROLE]
+    #[arg(short, long, value_name = "ARN")]
+    role: Option<String>,
+    /// The external id that the role asks for
+    #[arg(short, long, value_name = "ID")]
+    external_id: Option<String>,
+    /// The role's session name
+    #[arg(short, long, value_name = "NAME")]
+    session_name: Option<String>,
+    /// The AWS region
+    #[arg(long)]
+    region: Option<String>,
+    // Go's switches also take `=true` and `=false`.
+    /// Give the role's session the name of the caller's own session
+    #[arg(long, action = ArgAction::Set, num_args = 0..=1, require_equals = true, default_value_t, default_missing_value = "true")]
+    forward_session_name: bool,
+    /// Print the bare token
+    #[arg(long, action = ArgAction::Set, num_args = 0..=1, require_equals = true, default_value_t, default_missing_value = "true")]
+    token_only: bool,
+    /// Also cache the expiring output of a credential_process
+    #[arg(long, action = ArgAction::Set, num_args = 0..=1, require_equals = true, default_value_t, default_missing_value = "true")]
+    cache: bool,
+}
+
+pub fn is_program_name(program: &OsStr) -> bool {
+    let stem = Path::new(program).file_stem();
+    stem.is_some_and(|stem| stem.eq_ignore_ascii_case(NAME))
+}
+
+impl Authenticator {
+    /// The same request as a command line of kubemoor's.
+    pub fn translate(self, environment: &Environment) -> Vec<String> {
+        let mut words = vec!["kubemoor".to_owned()];
+        let AuthenticatorCommand::Token(token) = self.command else {
+            words.push("version".to_owned());
+            return words;
+        };
+        words.extend(["token", "--as-authenticator"].map(str::to_owned));
+        let mut flags = vec![
+            ("--cluster-name", self.cluster_id),
+            ("--region", token.region),
+        ];
+        let mut switches = vec![
+            ("--output=token", token.token_only),
+            ("--cache-process", token.cache),
+        ];
+        // Without a role, aws-iam-authenticator ignores the flags that describe one.
+        if let Some(role) = token.role.or_else(|| environment.get("DEFAULT_ROLE")) {
+            flags.extend([
+                ("--role-arn", Some(role)),
+                ("--external-id", token.external_id),
+                ("--role-session-name", token.session_name),
+            ]);
+            switches.push(("--forward-session-name", token.forward_session_name));
+        }
+        for (flag, value) in flags {
+            words.extend(value.map(|value| format!("{flag}={value}")));
+        }
+        for (switch, is_on) in switches {
+            words.extend(is_on.then(|| switch.to_owned()));
+        }
+        words
+    }
+}

@@ -1,0 +1,136 @@
+//! kubemoor under the name aws-iam-authenticator.
+
+use crate::support::{aws::*, setups::sso_profile, *};
+
+fn installed(sandbox: Sandbox) -> Sandbox {
+    std::os::unix::fs::symlink(
+        sandbox::BINARY,
+        sandbox.path("../bin/aws-iam-authenticator"),
+    )
+    .unwrap();
+    sandbox
+}
+
+fn token(sandbox: &Sandbox, flags: &str) -> Run {
+    sandbox.command(&format!("aws-iam-authenticator token -i prod {flags}"))
+}
+
+#[test]
+fn the_usual_flags_work() {
+    let sandbox = installed(Sandbox::new());
+    let admin = role("admin");
+    assert_eq!(
+        token(&sandbox, "-e unused --cache=false").ok().identity(),
+        user("alice")
+    );
+    let with_role = token(
+        &sandbox,
+        &format!("-r {admin} -e id -s me --region eu-west-1"),
+    )
+    .ok();
+    assert_eq!(with_role.identity(), session("admin", "me"));
+    let call = &sandbox.aws.calls("AssumeRole")[0];
+    assert_eq!(call.parameters["ExternalId"], "id");
+    assert_eq!(call.region.as_deref(), Some("eu-west-1"));
+    let by_variable = token(&sandbox, "").env("DEFAULT_ROLE", &admin).ok();
+    assert_eq!(by_variable.identity(), session("admin", "EKSGetTokenAuth"));
+    let bare = sandbox
+        .command("aws-iam-authenticator --cluster-id=prod token --token-only")
+        .ok();
+    assert_eq!(
+        verifier::verify(bare.stdout.trim(), "prod"),
+        Ok(user("alice"))
+    );
+    sandbox
+        .command("aws-iam-authenticator version")
+        .ok()
+        .says("kubemoor");
+    sandbox
+        .command("aws-iam-authenticator server")
+        .fails(64, "server");
+    token(&sandbox, "-r ''").fails(64, "empty");
+}
+
+#[test]
+fn a_forwarded_session_name_is_the_callers_own() {
+    let sandbox = installed(Sandbox::without_keys());
+    sandbox.write(".aws/config", format!("[default]\n{}", sso_profile("")));
+    let forwarding = format!("-r {} --forward-session-name", role("admin"));
+    for person in ["sam", "sam", "kim"] {
+        sandbox.sso_login("corp", person, 3600, false);
+        assert_eq!(
+            token(&sandbox, &forwarding).ok().identity(),
+            session("admin", person)
+        );
+    }
+    assert_eq!(sandbox.aws.calls("GetCallerIdentity").len(), 2);
+    let plain = token(&sandbox, &format!("-r {}", role("admin"))).ok();
+    assert_eq!(plain.identity(), session("admin", "EKSGetTokenAuth"));
+}
+
+#[test]
+fn a_setup_that_go_reads_differently_is_refused() {
+    let mut sandbox = installed(Sandbox::without_keys());
+    let bob = keys("bob");
+    let assumes = format!("role_arn = {}\nsource_profile = base\n", role("a"));
+    let from_base = |more: &str| format!("[default]\n{assumes}{more}\n[profile base]\n{bob}");
+    for (config, reason) in [
+        (
+            format!("[default]\n{bob}{}", sso_profile("")),
+            "prefers the keys to sso_role_name",
+        ),
+        (
+            format!("[default]\n{bob}credential_process = true"),
+            "prefers the keys to credential_process",
+        ),
+        (
+            from_base("") + &sso_profile(""),
+            "profile `base`, the Go SDK prefers the keys",
+        ),
+        (
+            from_base("role_session_name = \"me\""),
+            "role_session_name has quotes",
+        ),
+        (
+            from_base("external_id = SECRET-id # note"),
+            "external_id has quotes or a comment",
+        ),
+        (
+            "[default]\ncredential_process = ~/helper".to_owned(),
+            "relies on a shell",
+        ),
+        (format!("[DEFAULT]\n{bob}[default]\n"), "inherit"),
+        (
+            format!("[profile default]\n[default]\n{bob}"),
+            "both [default] and",
+        ),
+        ("[default]\nlogin_session = x".to_owned(), "login_session"),
+        (
+            format!("[default]\n{bob}role_arn = {}", role("a")),
+            "exactly one of",
+        ),
+    ] {
+        sandbox.write(".aws/config", config);
+        token(&sandbox, "").fails(65, reason);
+    }
+    sandbox.write(".aws/config", from_base("role_session_name = me"));
+    for (variable, value, reason) in [
+        ("AWS_PROFILE", "", "empty AWS_PROFILE"),
+        ("AWS_ACCESS_KEY", "AKIAX", "only the Go SDK reads"),
+        (
+            "AWS_WEB_IDENTITY_TOKEN_FILE",
+            "jwt",
+            "to the profile's role",
+        ),
+        ("AWS_CONFIG_FILE", "~/.aws/config", "another file"),
+    ] {
+        token(&sandbox, "").env(variable, value).fails(65, reason);
+    }
+    assert!(sandbox.aws.state().calls.is_empty());
+    assert_eq!(token(&sandbox, "").ok().identity(), session("a", "me"));
+    sandbox.write(".aws/config", "");
+    sandbox.write(".boto", format!("[Credentials]\n{bob}"));
+    token(&sandbox, "").fails(65, "does not read the keys in");
+    sandbox.use_keys("alice");
+    assert_eq!(token(&sandbox, "").ok().identity(), user("alice"));
+}

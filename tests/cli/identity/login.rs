@@ -1,0 +1,115 @@
+//! `login`, against the stand-in for IAM Identity Center.
+
+use crate::support::{aws::*, setups::sso_profile, *};
+
+const LOGINS: &str = ".aws/sso/cache";
+
+fn with_sso() -> Sandbox {
+    let sandbox = Sandbox::without_keys();
+    let chained = format!(
+        "[profile admin]\nrole_arn = {}\nsource_profile = dev\n",
+        role("admin")
+    );
+    let scopes = "sso_registration_scopes = sso:account:access, other\n";
+    sandbox.write(
+        ".aws/config",
+        format!("{chained}[profile dev]\n{}{scopes}", sso_profile("")),
+    );
+    sandbox
+}
+
+#[test]
+fn a_login_waits_for_approval_and_then_signs_and_refreshes() {
+    let sandbox = with_sso();
+    sandbox
+        .kubemoor("token --cluster-name prod --profile admin")
+        .fails(66, "run: kubemoor login --profile dev");
+    assert!(sandbox.aws.state().calls.is_empty());
+
+    let login = sandbox.kubemoor("-v login --profile admin").spawn();
+    eventually("it asks whether the login is approved", || {
+        !sandbox.aws.calls("CreateToken").is_empty()
+    });
+    assert!(sandbox.files(LOGINS).is_empty());
+    sandbox.aws.state().approved_by = Some("sam");
+    let outcome = login.finish().exits(0).keeps_secrets();
+    outcome
+        .says("https://device.sso.test/?user_code=WXYZ-1234")
+        .says("the code WXYZ-1234")
+        .says("logged in to");
+    assert_eq!(sandbox.identity("--profile dev"), session("dev", "sam"));
+
+    let files = sandbox.files(LOGINS);
+    let (name, content) = files.first_key_value().unwrap();
+    assert_eq!(
+        (files.len(), sandbox.mode(name), sandbox.mode(LOGINS)),
+        (1, 0o600, 0o700)
+    );
+    let mut stored: Value = serde_json::from_str(content).unwrap();
+    assert_eq!(
+        stored["clientId"],
+        r#"client ["sso:account:access","other"]"#
+    );
+    stored["expiresAt"] = time_in(-60).into();
+    stored["laterField"] = "kept".into();
+    sandbox.write(name, stored.to_string());
+    assert_eq!(sandbox.identity("--profile dev"), session("dev", "sam"));
+    let refreshed: Value = serde_json::from_str(&sandbox.read(name)).unwrap();
+    assert_eq!(
+        [&refreshed["refreshToken"], &refreshed["laterField"]],
+        ["used", "kept"]
+    );
+    assert_eq!(refreshed["startUrl"], files::SSO_URL);
+}
+
+#[test]
+fn a_login_that_fails_leaves_the_previous_one() {
+    let sandbox = with_sso();
+    sandbox.sso_login("corp", "kim", 3600, true);
+    let before = sandbox.files(".aws");
+    for (operation, reply, code, cause) in [
+        (
+            "CreateToken",
+            json_error(400, "AccessDeniedException"),
+            67,
+            "was denied",
+        ),
+        (
+            "CreateToken",
+            json_error(400, "ExpiredTokenException"),
+            66,
+            "not approved in time",
+        ),
+        (
+            "CreateToken",
+            http::Response::json(200, json!({})),
+            71,
+            "not as AWS does",
+        ),
+        (
+            "StartDeviceAuthorization",
+            json_error(400, "InvalidRequestException"),
+            65,
+            "check sso_start_url",
+        ),
+    ] {
+        sandbox.aws.fail(operation, 1, reply);
+        sandbox.kubemoor("login --profile dev").fails(code, cause);
+        assert_eq!(sandbox.files(".aws"), before);
+    }
+}
+
+#[test]
+fn a_profile_without_sso_has_nothing_to_log_in_to() {
+    let sandbox = Sandbox::new();
+    sandbox.write(".aws/config", "[profile console]\nlogin_session = x\n");
+    sandbox
+        .kubemoor("login")
+        .fails(65, "does not use IAM Identity Center");
+    sandbox
+        .kubemoor("login --profile console")
+        .fails(65, "run: aws login --profile console");
+    sandbox
+        .kubemoor("login --profile nope")
+        .fails(65, "does not exist");
+}

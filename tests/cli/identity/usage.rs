@@ -1,0 +1,40 @@
+//! What people type first.
+
+use crate::support::{terminal::Terminal, *};
+
+#[test]
+fn no_arguments_give_a_person_the_help_and_a_client_an_error() {
+    let (sandbox, terminal) = (Sandbox::new(), Terminal::open());
+    terminal.spawn(sandbox.kubemoor("")).finish().exits(0);
+    terminal.wait_for("Usage: kubemoor");
+    let terminal = Terminal::open();
+    let as_plugin = sandbox.kubemoor("").env("KUBERNETES_EXEC_INFO", "{}");
+    terminal.spawn(as_plugin).finish().exits(64);
+    terminal.wait_for("unknown at plan time");
+}
+
+#[test]
+fn version_is_a_command_too() {
+    let sandbox = Sandbox::new();
+    assert_eq!(
+        sandbox.kubemoor("version").ok().stdout,
+        sandbox.kubemoor("--version").ok().stdout
+    );
+}
+
+#[test]
+fn a_bare_cluster_name_is_told_its_flag_and_not_repeated() {
+    let sandbox = Sandbox::new();
+    for (command, flag) in [
+        ("config add", "--cluster-name"),
+        ("token", "--cluster-name"),
+        ("eks update-kubeconfig", "--name"),
+    ] {
+        sandbox
+            .kubemoor(&format!("{command} SECRET-prod"))
+            .fails(64, &format!("run: kubemoor {command} {flag} NAME"));
+    }
+    sandbox
+        .kubemoor("token --cluster-name prod stray")
+        .fails(64, "belongs to no flag");
+}
