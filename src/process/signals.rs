@@ -24,7 +24,8 @@ impl Deferred {
     }
 
     pub fn is_pending(&self) -> bool {
-        STOP_REQUEST.load(SeqCst) != 0 || OTHER_SIGNAL.load(SeqCst) != 0
+        let is_noted = STOP_REQUEST.load(SeqCst) != 0 || OTHER_SIGNAL.load(SeqCst) != 0;
+        is_noted && !IS_TOO_LATE.load(SeqCst)
     }
 
     /// Ignores ending signals for the rest of the process. After a write has landed, to die of one

@@ -1,5 +1,9 @@
 //! A scratch machine: its own HOME, a cleared environment, and AWS on loopback.
 
+#[cfg_attr(unix, path = "sandbox/unix.rs")]
+#[cfg_attr(windows, path = "sandbox/windows.rs")]
+mod platform;
+
 use super::{
     Aws,
     aws::{key_of, secret_of},
@@ -10,7 +14,6 @@ use std::{
     collections::BTreeMap,
     fs,
     io::Write,
-    os::unix::{fs::PermissionsExt, process::CommandExt, process::ExitStatusExt},
     path::{Path, PathBuf},
     process::{Child, Command, Stdio},
 };
@@ -39,12 +42,11 @@ impl Sandbox {
     }
 
     pub fn without_keys() -> Self {
-        let directory = tempfile::tempdir().unwrap();
-        let root = directory.path().canonicalize().unwrap();
+        let directory = tempfile::TempDir::with_prefix(platform::ROOT_PREFIX).unwrap();
+        let root = platform::real_path(directory.path());
         for name in ["home", "bin", "tmp"] {
             fs::create_dir(root.join(name)).unwrap();
         }
-        std::os::unix::fs::symlink(BINARY, root.join("bin/kubemoor")).unwrap();
         let mut sandbox = Self {
             aws: Aws::start(None),
             home: root.join("home"),
@@ -52,9 +54,7 @@ impl Sandbox {
             _directory: directory,
         };
         sandbox.aws.add("prod");
-        sandbox.set("HOME", root.join("home").display());
-        sandbox.set("TMPDIR", root.join("tmp").display());
-        sandbox.set("PATH", format!("{}/bin:/usr/bin:/bin", root.display()));
+        platform::furnish(&mut sandbox, &root);
         sandbox.set("AWS_ENDPOINT_URL", sandbox.aws.url.clone());
         sandbox.set("AWS_EC2_METADATA_SERVICE_ENDPOINT", sandbox.aws.url.clone());
         sandbox.set("AWS_EC2_METADATA_DISABLED", "true");
@@ -77,11 +77,6 @@ impl Sandbox {
         self
     }
 
-    pub fn use_binary(&self, binary: &Path) {
-        fs::remove_file(self.path("../bin/kubemoor")).unwrap();
-        std::os::unix::fs::symlink(binary, self.path("../bin/kubemoor")).unwrap();
-    }
-
     pub fn set(&mut self, name: &str, value: impl ToString) {
         self.variables.insert(name.to_owned(), value.to_string());
     }
@@ -99,23 +94,8 @@ impl Sandbox {
         let path = self.path(name);
         fs::create_dir_all(path.parent().unwrap()).unwrap();
         fs::write(&path, content).unwrap();
-        self.chmod(name, 0o600);
+        platform::keep_private(&path);
         path
-    }
-
-    /// A shell script on PATH. Another process writes it, as a forked test could keep ours busy.
-    pub fn script(&self, name: &str, body: &str) {
-        self.sh(&format!("cat >../bin/{name} && chmod +x ../bin/{name}"))
-            .stdin(format!("#!/bin/sh\n{body}\n"))
-            .ok();
-    }
-
-    pub fn chmod(&self, name: &str, mode: u32) {
-        fs::set_permissions(self.path(name), fs::Permissions::from_mode(mode)).unwrap();
-    }
-
-    pub fn mode(&self, name: &str) -> u32 {
-        fs::metadata(self.path(name)).unwrap().permissions().mode() & 0o777
     }
 
     #[track_caller]
@@ -171,20 +151,7 @@ impl Sandbox {
             .stdin(Stdio::null())
             .stdout(Stdio::piped())
             .stderr(Stdio::piped());
-        #[allow(
-            unsafe_code,
-            reason = "std has no stable way to start a session or reset a signal"
-        )]
-        // SAFETY: `signal` and `setsid` are bare system calls, which are safe between fork and exec.
-        unsafe {
-            command.pre_exec(|| {
-                // The tests may have been started with some ignored, as a shell's `&` and nohup do.
-                for signal in [libc::SIGHUP, libc::SIGINT, libc::SIGQUIT, libc::SIGTERM] {
-                    libc::signal(signal, libc::SIG_DFL);
-                }
-                Ok(rustix::process::setsid().map(drop)?)
-            });
-        }
+        platform::detach(&mut command);
         Run {
             command,
             input: None,
@@ -289,24 +256,11 @@ impl Run {
 }
 
 impl Running {
-    pub fn pid(&self) -> rustix::process::Pid {
-        rustix::process::Pid::from_child(&self.child)
-    }
-
-    pub fn signal(&self, signal: rustix::process::Signal) {
-        rustix::process::kill_process(self.pid(), signal).unwrap();
-    }
-
     pub fn finish(self) -> Outcome {
         let output = self.child.wait_with_output().unwrap();
         let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
-        let code = output
-            .status
-            .code()
-            .or(output.status.signal().map(|signal| -signal))
-            .unwrap();
         Outcome {
-            code,
+            code: platform::exit_code(output.status),
             stdout: text(&output.stdout),
             stderr: text(&output.stderr),
             line: self.line,

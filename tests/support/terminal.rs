@@ -1,5 +1,7 @@
 //! A pseudo-terminal, for prompts, colour and Ctrl-C.
 
+#![cfg(unix)]
+
 use super::{eventually, sandbox::Run, sandbox::Running};
 use rustix::pty::{OpenptFlags, grantpt, openpt, ptsname, unlockpt};
 use std::{
