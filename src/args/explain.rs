@@ -1,17 +1,18 @@
 //! The arguments of `explain`.
 
-use super::format::Format;
-use clap::Args;
+use clap::{Args, ValueEnum};
 use std::path::PathBuf;
 
 pub const EXAMPLES: &str = "\
 Examples:
   terraform plan -out=tfplan; kubemoor explain tfplan
+  kubemoor explain failed-job.log
+  kubemoor explain tfplan --output markdown >comment.md
   terraform plan -json | kubemoor explain -";
 
 #[derive(Args)]
 pub struct Explain {
-    /// A saved plan, its `show -json`, or the `plan -json` stream; `-` for stdin
+    /// A saved plan, its `show -json`, the `-json` stream, or the text log of a plan or apply; `-` for stdin
     #[arg(default_value = "-")]
     pub plan: PathBuf,
     /// Accept that this cluster resource is replaced or deleted; may repeat
@@ -20,10 +21,22 @@ pub struct Explain {
     /// The program that reads a saved plan [default: terraform, then tofu]
     #[arg(long, value_name = "PROGRAM")]
     pub terraform: Option<PathBuf>,
-    /// The initialised directory of a saved plan [default: the current one, then the plan's]
+    /// The Terraform directory, where the plan is looked for too [default: the current one, or the plan's]
     #[arg(long, value_name = "DIR")]
     pub chdir: Option<PathBuf>,
     /// How to print the report
     #[arg(long, value_enum, default_value = "text")]
-    pub output: Format,
+    pub output: Rendering,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Rendering {
+    /// For people
+    Text,
+    /// For scripts
+    Json,
+    /// A comment for a pull request
+    Markdown,
+    /// Annotations for GitHub Actions, with file and line
+    Github,
 }

@@ -58,10 +58,6 @@ impl Finding {
         Self::new(kind, Some(Code::Problem), headline)
     }
 
-    pub fn warning(kind: &'static str, headline: impl Into<String>) -> Self {
-        Self::new(kind, None, headline)
-    }
-
     pub fn is_problem(&self) -> bool {
         self.code.is_some()
     }

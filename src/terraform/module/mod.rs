@@ -1,5 +1,6 @@
 //! A configuration's provider blocks and references, from a plan or from the HCL.
 
+mod from_hcl;
 mod from_plan;
 mod model;
 mod references;

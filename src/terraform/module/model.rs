@@ -62,7 +62,7 @@ pub struct Declaration {
     /// The name of its provider's configuration.
     pub provider: String,
     pub depends_on: DependsOn,
-    /// Kept only for data sources, and for resources that write a file.
+    /// Kept only for data sources, resources that write a file and, from the HCL, clusters.
     pub body: Term,
     pub place: Option<Place>,
 }

@@ -5,18 +5,19 @@ use crate::{
     environment::Environment,
     terraform::{
         address::{is_data, segments, without_key, without_keys},
-        module::{Outline, Term},
+        hcl::Configuration,
+        module::{Outline, ProviderOutline, Term},
     },
     text::server_identity,
 };
-use std::collections::HashSet;
+use std::{collections::HashSet, path::Path};
 
 impl Plan {
     /// A configuration that has not been planned.
-    pub fn from_outline(outline: Outline) -> Self {
+    pub fn from_sources(configuration: &Configuration) -> Self {
         Self {
             form: Form::Sources,
-            outline,
+            outline: configuration.into(),
             ..Self::default()
         }
     }
@@ -44,16 +45,60 @@ impl Plan {
             .insert(provider.to_owned(), server_identity(host));
     }
 
-    /// Adds what only the HCL has: locals, lines, and the inside of helm 3's settings. The HCL of
-    /// some other configuration is passed over.
-    pub fn learn_outline(&mut self, written: &Outline) {
-        if self.form != Form::Document {
-            if self.mentions_what_is_declared_in(written) {
-                self.outline = written.clone();
-            }
-        } else if is_same_configuration(&self.outline, written) {
-            complete(&mut self.outline, written);
+    /// Adds what only the HCL has: locals, lines, and the inside of helm 3's settings. Gives `false`,
+    /// and adds nothing, if the HCL is that of some other configuration.
+    pub fn learn_sources(&mut self, configuration: &Configuration) -> bool {
+        let written = Outline::from(configuration);
+        let is_empty = written.declarations.is_empty() && written.modules.len() <= 1;
+        let is_own = match self.form {
+            _ if is_empty => false,
+            Form::Document => is_same_configuration(&self.outline, &written),
+            _ => self.mentions_what_is_declared_in(&written),
+        };
+        if is_own && self.form == Form::Document {
+            complete(&mut self.outline, &written);
+        } else if is_own {
+            self.outline = written;
         }
+        is_own
+    }
+
+    /// Looks for the kubeconfigs that the providers name. `directory` is the root module's.
+    pub fn learn_files(&mut self, directory: &Path, environment: &Environment) {
+        let is_missing = |block: &ProviderOutline, term: &Term| {
+            let term = self.outline.behind_locals(&block.id.module, term);
+            let variable = term
+                .plain_reference()
+                .and_then(|name| name.strip_prefix("var."))
+                .filter(|_| block.id.module.is_empty());
+            let path = term
+                .text()
+                .or_else(|| self.variable(variable?))
+                .filter(|path| !path.is_empty());
+            path.is_some_and(|path| {
+                !directory
+                    .join(environment.expand_home(Path::new(path)))
+                    .exists()
+            })
+        };
+        let has_no_file = |block: &&ProviderOutline| {
+            let Some(connection) = block.connection() else {
+                return false;
+            };
+            match (
+                connection.field("config_path"),
+                connection.field("config_paths"),
+            ) {
+                (Some(path), _) => is_missing(block, path),
+                (None, Some(paths)) => {
+                    !paths.items.is_empty()
+                        && paths.items.iter().all(|path| is_missing(block, path))
+                }
+                (None, None) => false,
+            }
+        };
+        let without_file = self.outline.providers.values().filter(has_no_file);
+        self.missing_kubeconfigs = without_file.map(|block| block.id.name.clone()).collect();
     }
 
     fn mentions_what_is_declared_in(&self, written: &Outline) -> bool {
@@ -79,9 +124,8 @@ fn is_same_configuration(planned: &Outline, written: &Outline) -> bool {
     let is_own_call = |address: &&String| segments(address).len() == 2;
     let mut resources = planned.declarations.keys().filter(is_own_resource);
     let mut calls = planned.modules.keys().filter(is_own_call);
-    let has_everything = resources.all(|address| written.declarations.contains_key(address))
-        && calls.all(|address| written.modules.contains_key(address));
-    has_everything || written.is_partial
+    resources.all(|address| written.declarations.contains_key(address))
+        && calls.all(|address| written.modules.contains_key(address))
 }
 
 fn complete(planned: &mut Outline, written: &Outline) {

@@ -154,8 +154,10 @@ impl<'a> Sorter<'a, '_> {
         let plan = self.plan;
         if plan.form == Form::Document {
             for provider in self.providers.values_mut() {
-                let may_have_failed = plan.errored
-                    || plan.hides_outcome && !provider.settings.unknown_arguments.is_empty();
+                // Where the outcome is hidden, resources may also be unplanned because of `-target`.
+                let looks_failed =
+                    !provider.settings.unknown_arguments.is_empty() && provider.pending.is_empty();
+                let may_have_failed = plan.errored || plan.hides_outcome && looks_failed;
                 let unplanned = provider
                     .resources
                     .iter()

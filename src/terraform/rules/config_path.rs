@@ -34,7 +34,7 @@ pub fn finding(survey: &Survey, provider: &Provider) -> Option<Finding> {
             Form::Sources => "until it exists, the provider dials localhost",
             _ => "the apply needs that file, or the provider dials localhost",
         };
-        begin("does not exist")
+        begin("does not exist here")
             .detail(consequence)
             .advise("create the file before Terraform starts")
     } else if has_failed {

@@ -52,10 +52,16 @@ fn only_eks_cluster(survey: &Survey) -> Option<String> {
         .cluster_changes
         .iter()
         .map(|change| (&*change.address, &change.cluster_name));
-    let mut named = existing
+    let known = existing
         .chain(planned)
-        .filter(|(address, _)| is_eks_cluster(kind_of(address)))
         .filter_map(|(address, name)| Some((address, name.as_deref()?)));
+    let declarations = survey.plan.outline.declarations.iter();
+    let written = declarations.filter_map(|(address, declaration)| {
+        Some((address.as_str(), declaration.body.field("name")?.text()?))
+    });
+    let mut named = known
+        .chain(written)
+        .filter(|(address, _)| is_eks_cluster(kind_of(address)));
     let (address, name) = named.next()?;
     if named.any(|(_, other)| other != name) {
         return None;

@@ -1,0 +1,40 @@
+//! `explain`: why a plan dials localhost, or that it destroys a cluster.
+
+mod github;
+mod input;
+mod json;
+mod markdown;
+mod outcome;
+mod saved;
+mod text;
+
+use crate::{
+    args::explain::{Explain, Rendering},
+    environment::Environment,
+    error::Result,
+    report,
+    terraform::{self, Consent},
+};
+use outcome::Explanation;
+
+pub fn run(args: &Explain, environment: &Environment) -> Result<u8> {
+    let request = input::Request {
+        path: &args.plan,
+        chdir: args.chdir.as_deref(),
+        program: args.terraform.as_deref(),
+    };
+    let input = request.read(environment)?;
+    let consent = Consent {
+        replacements: &args.allow_cluster_replacement,
+        ..Consent::default()
+    };
+    let findings = terraform::explain(&input.plan, &consent);
+    let explanation = Explanation::new(&input.plan, findings, &input.directory);
+    match args.output {
+        Rendering::Text => report::output(text::render(&explanation))?,
+        Rendering::Json => report::output_json(&json::render(&explanation))?,
+        Rendering::Markdown => report::output(markdown::render(&explanation))?,
+        Rendering::Github => report::output(github::render(&explanation, environment))?,
+    }
+    Ok(explanation.exit_code)
+}
