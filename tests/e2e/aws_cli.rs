@@ -132,7 +132,9 @@ fn each_tool_signs_with_and_refreshes_the_login_of_the_other() {
     ] {
         for profile in [&with_session, &legacy] {
             let sandbox = Sandbox::without_keys().with_tools();
-            sandbox.write(".aws/config", format!("[profile p]\n{profile}"));
+            // The AWS CLI would fetch any other start URL to see where it leads. This one it only passes on.
+            let config = format!("[profile p]\n{profile}").replace(".awsapps.test", ".awsapps.com");
+            sandbox.write(".aws/config", config);
             sandbox.aws.state().approved_by = Some("sam");
             sandbox.command(&format!("{login} --profile p")).ok();
             let sign = || {
@@ -212,4 +214,44 @@ fn under_kubectl_with_piped_stdin_both_prompt_for_mfa() {
         running.finish().exits(0);
         assert_eq!(sandbox.aws.calls("AssumeRole").len(), 1, "{program}");
     }
+}
+
+#[test]
+fn under_the_authenticators_name_we_sign_as_it_does_or_refuse() {
+    let (mut agreed, mut refused, mut differences) = (0, 0, Vec::new());
+    for setup in setups::keys_and_files() {
+        let mut sandbox = setup.build().with_tools();
+        if let Some(profile) = shlex::split(&setup.flags).unwrap().last() {
+            sandbox.set("AWS_PROFILE", profile);
+        }
+        let identity = |sandbox: &Sandbox| {
+            let outcome = sandbox.command("aws-iam-authenticator token -i prod").run();
+            // Old versions of it sign in a form that the verifier refuses, so the keys are compared.
+            (outcome.code == 0).then(|| {
+                let presigned = verifier::decode(&outcome.token()).unwrap();
+                presigned
+                    .get("X-Amz-Credential")
+                    .split('/')
+                    .next()
+                    .unwrap()
+                    .to_owned()
+            })
+        };
+        let theirs = identity(&sandbox);
+        let link = sandbox.path("../bin/aws-iam-authenticator");
+        std::os::unix::fs::symlink(sandbox::BINARY, link).unwrap();
+        match (theirs, identity(&sandbox)) {
+            (Some(theirs), Some(ours)) if theirs == ours => agreed += 1,
+            (Some(theirs), Some(ours)) => {
+                differences.push(format!("{}: {theirs}, {ours}", setup.name))
+            }
+            (Some(_), None) => refused += 1,
+            (None, _) => {}
+        }
+    }
+    println!("of the set-ups where it signs, we agree in {agreed} and refuse {refused}");
+    assert!(
+        agreed >= 10 && differences.is_empty(),
+        "{agreed} {differences:#?}"
+    );
 }

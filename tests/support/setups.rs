@@ -136,7 +136,8 @@ pub fn all() -> Vec<Setup> {
 
 const PROCESS: &str = r#"credential_process = cat "$HOME #1;.json""#;
 
-fn keys_and_files() -> Vec<Setup> {
+/// None of these calls AWS.
+pub fn keys_and_files() -> Vec<Setup> {
     let is = |name| Ok(user(name));
     vec![
         bare("nothing", Err((65, "no AWS credentials"))),

@@ -4,9 +4,12 @@
 //! them, masked, because only it says which policy or parameter was at fault.
 
 use super::{secrets::Secrets, transport::Attempt};
-use crate::error::{Code, Error};
+use crate::{
+    error::{Code, Error},
+    text::duration,
+};
 use aws_smithy_types::error::metadata::ProvideErrorMetadata;
-use std::fmt::Display;
+use std::{fmt::Display, time::Duration};
 
 /// From here on, AWS may refuse a signature for its time.
 const SUSPECT_SKEW_SECONDS: u32 = 4 * 60;
@@ -25,10 +28,10 @@ impl Action {
         }
     }
 
-    pub fn timed_out(&self) -> Error {
+    pub fn timed_out(&self, limit: Duration) -> Error {
+        let (name, limit) = (&self.name, duration(limit));
         Code::Unreachable.error(format!(
-            "cannot reach AWS for {}: no answer in time",
-            self.name
+            "cannot reach AWS for {name}: no complete answer within {limit}"
         ))
     }
 

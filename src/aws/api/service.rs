@@ -84,7 +84,7 @@ impl Service {
                 Err(_) => {
                     return Err(match previous {
                         Some(failed) => failed.explain(action),
-                        None => action.timed_out().into(),
+                        None => action.timed_out(self.retries.deadline).into(),
                     });
                 }
             };

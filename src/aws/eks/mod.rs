@@ -86,7 +86,7 @@ impl Eks {
     pub async fn names_within(&self, limit: Duration) -> Result<Vec<String>> {
         let action = Action::new("eks:ListClusters", &self.caller);
         let listed = tokio::time::timeout(limit, self.list(&action)).await;
-        listed.unwrap_or_else(|_| Err(action.timed_out()))
+        listed.unwrap_or_else(|_| Err(action.timed_out(limit)))
     }
 
     async fn list(&self, action: &Action) -> Result<Vec<String>> {
