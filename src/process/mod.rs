@@ -2,7 +2,6 @@
 //!
 //! `unix.rs` and `windows.rs` offer the same functions, and the other files call them as `platform`.
 
-pub mod handover;
 pub mod login_links;
 mod notes;
 pub mod paste;
@@ -21,6 +20,7 @@ use crate::{
 };
 use std::{
     ffi::OsStr,
+    fs::File,
     io,
     process::{Child, Command, ExitStatus, Stdio},
     sync::mpsc,
@@ -42,6 +42,11 @@ pub fn program_name(word: &OsStr) -> String {
 /// Splits a command line into words as the AWS CLI does. `None` if a quote is not closed.
 pub fn split_command(line: &str) -> Option<Vec<String>> {
     platform::split_command(line)
+}
+
+/// Our stdin without std's buffer, which would swallow input that is meant for the next program.
+pub fn unbuffered_stdin() -> io::Result<File> {
+    platform::unbuffered_stdin()
 }
 
 /// Lets a command take our place, with our streams and signals, and gives its exit code.

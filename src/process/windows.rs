@@ -11,6 +11,7 @@ use std::{
     ffi::{OsStr, OsString},
     fs::File,
     io::{self, IsTerminal},
+    os::windows::io::AsHandle,
     path::{Path, PathBuf},
     process::{Child, Command, ExitStatus},
     sync::atomic::Ordering::SeqCst,
@@ -111,6 +112,10 @@ impl Relay {
     pub fn wait(&mut self, child: &mut Child) -> io::Result<ExitStatus> {
         child.wait()
     }
+}
+
+pub fn unbuffered_stdin() -> io::Result<File> {
+    io::stdin().as_handle().try_clone_to_owned().map(File::from)
 }
 
 /// Windows has no background jobs.

@@ -1,1 +1,0 @@
-//! Letting another program take our place. See `run/` for its use.
