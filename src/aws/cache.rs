@@ -30,12 +30,15 @@ const ELECTIONS: usize = 3;
 const LEFTOVER_AGE: Duration = Duration::from_secs(24 * 60 * 60);
 
 #[derive(Clone, Copy, Default, PartialEq)]
-pub enum Mode {
+pub enum CacheMode {
     #[default]
     Use,
     Refresh,
     Off,
 }
+
+/// The former name of [`CacheMode`].
+pub type Mode = CacheMode;
 
 #[derive(Serialize, Deserialize)]
 struct CachedSession {
@@ -75,11 +78,11 @@ impl CachedSession {
 
 pub struct Cache {
     directory: Option<PathBuf>,
-    mode: Mode,
+    mode: CacheMode,
 }
 
 impl Cache {
-    pub fn new(environment: &Environment, mode: Mode) -> Self {
+    pub fn new(environment: &Environment, mode: CacheMode) -> Self {
         Self {
             directory: environment
                 .cache_directory()
@@ -103,14 +106,14 @@ impl Cache {
     }
 
     fn entry_path(&self, key: &str) -> Option<PathBuf> {
-        if self.mode == Mode::Off {
+        if self.mode == CacheMode::Off {
             return None;
         }
         Some(self.trusted_directory()?.join(format!("{key}.json")))
     }
 
     fn read(&self, path: &Path, wanted: fn(&CachedSession) -> bool) -> Option<Credentials> {
-        if self.mode != Mode::Use {
+        if self.mode != CacheMode::Use {
             return None;
         }
         let entry = CachedSession::read(path).filter(wanted)?;

@@ -7,7 +7,7 @@ use super::{
     api::Pools,
     arn::Arn,
     credentials::prompt,
-    eks::{Description, Eks},
+    eks::{Description, EksClient},
     options::Options,
     region,
     session::Session,
@@ -67,7 +67,7 @@ pub fn survey(
     regions: &[String],
     progress: impl Fn(Progress) + Sync,
 ) -> Vec<Place> {
-    let survey = Survey {
+    let survey = FleetSurvey {
         environment,
         regions,
         pools: Arc::default(),
@@ -100,7 +100,7 @@ pub fn survey(
     places.flatten().collect()
 }
 
-struct Survey<'a> {
+struct FleetSurvey<'a> {
     environment: &'a Environment,
     regions: &'a [String],
     pools: Arc<Pools>,
@@ -108,7 +108,7 @@ struct Survey<'a> {
     show_progress: &'a (dyn Fn(Progress) + Sync),
 }
 
-impl Survey<'_> {
+impl FleetSurvey<'_> {
     fn places_of(&self, identity: &IdentityFlags) -> Vec<Place> {
         let session = self.open(identity);
         let regions: Vec<Option<String>> = if self.regions.is_empty() {
@@ -155,7 +155,7 @@ impl Survey<'_> {
     /// One listing for each region. The outer error concerns them all.
     fn list(&self, session: &Session, regions: &[Option<String>]) -> Result<Listings> {
         session.credentials()?;
-        let clients: Vec<Result<Eks>> = regions
+        let clients: Vec<Result<EksClient>> = regions
             .iter()
             .map(|name| {
                 let name = name.as_deref().ok_or_else(region::missing)?;
@@ -180,7 +180,7 @@ impl Survey<'_> {
         Ok(found.into_iter().map(listing).collect())
     }
 
-    async fn clusters(&self, eks: &Eks) -> Result<Vec<Description>> {
+    async fn clusters(&self, eks: &EksClient) -> Result<Vec<Description>> {
         let names = eks.names().await?;
         let counted = Cell::new(0);
         let count = |done: usize| {

@@ -20,7 +20,7 @@ pub struct Options {
     /// Set if only a token for this cluster is wanted. Static keys then stay off the network, even
     /// if no region is set.
     pub signs_for: Option<String>,
-    pub cache: cache::Mode,
+    pub cache: cache::CacheMode,
     /// Whether the expiring output of a `credential_process` is cached too.
     pub cache_process: bool,
     pub ca_bundle: Option<PathBuf>,

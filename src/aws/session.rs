@@ -4,7 +4,7 @@ use super::{
     api::{Api, Pools},
     cache::Cache,
     credentials,
-    eks::{Description, Eks},
+    eks::{Description, EksClient},
     options::Options,
     region,
     settings::Settings,
@@ -98,11 +98,11 @@ impl Session {
         Ok(sts::caller(&self.api, &self.credentials()?, &self.source))
     }
 
-    pub(super) fn eks_in(&self, region: &str) -> Result<Eks> {
-        Eks::new(&self.api, region, self.credentials()?, &self.source)
+    pub(super) fn eks_in(&self, region: &str) -> Result<EksClient> {
+        EksClient::new(&self.api, region, self.credentials()?, &self.source)
     }
 
-    fn eks(&self) -> Result<Eks> {
+    fn eks(&self) -> Result<EksClient> {
         // Having no credentials is the more basic problem, so it is told before a missing region.
         self.credentials()?;
         self.eks_in(self.region()?)

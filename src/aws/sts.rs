@@ -1,6 +1,6 @@
 //! Calls to STS.
 
-use super::api::{Action, Api, CallError, Reply};
+use super::api::{Api, CallError, Operation, Reply};
 use crate::{
     error::{Code, Result},
     net, report,
@@ -22,7 +22,7 @@ pub struct Caller {
 pub fn call<T, E, F>(
     api: &Api,
     credentials: Option<&Credentials>,
-    action: &Action,
+    operation: &Operation,
     send: impl Fn(&Client) -> F,
 ) -> Result<Reply<T>, CallError>
 where
@@ -32,7 +32,7 @@ where
     let call_in = |region: &str| {
         let service = api.service("sts", region, credentials.cloned())?;
         let client = Client::new(&service.config);
-        net::block_on(service.call(action, || send(&client)))?
+        net::block_on(service.call(operation, || send(&client)))?
     };
     let is_about_the_region = |failed: &CallError| {
         failed.error.code == Code::Unreachable || &*failed.aws_code == "RegionDisabled"
@@ -47,11 +47,11 @@ where
 }
 
 pub fn caller(api: &Api, credentials: &Credentials, source: impl Display) -> Caller {
-    let action = Action::new("sts:GetCallerIdentity", source);
-    match identify(api, credentials, &action) {
+    let operation = Operation::new("sts:GetCallerIdentity", source);
+    match identify(api, credentials, &operation) {
         Ok(reply) => Caller {
             clock_skew: reply.attempt.clock_skew.map(i64::from),
-            arn: reply.require(&action, |output| output.arn),
+            arn: reply.require(&operation, |output| output.arn),
         },
         Err(failed) => Caller {
             clock_skew: failed.clock_skew.map(i64::from),
@@ -66,19 +66,19 @@ pub fn session_name(
     credentials: &Credentials,
     source: impl Display,
 ) -> Result<Option<String>> {
-    let action = Action::new("sts:GetCallerIdentity", source);
-    let user_id = identify(api, credentials, &action)
+    let operation = Operation::new("sts:GetCallerIdentity", source);
+    let user_id = identify(api, credentials, &operation)
         .map_err(CallError::into_error)?
-        .require(&action, |output| output.user_id)?;
+        .require(&operation, |output| output.user_id)?;
     Ok(user_id.split_once(':').map(|(_, name)| name.to_owned()))
 }
 
 fn identify(
     api: &Api,
     credentials: &Credentials,
-    action: &Action,
+    operation: &Operation,
 ) -> Result<Reply<GetCallerIdentityOutput>, CallError> {
-    call(api, Some(credentials), action, |sts| {
+    call(api, Some(credentials), operation, |sts| {
         sts.get_caller_identity().send()
     })
 }

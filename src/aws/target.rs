@@ -161,11 +161,11 @@ impl IdentityFlags {
             mfa_serial: self.mfa_serial.clone(),
         });
         let cache = if self.no_cache || environment.is_on("KUBEMOOR_NO_CACHE") {
-            cache::Mode::Off
+            cache::CacheMode::Off
         } else if self.refresh || environment.is_on("KUBEMOOR_REFRESH") {
-            cache::Mode::Refresh
+            cache::CacheMode::Refresh
         } else {
-            cache::Mode::Use
+            cache::CacheMode::Use
         };
         Ok(Options {
             region: self.region.clone(),

@@ -13,12 +13,12 @@ use std::time::Duration;
 
 const BODY_LIMIT: usize = 16 << 20;
 
-pub struct Connection {
+pub struct HttpConnection {
     sender: SendRequest<Full<Bytes>>,
     forwarding_proxy: Option<Intercept>,
 }
 
-impl Connection {
+impl HttpConnection {
     pub async fn open(dialer: &Dialer, uri: &Uri) -> Result<Self, RequestError> {
         let dialed = dial::connect(dialer, uri).await?;
         let handshake = http1::handshake(TokioIo::new(dialed.stream));

@@ -38,7 +38,7 @@ impl Dialer {
         request: http::Request<bytes::Bytes>,
     ) -> Result<http::Response<bytes::Bytes>, Failure> {
         let sent = async {
-            let mut connection = connection::Connection::open(self, request.uri()).await?;
+            let mut connection = connection::HttpConnection::open(self, request.uri()).await?;
             connection.send(request, self.read_timeout).await
         };
         sent.await.map_err(|error: RequestError| Failure {

@@ -1,7 +1,7 @@
 //! Sends requests, and keeps their connections for the next ones.
 
 use super::{
-    connection::Connection,
+    connection::HttpConnection,
     dial::Dialer,
     error::{RequestError, Trouble},
 };
@@ -11,24 +11,22 @@ use std::{
     sync::{Mutex, MutexGuard, PoisonError},
     time::{Duration, Instant},
 };
-use tokio::sync::Semaphore;
 
-/// Applies to busy connections and to idle ones each. macOS allows a process 256 open files.
-const CONNECTION_LIMIT: usize = 64;
+/// macOS allows a process only 256 open files.
+const MOST_IDLE: usize = 64;
 /// A NAT gateway may forget an idle connection without telling either end.
 const IDLE_LIMIT: Duration = Duration::from_secs(15);
 
 struct Idle {
     origin: String,
     since: Instant,
-    connection: Connection,
+    connection: HttpConnection,
 }
 
 pub struct Pool {
     dialer: Dialer,
     /// Oldest first.
     idle: Mutex<Vec<Idle>>,
-    busy: Semaphore,
 }
 
 impl Pool {
@@ -36,12 +34,10 @@ impl Pool {
         Self {
             dialer,
             idle: Mutex::default(),
-            busy: Semaphore::new(CONNECTION_LIMIT),
         }
     }
 
     pub async fn send(&self, request: Request<Bytes>) -> Result<Response<Bytes>, RequestError> {
-        let _permit = self.busy.acquire().await;
         if let Some(connection) = self.take(request.uri()) {
             match self.send_on(connection, request.clone()).await {
                 // A server may close an idle connection at any moment. That is no failure.
@@ -49,19 +45,19 @@ impl Pool {
                 outcome => return outcome,
             }
         }
-        let connection = Connection::open(&self.dialer, request.uri()).await?;
+        let connection = HttpConnection::open(&self.dialer, request.uri()).await?;
         self.send_on(connection, request).await
     }
 
     async fn send_on(
         &self,
-        mut connection: Connection,
+        mut connection: HttpConnection,
         request: Request<Bytes>,
     ) -> Result<Response<Bytes>, RequestError> {
         let origin = origin(request.uri());
         let response = connection.send(request, self.dialer.read_timeout).await?;
         let mut idle = self.idle();
-        if idle.len() == CONNECTION_LIMIT {
+        if idle.len() == MOST_IDLE {
             idle.remove(0);
         }
         idle.push(Idle {
@@ -72,7 +68,7 @@ impl Pool {
         Ok(response)
     }
 
-    fn take(&self, uri: &Uri) -> Option<Connection> {
+    fn take(&self, uri: &Uri) -> Option<HttpConnection> {
         let origin = origin(uri);
         let mut idle = self.idle();
         idle.retain(|kept| kept.since.elapsed() < IDLE_LIMIT && !kept.connection.is_closed());

@@ -6,7 +6,7 @@ mod secrets;
 mod service;
 mod transport;
 
-pub use refusal::{Action, CallError};
+pub use refusal::{CallError, Operation};
 pub use service::{Reply, Service};
 pub use transport::{Pools, Transport, observe};
 
@@ -79,6 +79,7 @@ impl Api {
             config.build(),
             self.retries()?,
             self.secrets.clone(),
+            self.pools.clone(),
         ))
     }
 

@@ -29,14 +29,12 @@ impl Pace {
         }
     }
 
-    /// Waits until a request may start, and gives that time.
-    pub async fn turn(&self) -> Instant {
+    /// Waits until a request may start.
+    pub async fn turn(&self) {
         while Instant::now() < self.next_turn.get() {
             sleep_until(self.next_turn.get()).await;
         }
-        let now = Instant::now();
-        self.next_turn.set(now + self.interval.get());
-        now
+        self.next_turn.set(Instant::now() + self.interval.get());
     }
 
     pub fn quicken(&self) {

@@ -15,12 +15,12 @@ use std::{fmt::Display, time::Duration};
 const SUSPECT_SKEW_SECONDS: u32 = 4 * 60;
 
 /// What was asked of AWS and by whom, for messages.
-pub struct Action {
+pub struct Operation {
     name: String,
     caller: String,
 }
 
-impl Action {
+impl Operation {
     pub fn new(name: impl Display, caller: impl Display) -> Self {
         Self {
             name: name.to_string(),
@@ -132,10 +132,10 @@ impl FailedAttempt {
         is_about_signature && skew.unsigned_abs() > SUSPECT_SKEW_SECONDS
     }
 
-    pub fn explain(self, action: &Action) -> CallError {
+    pub fn explain(self, operation: &Operation) -> CallError {
         let error = match self.attempt.status {
-            Some(status) => self.refusal(action, status),
-            None => self.silence(action),
+            Some(status) => self.refusal(operation, status),
+            None => self.silence(operation),
         };
         CallError {
             aws_code: self.short_code().into(),
@@ -145,8 +145,8 @@ impl FailedAttempt {
         }
     }
 
-    fn silence(&self, action: &Action) -> Error {
-        let name = &action.name;
+    fn silence(&self, operation: &Operation) -> Error {
+        let name = &operation.name;
         let Some(cause) = &self.attempt.no_answer else {
             return Code::Credentials
                 .error(format!("cannot make the request for {name}"))
@@ -161,8 +161,8 @@ impl FailedAttempt {
         error
     }
 
-    fn refusal(&self, action: &Action, status: u16) -> Error {
-        let Action { name, caller } = action;
+    fn refusal(&self, operation: &Operation, status: u16) -> Error {
+        let Operation { name, caller } = operation;
         let shown = self.code.clone().unwrap_or(format!("HTTP {status}"));
         if self.is_transient() {
             return Code::Unreachable
@@ -170,7 +170,7 @@ impl FailedAttempt {
                 .hint("try again in a while");
         }
         let Some((code, meaning, hint)) = meaning(self.short_code(), status) else {
-            return action.unexpected_reply(&self.attempt);
+            return operation.unexpected_reply(&self.attempt);
         };
         let error = code.error(format!(
             "{name}: {meaning} ({shown}); the caller is {caller}"

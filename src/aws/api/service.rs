@@ -2,9 +2,9 @@
 
 use super::{
     pace::Pace,
-    refusal::{Action, CallError, FailedAttempt},
+    refusal::{CallError, FailedAttempt, Operation},
     secrets::Secrets,
-    transport::{Attempt, observe},
+    transport::{Attempt, Pools, observe},
 };
 use crate::error::Error;
 use aws_config::SdkConfig;
@@ -12,16 +12,18 @@ use aws_smithy_runtime_api::client::{orchestrator::HttpResponse, result::SdkErro
 use aws_smithy_types::error::metadata::ProvideErrorMetadata;
 use std::{
     hash::{BuildHasher, RandomState},
+    sync::Arc,
     time::Duration,
 };
-use tokio::time::{sleep, timeout};
+use tokio::time::{Instant, sleep, timeout};
 
 const FIRST_BACKOFF: Duration = Duration::from_millis(100);
 const LONGEST_BACKOFF: Duration = Duration::from_secs(2);
 
 pub struct Retries {
     pub attempts: u32,
-    /// For all attempts and the pauses between them. Waiting for a turn does not count.
+    /// For all attempts and the pauses between them. Waiting behind other calls does not count, or
+    /// a region that hangs could use up the time of one that answers.
     pub deadline: Duration,
 }
 
@@ -30,6 +32,7 @@ pub struct Service {
     retries: Retries,
     pace: Pace,
     secrets: Secrets,
+    pools: Arc<Pools>,
 }
 
 pub struct Reply<T> {
@@ -41,27 +44,33 @@ impl<T> Reply<T> {
     /// The part of the output that the caller needs. AWS itself always sends it.
     pub fn require<U>(
         self,
-        action: &Action,
+        operation: &Operation,
         part: impl FnOnce(T) -> Option<U>,
     ) -> Result<U, Error> {
-        part(self.output).ok_or_else(|| action.unexpected_reply(&self.attempt))
+        part(self.output).ok_or_else(|| operation.unexpected_reply(&self.attempt))
     }
 }
 
 impl Service {
-    pub(super) fn new(config: SdkConfig, retries: Retries, secrets: Secrets) -> Self {
+    pub(super) fn new(
+        config: SdkConfig,
+        retries: Retries,
+        secrets: Secrets,
+        pools: Arc<Pools>,
+    ) -> Self {
         Self {
             config,
             retries,
             pace: Pace::unlimited(),
             secrets,
+            pools,
         }
     }
 
     /// `send` makes one attempt, with a client that was built from `self.config`.
     pub async fn call<T, E, F>(
         &self,
-        action: &Action,
+        operation: &Operation,
         send: impl Fn() -> F,
     ) -> Result<Reply<T>, CallError>
     where
@@ -72,7 +81,9 @@ impl Service {
         let mut previous: Option<FailedAttempt> = None;
         let mut tries = 0;
         loop {
-            let started = self.pace.turn().await;
+            self.pace.turn().await;
+            let permit = self.pools.in_flight.acquire().await;
+            let started = Instant::now();
             // The SDK's futures are large, and many calls may be under way together.
             let sending = Box::pin(observe(send()));
             let failed = match timeout(time_left, sending).await {
@@ -83,11 +94,12 @@ impl Service {
                 Ok((Err(error), attempt)) => FailedAttempt::new(&error, attempt, &self.secrets),
                 Err(_) => {
                     return Err(match previous {
-                        Some(failed) => failed.explain(action),
-                        None => action.timed_out(self.retries.deadline).into(),
+                        Some(failed) => failed.explain(operation),
+                        None => operation.timed_out(self.retries.deadline).into(),
                     });
                 }
             };
+            drop(permit);
             tries += 1;
             if failed.is_throttled() {
                 self.pace.slow_down(started);
@@ -97,7 +109,7 @@ impl Service {
             let pause = backoff(tries);
             time_left = time_left.saturating_sub(started.elapsed() + pause);
             if !may_pass || tries >= self.retries.attempts || time_left.is_zero() {
-                return Err(failed.explain(action));
+                return Err(failed.explain(operation));
             }
             previous = Some(failed);
             sleep(pause).await;

@@ -25,13 +25,16 @@ use bytes::Bytes;
 use http::{Request, Response};
 use std::{
     cell::RefCell,
-    collections::HashMap,
+    collections::BTreeMap,
     fmt,
     path::{Path, PathBuf},
     sync::{Arc, Mutex, PoisonError},
     time::{Duration, SystemTime},
 };
+use tokio::sync::Semaphore;
 
+/// Each takes a connection, and macOS allows a process only 256 open files.
+const MOST_IN_FLIGHT: usize = 64;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 const READ_TIMEOUT: Duration = Duration::from_secs(10);
 
@@ -55,9 +58,22 @@ pub async fn observe<T>(work: impl Future<Output = T>) -> (T, Attempt) {
     OBSERVED.scope(RefCell::default(), observed).await
 }
 
-/// One pool of connections for each CA bundle, as profiles may trust different authorities.
-#[derive(Default)]
-pub struct Pools(Mutex<HashMap<Option<PathBuf>, Transport>>);
+/// The connections that one or more sessions share.
+pub struct Pools {
+    /// One pool for each CA bundle, as profiles may trust different authorities.
+    by_bundle: Mutex<BTreeMap<Option<PathBuf>, Transport>>,
+    /// A request holds a permit while it is under way.
+    pub(super) in_flight: Semaphore,
+}
+
+impl Default for Pools {
+    fn default() -> Self {
+        Self {
+            by_bundle: Mutex::default(),
+            in_flight: Semaphore::new(MOST_IN_FLIGHT),
+        }
+    }
+}
 
 impl Pools {
     pub(super) fn transport(&self, settings: &Settings, options: &Options) -> Result<Transport> {
@@ -68,7 +84,10 @@ impl Pools {
             .or_else(|| settings.get("ca_bundle").map(PathBuf::from))
             .or_else(|| environment.path("REQUESTS_CA_BUNDLE"))
             .map(|path| environment.expand_aws_home(&path));
-        let mut pools = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut pools = self
+            .by_bundle
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner);
         if let Some(transport) = pools.get(&bundle) {
             return Ok(transport.clone());
         }

@@ -6,7 +6,7 @@
 use super::issued::Issued;
 use crate::{
     aws::{
-        api::{Action, Api},
+        api::{Api, Operation},
         cache::Cache,
         login_file::{self, LoginFile},
         region,
@@ -117,19 +117,19 @@ fn refresh(api: &Api, profile: &str, login: &mut ConsoleLogin) -> Result<()> {
         });
         request.send()
     };
-    let action = Action::new(
+    let operation = Operation::new(
         "refreshing the login",
         format!("`aws login` of profile `{profile}`"),
     );
     let reply =
-        net::block_on(service.call(&action, send))?.map_err(|failed| match failed.status {
+        net::block_on(service.call(&operation, send))?.map_err(|failed| match failed.status {
             Some(401 | 403) => expired(profile)
                 .hint("if that does not last, the identity may lack signin:CreateOAuth2Token")
                 .quoting(failed.error.quote),
             Some(400) => expired(profile).quoting(failed.error.quote),
             _ => failed.error,
         })?;
-    reply.require(&action, |output| {
+    reply.require(&operation, |output| {
         let output = output.token_output?;
         let issued = output
             .access_token

@@ -9,11 +9,17 @@ use crate::{
 };
 use std::{
     io::{BufRead, BufReader, Write},
-    sync::mpsc,
+    sync::{
+        atomic::{AtomicBool, Ordering},
+        mpsc,
+    },
     time::Duration,
 };
 
 pub const PROMPT_DEADLINE: Duration = Duration::from_secs(120);
+
+/// Set once a prompt has timed out. Its reader still waits, and would take the next prompt's answer.
+static IS_ABANDONED: AtomicBool = AtomicBool::new(false);
 
 /// The terminal to ask on, if a person can be expected to see the question there.
 ///
@@ -31,13 +37,20 @@ pub fn terminal(options: &Options) -> Option<ControllingTerminal> {
 pub fn ask(api: &Api, terminal: ControllingTerminal, serial: &str) -> Result<String> {
     let ControllingTerminal { input, mut output } = terminal;
     let _turn = prompt::take_turn();
+    if IS_ABANDONED.load(Ordering::Relaxed) {
+        return Err(needed(api, serial, "an earlier prompt went unanswered"));
+    }
     let _ = write!(output, "MFA code for {}: ", printable(serial));
     let (sender, receiver) = mpsc::channel();
     let _ = std::thread::Builder::new()
         .spawn(move || sender.send(BufReader::new(input).lines().next()));
     match receiver.recv_timeout(PROMPT_DEADLINE) {
         Ok(Some(Ok(code))) if !code.trim().is_empty() => Ok(code),
-        _ => Err(needed(api, serial, "none was entered")),
+        Ok(_) => Err(needed(api, serial, "none was entered")),
+        Err(_) => {
+            IS_ABANDONED.store(true, Ordering::Relaxed);
+            Err(needed(api, serial, "none was entered in time"))
+        }
     }
 }
 

@@ -3,7 +3,7 @@
 use super::{issued::Issued, mfa};
 use crate::{
     aws::{
-        api::{Action, Api, CallError},
+        api::{Api, CallError, Operation},
         cache::{Cache, PATIENCE},
         region,
         source::{CredentialSource, Role},
@@ -94,8 +94,8 @@ fn exchange(
         None
     };
     let name = forwarded.unwrap_or_else(|| session_name(role));
-    let action = Action::new(format!("sts:AssumeRole on {}", role.arn), source);
-    let reply = sts::call(api, Some(caller), &action, |sts| {
+    let operation = Operation::new(format!("sts:AssumeRole on {}", role.arn), source);
+    let reply = sts::call(api, Some(caller), &operation, |sts| {
         sts.assume_role()
             .role_arn(&role.arn)
             .role_session_name(&name)
@@ -107,7 +107,7 @@ fn exchange(
     });
     reply
         .map_err(|failed| with_hint(failed, role, caller))?
-        .require(&action, |output| {
+        .require(&operation, |output| {
             Issued::from_sts(output.credentials?).complete()
         })
 }

@@ -3,7 +3,7 @@
 use super::issued::Issued;
 use crate::{
     aws::{
-        api::{Action, Api, CallError},
+        api::{Api, CallError, Operation},
         cache::{Cache, PATIENCE},
         source::SsoRole,
         sso::login,
@@ -36,16 +36,16 @@ fn exchange(api: &Api, sso: &SsoRole, token: &str) -> Result<Credentials> {
         .access_token(token)
         .account_id(&sso.account)
         .role_name(&sso.role);
-    let action = Action::new(
+    let operation = Operation::new(
         format!(
             "sso:GetRoleCredentials for {} in account {}",
             sso.role, sso.account
         ),
         format!("SSO of profile `{}`", sso.portal.profile),
     );
-    let reply = net::block_on(service.call(&action, || request.clone().send()))?
+    let reply = net::block_on(service.call(&operation, || request.clone().send()))?
         .map_err(|failed| explain(failed, sso))?;
-    reply.require(&action, |output| {
+    reply.require(&operation, |output| {
         let role = output.role_credentials?;
         let issued = Issued {
             access_key_id: role.access_key_id?,

@@ -3,7 +3,7 @@
 use super::{issued::Issued, role};
 use crate::{
     aws::{
-        api::{Action, Api, CallError},
+        api::{Api, CallError, Operation},
         cache::{Cache, PATIENCE},
         source::Role,
         sts,
@@ -19,11 +19,11 @@ pub fn fetch(api: &Api, cache: &Cache, role: &Role, token_file: &Path) -> Result
     let token = String::from_utf8_lossy(&token);
     api.secrets.add(token.trim());
     cache.get_or_exchange(&role::cache_key(api, role, &[&token])?, PATIENCE, || {
-        let action = Action::new(
+        let operation = Operation::new(
             format!("sts:AssumeRoleWithWebIdentity on {}", role.arn),
             format!("the token in {}", token_file.display()),
         );
-        let reply = sts::call(api, None, &action, |sts| {
+        let reply = sts::call(api, None, &operation, |sts| {
             sts.assume_role_with_web_identity()
                 .role_arn(&role.arn)
                 .role_session_name(role::session_name(role))
@@ -31,7 +31,7 @@ pub fn fetch(api: &Api, cache: &Cache, role: &Role, token_file: &Path) -> Result
                 .send()
         })
         .map_err(CallError::into_error)?;
-        reply.require(&action, |output| {
+        reply.require(&operation, |output| {
             Issued::from_sts(output.credentials?).complete()
         })
     })

@@ -5,7 +5,7 @@ mod description;
 pub use description::{Description, EksCluster};
 
 use super::{
-    api::{Action, Api, CallError, Service},
+    api::{Api, CallError, Operation, Service},
     target::NAME_LIMIT,
 };
 use crate::error::{Code, Result};
@@ -21,7 +21,7 @@ const PAGE_TOKEN_LIMIT: usize = 8192;
 const LISTING_DEADLINE: Duration = Duration::from_secs(120);
 
 /// EKS in one region, for one identity.
-pub(super) struct Eks {
+pub(super) struct EksClient {
     service: Service,
     client: aws_sdk_eks::Client,
     caller: String,
@@ -29,7 +29,7 @@ pub(super) struct Eks {
     listing_deadline: Duration,
 }
 
-impl Eks {
+impl EksClient {
     pub fn new(
         api: &Api,
         region: &str,
@@ -48,9 +48,9 @@ impl Eks {
 
     /// `None` only when EKS itself says that there is no such cluster.
     pub async fn describe(&self, name: &str) -> Result<Option<Description>> {
-        let action = Action::new(format!("eks:DescribeCluster on `{name}`"), &self.caller);
+        let operation = Operation::new(format!("eks:DescribeCluster on `{name}`"), &self.caller);
         let send = || self.client.describe_cluster().name(name).send();
-        match self.service.call(&action, send).await {
+        match self.service.call(&operation, send).await {
             Ok(reply) => Ok(Some(description::from_reply(
                 name,
                 reply.output.cluster,
@@ -84,12 +84,12 @@ impl Eks {
 
     /// Every name, or an error: a part of the listing would pass for the whole.
     pub async fn names_within(&self, limit: Duration) -> Result<Vec<String>> {
-        let action = Action::new("eks:ListClusters", &self.caller);
-        let listed = tokio::time::timeout(limit, self.list(&action)).await;
-        listed.unwrap_or_else(|_| Err(action.timed_out(limit)))
+        let operation = Operation::new("eks:ListClusters", &self.caller);
+        let listed = tokio::time::timeout(limit, self.list(&operation)).await;
+        listed.unwrap_or_else(|_| Err(operation.timed_out(limit)))
     }
 
-    async fn list(&self, action: &Action) -> Result<Vec<String>> {
+    async fn list(&self, operation: &Operation) -> Result<Vec<String>> {
         let mut names = Vec::new();
         let mut next_token: Option<String> = None;
         let mut tokens_seen = HashSet::new();
@@ -102,10 +102,10 @@ impl Eks {
             };
             let reply = self
                 .service
-                .call(action, send)
+                .call(operation, send)
                 .await
                 .map_err(CallError::into_error)?;
-            let page = reply.require(action, |page| {
+            let page = reply.require(operation, |page| {
                 let is_new = tokens_seen.insert(page.next_token.clone());
                 let makes_headway = is_new && tokens_seen.len() <= PAGE_LIMIT;
                 (makes_headway && is_plausible(&page)).then_some(page)

@@ -1,6 +1,6 @@
 //! Finds and reads the AWS CLI's files.
 
-use super::ini::{self, Section};
+use super::ini::{self, IniSection};
 use crate::{
     encoding,
     environment::Environment,
@@ -11,8 +11,8 @@ use std::path::{Path, PathBuf};
 
 /// Each file's sections in order, under their headers as written.
 pub struct SharedFiles {
-    pub config: Vec<(String, Section)>,
-    pub credentials: Vec<(String, Section)>,
+    pub config: Vec<(String, IniSection)>,
+    pub credentials: Vec<(String, IniSection)>,
 }
 
 impl SharedFiles {
@@ -62,7 +62,7 @@ fn expand_variables(text: &str, environment: &Environment) -> String {
 }
 
 /// A missing file, or a device such as `/dev/null`, has no sections.
-pub fn read_ini(path: &Path) -> Result<Vec<(String, Section)>> {
+pub fn read_ini(path: &Path) -> Result<Vec<(String, IniSection)>> {
     if !path.is_file() {
         return Ok(Vec::new());
     }

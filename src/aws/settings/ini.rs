@@ -4,14 +4,14 @@
 use std::collections::{BTreeMap, HashSet};
 
 /// Keys are in lower case. A nested block is one value of several lines.
-pub type Section = BTreeMap<String, String>;
+pub type IniSection = BTreeMap<String, String>;
 
 /// The section whose keys every other section of its file inherits.
 pub const INHERITED: &str = "DEFAULT";
 
 /// The sections in order, or a line number and a cause.
-pub fn parse(text: &str) -> Result<Vec<(String, Section)>, (usize, &'static str)> {
-    let mut sections: Vec<(String, Section)> = Vec::new();
+pub fn parse(text: &str) -> Result<Vec<(String, IniSection)>, (usize, &'static str)> {
+    let mut sections: Vec<(String, IniSection)> = Vec::new();
     let mut names = HashSet::new();
     // The last key and its indentation: a line indented further continues its value.
     let mut open: Option<(String, usize)> = None;
@@ -37,7 +37,7 @@ pub fn parse(text: &str) -> Result<Vec<(String, Section)>, (usize, &'static str)
             if name != INHERITED && !names.insert(name.to_owned()) {
                 return Err((number, "this section appears twice"));
             }
-            sections.push((name.to_owned(), Section::new()));
+            sections.push((name.to_owned(), IniSection::new()));
             open = None;
         } else {
             let (_, section) = sections
@@ -56,7 +56,7 @@ pub fn parse(text: &str) -> Result<Vec<(String, Section)>, (usize, &'static str)
             open = Some((key, indent));
         }
     }
-    let defaults: Section = sections
+    let defaults: IniSection = sections
         .iter()
         .filter(|(name, _)| name == INHERITED)
         .flat_map(|(_, section)| section.clone())

@@ -3,7 +3,7 @@
 pub(super) mod files;
 pub(super) mod ini;
 
-use self::{files::SharedFiles, ini::Section};
+use self::{files::SharedFiles, ini::IniSection};
 use crate::{
     environment::Environment,
     error::{Code, Result},
@@ -12,11 +12,7 @@ use crate::{
 };
 use std::collections::{BTreeMap, BTreeSet};
 
-/// The former place of this function.
-#[cfg(any(test, fuzzing))]
-pub use super::exercise;
-
-pub type Sections = BTreeMap<String, Section>;
+pub type Sections = BTreeMap<String, IniSection>;
 
 /// Has no `Debug`: it holds keys.
 pub struct Settings {

@@ -6,7 +6,7 @@ use crate::{
     aws::settings::{
         Settings,
         files::read_ini,
-        ini::{self, Section},
+        ini::{self, IniSection},
     },
     error::{Code, Error, Result},
     text::parse_timestamp,
@@ -18,7 +18,7 @@ use std::fmt;
 const CHAIN_LIMIT: usize = 32;
 
 /// `None` if the source is not configured; an error if it is, but wrongly.
-type Candidate = Option<Result<CredentialSource>>;
+type ConfiguredSource = Option<Result<CredentialSource>>;
 
 pub struct Choice {
     pub source: CredentialSource,
@@ -60,7 +60,7 @@ fn broken(profile: &str, problem: impl fmt::Display) -> Error {
         .hint("mend the profile in the AWS config or credentials file")
 }
 
-fn variables(settings: &Settings) -> Candidate {
+fn variables(settings: &Settings) -> ConfiguredSource {
     let environment = &settings.environment;
     let id = environment.get("AWS_ACCESS_KEY_ID")?;
     let fail = |problem: &str| {
@@ -85,7 +85,7 @@ fn variables(settings: &Settings) -> Candidate {
     }))
 }
 
-fn keys(section: Option<&Section>, origin: String) -> Candidate {
+fn keys(section: Option<&IniSection>, origin: String) -> ConfiguredSource {
     let (section, id) = (section?, section?.get("aws_access_key_id")?);
     let token = section
         .get("aws_security_token")
@@ -108,7 +108,11 @@ fn keys(section: Option<&Section>, origin: String) -> Candidate {
 }
 
 /// `visited` ends with `profile`.
-fn role<'a>(settings: &'a Settings, visited: &mut Vec<&'a str>, profile: &'a str) -> Candidate {
+fn role<'a>(
+    settings: &'a Settings,
+    visited: &mut Vec<&'a str>,
+    profile: &'a str,
+) -> ConfiguredSource {
     let get = |key| settings.of(profile, key);
     let role = Role {
         arn: get("role_arn")
@@ -189,7 +193,7 @@ fn source_profile<'a>(
     })
 }
 
-fn of_profile(settings: &Settings, name: &str, use_variables: bool) -> [Candidate; 6] {
+fn of_profile(settings: &Settings, name: &str, use_variables: bool) -> [ConfiguredSource; 6] {
     let (get, profile) = (
         |key| settings.of(name, key).map(str::to_owned),
         || name.to_owned(),
@@ -220,7 +224,7 @@ fn of_profile(settings: &Settings, name: &str, use_variables: bool) -> [Candidat
     ]
 }
 
-fn web_identity(settings: &Settings, profile: &str, use_variables: bool) -> Candidate {
+fn web_identity(settings: &Settings, profile: &str, use_variables: bool) -> ConfiguredSource {
     let get = |key: &str| {
         let variable = settings
             .environment
@@ -247,7 +251,7 @@ fn web_identity(settings: &Settings, profile: &str, use_variables: bool) -> Cand
     })
 }
 
-fn sso(settings: &Settings, profile: &str) -> Candidate {
+fn sso(settings: &Settings, profile: &str) -> ConfiguredSource {
     settings
         .of(profile, "sso_role_name")
         .or(settings.of(profile, "sso_account_id"))?;
@@ -293,7 +297,7 @@ fn required_sso_setting(settings: &Settings, profile: &str, key: &str) -> Result
 }
 
 /// The files of the EC2 tools and of boto 2, which the AWS CLI still reads before a container's role.
-fn legacy_files(settings: &Settings) -> Candidate {
+fn legacy_files(settings: &Settings) -> ConfiguredSource {
     let environment = &settings.environment;
     let ec2 = environment
         .path("AWS_CREDENTIAL_FILE")
@@ -329,7 +333,7 @@ fn legacy_files(settings: &Settings) -> Candidate {
     })
 }
 
-fn container(settings: &Settings) -> Candidate {
+fn container(settings: &Settings) -> ConfiguredSource {
     let uri = settings.environment.first_of(&[
         "AWS_CONTAINER_CREDENTIALS_RELATIVE_URI",
         "AWS_CONTAINER_CREDENTIALS_FULL_URI",

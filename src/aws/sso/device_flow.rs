@@ -4,7 +4,7 @@
 use super::login::{self, SsoLogin};
 use crate::{
     aws::{
-        api::{Action, Api, CallError, Service},
+        api::{Api, CallError, Operation, Service},
         cache::{self, Cache},
         login_file,
         options::Options,
@@ -64,7 +64,7 @@ pub fn log_in(
         invite(&authorization.invitation);
         flow.await_approval(registration, &authorization).await
     })??;
-    let _lock = file.lock(&Cache::new(environment, cache::Mode::Use));
+    let _lock = file.lock(&Cache::new(environment, cache::CacheMode::Use));
     file.save(&login)?;
     Ok(LoggedIn {
         is_refreshable: portal.session.is_some() && login.refresh_token.is_some(),
@@ -95,7 +95,7 @@ fn find_portal(settings: &Settings) -> Result<SsoPortal> {
 }
 
 /// kubemoor as a client of the portal. A refresh needs it again, so it is stored with the login.
-struct Registration {
+struct ClientRegistration {
     client_id: String,
     client_secret: String,
     expires_at: String,
@@ -116,9 +116,9 @@ struct DeviceFlow<'a> {
 }
 
 impl DeviceFlow<'_> {
-    fn action(&self, operation: &str) -> Action {
-        Action::new(
-            format!("sso-oidc:{operation}"),
+    fn operation(&self, name: &str) -> Operation {
+        Operation::new(
+            format!("sso-oidc:{name}"),
             format!("SSO of profile `{}`", self.portal.profile),
         )
     }
@@ -141,8 +141,8 @@ impl DeviceFlow<'_> {
         (!scopes.is_empty()).then_some(scopes)
     }
 
-    async fn register(&self) -> Result<Registration> {
-        let action = self.action("RegisterClient");
+    async fn register(&self) -> Result<ClientRegistration> {
+        let operation = self.operation("RegisterClient");
         let request = self
             .client
             .register_client()
@@ -151,12 +151,12 @@ impl DeviceFlow<'_> {
             .set_scopes(self.scopes());
         let reply = self
             .service
-            .call(&action, || request.clone().send())
+            .call(&operation, || request.clone().send())
             .await
             .map_err(CallError::into_error)?;
-        let registration = reply.require(&action, |output| {
+        let registration = reply.require(&operation, |output| {
             let expiry = from_unix_seconds(output.client_secret_expires_at.try_into().ok()?);
-            Some(Registration {
+            Some(ClientRegistration {
                 client_id: output.client_id?,
                 client_secret: output.client_secret?,
                 expires_at: timestamp(expiry),
@@ -166,15 +166,18 @@ impl DeviceFlow<'_> {
         Ok(registration)
     }
 
-    async fn authorize(&self, registration: &Registration) -> Result<DeviceAuthorization> {
-        let action = self.action("StartDeviceAuthorization");
+    async fn authorize(&self, registration: &ClientRegistration) -> Result<DeviceAuthorization> {
+        let operation = self.operation("StartDeviceAuthorization");
         let request = self
             .client
             .start_device_authorization()
             .client_id(&registration.client_id)
             .client_secret(&registration.client_secret)
             .start_url(&self.portal.start_url);
-        let reply = self.service.call(&action, || request.clone().send()).await;
+        let reply = self
+            .service
+            .call(&operation, || request.clone().send())
+            .await;
         let reply = reply.map_err(|failed| match &*failed.aws_code {
             "InvalidRequest" => Code::Credentials
                 .error(format!(
@@ -188,7 +191,7 @@ impl DeviceFlow<'_> {
         let positive = |seconds: i32| {
             Some(Duration::from_secs(seconds.try_into().ok()?)).filter(|time| !time.is_zero())
         };
-        let authorization = reply.require(&action, |output| {
+        let authorization = reply.require(&operation, |output| {
             Some(DeviceAuthorization {
                 invitation: Invitation {
                     link: output
@@ -207,10 +210,10 @@ impl DeviceFlow<'_> {
 
     async fn await_approval(
         &self,
-        registration: Registration,
+        registration: ClientRegistration,
         authorization: &DeviceAuthorization,
     ) -> Result<SsoLogin> {
-        let action = self.action("CreateToken");
+        let operation = self.operation("CreateToken");
         let request = self
             .client
             .create_token()
@@ -220,7 +223,11 @@ impl DeviceFlow<'_> {
             .device_code(&authorization.device_code);
         let mut interval = authorization.interval;
         let reply = loop {
-            let failed = match self.service.call(&action, || request.clone().send()).await {
+            let failed = match self
+                .service
+                .call(&operation, || request.clone().send())
+                .await
+            {
                 Ok(reply) => break reply,
                 Err(failed) => failed,
             };
@@ -242,7 +249,7 @@ impl DeviceFlow<'_> {
             ("startUrl", &self.portal.start_url),
             ("region", &self.portal.region),
         ];
-        reply.require(&action, |output| {
+        reply.require(&operation, |output| {
             Some(SsoLogin {
                 access_token: output.access_token?,
                 expires_at: login_file::time_after(output.expires_in),

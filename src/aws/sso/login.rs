@@ -2,7 +2,7 @@
 
 use crate::{
     aws::{
-        api::{Action, Api},
+        api::{Api, Operation},
         cache::Cache,
         login_file::{self, LoginFile, REFRESH_WINDOW},
         region,
@@ -129,16 +129,16 @@ fn refresh(api: &Api, portal: &SsoPortal, login: &mut SsoLogin) -> Result<()> {
         .set_client_id(login.client_id.clone())
         .set_client_secret(login.client_secret.clone())
         .set_refresh_token(login.refresh_token.clone());
-    let action = Action::new(
+    let operation = Operation::new(
         "refreshing the SSO login",
         format!("SSO of profile `{}`", portal.profile),
     );
-    let reply = net::block_on(service.call(&action, || request.clone().send()))?;
+    let reply = net::block_on(service.call(&operation, || request.clone().send()))?;
     let reply = reply.map_err(|failed| match failed.status {
         Some(400 | 401 | 403) => expired(portal).quoting(failed.error.quote),
         _ => failed.error,
     })?;
-    reply.require(&action, |output| {
+    reply.require(&operation, |output| {
         login.access_token = output.access_token?;
         login.expires_at = login_file::time_after(output.expires_in);
         login.refresh_token = output.refresh_token.or(login.refresh_token.take());
