@@ -19,6 +19,15 @@ pub fn decode(bytes: &[u8]) -> Result<(String, Encoding), usize> {
     Ok((text?, encoding))
 }
 
+/// As [`decode`], but plain UTF-8 is not copied.
+pub fn decode_owned(bytes: Vec<u8>) -> Result<(String, Encoding), usize> {
+    match String::from_utf8(bytes) {
+        Ok(text) if !text.starts_with('\u{FEFF}') => Ok((text, Encoding::Utf8)),
+        Ok(text) => decode(text.as_bytes()),
+        Err(error) => decode(error.as_bytes()),
+    }
+}
+
 pub fn encode(text: String, encoding: Encoding) -> Vec<u8> {
     let units = || [0xFEFF].into_iter().chain(text.encode_utf16());
     match encoding {

@@ -1,48 +1,7 @@
 //! Entry points for the fuzz targets under `fuzz/`. Each panics if it finds a fault.
 
-use crate::{
-    kubeconfig::{config::Section, diff, document::Document},
-    terraform::{self, Consent, Destination, Fallback, hcl::Configuration, plan::Plan},
-};
-use serde_json::json;
-use std::path::Path;
-
-/// The first byte chooses the edits; the rest is the file.
-pub fn kubeconfig(data: &[u8]) {
-    let Some((choice, bytes)) = data.split_first() else {
-        return;
-    };
-    let Ok(document) = Document::parse_whole(bytes) else {
-        return;
-    };
-    let mut config = document.config();
-    for (bit, section) in Section::ALL.into_iter().enumerate() {
-        let first = config.names(section).next().unwrap_or("new").to_owned();
-        match (choice >> (2 * bit)) & 3 {
-            1 => config.set(
-                section,
-                "new: no",
-                &json!({"server": "https://a", "exec": {"args": ["1", "on"]}}),
-            ),
-            2 => config.set(
-                section,
-                &first,
-                &json!({"server": "# b", "exec": {"args": ["x"]}, "user": null}),
-            ),
-            3 => config.remove(section, &first),
-            _ => {}
-        }
-    }
-    if choice & 64 != 0 {
-        config.set_current("yes");
-    }
-    if let Ok(Some(edited)) = document.edited(&config) {
-        let written = edited.into_bytes();
-        let reread = Document::parse(&written).map(|document| document.config().value);
-        assert!(reread.is_ok_and(|value| value == config.value));
-        diff::masked(Path::new("config"), bytes, &written);
-    }
-}
+pub use crate::kubeconfig::fuzz::kubeconfig;
+use crate::terraform::{self, Consent, Destination, Fallback, hcl::Configuration, plan::Plan};
 
 /// A NUL parts the config file from the credentials file.
 pub fn aws_config(data: &[u8]) {
@@ -105,7 +64,7 @@ fn no_input_in_the_corpus_finds_a_fault() {
         ("plan", plan),
     ] {
         let inputs = crate::fs::private::list(
-            &Path::new(env!("CARGO_MANIFEST_DIR"))
+            &std::path::Path::new(env!("CARGO_MANIFEST_DIR"))
                 .join("fuzz/seeds")
                 .join(name),
         );

@@ -1,12 +1,10 @@
 //! Turning users' text into parts of messages, commands and file names.
 
+pub use crate::process::paste::shell_word;
 use aws_smithy_types::{DateTime, date_time::Format};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use sha2::{Digest, Sha256};
-use std::{
-    borrow::Cow,
-    time::{Duration, SystemTime, UNIX_EPOCH},
-};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 /// Escapes control characters other than line feeds, so that a name cannot drive the terminal.
 pub fn printable(text: &str) -> String {
@@ -19,33 +17,6 @@ pub fn printable(text: &str) -> String {
         }
     }
     shown
-}
-
-/// One word of a command that is safe to paste into a shell.
-pub fn shell_word(word: &str) -> Cow<'_, str> {
-    let plain = |c: char| c.is_ascii_alphanumeric() || "_-./:@=,+".contains(c);
-    if !word.is_empty() && word.chars().all(plain) {
-        word.into()
-    } else if word.contains(char::is_control) {
-        escaped_shell_word(word).into()
-    } else {
-        format!("'{}'", word.replace('\'', r"'\''")).into()
-    }
-}
-
-/// The `$'...'` form, which keeps a word with a line break on one line.
-fn escaped_shell_word(word: &str) -> String {
-    let mut quoted = String::from("$'");
-    for character in word.chars() {
-        if character.is_control() || ['\'', '\\'].contains(&character) {
-            for byte in character.to_string().bytes() {
-                quoted += &format!("\\{byte:03o}");
-            }
-        } else {
-            quoted.push(character);
-        }
-    }
-    quoted + "'"
 }
 
 /// A flag and its value, for a command to paste. A value with a leading dash stays a value.
@@ -79,6 +50,21 @@ pub fn name_list<T: AsRef<str>>(names: impl IntoIterator<Item = T>) -> String {
         0 => shown.join(", "),
         more => format!("{} and {more} more", shown.join(", ")),
     }
+}
+
+/// The three names most like a mistyped one. The last part of a long name, such as an ARN, counts too.
+pub fn nearest_names<'a>(typed: &str, known: &[&'a str]) -> Vec<&'a str> {
+    let typed = typed.trim().to_lowercase();
+    let likeness = |name: &str| {
+        let name = name.to_lowercase();
+        let last_part = name.rsplit(['/', '_']).next().unwrap_or_default();
+        let similarity = |text| strsim::normalized_damerau_levenshtein(&typed, text);
+        let bonus = if name.contains(&typed) { 0.5 } else { 0.0 };
+        similarity(&name).max(similarity(last_part)) + bonus
+    };
+    let mut ranked: Vec<_> = known.iter().map(|name| (likeness(name), *name)).collect();
+    ranked.sort_by(|(one, _), (other, _)| other.total_cmp(one));
+    ranked.into_iter().take(3).map(|(_, name)| name).collect()
 }
 
 /// A URL without its user, password and query.
@@ -210,18 +196,14 @@ mod tests {
     }
 
     #[test]
-    fn a_shell_reads_a_quoted_word_back() {
-        for word in ["", "a b", "it's", "$(id)", "a[\"b\"]", "~"] {
-            assert_eq!(shlex::split(&shell_word(word)), Some(vec![word.to_owned()]));
-        }
-    }
-
-    #[test]
     fn a_dash_or_a_line_break_does_not_break_a_pasted_command() {
         assert_eq!(flag("--alias", "-x"), "--alias=-x");
-        assert_eq!(flag("--alias", "a b"), "--alias 'a b'");
+        assert_eq!(
+            flag("--alias", "a b"),
+            format!("--alias {}", shell_word("a b"))
+        );
         assert_eq!(operand("-x"), "-- -x");
-        assert_eq!(operand("a\n'b"), r"$'a\012\047b'");
+        assert!(!operand("a\nb").contains('\n'));
     }
 
     #[test]

@@ -5,6 +5,7 @@ use super::{
     source::Wait,
     target::{IdentityArgs, TargetArgs},
 };
+use crate::entries::register::EntryOptions;
 use clap::{Args, Subcommand};
 use std::{ffi::OsString, path::PathBuf, time::Duration};
 
@@ -18,26 +19,43 @@ Examples:
   kubemoor config add --cluster-name prod --profile audit --alias prod-audit --keep-context
   kubemoor config add --all --region eu-west-1")]
     Add(Box<Add>),
+    /// Add and refresh the EKS clusters of many profiles and regions, in one write
+    #[command(after_help = "\
+Examples:
+  kubemoor config sync
+  kubemoor config sync --profile 'team-*' --region us-east-1 --region eu-west-1 \\
+    --alias '{profile}-{region}-{name}' --prune")]
+    Sync(SyncArgs),
     /// Merge another kubeconfig, or the one that a command produces
     #[command(after_help = "\
 Examples:
   kubemoor config import admin.conf --alias lab
   kubemoor config import -- gcloud container clusters get-credentials prod --location us-central1
   kubemoor config import -- terraform output -raw kubeconfig")]
-    Import(Import),
+    Import(ImportArgs),
     /// Make a context the current one
-    Use(Named),
-    /// Remove a context, and the cluster and user that only it used
-    Remove(Named),
+    Use(Use),
+    /// Print the current context's name
+    Current(Reading),
+    /// Print or set the current context's namespace
+    Namespace(Namespace),
+    /// Give a context another name
+    Rename(Rename),
+    /// Remove contexts, and the clusters and users that only they used
+    Remove(Remove),
     /// List the contexts
     List(List),
     /// Point `aws eks get-token` and `aws-iam-authenticator` users at kubemoor
-    #[command(after_help = "Example:\n  kubemoor config migrate --dry-run")]
-    Migrate(Writing),
+    #[command(after_help = "\
+Examples:
+  kubemoor config migrate --dry-run
+  kubemoor config migrate --undo")]
+    Migrate(Migrate),
     /// Bring back an earlier version of the file
     #[command(after_help = "\
 Examples:
   kubemoor config restore
+  kubemoor config restore --missing
   kubemoor config restore --list
   kubemoor config restore 12 --dry-run")]
     Restore(Restore),
@@ -75,7 +93,7 @@ pub struct Add {
     #[arg(long, conflicts_with_all = ["cluster", "alias", "user_alias"])]
     pub all: bool,
     /// The context's namespace
-    #[arg(long, value_name = "NAME")]
+    #[arg(short, long, value_name = "NAME")]
     pub namespace: Option<String>,
     /// Leave the current context as it is
     #[arg(long)]
@@ -83,6 +101,11 @@ pub struct Add {
     /// Replace a context or user that has another cluster or identity
     #[arg(long)]
     pub overwrite: bool,
+    /// Name no profile in the entry, so that it signs as whoever runs kubectl
+    #[arg(long)]
+    pub no_pin_profile: bool,
+    #[command(flatten)]
+    pub plugin: PluginArgs,
     #[command(flatten)]
     pub naming: Naming,
     #[command(flatten)]
@@ -96,7 +119,7 @@ pub struct Add {
 }
 
 #[derive(Args)]
-pub struct Import {
+pub struct ImportArgs {
     /// The kubeconfig to merge; `-` for stdin
     #[arg(required_unless_present = "command", conflicts_with = "command")]
     pub file: Option<PathBuf>,
@@ -116,21 +139,105 @@ pub struct Import {
     pub command: Vec<OsString>,
 }
 
+impl Naming {
+    pub fn options(&self) -> EntryOptions {
+        EntryOptions {
+            alias: self.alias.clone(),
+            user_alias: self.user_alias.clone(),
+            proxy_url: self.proxy_url.clone(),
+            namespace: None,
+        }
+    }
+}
+
 #[derive(Args)]
-pub struct Named {
-    /// The context
-    pub name: String,
+pub struct PluginArgs {
+    /// The kubemoor that entries run; `absolute` is this one's full path, for desktop apps
+    #[arg(long, value_name = "PATH|absolute")]
+    pub command: Option<String>,
+}
+
+#[derive(Args)]
+pub struct SyncArgs {
+    /// An AWS profile, or a pattern such as 'team-*'; may repeat [default: the active one]
+    #[arg(long, value_name = "GLOB")]
+    pub profile: Vec<String>,
+    /// An AWS region; may repeat [default: each profile's own]
+    #[arg(long, value_name = "NAME")]
+    pub region: Vec<String>,
+    /// A new context's name, from {profile}, {account}, {region} and {name} [default: the ARN]
+    #[arg(long, value_name = "TEMPLATE")]
+    pub alias: Option<String>,
+    /// Remove kubemoor's contexts for these profiles whose clusters are gone
+    #[arg(long)]
+    pub prune: bool,
+    #[command(flatten)]
+    pub plugin: PluginArgs,
     #[command(flatten)]
     pub writing: Writing,
 }
 
 #[derive(Args)]
-pub struct List {
+pub struct Use {
+    /// The context; `-` for the previous one [default: pick one, on a terminal]
+    #[arg(value_name = "CONTEXT")]
+    pub name: Option<String>,
+    #[command(flatten)]
+    pub writing: Writing,
+}
+
+#[derive(Args)]
+pub struct Namespace {
+    /// The namespace to switch to [default: print the present one]
+    pub name: Option<String>,
+    #[command(flatten)]
+    pub writing: Writing,
+}
+
+#[derive(Args)]
+pub struct Rename {
+    /// The context
+    #[arg(value_name = "CONTEXT")]
+    pub old: String,
+    /// Its new name
+    pub new: String,
+    #[command(flatten)]
+    pub writing: Writing,
+}
+
+#[derive(Args)]
+pub struct Remove {
+    /// The contexts; if one is unknown, none is removed
+    #[arg(required = true, value_name = "CONTEXT")]
+    pub names: Vec<String>,
+    #[command(flatten)]
+    pub writing: Writing,
+}
+
+#[derive(Args)]
+pub struct Migrate {
+    /// Point kubemoor's users back at `aws eks get-token`, and keep all other edits
+    #[arg(long, conflicts_with = "command")]
+    pub undo: bool,
+    #[command(flatten)]
+    pub plugin: PluginArgs,
+    #[command(flatten)]
+    pub writing: Writing,
+}
+
+#[derive(Args)]
+pub struct Reading {
     /// The file [default: KUBECONFIG, then ~/.kube/config]
     #[arg(long, value_name = "FILE")]
     pub kubeconfig: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct List {
+    #[command(flatten)]
+    pub reading: Reading,
     /// How to print the list
-    #[arg(long, value_enum, default_value = "text")]
+    #[arg(short, long, value_enum, default_value = "text")]
     pub output: Format,
 }
 
@@ -139,14 +246,17 @@ pub struct Restore {
     /// The version's number [default: the newest good one that differs from the file]
     #[arg(value_name = "VERSION", conflicts_with_all = ["list", "purge"])]
     pub number: Option<u64>,
-    /// List the versions that are kept
+    /// Bring back only the entries that are gone, and keep the newer ones
+    #[arg(long, conflicts_with_all = ["list", "purge"])]
+    pub missing: bool,
+    /// List the versions that are kept, and what each changed
     #[arg(long, conflicts_with = "purge")]
     pub list: bool,
     /// Delete them all; they hold old secrets
     #[arg(long)]
     pub purge: bool,
     /// How to print the list
-    #[arg(long, value_enum, default_value = "text", requires = "list")]
+    #[arg(short, long, value_enum, default_value = "text", requires = "list")]
     pub output: Format,
     #[command(flatten)]
     pub writing: Writing,

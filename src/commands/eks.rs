@@ -1,19 +1,19 @@
 //! `eks get-token` and `eks update-kubeconfig`: the AWS CLI's flags, output and habits.
 
-use super::{config::Editor, token};
+use super::{config::editor::Editor, token};
 use crate::{
     args::{
-        config::{Naming, Writing},
+        config::Writing,
         eks::{Eks, EksCommand, GetToken, Globals, Output, UpdateKubeconfig},
     },
     aws::{
         Options, Session,
         settings::profile_variable,
-        target::{Identity, Target},
+        target::{IdentityFlags, Target},
     },
     entries::{
         lookup,
-        plugin::{self, Plugin},
+        plugin::{Plugin, PluginCommand},
         register::{Conflicts, Registration},
     },
     environment::Environment,
@@ -120,22 +120,24 @@ fn update_kubeconfig(
             .error("--query does not apply to update-kubeconfig")
             .hint("drop it"));
     }
-    let mut editor = Editor::new(
-        &Writing {
-            kubeconfig: args.kubeconfig.clone(),
-            dry_run: false,
-            lock_timeout: args.lock_timeout,
-        },
-        environment,
-    )?;
+    let writing = Writing {
+        kubeconfig: args.kubeconfig.clone(),
+        dry_run: false,
+        lock_timeout: args.lock_timeout,
+    };
+    let mut editor = Editor::new(&writing, environment)?;
+    editor.transaction.members.prefers_first = true;
     if args.dry_run {
         editor.transaction.mode = Mode::WholeFile;
     }
-    args.naming.check()?;
+    let mut entry_options = args.naming.options();
+    // The AWS CLI names the context after its user.
+    entry_options.alias = entry_options.alias.or(args.naming.user_alias.clone());
+    entry_options.check()?;
     let target = Target::new(&args.name, false, &globals.identity(args.role_arn.as_ref()))?;
     // Checks the entry's role, which only tokens use; another one describes the cluster.
     target.identity.options(environment)?;
-    let describer = Identity {
+    let describer = IdentityFlags {
         role_arn: args.assume_role_arn.clone(),
         mfa_code: args.mfa_code.clone(),
         role_session_name: Some("EKSDescribeClusterSession".to_owned()),
@@ -172,29 +174,23 @@ fn update_kubeconfig(
             .clone()
             .or_else(|| profile_variable(environment)),
         api_version: V1_BETA,
-        command: plugin::own_command(environment)?,
+        command: PluginCommand::new(None, environment)?,
     };
 
-    // The AWS CLI names the context after its user.
-    let naming = Naming {
-        alias: args.naming.alias.clone().or(args.naming.user_alias.clone()),
-        ..args.naming.clone()
-    };
     let registration = Registration {
-        cluster: &cluster,
+        cluster,
         plugin,
-        naming: &naming,
-        environment,
-        namespace: None,
-        conflicts: Conflicts::Warn,
+        options: entry_options,
     };
     let current = Some(registration.context_name());
-    let (view, default) = editor.survey(|files| files[0].clone())?;
-    let merged = editor.merge(&view, &default, current, &[&cluster.arn], |config| {
-        registration.apply(config)
-    })?;
-    let registered = merged.result;
-    registered.warnings.iter().for_each(report::warn);
+    let outcome = editor.register(
+        std::slice::from_ref(&registration),
+        current,
+        Conflicts::Warn,
+    )?;
+    let [registered] = &outcome.result.review[..] else {
+        return Err(Code::Bug.error("one cluster did not give one context"));
+    };
     if args.dry_run {
         return Ok(());
     }
@@ -205,11 +201,16 @@ fn update_kubeconfig(
     };
     let mut said = printable(&format!(
         "{verb} context {} {preposition} {}\n",
-        registered.context, merged.place
+        registered.context,
+        editor.place(&outcome)
     ));
     if verbose {
-        let entries = json!({"context": registered.context, "user": registered.user, "cluster": registered.cluster, "server": cluster.endpoint, "args": registration.plugin.arguments});
+        let entries = json!({"context": registered.context, "user": registered.user, "cluster": registered.cluster, "server": registration.cluster.endpoint, "args": registration.plugin.arguments});
         said += &format!("Entries:\n\n{}", yaml::to_text(&entries));
     }
-    report::output(said)
+    // The write has landed, and the exit status must say so.
+    if let Err(error) = report::output(said) {
+        report::warn(error.message);
+    }
+    Ok(())
 }

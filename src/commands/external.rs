@@ -6,7 +6,6 @@ use crate::{
     environment::Environment,
     error::{Code, Result},
     fs::read_limited,
-    kubeconfig::paths,
     report,
     run::generate,
 };
@@ -34,7 +33,7 @@ pub fn run(environment: &Environment) -> Result<()> {
             .error("`external` describes one cluster")
             .hint("use one data source for each"));
     };
-    let authority = paths::pem(&entry.bodies.cluster, "certificate-authority")?.unwrap_or_default();
+    let authority = entry.bodies.cluster().read_authority()?.unwrap_or_default();
     report::output_json(&json!({
         "host": crate::text::safe_url(entry.bodies.server()),
         "cluster_ca_certificate": String::from_utf8_lossy(&authority),

@@ -29,7 +29,7 @@ pub fn run(cli: Cli, environment: &Environment) -> Result<u8> {
         Command::Token(args) => token::run(&args, environment),
         Command::Login(args) => login::run(&args, environment),
         Command::Version => report::output(format!("kubemoor {}\n", env!("CARGO_PKG_VERSION"))),
-        Command::Config(args) => config::run(args, environment),
+        Command::Config(args) => return config::run(args, environment),
         Command::Path(args) => path::run(&args, environment),
         Command::External(_) => external::run(environment),
         Command::Eks(args) => eks::run(args, cli.verbose, environment),

@@ -10,9 +10,8 @@ use crate::{
         source::Source,
         target::Target,
     },
-    entries::{lookup, plugin},
+    entries::{lookup, recognise},
     error::{Code, Error},
-    kubeconfig::{config::text, paths},
     text::{safe_url, server_identity, shell_word, timestamp},
 };
 
@@ -192,7 +191,10 @@ pub fn cluster(
             == Some(server_identity(subject.bodies.server()))
     };
     if !description.as_ref().is_some_and(is_the_server) {
-        let by_name = text(&subject.bodies.context, "cluster")
+        let by_name = subject
+            .bodies
+            .context()
+            .cluster()
             .and_then(|name| Arn::parse(name)?.cluster_name())
             .filter(|_| !target.is_id)
             .map(str::to_owned);
@@ -249,7 +251,11 @@ fn rewrite_command(cluster: &str, entry: &Target, subject: &Subject) -> String {
             .as_ref()
             .map(|file| format!("--kubeconfig={}", file.display())),
     );
-    let pinned = plugin::pinned_profile(&subject.bodies.user["exec"]);
+    let pinned = subject
+        .bodies
+        .user()
+        .exec()
+        .and_then(recognise::pinned_profile);
     let pinned = pinned.map(|profile| format!("AWS_PROFILE={} ", shell_word(&profile)));
     pinned.unwrap_or_default()
         + &words
@@ -260,8 +266,8 @@ fn rewrite_command(cluster: &str, entry: &Target, subject: &Subject) -> String {
 }
 
 fn compare(step: &mut Step, cluster: &Cluster, target: &Target, subject: &Subject) {
-    let entry = &subject.bodies.cluster;
-    let authority = paths::pem(entry, "certificate-authority").ok().flatten();
+    let entry = subject.bodies.cluster();
+    let authority = entry.read_authority().ok().flatten();
     let compact = |pem: &[u8]| {
         String::from_utf8_lossy(pem)
             .split_whitespace()
@@ -271,7 +277,7 @@ fn compare(step: &mut Step, cluster: &Cluster, target: &Target, subject: &Subjec
     let same_authority =
         authority.is_none_or(|pem| compact(&pem).contains(&compact(&cluster.authority_pem)));
     // With `tls-server-name`, the server is a tunnel's address on purpose.
-    let reached = text(entry, "tls-server-name").filter(|name| {
+    let reached = entry.tls_server_name().filter(|name| {
         cluster
             .endpoint
             .to_lowercase()

@@ -3,23 +3,20 @@
 use super::{Subject, step::Step};
 use crate::{
     args::doctor::Doctor,
+    entries::client,
     environment::Environment,
     error::{Code, Result},
     fs::{links, owner},
     kubeconfig::{
-        config::{Section, text},
-        document::Document,
+        files::{self, Files, Member},
+        locate::{self, TILDE_CURE},
+        model::{Entry, Section},
         problems,
-        store::locks,
-        view::{self, Member, View},
+        store::{locks, loss::Inspection},
     },
-    run::snapshot,
     text::{name_list, shell_word},
 };
-use std::{
-    collections::{HashMap, HashSet},
-    path::Path,
-};
+use std::{collections::HashSet, path::Path};
 
 const FLAWS_SHOWN: usize = 20;
 
@@ -40,10 +37,11 @@ pub fn check_for_target(args: &Doctor, environment: &Environment) -> Step {
     step
 }
 
-fn load(step: &mut Step, args: &Doctor, environment: &Environment) -> Result<View> {
+fn load(step: &mut Step, args: &Doctor, environment: &Environment) -> Result<Files> {
     let flag = args.kubeconfig.as_deref();
-    let files = match view::tilde_problem(flag, environment) {
-        Some((problem, cure)) => {
+    let files = match locate::tilde_problem(flag, environment) {
+        Some(problem) => {
+            let cure = TILDE_CURE;
             let mut files = environment.paths("KUBECONFIG");
             files.retain(|path| environment.expand_home(path) == *path);
             if !files.iter().any(|path| path.exists()) {
@@ -52,30 +50,29 @@ fn load(step: &mut Step, args: &Doctor, environment: &Environment) -> Result<Vie
             step.warn(problem, cure);
             files
         }
-        None => view::locate(flag, environment)?,
+        None => locate::locate(flag, environment)?,
     };
     step.fact(format!(
         "kubectl loads {}",
         name_list(files.iter().map(|path| path.to_string_lossy()))
     ));
-    let mut view = View::default();
+    let mut view = Files::default();
     for path in &files {
         leftover_lock(step, path);
-        match view::read_bytes(path)? {
-            Some(bytes) => view.members.push(member(step, path, &bytes)?),
-            None => view.missing.push(path.clone()),
-        }
+        view.members.push(match files::read_bytes(path)? {
+            Some(bytes) => member(step, path, bytes, environment)?,
+            None => Member::new(path, None),
+        });
     }
     view.require_entries()?;
-    for path in &view.missing {
+    for path in view.missing() {
         step.warn(
             format!("{} is in KUBECONFIG but does not exist", path.display()),
             "remove it from KUBECONFIG, or create it",
         );
     }
     for member in view
-        .members
-        .iter()
+        .existing()
         .filter(|member| member.config.is_empty() && member.config.current().is_none())
     {
         step.warn(
@@ -99,7 +96,7 @@ fn examine(step: &mut Step, args: &Doctor, environment: &Environment) -> Result<
     })?;
     dangling(step, &view, name);
     let bodies = view.resolve(name)?;
-    snapshot::server(&bodies.cluster, None, environment)?;
+    client::server(bodies.cluster(), None, environment)?;
     bodies.check_consistent()?;
     step.fact(format!("context `{name}`"));
     Ok(Subject {
@@ -109,12 +106,25 @@ fn examine(step: &mut Step, args: &Doctor, environment: &Environment) -> Result<
     })
 }
 
-fn member(step: &mut Step, path: &Path, bytes: &[u8]) -> Result<Member> {
-    let document = Document::parse_whole(bytes)
-        .map_err(|fault| fault.in_file(path).about("torn or invalid"))?;
-    for flaw in problems::find(&document).iter().take(FLAWS_SHOWN) {
+fn member(
+    step: &mut Step,
+    path: &Path,
+    bytes: Vec<u8>,
+    environment: &Environment,
+) -> Result<Member> {
+    let inspection = Inspection::of(path, bytes, environment);
+    let Inspection {
+        document,
+        config,
+        loss,
+        ..
+    } = inspection.map_err(|error| error.about("torn or invalid"))?;
+    if let Some(loss) = loss.filter(|loss| loss.is_most()) {
+        step.warn(loss.describe(path), loss.cure(path));
+    }
+    for flaw in document.problems().iter().take(FLAWS_SHOWN) {
         let error = flaw
-            .fault(&document)
+            .located(document.tree())
             .in_file(path)
             .hint("mend or remove that entry in an editor");
         match flaw.severity {
@@ -133,10 +143,7 @@ fn member(step: &mut Step, path: &Path, bytes: &[u8]) -> Result<Member> {
             format!("chmod 600 {}", shell_word(&path.to_string_lossy())),
         );
     }
-    Ok(Member {
-        path: path.to_owned(),
-        config: document.config(),
-    })
+    Ok(Member::new(path, Some(config)))
 }
 
 fn leftover_lock(step: &mut Step, path: &Path) {
@@ -169,20 +176,18 @@ fn leftover_lock(step: &mut Step, path: &Path) {
     }
 }
 
-fn shadowed(step: &mut Step, view: &View) {
+fn shadowed(step: &mut Step, view: &Files) {
     for section in Section::ALL {
-        let mut first = HashMap::new();
         for member in &view.members {
-            let differs = |(name, body): &(&str, _)| {
-                let (path, winner) = *first
-                    .entry(name.to_string())
-                    .or_insert((&member.path, *body));
-                *path != member.path && winner != *body
+            let is_hidden = |(name, entry): &(&str, &Entry)| {
+                view.find(section, name).is_some_and(|winner| {
+                    winner.member.path != member.path && winner.entry.body() != entry.body()
+                })
             };
             let hidden: Vec<_> = member
                 .config
                 .entries(section)
-                .filter(differs)
+                .filter(is_hidden)
                 .map(|(name, _)| name)
                 .collect();
             if !hidden.is_empty() {
@@ -201,17 +206,14 @@ fn shadowed(step: &mut Step, view: &View) {
     }
 }
 
-fn dangling(step: &mut Step, view: &View, subject: &str) {
-    let known = [Section::Cluster, Section::User]
-        .map(|section| (section, view.names(section).collect::<HashSet<_>>()));
+fn dangling(step: &mut Step, view: &Files, subject: &str) {
     let contexts = view
-        .members
-        .iter()
-        .flat_map(|member| member.config.entries(Section::Context))
+        .entries(Section::Context)
         .filter(|(name, _)| *name != subject);
     let dangling = contexts.filter(|(_, context)| {
-        known.iter().any(|(section, names)| {
-            text(context, section.singular()).is_some_and(|name| !names.contains(name))
+        Section::REFERENCED.into_iter().any(|section| {
+            context.entry.reference(section).is_some()
+                && view.referenced(context.entry, section).is_none()
         })
     });
     let names: Vec<_> = dangling.map(|(name, _)| name).collect();
@@ -221,7 +223,7 @@ fn dangling(step: &mut Step, view: &View, subject: &str) {
                 "dangling contexts, whose cluster or user does not exist: {}",
                 name_list(&names)
             ),
-            format!("kubemoor config remove {}", shell_word(first)),
+            format!("kubemoor config remove {}", crate::text::operand(first)),
         );
     }
 }

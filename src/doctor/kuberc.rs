@@ -1,11 +1,6 @@
 //! Step 2, continued: kubectl 1.35 and later run only the plugins that `kuberc` allows.
 
-use crate::{
-    encoding,
-    environment::Environment,
-    fs,
-    kubeconfig::{config::text, yaml::Tree},
-};
+use crate::{encoding, environment::Environment, fs, kubeconfig::yaml::Tree};
 use serde_json::Value;
 use std::path::Path;
 
@@ -54,6 +49,10 @@ pub fn refusal(command: &str, found: Option<&Path>, environment: &Environment) -
         ("DenyAll", _) => blocked("its policy is DenyAll"),
         _ => blocked("its policy is unknown, or does not go with an allow-list"),
     }
+}
+
+fn text<'a>(value: &'a Value, key: &str) -> Option<&'a str> {
+    value[key].as_str().filter(|text| !text.is_empty())
 }
 
 fn read(path: &Path) -> Option<Value> {

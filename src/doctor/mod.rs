@@ -15,7 +15,7 @@ use crate::{
     environment::Environment,
     error::{Code, Result},
     failures,
-    kubeconfig::view::Resolved,
+    kubeconfig::resolved::Resolved,
     report,
 };
 use std::{

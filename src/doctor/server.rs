@@ -8,20 +8,16 @@ use super::{
 };
 use crate::{
     aws::arn::Arn,
-    entries::{lookup, plugin},
+    entries::{client, lookup},
     environment::Environment,
     error::{Code, Error, Result},
-    kubeconfig::{
-        config::{is_set, items, text},
-        paths,
-    },
+    kubeconfig::model::{Cluster, Exec, User},
     kubernetes::{
         exec::{self, Credential},
         probe::Verdict,
     },
     net::{Failure, Stage},
     process,
-    run::snapshot,
     text::{safe_url, shell_word, to_base64},
 };
 use http::{HeaderName, HeaderValue, header::AUTHORIZATION};
@@ -45,8 +41,8 @@ pub fn check(
     let mut step = Step::default();
     let user = subject.map_or(&Value::Null, |subject| &subject.bodies.user);
     let outcome = Probe {
-        cluster,
-        user,
+        cluster: Cluster(cluster),
+        user: User(user),
         plan,
         identity,
         facts,
@@ -58,8 +54,8 @@ pub fn check(
 }
 
 struct Probe<'a> {
-    cluster: &'a Value,
-    user: &'a Value,
+    cluster: Cluster<'a>,
+    user: User<'a>,
     plan: &'a Plan,
     identity: Option<&'a Identity>,
     facts: &'a Facts,
@@ -68,9 +64,9 @@ struct Probe<'a> {
 
 impl Probe<'_> {
     fn run(&self, step: &mut Step) -> Result<()> {
-        let url = safe_url(text(self.cluster, "server").unwrap_or_default());
+        let url = safe_url(self.cluster.server().unwrap_or_default());
         let credential = self.credential();
-        let mut server = snapshot::server(
+        let mut server = client::server(
             self.cluster,
             credential.as_ref().ok().and_then(Option::as_ref),
             self.environment,
@@ -78,7 +74,9 @@ impl Probe<'_> {
         let version = server
             .reach()?
             .map_err(|failure| self.unreachable(&url, &failure))?;
-        let through = text(self.cluster, "proxy-url")
+        let through = self
+            .cluster
+            .proxy_url()
             .map(|proxy| format!(" through {}", safe_url(proxy)))
             .unwrap_or_default();
         step.fact(format!(
@@ -87,7 +85,7 @@ impl Probe<'_> {
                 .map(|version| format!(" ({version:.40})"))
                 .unwrap_or_default()
         ));
-        if is_set(self.cluster, "insecure-skip-tls-verify") || !server.is_secure() {
+        if self.cluster.skips_verification() || !server.is_secure() {
             step.warn(
                 "the server's identity is not verified",
                 "use https, and give the cluster entry its certificate authority",
@@ -106,12 +104,13 @@ impl Probe<'_> {
             })?;
             server.headers.push((AUTHORIZATION, header));
         }
-        let groups = items(&self.user["as-groups"])
-            .iter()
-            .map(|group| ("impersonate-group", group.as_str()));
+        let groups = self
+            .user
+            .acts_in_groups()
+            .map(|group| ("impersonate-group", Some(group)));
         for (name, value) in [
-            ("impersonate-user", text(self.user, "as")),
-            ("impersonate-uid", text(self.user, "as-uid")),
+            ("impersonate-user", self.user.acts_as()),
+            ("impersonate-uid", self.user.acts_as_uid()),
         ]
         .into_iter()
         .chain(groups)
@@ -130,7 +129,7 @@ impl Probe<'_> {
                 "it takes us for `{name}`, in groups {}",
                 crate::text::name_list(groups)
             )),
-            Verdict::Forbidden { .. } if is_set(self.user, "as") => {
+            Verdict::Forbidden { .. } if self.user.acts_as().is_some() => {
                 return Err(Code::Denied
                     .error("the server does not let this user impersonate the one in `as`")
                     .hint("grant it the `impersonate` verb, or remove `as`"));
@@ -164,7 +163,7 @@ impl Probe<'_> {
                     .facts
                     .cluster
                     .as_ref()
-                    .filter(|_| self.user.is_null())
+                    .filter(|_| self.user.0.is_null())
                     .and_then(|cluster| cluster.token_id.as_ref());
                 let token = session.token(id.unwrap_or(&target.name))?;
                 Ok(Some(Credential {
@@ -172,40 +171,35 @@ impl Probe<'_> {
                     ..Credential::default()
                 }))
             }
-            _ => {
-                match snapshot::static_credential(self.user)? {
-                    None if self.user["exec"].is_object() => self.run_plugin().map(Some),
-                    None => Ok(text(&self.user["auth-provider"]["config"], "id-token").map(
-                        |token| Credential {
-                            token: Some(token.to_owned()),
-                            ..Credential::default()
-                        },
-                    )),
-                    found => Ok(found),
-                }
-            }
+            _ => match client::static_credential(self.user)? {
+                None if self.user.exec().is_some() => self.run_plugin().map(Some),
+                None => Ok(self
+                    .user
+                    .auth_provider_setting("id-token")
+                    .map(|token| Credential {
+                        token: Some(token.to_owned()),
+                        ..Credential::default()
+                    })),
+                found => Ok(found),
+            },
         }
     }
 
     fn run_plugin(&self) -> Result<Credential> {
-        let entry = &self.user["exec"];
+        let entry = self.user.exec().unwrap_or(Exec(&Value::Null));
         let (program, version) = (
-            text(entry, "command").unwrap_or_default(),
-            text(entry, "apiVersion").unwrap_or_default(),
+            entry.command().unwrap_or_default(),
+            entry.api_version().unwrap_or_default(),
         );
-        let authority =
-            paths::pem(self.cluster, "certificate-authority")?.map(|pem| to_base64(&pem));
-        let cluster = is_set(entry, "provideClusterInfo").then(
-            || json!({"server": self.cluster["server"], "certificate-authority-data": authority}),
+        let authority = self.cluster.read_authority()?.map(|pem| to_base64(&pem));
+        let cluster = entry.provides_cluster_info().then(
+            || json!({"server": self.cluster.server(), "certificate-authority-data": authority}),
         );
         let mut command = Command::new(program);
-        command
-            .args(plugin::arguments(entry))
-            .envs(plugin::variables(entry))
-            .env(
-                exec::INFO_VARIABLE,
-                exec::unattended_request(version, cluster),
-            );
+        command.args(entry.arguments()).envs(entry.variables()).env(
+            exec::INFO_VARIABLE,
+            exec::unattended_request(version, cluster),
+        );
         let failed = |problem: String| {
             Code::Problem
                 .error(format!("the plugin `{program}` {problem}"))
@@ -228,7 +222,7 @@ impl Probe<'_> {
             Stage::Dns if url.ends_with(".kubemoor.invalid") => "this is a placeholder, and its name says why",
             Stage::Dns => "a deleted cluster's name stops resolving, a new one's takes minutes, and a private one needs its VPC's DNS",
             Stage::Tcp => "check the VPN, the security group and the cluster's public access list",
-            Stage::Proxy if is_set(self.cluster, "proxy-url") => "check the cluster's proxy-url",
+            Stage::Proxy if self.cluster.proxy_url().is_some() => "check the cluster's proxy-url",
             Stage::Proxy => "check HTTPS_PROXY and NO_PROXY",
             Stage::Tls => "check the cluster's certificate authority and tls-server-name, and this machine's clock",
             Stage::Http => "the API server is not healthy; try again in a while",
@@ -256,7 +250,7 @@ impl Probe<'_> {
                 .hint("replace them; drop cached sessions with `kubemoor cache clear`");
         }
         if self.facts.cluster.as_ref().is_some_and(|cluster| {
-            cluster.token_id.is_some() && !target.is_id && !self.user.is_null()
+            cluster.token_id.is_some() && !target.is_id && !self.user.0.is_null()
         }) {
             return refused(
                 "the token names the cluster, but an Outposts local cluster wants its id",

@@ -2,13 +2,15 @@
 
 use super::{Subject, step::Step};
 use crate::{
+    args,
     aws::target::Target,
-    entries::plugin::{self, Program},
+    entries::{
+        client,
+        recognise::{self, Program, Recognition, recognise},
+    },
     environment::Environment,
     error::Code,
-    kubeconfig::config::{STATIC_CREDENTIALS, is_set, text},
     kubernetes::exec::{INTERACTIVE_MODES, V1, V1_BETA},
-    run::snapshot,
     text::name_list,
 };
 
@@ -27,13 +29,10 @@ pub enum Plan {
 }
 
 pub fn check(subject: &Subject, environment: &Environment) -> (Step, Plan) {
-    let (user, exec) = (&subject.bodies.user, &subject.bodies.user["exec"]);
-    let name = text(&subject.bodies.context, "user").unwrap_or_default();
-    let statics: Vec<_> = STATIC_CREDENTIALS
-        .into_iter()
-        .filter(|key| is_set(user, key))
-        .collect();
-    if exec.is_null() {
+    let user = subject.bodies.user();
+    let name = subject.bodies.context().user().unwrap_or_default();
+    let statics = user.static_credential_keys();
+    let Some(exec) = user.exec() else {
         let mut step = Step::ok(format!(
             "user `{name}` has static credentials: {}",
             name_list(&statics)
@@ -44,7 +43,7 @@ pub fn check(subject: &Subject, environment: &Environment) -> (Step, Plan) {
                 "fetch its entry again",
             );
         }
-        if let Some(provider @ ("gcp" | "azure")) = text(&user["auth-provider"], "name") {
+        if let Some(provider @ ("gcp" | "azure")) = user.auth_provider_name() {
             let cure = if provider == "gcp" {
                 "install gke-gcloud-auth-plugin, and fetch the entry again"
             } else {
@@ -58,18 +57,18 @@ pub fn check(subject: &Subject, environment: &Environment) -> (Step, Plan) {
                     .hint(cure),
             );
         }
-        if is_set(user, "password") {
+        if user.has_password() {
             step.warn(
                 "the user has a password, which API servers have not taken since 1.19",
                 "unless a proxy checks it, fetch the entry again",
             );
         }
         let plan = step
-            .attempt(snapshot::static_credential(user))
+            .attempt(client::static_credential(user))
             .map_or(Plan::Nothing, |_| Plan::AsWritten);
         return (step, plan);
-    }
-    let command = text(exec, "command").unwrap_or_default();
+    };
+    let command = exec.command().unwrap_or_default();
     let found = environment.find_program(command);
     // A whole command line in `command` is a common slip, and its arguments may be secret.
     let command = if found.is_some() {
@@ -78,13 +77,14 @@ pub fn check(subject: &Subject, environment: &Environment) -> (Step, Plan) {
         command.split_whitespace().next().unwrap_or_default()
     };
     let mut step = Step::ok(format!("user `{name}` runs `{command}`"));
-    let cure = |fix: &str| match plugin::program(exec) {
+    let cure = |fix: &str| match recognise::program(exec) {
         Some(Program::Kubemoor) => "write the entry again with `kubemoor config add`".to_owned(),
         Some(_) => "kubemoor config migrate".to_owned(),
         None => fix.to_owned(),
     };
-    if exec["apiVersion"] != V1 && exec["apiVersion"] != V1_BETA {
-        let version = text(exec, "apiVersion")
+    if !matches!(exec.api_version(), Some(V1 | V1_BETA)) {
+        let version = exec
+            .api_version()
             .and_then(|version| version.strip_prefix("client.authentication.k8s.io/"))
             .unwrap_or("given");
         step.fail(
@@ -94,7 +94,7 @@ pub fn check(subject: &Subject, environment: &Environment) -> (Step, Plan) {
                 ))
                 .hint(cure(&format!("set apiVersion to {V1_BETA}"))),
         );
-    } else if exec["apiVersion"] == V1 && text(exec, "interactiveMode").is_none() {
+    } else if exec.api_version() == Some(V1) && exec.interactive_mode().is_none() {
         let problem = "the exec entry is v1 and has no interactiveMode: kubectl rejects it, and Terraform dials localhost";
         step.fail(
             Code::Kubeconfig
@@ -102,14 +102,17 @@ pub fn check(subject: &Subject, environment: &Environment) -> (Step, Plan) {
                 .hint(cure("add `interactiveMode: IfAvailable`")),
         );
     }
-    if text(exec, "interactiveMode").is_some_and(|mode| !INTERACTIVE_MODES.contains(&mode)) {
+    if exec
+        .interactive_mode()
+        .is_some_and(|mode| !INTERACTIVE_MODES.contains(&mode))
+    {
         step.fail(
             Code::Kubeconfig
                 .error("the exec entry's interactiveMode is not one that kubectl knows")
                 .hint("set it to IfAvailable"),
         );
     }
-    if is_set(user, "auth-provider") {
+    if user.has_auth_provider() {
         step.fail(
             Code::Kubeconfig
                 .error("the user has both exec and auth-provider, which kubectl rejects")
@@ -129,12 +132,7 @@ pub fn check(subject: &Subject, environment: &Environment) -> (Step, Plan) {
         step.fail(Code::Problem.error(problem).hint(format!("set credentialPluginPolicy to Allowlist, and add `- name: {command}` to credentialPluginAllowlist")));
     }
     let runnable = step.code().is_none();
-    let has = |key: &str| is_set(user, key) || is_set(user, &format!("{key}-data"));
-    if has("token")
-        || has("tokenFile")
-        || has("username")
-        || has("client-certificate") && has("client-key")
-    {
+    if user.bypasses_exec() {
         step.fail(
             Code::Problem
                 .error(format!(
@@ -145,13 +143,13 @@ pub fn check(subject: &Subject, environment: &Environment) -> (Step, Plan) {
         );
         return (step, Plan::AsWritten);
     }
-    let plan = match plugin::recognize(exec) {
-        Some(Ok(entry)) => Plan::Eks {
+    let plan = match recognise(exec, args::token_target) {
+        Recognition::Eks(entry) => Plan::Eks {
             in_process: entry.program == Program::Kubemoor || !runnable,
             target: Box::new(entry.target),
-            environment: environment.clone().with(plugin::variables(exec)),
+            environment: environment.clone().with(exec.variables()),
         },
-        Some(Err(reason)) if plugin::program(exec) == Some(Program::Kubemoor) => {
+        Recognition::Unclear(reason) if recognise::program(exec) == Some(Program::Kubemoor) => {
             step.fail(
                 Code::Usage
                     .error(format!(

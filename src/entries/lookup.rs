@@ -4,20 +4,21 @@ use crate::{
     aws::{
         Session,
         arn::Arn,
-        cluster::{Cluster, Description},
+        eks::{Description, EksCluster},
         target::Target,
     },
     error::{Code, Result},
+    kubeconfig::model::Cluster,
     kubernetes::probe::Server,
     net::tls::{Tls, Trust},
     report,
-    text::{duration, safe_url, to_base64},
+    text::{duration, safe_url},
 };
 use std::time::{Duration, Instant};
 
 /// The body of its entry in a kubeconfig.
-pub fn cluster_entry(cluster: &Cluster) -> serde_json::Value {
-    serde_json::json!({"server": cluster.endpoint, "certificate-authority-data": to_base64(&cluster.authority_pem)})
+pub fn cluster_entry(cluster: &EksCluster) -> serde_json::Value {
+    Cluster::body(&cluster.endpoint, &cluster.authority_pem, None)
 }
 
 /// `None` only if the target's account has no such cluster.
@@ -53,7 +54,7 @@ pub fn find(
     target: &Target,
     wait: Option<Duration>,
     proxy_url: Option<&str>,
-) -> Result<Option<Cluster>> {
+) -> Result<Option<EksCluster>> {
     describe(session, target)?
         .map(|description| settle(session, description, wait, proxy_url))
         .transpose()
@@ -64,16 +65,47 @@ pub fn require(
     target: &Target,
     wait: Option<Duration>,
     proxy_url: Option<&str>,
-) -> Result<Cluster> {
+) -> Result<EksCluster> {
     find(session, target, wait, proxy_url)?.ok_or_else(|| session.not_found(&target.name))
 }
 
-pub fn settle(
+/// Every cluster of the session's region. One that is not usable is skipped with a warning.
+pub fn every_usable(
+    session: &Session,
+    wait: Option<Duration>,
+    proxy_url: Option<&str>,
+) -> Result<Vec<EksCluster>> {
+    let names = session.cluster_names()?;
+    let progress = |done| report::progress(format!("described {done} of {} clusters", names.len()));
+    let mut clusters = Vec::new();
+    for description in session.describe_each(&names, progress)? {
+        match settle(session, description, wait, proxy_url) {
+            Ok(cluster) => clusters.push(cluster),
+            Err(error) if error.code == Code::NotUsable => {
+                report::warn(format!("skipped: {}", error.message))
+            }
+            Err(error) => return Err(error),
+        }
+    }
+    let region = session.region()?;
+    if names.is_empty() {
+        Err(Code::NotFound.error(format!(
+            "there is no cluster in {region}; the caller is {}",
+            session.source
+        )))
+    } else if clusters.is_empty() {
+        Err(Code::NotUsable.error(format!("no cluster in {region} is usable")))
+    } else {
+        Ok(clusters)
+    }
+}
+
+fn settle(
     session: &Session,
     mut description: Description,
     wait: Option<Duration>,
     proxy_url: Option<&str>,
-) -> Result<Cluster> {
+) -> Result<EksCluster> {
     let Some(limit) = wait else {
         return description.usable();
     };

@@ -1,5 +1,9 @@
-//! EKS clusters as kubeconfig entries.
+//! EKS clusters as kubeconfig entries: building them, recognising them, and keeping them in step.
 
+pub mod client;
 pub mod lookup;
+pub mod migrate;
 pub mod plugin;
+pub mod recognise;
 pub mod register;
+pub mod sync;

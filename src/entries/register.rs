@@ -1,19 +1,22 @@
-//! Puts an EKS cluster, its user and its context into a kubeconfig, changing only our own fields.
+//! An EKS cluster as a context to ask for, and the conflicts that need the user's consent.
 
+use super::{
+    plugin::Plugin,
+    recognise::{self, ArgumentParser, recognise},
+};
 use crate::{
-    args::config::Naming,
-    aws::cluster::Cluster,
-    entries::{
-        lookup,
-        plugin::{self, Plugin},
-    },
+    aws::eks::EksCluster,
     environment::Environment,
     error::{Code, Result},
-    kubeconfig::config::{Config, STATIC_CREDENTIALS, Section, has_static_credentials, text},
+    kubeconfig::{
+        edit::{Candidate, Claim, EntryRequest, Plan, Scope, Wanted},
+        model::{Cluster, Context, Entry, Exec, Section, User},
+        references::References,
+    },
     net::proxy::Proxies,
     text::{name_list, server_identity},
 };
-use serde_json::{Value, json};
+use serde_json::Value;
 
 /// What to do when a name is taken by another cluster or identity.
 #[derive(Clone, Copy, PartialEq)]
@@ -22,24 +25,16 @@ pub enum Conflicts {
     Warn,
 }
 
-pub struct Registration<'a> {
-    pub cluster: &'a Cluster,
-    pub plugin: Plugin,
-    pub naming: &'a Naming,
-    pub namespace: Option<&'a str>,
-    pub conflicts: Conflicts,
-    pub environment: &'a Environment,
+/// What the command line says of an entry, beyond its cluster and identity.
+#[derive(Clone, Default)]
+pub struct EntryOptions {
+    pub alias: Option<String>,
+    pub user_alias: Option<String>,
+    pub proxy_url: Option<String>,
+    pub namespace: Option<String>,
 }
 
-pub struct Registered {
-    pub context: String,
-    pub cluster: String,
-    pub user: String,
-    pub cluster_existed: bool,
-    pub warnings: Vec<String>,
-}
-
-impl Naming {
+impl EntryOptions {
     pub fn check(&self) -> Result<()> {
         if self
             .proxy_url
@@ -54,233 +49,308 @@ impl Naming {
     }
 }
 
-impl Registration<'_> {
+#[derive(Clone)]
+pub struct Registration {
+    pub cluster: EksCluster,
+    pub plugin: Plugin,
+    pub options: EntryOptions,
+}
+
+impl Registration {
     pub fn context_name(&self) -> &str {
-        self.naming.alias.as_deref().unwrap_or(&self.cluster.arn)
+        self.options.alias.as_deref().unwrap_or(&self.cluster.arn)
     }
+}
 
-    pub fn apply(&self, config: &mut Config) -> Result<Registered> {
-        let (cluster, context) = (self.cluster_name(config), self.context_name());
-        let user = self.user_name(config);
-        let mut warnings = Vec::new();
-        if let Some(conflict) = self.conflict(config, &user) {
-            if self.conflicts == Conflicts::Refuse {
-                let hint =
-                    "to keep both, add this cluster alone with an --alias; else pass --overwrite";
-                return Err(Code::Usage.error(conflict).hint(hint));
-            }
-            warnings.push(format!("{conflict}; replacing it"));
+#[derive(Clone, Copy, PartialEq)]
+pub enum EntryState {
+    Added,
+    Updated,
+    Unchanged,
+}
+
+pub struct Registered {
+    pub context: String,
+    pub cluster: String,
+    pub user: String,
+    pub state: EntryState,
+    pub cluster_existed: bool,
+    pub warnings: Vec<String>,
+}
+
+/// Looks at the files on behalf of any number of registrations.
+pub struct Registrar<'a> {
+    pub scope: &'a Scope,
+    references: References<'a>,
+    pub environment: &'a Environment,
+    pub parse: ArgumentParser,
+}
+
+impl<'a> Registrar<'a> {
+    pub fn new(scope: &'a Scope, environment: &'a Environment, parse: ArgumentParser) -> Self {
+        Self {
+            scope,
+            references: References::of(&scope.files),
+            environment,
+            parse,
         }
-        if config
-            .get(Section::User, &user)
-            .is_some_and(has_static_credentials)
-        {
-            warnings.push(format!(
-                "removing the static credentials of user `{user}`, with which kubectl would skip the plugin"
-            ));
+    }
+
+    fn entry(&self, section: Section, name: &str) -> Option<&'a Entry> {
+        self.scope.seen.find(section, name).map(|held| held.entry)
+    }
+
+    fn exec_of(&self, user: &str) -> Option<Exec<'a>> {
+        User(self.entry(Section::User, user)?.body()).exec()
+    }
+
+    /// The context that has the registration's name, unless it is for another cluster.
+    fn own_context(&self, new: &Registration) -> Option<&'a Entry> {
+        let context = self.entry(Section::Context, new.context_name());
+        context.filter(|context| self.is_for(&new.cluster, context))
+    }
+
+    /// Whether a context is for this cluster, under whatever name, or for none at all.
+    fn is_for(&self, cluster: &EksCluster, context: &Entry) -> bool {
+        let server = self.scope.files.server_of(context);
+        context.reference(Section::Cluster).map(arn_of) == Some(&cluster.arn)
+            || server
+                .is_none_or(|server| server_identity(server) == server_identity(&cluster.endpoint))
+    }
+
+    /// As [`Self::wanted`], for a context that is there under another name.
+    pub fn wanted_as(&self, new: &Registration, name: &str) -> Wanted {
+        let mut renamed = new.clone();
+        renamed.options.alias = Some(name.to_owned());
+        self.wanted(&renamed)
+    }
+
+    pub fn wanted(&self, new: &Registration) -> Wanted {
+        Wanted {
+            name: new.context_name().to_owned(),
+            settings: Context(&Value::Null).in_namespace(new.options.namespace.as_deref()),
+            cluster: self.cluster_request(new),
+            user: Some(self.user_request(new)),
+            described_arn: Some(new.cluster.arn.clone()),
         }
-        let cluster_existed = config.get(Section::Cluster, &cluster).is_some();
-
-        config.set(
-            Section::Cluster,
-            &cluster,
-            &lookup::cluster_entry(self.cluster),
-        );
-        // Clients reject an entry that has either of these beside the CA's data.
-        config.unset(
-            Section::Cluster,
-            &cluster,
-            &["certificate-authority", "insecure-skip-tls-verify"],
-        );
-        config.entry(Section::Cluster, &cluster).extend(
-            self.naming
-                .proxy_url
-                .as_deref()
-                .map(|url| ("proxy-url".to_owned(), url.into())),
-        );
-        config.set(
-            Section::Context,
-            context,
-            &json!({"cluster": cluster, "user": user}),
-        );
-        config.entry(Section::Context, context).extend(
-            self.namespace
-                .map(|namespace| ("namespace".to_owned(), namespace.into())),
-        );
-        config.unset(Section::User, &user, &STATIC_CREDENTIALS);
-        let exec = config
-            .entry(Section::User, &user)
-            .entry("exec")
-            .or_insert(Value::Null);
-        let foreign = plugin::foreign_credentials(exec, self.environment);
-        plugin::remove_variables(exec, &foreign);
-        self.plugin.write(exec);
-        Ok(Registered {
-            context: context.to_owned(),
-            cluster,
-            user,
-            cluster_existed,
-            warnings,
-        })
-    }
-
-    /// The ARN, as with the AWS CLI, unless that would change who another context is.
-    fn user_name(&self, config: &Config) -> String {
-        let context = self.context_name();
-        let is_compatible = |name: &str| {
-            self.other_identity(config, name).is_none() && !self.would_change_others(config, name)
-        };
-        let is_same = |name: &str| {
-            config
-                .get(Section::User, name)
-                .is_some_and(|body| body["exec"].is_object())
-                && is_compatible(name)
-        };
-        let is_free = |name: &String| {
-            let users: Vec<_> = config
-                .contexts_using(Section::User, name)
-                .map(|(user, _)| user)
-                .collect();
-            let is_unclaimed = match config.get(Section::User, name) {
-                Some(_) => *name == self.cluster.arn && is_compatible(name),
-                None => self.awaited_by(config, name).is_none(),
-            };
-            is_unclaimed || is_same(name) || users == [context]
-        };
-        let present = config
-            .get(Section::Context, context)
-            .filter(|present| self.is_ours(config, present));
-        let in_use = present
-            .and_then(|present| text(present, "user"))
-            .filter(|name| is_same(name));
-        let numbered = (2..).map(|number| format!("{context}@{number}"));
-        let mut fresh = [self.cluster.arn.clone(), context.to_owned()]
-            .into_iter()
-            .chain(numbered);
-        self.naming
-            .user_alias
-            .as_deref()
-            .or(in_use)
-            .map(str::to_owned)
-            .or_else(|| fresh.find(is_free))
-            .unwrap_or_default()
-    }
-
-    /// Whether other contexts rely on what a refresh of this user would take away: a static credential,
-    /// or its way of naming the profile. `--profile` beats keys in the environment; `AWS_PROFILE` does not.
-    fn would_change_others(&self, config: &Config, name: &str) -> bool {
-        let has_flag = |exec: &Value| {
-            Some(
-                plugin::recognize(exec)?
-                    .ok()?
-                    .target
-                    .identity
-                    .profile
-                    .is_some(),
-            )
-        };
-        config
-            .contexts_using(Section::User, name)
-            .any(|(other, _)| other != self.context_name())
-            && config.get(Section::User, name).is_some_and(|body| {
-                has_static_credentials(body)
-                    || has_flag(&body["exec"]) != has_flag(&self.plugin.to_value())
-            })
     }
 
     /// A context that is on this server already keeps its cluster entry, with what was set there by hand.
-    fn cluster_name(&self, config: &Config) -> String {
-        let own = config
-            .get(Section::Context, self.context_name())
-            .and_then(|context| text(context, "cluster"));
-        let is_here = |name: &&str| {
-            config.server(name).map(server_identity)
-                == Some(server_identity(&self.cluster.endpoint))
+    /// So does one that was given an entry of its own for this ARN.
+    fn cluster_request(&self, new: &Registration) -> EntryRequest {
+        let (cluster, context) = (&new.cluster, new.context_name());
+        let own = self
+            .entry(Section::Context, context)
+            .and_then(|own| own.reference(Section::Cluster));
+        let stays = |name: &&str| {
+            let server = self
+                .entry(Section::Cluster, name)
+                .and_then(|entry| entry.text("server"));
+            server.map(server_identity) == Some(server_identity(&cluster.endpoint))
+                || arn_of(name) == cluster.arn
         };
-        own.filter(is_here).unwrap_or(&self.cluster.arn).to_owned()
+        let mut candidates: Vec<_> = own
+            .filter(stays)
+            .into_iter()
+            .chain([cluster.arn.as_str()])
+            .map(|name| Candidate::new(name, Claim::Replace))
+            .collect();
+        if context != cluster.arn {
+            candidates.push(Candidate::new(
+                &format!("{}@{context}", cluster.arn),
+                Claim::Share,
+            ));
+        }
+        EntryRequest {
+            body: Cluster::body(
+                &cluster.endpoint,
+                &cluster.authority_pem,
+                new.options.proxy_url.as_deref(),
+            ),
+            candidates,
+            numbered: format!("{}@", cluster.arn),
+        }
     }
 
-    /// Who a user entry is, if that is not who ours would be.
-    fn other_identity(&self, config: &Config, name: &str) -> Option<String> {
-        let exec = &config.get(Section::User, name)?["exec"];
-        if exec.is_null() {
-            let (other, _) = config
-                .contexts_using(Section::User, name)
-                .find(|(other, _)| *other != self.context_name())?;
-            return Some(format!("the credentials of context `{other}`"));
+    /// The ARN, as with the AWS CLI, unless that would change another context.
+    fn user_request(&self, new: &Registration) -> EntryRequest {
+        let (arn, context) = (new.cluster.arn.as_str(), new.context_name());
+        let own = self
+            .own_context(new)
+            .and_then(|own| own.reference(Section::User));
+        let is_ours =
+            |user: &&str| self.exec_of(user).is_some() && self.other_identity(new, user).is_none();
+        let claim = |user: &str| {
+            let is_compatible = self.other_identity(new, user).is_none();
+            let may_replace = is_compatible && (user == arn || self.exec_of(user).is_some());
+            Candidate::new(
+                user,
+                if may_replace {
+                    Claim::Replace
+                } else {
+                    Claim::Share
+                },
+            )
+        };
+        let candidates = match &new.options.user_alias {
+            Some(alias) => vec![Candidate::new(alias, Claim::Demand)],
+            None => own
+                .filter(is_ours)
+                .into_iter()
+                .chain([arn, context])
+                .map(claim)
+                .collect(),
+        };
+
+        // What was set by hand in the entry that this one succeeds, such as a proxy variable, stays.
+        let runs_an_eks_plugin =
+            |user: &&str| self.exec_of(user).and_then(recognise::program).is_some();
+        let alias = new
+            .options
+            .user_alias
+            .as_deref()
+            .filter(|alias| self.exec_of(alias).is_some());
+        let model = alias
+            .or(own.filter(runs_an_eks_plugin))
+            .or(Some(arn).filter(is_ours));
+        let model = model.and_then(|user| self.exec_of(user));
+        let mut body = User::with_exec(model.map_or(Value::Null, |exec| exec.0.clone()));
+        let mut exec = User::exec_mut(&mut body);
+        exec.remove_variables(&recognise::foreign_credentials(
+            exec.view(),
+            self.environment,
+        ));
+        new.plugin.write(&mut exec);
+        EntryRequest {
+            body,
+            candidates,
+            numbered: format!("{context}@"),
         }
-        let foreign = plugin::foreign_credentials(exec, self.environment);
+    }
+
+    /// Who a user entry is, if that is not who the registration's would be.
+    fn other_identity(&self, new: &Registration, user: &str) -> Option<String> {
+        let Some(exec) = User(self.entry(Section::User, user)?.body()).exec() else {
+            let mut contexts = self.references.to(Section::User, user).iter();
+            let other = contexts.find(|context| context.name != new.context_name())?;
+            return Some(format!("the credentials of context `{}`", other.name));
+        };
+        let foreign = recognise::foreign_credentials(exec, self.environment);
         if !foreign.is_empty() {
             return Some(format!(
                 "the credentials that its {} choose",
                 name_list(foreign)
             ));
         }
-        match (
-            plugin::recognize(exec),
-            plugin::recognize(&self.plugin.to_value()),
-        ) {
-            (Some(Ok(theirs)), Some(Ok(ours))) => {
-                (!theirs.has_identity_of(&ours)).then(|| theirs.describe())
-            }
-            _ => Some(format!(
+        let ours = recognise(Exec(&new.plugin.to_value()), self.parse).entry();
+        match (recognise(exec, self.parse).entry(), ours) {
+            (Some(theirs), Some(ours)) if theirs.has_identity_of(&ours) => None,
+            (Some(theirs), _) => Some(theirs.describe()),
+            (None, _) => Some(format!(
                 "the exec command `{}`",
-                text(exec, "command").unwrap_or_default()
+                exec.program_name().unwrap_or_default()
             )),
         }
     }
 
-    /// Whether a context is for this cluster, under whatever name, or for none at all.
-    fn is_ours(&self, config: &Config, context: &Value) -> bool {
-        let server = text(context, "cluster")
-            .filter(|name| *name != self.cluster.arn)
-            .and_then(|name| config.server(name));
-        server
-            .is_none_or(|server| server_identity(server) == server_identity(&self.cluster.endpoint))
-    }
-
-    /// Another cluster's context that lacks this user, and so would send our tokens to its own server.
-    fn awaited_by<'a>(&self, config: &'a Config, user: &'a str) -> Option<&'a str> {
-        if config.get(Section::User, user).is_some() {
-            return None;
+    /// Says what the plan does for a registration, and fails if that takes consent which was not given.
+    pub fn review(
+        &self,
+        new: &Registration,
+        plan: &Plan,
+        conflicts: Conflicts,
+    ) -> Result<Registered> {
+        let name = new.context_name();
+        let after = plan.after.starting_at(self.scope.named.unwrap_or(0));
+        let now = after.resolve(name)?;
+        let cluster = now.context().cluster().unwrap_or_default().to_owned();
+        let user = now.context().user().unwrap_or_default().to_owned();
+        let mut warnings = Vec::new();
+        match (self.conflict(new, &user), conflicts) {
+            (None, _) => {}
+            (Some(conflict), Conflicts::Warn) => warnings.push(format!("{conflict}; replacing it")),
+            (Some(conflict), Conflicts::Refuse) => {
+                let hint =
+                    "to keep both, add this cluster alone with an --alias; else pass --overwrite";
+                return Err(self
+                    .scope
+                    .mention_later_members(Code::Usage.error(conflict).hint(hint)));
+            }
         }
-        let mut contexts = config.contexts_using(Section::User, user);
-        contexts
-            .find(|(_, context)| !self.is_ours(config, context))
-            .map(|(name, _)| name)
+        if self
+            .entry(Section::User, &user)
+            .is_some_and(|old| User(old.body()).has_static_credentials())
+        {
+            warnings.push(format!(
+                "removing the static credentials of user `{user}`, with which kubectl would skip the plugin"
+            ));
+        }
+        let is_same = |section, name: &str| {
+            let body = after.find(section, name).map(|held| held.entry.body());
+            self.entry(section, name).map(Entry::body) == body
+        };
+        let is_unchanged = is_same(Section::Context, name)
+            && is_same(Section::Cluster, &cluster)
+            && is_same(Section::User, &user);
+        Ok(Registered {
+            state: match self.entry(Section::Context, name) {
+                None => EntryState::Added,
+                Some(_) if is_unchanged => EntryState::Unchanged,
+                Some(_) => EntryState::Updated,
+            },
+            cluster_existed: self.entry(Section::Cluster, &cluster).is_some(),
+            context: name.to_owned(),
+            cluster,
+            user,
+            warnings,
+        })
     }
 
-    fn conflict(&self, config: &Config, user: &str) -> Option<String> {
-        let name = self.context_name();
-        let context = config.get(Section::Context, name);
-        if context.is_some_and(|context| !self.is_ours(config, context)) {
+    /// `user` is the name that the planner has given the context's user.
+    fn conflict(&self, new: &Registration, user: &str) -> Option<String> {
+        let name = new.context_name();
+        let context = self.entry(Section::Context, name);
+        if context.is_some() && self.own_context(new).is_none() {
             return Some(format!(
                 "context `{name}` already exists, for another cluster"
             ));
         }
-        if let Some(other) = self.awaited_by(config, user) {
-            return Some(format!(
-                "user `{user}` is named by context `{other}`, which is for another cluster"
-            ));
+        let users_contexts = self.references.to(Section::User, user);
+        if self.entry(Section::User, user).is_none() {
+            // Such a context lacks its user, and would send our tokens to its own server.
+            let mut contexts = users_contexts.iter().filter(|other| other.name != name);
+            if let Some(other) =
+                contexts.find(|other| !self.is_for(&new.cluster, other.context.entry))
+            {
+                return Some(format!(
+                    "user `{user}` is named by context `{}`, which is for another cluster",
+                    other.name
+                ));
+            }
         }
-        let displaced = context
-            .and_then(|context| text(context, "user"))
-            .filter(|old| *old != user && config.get(Section::User, old).is_some());
-        let of_context = displaced.and_then(|old| {
-            let is_static = config
-                .get(Section::User, old)
-                .is_some_and(|body| body["exec"].is_null());
-            let identity = self
-                .other_identity(config, old)
-                .or(is_static.then(|| format!("the credentials of user `{old}`")))?;
-            Some(format!(
-                "context `{name}` already exists, with another identity: {identity}"
-            ))
-        });
-        of_context.or_else(|| {
-            let identity = self.other_identity(config, user)?;
-            let contexts = name_list(config.contexts_using(Section::User, user).map(|(name, _)| name));
-            Some(format!("user `{user}` already exists, with another identity: {identity}; contexts that use it: {contexts}"))
-        })
+        let old_user = context.and_then(|context| context.reference(Section::User));
+        if let Some(old) =
+            old_user.filter(|old| *old != user && self.entry(Section::User, old).is_some())
+        {
+            let identity = match self.exec_of(old) {
+                Some(_) => self.other_identity(new, old),
+                None => Some(format!("the credentials of user `{old}`")),
+            };
+            if let Some(identity) = identity {
+                return Some(format!(
+                    "context `{name}` already exists, with another identity: {identity}"
+                ));
+            }
+        }
+        let identity = self.other_identity(new, user)?;
+        Some(format!(
+            "user `{user}` already exists, with another identity: {identity}; contexts that use it: {}",
+            name_list(users_contexts.iter().map(|context| context.name))
+        ))
     }
+}
+
+/// The ARN in the name of a cluster entry, which is `ARN` or, for an entry of one context's own, `ARN@...`.
+pub fn arn_of(cluster_name: &str) -> &str {
+    cluster_name.split('@').next().unwrap_or_default()
 }

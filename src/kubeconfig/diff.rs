@@ -1,206 +1,208 @@
-//! Shows a change without its secrets. The diff masks everything but what is known to be harmless.
+//! Shows a change without its secrets. Only punctuation, known keys and public values are shown.
 
 use super::{
-    config::{items, text},
     document::Document,
+    model::{
+        schema::{self, Shape},
+        secret::{self, Surroundings},
+    },
     yaml::{Id, Kind, Tree},
 };
-use crate::{
-    encoding,
-    text::{printable, safe_url, shell_word},
-};
+use crate::{encoding, text::printable};
 use similar::{ChangeTag, TextDiff};
 use std::{fmt::Write, ops::Range, path::Path, time::Duration};
 
 const MASK: &str = "***";
-const HARMLESS_KEYS: [&str; 17] = [
-    "apiVersion",
-    "kind",
-    "name",
-    "cluster",
-    "user",
-    "namespace",
-    "current-context",
-    "command",
-    "interactiveMode",
-    "provideClusterInfo",
-    "installHint",
-    "certificate-authority",
-    "client-certificate",
-    "client-key",
-    "tokenFile",
-    "tls-server-name",
-    "insecure-skip-tls-verify",
-];
-const HARMLESS_WORDS: [&str; 3] = ["token", "eks", "get-token"];
-const HARMLESS_FLAGS: [&str; 11] = [
-    "--cluster-name",
-    "--cluster-id",
-    "--region",
-    "--profile",
-    "--role",
-    "--role-arn",
-    "--role-session-name",
-    "--duration-seconds",
-    "--mfa-serial",
-    "--output",
-    "-i",
-];
 
 pub fn masked(path: &Path, old: &[u8], new: &[u8]) -> String {
-    let ((old, old_masked), (new, new_masked)) = (texts(old), texts(new));
-    // Compared unmasked, so that a changed secret shows as a changed line.
+    let (old, new) = (Side::of(old), Side::of(new));
+    // The plain texts are compared, so that a changed secret shows as a changed line.
     let diff = TextDiff::configure()
         .timeout(Duration::from_secs(2))
-        .diff_lines(&old, &new);
-    let (old_lines, new_lines): (Vec<_>, Vec<_>) =
-        (old_masked.lines().collect(), new_masked.lines().collect());
+        .diff_lines(&old.plain, &new.plain);
     let mut shown = format!("--- {0}\n+++ {0}\n", path.display());
     for hunk in diff.unified_diff().context_radius(3).iter_hunks() {
         let _ = writeln!(shown, "{}", hunk.header());
         for change in hunk.iter_changes() {
             let line = match change.tag() {
-                ChangeTag::Delete => change.old_index().and_then(|index| old_lines.get(index)),
-                _ => change.new_index().and_then(|index| new_lines.get(index)),
+                ChangeTag::Delete => old.masked_line(change.old_index()),
+                _ => new.masked_line(change.new_index()),
             };
-            let _ = writeln!(shown, "{}{}", change.tag(), line.unwrap_or(&MASK));
+            let _ = writeln!(shown, "{}{line}", change.tag());
         }
     }
     printable(&shown.replace('\t', "    "))
 }
 
-/// The text, and the same lines masked; none of them if the text does not parse.
-fn texts(bytes: &[u8]) -> (String, String) {
-    let unix = |text: &str| text.replace("\r\n", "\n").replace('\r', "\n");
-    let text = encoding::decode(bytes).map_or_else(
-        |_| String::from_utf8_lossy(bytes).into_owned(),
-        |(text, _)| text,
-    );
-    (
-        unix(&text),
-        Document::parse(bytes)
-            .map(|document| unix(&mask(&document.tree)))
-            .unwrap_or_default(),
-    )
+/// One of the two files.
+struct Side {
+    plain: String,
+    /// Empty if the text does not parse, and short of any later document.
+    masked_lines: Vec<String>,
 }
 
+impl Side {
+    fn of(bytes: &[u8]) -> Self {
+        let with_line_feeds = |text: &str| text.replace("\r\n", "\n").replace('\r', "\n");
+        let plain = match encoding::decode(bytes) {
+            Ok((text, _)) => text,
+            Err(_) => String::from_utf8_lossy(bytes).into_owned(),
+        };
+        let masked = Document::parse(bytes.to_vec()).map(|document| mask(document.tree()));
+        let masked = with_line_feeds(&masked.unwrap_or_default());
+        Self {
+            plain: with_line_feeds(&plain),
+            masked_lines: masked.lines().map(str::to_owned).collect(),
+        }
+    }
+
+    fn masked_line(&self, index: Option<usize>) -> &str {
+        let line = index.and_then(|index| self.masked_lines.get(index));
+        line.map_or(MASK, String::as_str)
+    }
+}
+
+#[derive(Clone, Copy)]
+enum Treatment {
+    Show,
+    Mask,
+    MaskComment,
+}
+
+struct Masker<'a> {
+    tree: &'a Tree,
+    /// Every scalar and comment.
+    spans: Vec<(Range<usize>, Treatment)>,
+}
+
+/// The first document with as many lines as it had.
 fn mask(tree: &Tree) -> String {
-    let mut hidden: Vec<_> = tree
-        .comments
-        .iter()
-        .map(|comment| (comment.clone(), format!("# {MASK}")))
-        .collect();
     let Some(root) = tree.root() else {
         return String::new();
     };
-    hide(tree, root, false, &mut hidden);
-    hidden.sort_by_key(|(range, _)| range.start);
+    let comments = tree.comments.iter();
+    let mut masker = Masker {
+        tree,
+        spans: comments
+            .map(|comment| (comment.clone(), Treatment::MaskComment))
+            .collect(),
+    };
+    masker.visit(root, Some(schema::FILE), Surroundings::default());
+    masker.spans.sort_by_key(|(range, _)| range.start);
+
     let (mut shown, mut done) = (String::new(), 0);
-    for (range, replacement) in hidden {
-        let Some(before) = tree.text.get(done..range.start) else {
+    for (range, treatment) in masker.spans {
+        let Some(between) = tree.text.get(done..range.start) else {
             continue;
         };
-        shown.extend([before, &replacement]);
-        shown.extend(
-            tree.text[range.clone()]
-                .chars()
-                .filter(|c| matches!(c, '\r' | '\n')),
-        );
+        push_punctuation(&mut shown, between);
+        let source = &tree.text[range.clone()];
+        let line_breaks = source.chars().filter(|c| matches!(c, '\r' | '\n'));
+        match treatment {
+            Treatment::Show => shown.push_str(source),
+            Treatment::Mask => shown.extend(MASK.chars().chain(line_breaks)),
+            Treatment::MaskComment => shown.extend(["# ", MASK]),
+        }
         done = range.end;
     }
-    // Later documents are left out, and so count as masked.
+    let rest = tree.text.get(done..tree.skip_trivia(tree.nodes[root].end));
+    push_punctuation(&mut shown, rest.unwrap_or_default());
     shown
-        + tree
-            .text
-            .get(done..tree.skip_trivia(tree.nodes[root].end))
-            .unwrap_or_default()
 }
 
-fn hide(tree: &Tree, id: Id, harmless: bool, hidden: &mut Vec<(Range<usize>, String)>) {
-    let node = &tree.nodes[id];
-    match &node.kind {
-        Kind::Alias(_) => {}
-        Kind::Sequence(items) => items
-            .iter()
-            .for_each(|item| hide(tree, *item, false, hidden)),
-        Kind::Mapping(_) => {
-            let is_profile = tree
-                .get(id, "name")
-                .is_some_and(|name| tree.key(name) == "AWS_PROFILE");
-            for &[key, value] in tree.pairs(id) {
-                let (key, scalar) = (tree.key(key), tree.key(value));
-                if key == "args" && matches!(tree.nodes[value].kind, Kind::Sequence(_)) {
-                    let mut previous = "";
-                    for &argument in tree.items(value) {
-                        let word = tree.key(argument);
-                        let flag = word.starts_with("--")
-                            && word.chars().all(|c| c.is_ascii_lowercase() || c == '-');
-                        let known =
-                            HARMLESS_WORDS.contains(&word) || HARMLESS_FLAGS.contains(&word);
-                        hide(
-                            tree,
-                            argument,
-                            flag || known || HARMLESS_FLAGS.contains(&previous),
-                            hidden,
-                        );
-                        previous = word;
-                    }
-                } else {
-                    let bare_url =
-                        ["server", "proxy-url"].contains(&key) && safe_url(scalar) == scalar;
-                    hide(
-                        tree,
-                        value,
-                        HARMLESS_KEYS.contains(&key) || bare_url || is_profile,
-                        hidden,
-                    );
-                }
-            }
+/// What stands between scalars. Anchors, aliases and tags are words that anyone may have typed.
+fn push_punctuation(shown: &mut String, text: &str) {
+    let mut in_word = false;
+    for character in text.chars() {
+        let ends_word = character.is_whitespace() || ",[]{}".contains(character);
+        if ends_word || !in_word && "-:?".contains(character) {
+            shown.push(character);
+            in_word = false;
+        } else if !in_word {
+            shown.push_str(MASK);
+            in_word = true;
         }
-        _ if harmless || ["", "~", "null"].contains(&tree.key(id)) => {}
-        _ => hidden.push((node.start..node.end, MASK.to_owned())),
     }
 }
 
-/// What a user entry makes kubectl run. It is shown to be judged, so only what looks secret is masked.
-pub fn command_line(user: &serde_json::Value) -> Option<String> {
-    let exec = &user["exec"];
-    let command =
-        text(exec, "command").or_else(|| text(&user["auth-provider"]["config"], "cmd-path"))?;
-    let is_secret = |name: &str| {
-        ["secret", "token", "pass", "key", "credential", "external"]
-            .iter()
-            .any(|word| name.to_lowercase().contains(word))
-    };
-    let mut after_secret_flag = false;
-    let mut mask = |word: &str| {
-        let shown = match word.split_once('=') {
-            _ if after_secret_flag && !word.starts_with("--") => MASK.to_owned(),
-            Some((name, _)) if is_secret(name) => format!("{name}={MASK}"),
-            _ if word.contains("://") => safe_url(word),
-            _ => word.to_owned(),
-        };
-        after_secret_flag = word.starts_with('-') && !word.contains('=') && is_secret(word)
-            || word.ends_with(':') && is_secret(word)
-            || ["-e", "-p", "-u", "Bearer", "Basic"].contains(&word);
-        shown
-    };
-    let variables = items(&exec["env"])
-        .iter()
-        .filter_map(|variable| Some(format!("{}={MASK}", text(variable, "name")?)));
-    let arguments = items(&exec["args"])
-        .iter()
-        .filter_map(|argument| argument.as_str());
-    // An argument may be a whole script, as after `sh -c`.
-    let words = [command].into_iter().chain(arguments).map(|argument| {
-        shell_word(
-            &argument
-                .split_whitespace()
-                .map(&mut mask)
-                .collect::<Vec<_>>()
-                .join(" "),
-        )
-        .into_owned()
-    });
-    Some(variables.chain(words).collect::<Vec<_>>().join(" "))
+impl<'a> Masker<'a> {
+    fn scalar(&mut self, id: Id, is_public: bool) {
+        let node = &self.tree.nodes[id];
+        if !matches!(node.kind, Kind::Alias(_)) && node.start < node.end {
+            let treatment = if is_public {
+                Treatment::Show
+            } else {
+                Treatment::Mask
+            };
+            self.spans.push((node.start..node.end, treatment));
+        }
+    }
+
+    /// `shape` is `None` below a key that kubectl does not know.
+    fn visit(&mut self, id: Id, shape: Option<Shape>, mut around: Surroundings<'a>) {
+        let tree = self.tree;
+        match &tree.nodes[id].kind {
+            Kind::Sequence(items) => {
+                for &item in items {
+                    self.visit(item, shape.and_then(Shape::item), around);
+                    around.previous_argument = tree.key(item);
+                }
+            }
+            Kind::Mapping(_) => {
+                let beside = |key| tree.get(id, key).map_or("", |value| tree.key(value));
+                let around = Surroundings {
+                    command: beside("command"),
+                    name: beside("name"),
+                    previous_argument: "",
+                };
+                for &[key, value] in tree.pairs(id) {
+                    let field = shape.and_then(|shape| shape.field(tree.key(key)));
+                    let is_known_key = field.is_some() && matches!(shape, Some(Shape::Record(_)));
+                    self.scalar(key, is_known_key || tree.is_merge_key(key));
+                    self.visit(value, field, around);
+                }
+            }
+            _ => {
+                let value = tree.key(id);
+                let is_public = match shape {
+                    _ if ["", "~", "null"].contains(&value) => true,
+                    Some(Shape::Text(exposure)) => secret::is_public(value, exposure, around),
+                    Some(Shape::Switch) => tree.value(id).is_boolean(),
+                    _ => false,
+                };
+                self.scalar(id, is_public);
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_what_is_known_to_be_safe_is_shown() {
+        let file = "\
+users:
+- name: me # SECRET
+  user: &SECRET {token:SECRET, client-key: SECRET, client-certificate: me.crt}
+- name: tool
+  user:
+    exec: {command: login, args: [-i, SECRET, --flag, !SECRET SECRET]}
+    extensions: [{name: e, extension: {name: SECRET}}]
+- {name: copy, user: *SECRET}
+- {name: wrong, user: SECRET}
+";
+        let shown = masked(Path::new("f"), b"", file.as_bytes());
+        assert!(!shown.contains("SECRET"), "{shown}");
+        assert!(shown.contains("+- name: me # ***\n"), "{shown}");
+        assert!(
+            shown.contains("client-key: ***, client-certificate: me.crt}"),
+            "{shown}"
+        );
+        assert!(
+            shown.contains("{command: login, args: [***, ***, --flag, "),
+            "{shown}"
+        );
+    }
 }

@@ -1,19 +1,24 @@
 //! A kubeconfig's bytes, parsed. Bytes in, bytes out.
 
 use super::{
-    config::{Config, Section},
-    problems,
-    yaml::{Id, Kind, SIZE_LIMIT, SyntaxError, Tree},
+    model::{Config, FileChanges, Section},
+    problems::{self, EntryProblem, Severity},
+    yaml::{Excerpt, ExcerptEdit, Focus, Id, Kind, SIZE_LIMIT, SyntaxError, Tree},
 };
 use crate::{
     encoding::{self, Encoding},
     error::{Code, Error},
 };
 use serde_json::Value;
-use std::path::Path;
+use std::{
+    borrow::Cow,
+    path::Path,
+    sync::{Arc, OnceLock},
+};
 
 pub struct Document {
-    pub tree: Tree,
+    tree: Arc<Tree>,
+    problems: OnceLock<Vec<EntryProblem>>,
     encoding: Encoding,
 }
 
@@ -29,14 +34,15 @@ impl SyntaxError {
 }
 
 impl Document {
-    pub fn parse(bytes: &[u8]) -> Result<Self, SyntaxError> {
+    pub fn parse(bytes: Vec<u8>) -> Result<Self, SyntaxError> {
         let not_text = |line| SyntaxError {
             line,
             cause: "not UTF-8 or UTF-16 text".to_owned(),
         };
-        let (text, encoding) = encoding::decode(bytes).map_err(not_text)?;
+        let (text, encoding) = encoding::decode_owned(bytes).map_err(not_text)?;
         let document = Self {
-            tree: Tree::parse(text)?,
+            tree: Arc::new(Tree::parse(text)?),
+            problems: OnceLock::new(),
             encoding,
         };
         document.check_outline()?;
@@ -81,7 +87,7 @@ impl Document {
     }
 
     /// Also fails if the text parses and yet stops in the middle of an entry.
-    pub fn parse_whole(bytes: &[u8]) -> Result<Self, SyntaxError> {
+    pub fn parse_whole(bytes: Vec<u8>) -> Result<Self, SyntaxError> {
         Self::parse(bytes).and_then(|document| document.check_whole().map(|()| document))
     }
 
@@ -144,49 +150,88 @@ impl Document {
         }
     }
 
-    pub fn config(&self) -> Config {
-        Config::new(
-            self.tree
-                .root()
-                .map_or(Value::Null, |root| self.tree.value(root)),
-        )
+    pub fn tree(&self) -> &Tree {
+        &self.tree
     }
 
-    /// The document that has `config`'s value, or `None` if this one has.
-    pub fn edited(&self, config: &Config) -> Result<Option<Self>, SyntaxError> {
-        if !config.touched.is_empty() {
-            let touched = |flaw: &problems::EntryProblem| {
-                config
-                    .touched
-                    .iter()
-                    .any(|(section, name)| *section == flaw.section && *name == flaw.name)
-            };
-            if let Some(flaw) = problems::find(self)
-                .into_iter()
-                .find(|flaw| flaw.severity == problems::Severity::Ambiguous && touched(flaw))
-            {
-                return Err(flaw.fault(self));
-            }
+    pub fn config(&self) -> Config {
+        Config::of(&self.tree)
+    }
+
+    pub fn problems(&self) -> &[EntryProblem] {
+        self.problems.get_or_init(|| problems::find(&self.tree))
+    }
+
+    /// The bytes that it was parsed from.
+    pub fn bytes(&self) -> Cow<'_, [u8]> {
+        match self.encoding {
+            Encoding::Utf8 => self.tree.text.as_bytes().into(),
+            encoding => encoding::encode(self.tree.text.to_string(), encoding).into(),
         }
-        if config.value.is_null() {
-            return Ok(None);
+    }
+
+    /// The bytes with these changes made, or `None` if they change nothing.
+    pub fn edited(&self, changes: &FileChanges) -> Result<Option<Vec<u8>>, SyntaxError> {
+        let is_in_the_way = |problem: &&EntryProblem| {
+            let is_touched =
+                |(section, name): &(Section, String)| changes.get(*section, name).is_some();
+            problem.severity == Severity::Ambiguous
+                && problem.entry.as_ref().is_some_and(is_touched)
+        };
+        if let Some(problem) = self.problems().iter().find(is_in_the_way) {
+            return Err(problem.located(&self.tree));
         }
-        match self.tree.edited(&config.value)? {
-            Some(tree) if tree.text.len() > SIZE_LIMIT => Err(SyntaxError {
+        let text = match self.edited_in_excerpt(changes) {
+            ExcerptEdit::Unchanged => None,
+            ExcerptEdit::Changed(text) => Some(text),
+            ExcerptEdit::Undecided => self.edited_whole(changes)?,
+        };
+        if text.as_ref().is_some_and(|text| text.len() > SIZE_LIMIT) {
+            return Err(SyntaxError {
                 line: 1,
                 cause: format!(
                     "the result would pass the limit of {} MiB",
                     SIZE_LIMIT >> 20
                 ),
-            }),
-            tree => Ok(tree.map(|tree| Self {
-                tree,
-                encoding: self.encoding,
-            })),
+            });
         }
+        Ok(text.map(|text| encoding::encode(text, self.encoding)))
     }
 
-    pub fn into_bytes(self) -> Vec<u8> {
-        encoding::encode(std::rc::Rc::unwrap_or_clone(self.tree.text), self.encoding)
+    /// Parses only the entries around the changes. Whenever this decides, it agrees with
+    /// [`Self::edited_whole`]; a property test and the fuzzer hold it to that.
+    pub fn edited_in_excerpt(&self, changes: &FileChanges) -> ExcerptEdit {
+        let tree = &self.tree;
+        let focus = |section: Section| {
+            let list = tree.get(tree.root()?, section.plural())?;
+            let is_touched = |item: &Id| {
+                let name = tree.get(*item, "name");
+                name.is_none_or(|name| changes.get(section, tree.key(name)).is_some())
+            };
+            let is_touched = tree.items(list).iter().map(is_touched).collect();
+            Some(Focus { list, is_touched })
+        };
+        // Entries are told apart by their names, which a faulty file does not allow.
+        if !self.problems().is_empty() {
+            return ExcerptEdit::Undecided;
+        }
+        let lists: Vec<_> = Section::ALL.into_iter().filter_map(focus).collect();
+        let Some(excerpt) = Excerpt::of(tree, &lists) else {
+            return ExcerptEdit::Undecided;
+        };
+        let mut value = excerpt.value();
+        changes.apply_to_value(&mut value);
+        excerpt.edited(&value)
+    }
+
+    /// Builds the whole value, and parses the whole result again.
+    pub fn edited_whole(&self, changes: &FileChanges) -> Result<Option<String>, SyntaxError> {
+        let mut value = self
+            .tree
+            .root()
+            .map_or(Value::Null, |root| self.tree.value(root));
+        changes.apply_to_value(&mut value);
+        let edited = self.tree.edited(&value)?;
+        Ok(edited.map(|tree| Arc::unwrap_or_clone(tree.text)))
     }
 }

@@ -1,13 +1,17 @@
 //! Kubeconfig files: reading them as kubectl does, and editing them without loss.
 
-pub mod config;
 pub mod diff;
 pub mod document;
-pub mod merge;
-pub mod pairing;
-pub mod paths;
+pub mod edit;
+pub mod files;
+#[cfg(any(test, fuzzing))]
+pub mod fuzz;
+pub mod import;
+pub mod locate;
+pub mod model;
+pub mod overlay;
 pub mod problems;
+pub mod references;
+pub mod resolved;
 pub mod store;
-pub mod union;
-pub mod view;
 pub mod yaml;

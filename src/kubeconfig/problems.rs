@@ -1,21 +1,14 @@
-//! Faults in single entries, all of them at once.
+//! What is wrong in a file that parses, all of it at once.
 
 use super::{
-    config::Section,
-    document::Document,
+    model::{
+        Section,
+        schema::{self, Shape},
+    },
     yaml::{Id, Kind, SyntaxError, Tree},
 };
 use serde_json::Value;
 use std::collections::HashSet;
-
-/// kubectl rejects the whole file if one of these is a number, a boolean or a collection.
-fn string_fields(section: Section) -> &'static [&'static str] {
-    match section {
-        Section::Cluster => &["server"],
-        Section::Context => &["cluster", "user", "namespace"],
-        Section::User => &["token", "password", "username"],
-    }
-}
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Severity {
@@ -23,151 +16,235 @@ pub enum Severity {
     Useless,
     /// kubectl rejects the whole file.
     Fatal,
-    /// Likewise, and an edit to the entry would have to guess, or would overwrite something.
+    /// kubectl rejects the whole file, and an edit to the entry would have to guess.
     Ambiguous,
 }
 
 pub struct EntryProblem {
-    pub section: Section,
-    pub name: String,
+    /// The section and name of the entry, if the problem is in one that has a name.
+    pub entry: Option<(Section, String)>,
     pub severity: Severity,
     node: Id,
     cause: String,
 }
 
 impl EntryProblem {
-    pub fn fault(&self, document: &Document) -> SyntaxError {
+    /// Counts the lines before the problem, so call it only for those that are shown.
+    pub fn located(&self, tree: &Tree) -> SyntaxError {
+        let consequence = match self.severity {
+            Severity::Useless => "",
+            _ => ", which makes kubectl reject the file",
+        };
         SyntaxError {
-            line: document.tree.line(self.node),
-            cause: self.cause.clone(),
+            line: tree.line(self.node),
+            cause: format!("{}{consequence}", self.cause),
         }
     }
 }
 
-pub fn find(document: &Document) -> Vec<EntryProblem> {
-    let tree = &document.tree;
-    let mut flaws = Vec::new();
-    for section in Section::ALL {
-        let (kind, mut seen) = (section.singular(), HashSet::new());
-        let list = tree
-            .root()
-            .and_then(|root| tree.get(root, section.plural()));
-        for &entry in list.map_or(&[][..], |list| tree.items(list)) {
-            let name = tree
-                .get(entry, "name")
-                .filter(|name| tree.is_string(*name))
-                .map(|name| tree.key(name));
-            let mut report = |node, severity, cause| {
-                flaws.push(EntryProblem {
-                    section,
-                    name: name.unwrap_or_default().to_owned(),
-                    severity,
-                    node,
-                    cause,
-                });
+pub fn find(tree: &Tree) -> Vec<EntryProblem> {
+    let mut problems = Vec::new();
+    let Some(root) = tree.root() else {
+        return problems;
+    };
+    for (key, value) in effective_fields(tree, root) {
+        let section = Section::ALL
+            .into_iter()
+            .find(|section| section.plural() == key);
+        if let Some(section) = section {
+            find_in_list(tree, section, value, &mut problems);
+        } else if let Some(mismatch) = check_field(tree, schema::FILE, key, value) {
+            problems.push(EntryProblem {
+                entry: None,
+                severity: Severity::Fatal,
+                node: mismatch.node,
+                cause: format!("`{}` {}", mismatch.key, mismatch.complaint),
+            });
+        }
+    }
+    problems
+}
+
+fn find_in_list(tree: &Tree, section: Section, list: Id, problems: &mut Vec<EntryProblem>) {
+    let kind = section.singular();
+    let mut seen = HashSet::with_capacity(tree.items(list).len());
+    for &item in tree.items(list) {
+        let name_node = tree.get(item, "name").filter(|name| !is_null(tree, *name));
+        let name = name_node
+            .filter(|name| tree.is_string(*name))
+            .map(|name| tree.key(name));
+        let mut report = |node, severity, cause| {
+            problems.push(EntryProblem {
+                entry: name.map(|name| (section, name.to_owned())),
+                severity,
+                node,
+                cause,
+            });
+        };
+        let body = tree.get(item, kind).filter(|body| !is_null(tree, *body));
+        let Some(name) = name else {
+            // kubectl takes a missing name for the empty one, which only one entry may have.
+            let is_readable = name_node.is_none()
+                && (is_mapping(tree, item) || is_null(tree, item))
+                && body.is_none_or(|body| check(tree, Shape::of(section), kind, body).is_none())
+                && seen.insert("");
+            let severity = if is_readable {
+                Severity::Useless
+            } else {
+                Severity::Fatal
             };
-            let Some(name) = name else {
-                let is_nameless = tree
-                    .get(entry, "name")
-                    .is_none_or(|name| tree.means(name, &Value::Null));
+            let list = section.plural();
+            let cause = format!("an entry in `{list}` has no name, or one that needs quotes");
+            report(item, severity, cause);
+            continue;
+        };
+        if !seen.insert(name) {
+            report(
+                item,
+                Severity::Ambiguous,
+                format!("duplicate {kind} `{name}`"),
+            );
+        }
+        match body {
+            None if section == Section::User => {}
+            None => report(item, Severity::Useless, format!("{kind} `{name}` is empty")),
+            Some(body) if !is_mapping(tree, body) => {
                 report(
-                    entry,
-                    if is_nameless {
-                        Severity::Useless
-                    } else {
-                        Severity::Fatal
-                    },
-                    format!(
-                        "an entry in `{}` has no name, or one that needs quotes",
-                        section.plural()
-                    ),
-                );
-                continue;
-            };
-            if !seen.insert(name) {
-                report(
-                    entry,
+                    body,
                     Severity::Ambiguous,
-                    format!("duplicate {kind} `{name}`, which makes kubectl reject the file"),
+                    format!("{kind} `{name}` is not a mapping"),
                 );
             }
-            match tree
-                .get(entry, kind)
-                .filter(|body| !tree.means(*body, &Value::Null))
-            {
-                Some(body) if !matches!(tree.nodes[tree.resolve(body)].kind, Kind::Mapping(_)) => {
-                    report(
-                        body,
-                        Severity::Ambiguous,
-                        format!("{kind} `{name}` is not a mapping"),
-                    );
-                }
-                Some(body) => {
-                    for &[key, value] in tree.fields(body).iter() {
-                        if let Some(problem) = field_problem(tree, section, tree.key(key), value) {
-                            report(
-                                value,
-                                Severity::Fatal,
-                                format!("`{}` of {kind} `{name}` {problem}", tree.key(key)),
-                            );
-                        }
+            Some(body) => {
+                for (key, value) in effective_fields(tree, body) {
+                    if let Some(Mismatch {
+                        node,
+                        key,
+                        complaint,
+                    }) = check_field(tree, Shape::of(section), key, value)
+                    {
+                        report(
+                            node,
+                            Severity::Fatal,
+                            format!("`{key}` of {kind} `{name}` {complaint}"),
+                        );
                     }
                 }
-                None if section == Section::User => {}
-                None => report(
-                    entry,
-                    Severity::Useless,
-                    format!("{kind} `{name}` is empty"),
-                ),
             }
         }
     }
-    flaws
 }
 
-fn field_problem(tree: &Tree, section: Section, key: &str, value: Id) -> Option<&'static str> {
-    let is_text = |id| tree.is_string(id) || tree.means(id, &Value::Null);
-    if string_fields(section).contains(&key) && !is_text(value) {
-        return Some("is not a string; it may need quotes");
+/// A value that is not of the type that kubectl demands.
+struct Mismatch<'a> {
+    node: Id,
+    /// The nearest key that kubectl knows. An unknown key may be a secret.
+    key: &'a str,
+    complaint: &'static str,
+}
+
+fn check_field<'a>(tree: &'a Tree, record: Shape, key: &'a str, value: Id) -> Option<Mismatch<'a>> {
+    check(tree, record.field(key)?, key, value)
+}
+
+/// The first mismatch at or below `node`, the value of `key`.
+fn check<'a>(tree: &'a Tree, shape: Shape, key: &'a str, node: Id) -> Option<Mismatch<'a>> {
+    let mismatch = |complaint| {
+        Some(Mismatch {
+            node,
+            key,
+            complaint,
+        })
+    };
+    let is_list = matches!(tree.nodes[tree.resolve(node)].kind, Kind::Sequence(_));
+    match shape {
+        Shape::Text(_) if tree.is_string(node) => None,
+        _ if is_null(tree, node) => None,
+        Shape::Anything => None,
+        Shape::Text(_) if key == "args" => {
+            mismatch("has an argument that is not a string and needs quotes")
+        }
+        Shape::Text(_) => mismatch("is not a string and may need quotes"),
+        Shape::Switch if tree.value(node).is_boolean() => None,
+        Shape::Switch => mismatch("is neither true nor false"),
+        Shape::PublicData | Shape::SecretData
+            if tree.is_string(node) && is_base64(tree.key(node)) =>
+        {
+            None
+        }
+        // Go also reads bytes from a list of numbers.
+        Shape::PublicData | Shape::SecretData if is_list && is_list_of_bytes(tree, node) => None,
+        Shape::PublicData | Shape::SecretData => mismatch("is not base64"),
+        Shape::List(_) | Shape::NamedList(_) if !is_list => mismatch("is not a list"),
+        Shape::NamedList(_) if has_a_name_twice(tree, node) => mismatch("has one name twice"),
+        Shape::List(item) | Shape::NamedList(item) => tree
+            .items(node)
+            .iter()
+            .find_map(|child| check(tree, *item, key, *child)),
+        Shape::Record(_) | Shape::Map(_) if !is_mapping(tree, node) => mismatch("is not a mapping"),
+        Shape::Record(_) => effective_fields(tree, node)
+            .find_map(|(key, value)| check_field(tree, shape, key, value)),
+        Shape::Map(inner) => {
+            effective_fields(tree, node).find_map(|(_, value)| check(tree, *inner, key, value))
+        }
     }
-    if key == "exec"
-        && tree
-            .get(value, "args")
-            .is_some_and(|args| !tree.items(args).iter().all(|word| is_text(*word)))
-    {
-        return Some("has an argument that is not a string; it needs quotes");
-    }
-    let variables = (key == "exec")
-        .then(|| tree.get(value, "env"))
-        .flatten()
-        .map_or(&[][..], |env| tree.items(env));
-    if variables
+}
+
+/// A mapping's keys and values, without those that a later equal key overrides.
+fn effective_fields(tree: &Tree, mapping: Id) -> impl Iterator<Item = (&str, Id)> {
+    let fields = tree.fields(mapping);
+    let mut effective: Vec<_> = fields
         .iter()
-        .filter_map(|variable| tree.get(*variable, "value"))
-        .any(|value| !is_text(value))
-    {
-        return Some("has a variable whose value is not a string; it needs quotes");
-    }
-    let encoded = [
-        "certificate-authority-data",
-        "client-certificate-data",
-        "client-key-data",
-    ]
-    .contains(&key);
-    (encoded && !tree.means(value, &Value::Null) && !looks_like_base64(tree.key(value)))
-        .then_some("is not base64")
+        .map(|&[key, value]| (tree.key(key), value))
+        .collect();
+    // Stable, so that of equal keys the last one written comes first.
+    effective.reverse();
+    effective.sort_by_key(|(key, _)| *key);
+    effective.dedup_by_key(|(key, _)| *key);
+    effective.sort_by_key(|(_, value)| *value);
+    effective.into_iter()
 }
 
-/// Without decoding, and without an early exit, so that it vectorises: certificates are most of a file.
-fn looks_like_base64(text: &str) -> bool {
+fn has_a_name_twice(tree: &Tree, list: Id) -> bool {
+    let mut seen = HashSet::new();
+    let name = |item: &Id| {
+        let name = tree.get(*item, "name").filter(|name| !is_null(tree, *name));
+        name.map_or("", |name| tree.key(name))
+    };
+    !tree.items(list).iter().all(|item| seen.insert(name(item)))
+}
+
+fn is_null(tree: &Tree, node: Id) -> bool {
+    tree.means(node, &Value::Null)
+}
+
+fn is_mapping(tree: &Tree, node: Id) -> bool {
+    matches!(tree.nodes[tree.resolve(node)].kind, Kind::Mapping(_))
+}
+
+fn is_list_of_bytes(tree: &Tree, list: Id) -> bool {
+    let is_byte = |item: &Id| {
+        tree.value(*item)
+            .as_u64()
+            .is_some_and(|number| number < 256)
+    };
+    tree.items(list).iter().all(is_byte)
+}
+
+/// As Go decodes it: padded, with line breaks anywhere.
+fn is_base64(text: &str) -> bool {
     let is_break = |byte: u8| (byte == b'\n') | (byte == b'\r');
-    let is_digit =
-        |byte: u8| byte.is_ascii_alphanumeric() | (byte == b'+') | (byte == b'/') | (byte == b'=');
-    let (strays, digits) = text.bytes().fold((false, 0_u8), |(strays, digits), byte| {
-        (
-            strays | !(is_digit(byte) | is_break(byte)),
-            digits.wrapping_add(is_digit(byte).into()),
-        )
-    });
-    !strays && digits % 4 == 0
+    let is_digit = |byte: u8| byte.is_ascii_alphanumeric() | (byte == b'+') | (byte == b'/');
+    let unpadded = text.trim_end_matches(['=', '\n', '\r']);
+    let padding = text[unpadded.len()..].matches('=').count();
+    // With no early exit this loop vectorises, and certificates are most of a file.
+    let (has_stray, digits) = unpadded
+        .bytes()
+        .fold((false, 0_u8), |(has_stray, digits), byte| {
+            (
+                has_stray | !(is_digit(byte) | is_break(byte)),
+                digits.wrapping_add(is_digit(byte).into()),
+            )
+        });
+    !has_stray && padding <= 2 && (usize::from(digits) + padding) % 4 == 0
 }

@@ -7,17 +7,23 @@
 use super::snapshot::{self, Secret};
 use crate::{
     args::source::{IfAbsent, Origin, SourceArgs},
-    aws::{Session, target::Target},
+    aws::{
+        Session,
+        target::{IdentityFlags, Target},
+    },
     entries::{
+        client,
         lookup::{self, Clock},
-        plugin::Plugin,
+        plugin::{Plugin, PluginCommand},
     },
     environment::Environment,
     error::{Code, IoContext, Result},
     fs::private::{self, Durability},
     kubeconfig::{
-        config::{Config, Section, text},
-        view::{self, Resolved, View},
+        files::Files,
+        locate::locate,
+        model::{Cluster, Config, Context, Section},
+        resolved::Resolved,
         yaml,
     },
     report,
@@ -120,7 +126,15 @@ fn from_eks(
                 .hint("for the apply that creates it, pass --if-absent=placeholder"));
         }
     };
-    let plugin = Plugin::for_cluster(&session, &target.identity, &target.name, found.as_ref())?;
+    let identity = IdentityFlags {
+        region: Some(session.region()?.to_owned()),
+        ..target.identity.clone()
+    };
+    let command = PluginCommand::new(None, environment)?;
+    let plugin = match &found {
+        Some(cluster) => Plugin::for_cluster(cluster, &identity, command, environment),
+        None => Plugin::signing(&target.name, &identity, command, environment),
+    };
     Ok(Entry {
         name: name.to_owned(),
         identity: json!([
@@ -145,20 +159,20 @@ fn from_context(
     args: &SourceArgs,
     environment: &Environment,
 ) -> Result<Entry> {
-    let files = view::locate(args.kubeconfig.as_deref(), environment)?;
-    let view = View::load(&files)?;
+    let files = locate(args.kubeconfig.as_deref(), environment)?;
+    let view = Files::load(&files)?;
     let mut bodies = view.resolve(context)?;
     snapshot::make_self_contained(&mut bodies, environment)
         .map_err(|error| error.about(format!("context `{context}`")))?;
     if let Some(limit) = args.wait.wait {
         Clock::new(limit).await_answer(
-            &snapshot::server(&bodies.cluster, None, environment)?,
+            &client::server(bodies.cluster(), None, environment)?,
             bodies.server(),
         )?;
     }
     let holder = view
-        .holder(Section::Context, context)
-        .and_then(|member| member.path.canonicalize().ok())
+        .find(Section::Context, context)
+        .and_then(|held| held.member.path.canonicalize().ok())
         .unwrap_or_default();
     Ok(Entry {
         name: name.to_owned(),
@@ -216,39 +230,36 @@ pub fn write(
             Some(secret) => user["exec"] = secret.store(&file, durability, environment)?,
             None => drop(std::fs::remove_file(&file)),
         }
-        config.set(Section::Cluster, name, &bodies.cluster);
-        config.set(Section::Context, name, &bodies.context);
-        config.set(
+        config.put(Section::Cluster, name, bodies.cluster.clone());
+        config.put(
             Section::Context,
             name,
-            &json!({"cluster": name, "user": name}),
+            bodies.context().referring_to(name, Some(name)),
         );
-        config.set(Section::User, name, &user);
+        config.put(Section::User, name, user);
         report::trace(format!(
             "context `{name}` is {}",
-            crate::text::safe_url(text(&bodies.cluster, "server").unwrap_or_default())
+            crate::text::safe_url(bodies.server())
         ));
     }
     if let [only] = entries {
         config.set_current(&only.name);
     } else {
-        config.set(
-            Section::Cluster,
-            PLACEHOLDER_CONTEXT,
-            &json!({"server": format!("https://{PLACEHOLDER_CONTEXT}.kubemoor.invalid")}),
-        );
-        config.set(
+        let name = PLACEHOLDER_CONTEXT;
+        let server = format!("https://{name}.kubemoor.invalid");
+        config.put(Section::Cluster, name, Cluster::body(&server, &[], None));
+        config.put(
             Section::Context,
-            PLACEHOLDER_CONTEXT,
-            &json!({"cluster": PLACEHOLDER_CONTEXT, "user": PLACEHOLDER_CONTEXT}),
+            name,
+            Context(&json!({})).referring_to(name, Some(name)),
         );
-        config.set(Section::User, PLACEHOLDER_CONTEXT, &json!({}));
+        config.put(Section::User, name, json!({}));
         config.set_current(PLACEHOLDER_CONTEXT);
     }
     let path = directory.join(format!("{stem}.yaml"));
     private::replace(
         &path,
-        (HEADER.to_owned() + &yaml::to_text(&config.value)).as_bytes(),
+        (HEADER.to_owned() + &yaml::to_text(&config.to_value())).as_bytes(),
         durability,
     )
     .writing(&path)?;

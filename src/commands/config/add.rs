@@ -1,23 +1,27 @@
 //! `config add`: all network work first, then one write.
 
-use super::Editor;
+use super::editor::Editor;
 use crate::{
     args::config::Add,
-    aws::{Session, cluster::Cluster},
+    aws::{Session, target::IdentityFlags},
     entries::{
         lookup,
-        plugin::Plugin,
-        register::{Conflicts, Registration},
+        plugin::{Plugin, PluginCommand},
+        register::{Conflicts, EntryOptions, EntryState, Registration},
     },
     environment::Environment,
     error::{Code, Result},
-    kubeconfig::view,
     report,
 };
 
 pub fn run(args: &Add, environment: &Environment) -> Result<()> {
-    let mut editor = Editor::new(&args.writing, environment)?;
-    args.naming.check()?;
+    let editor = Editor::new(&args.writing, environment)?;
+    let options = EntryOptions {
+        namespace: args.namespace.clone(),
+        ..args.naming.options()
+    };
+    options.check()?;
+    let command = PluginCommand::new(args.plugin.command.as_deref(), environment)?;
     let flags = args.identity.identity();
     let target = args.target.target(&flags)?;
     if target.is_none() && !args.all {
@@ -27,90 +31,73 @@ pub fn run(args: &Add, environment: &Environment) -> Result<()> {
     }
     let identity = target.as_ref().map_or(&flags, |target| &target.identity);
     let session = Session::open(environment, identity.options(environment)?)?;
+    let (wait, proxy_url) = (args.wait.wait, options.proxy_url.as_deref());
     let clusters = match &target {
-        Some(target) => {
-            vec![lookup::require(
-                &session,
-                target,
-                args.wait.wait,
-                args.naming.proxy_url.as_deref(),
-            )?]
-        }
-        None => every_cluster(&session, args)?,
+        Some(target) => vec![lookup::require(&session, target, wait, proxy_url)?],
+        None => lookup::every_usable(&session, wait, proxy_url)?,
     };
 
-    if let Some(profile) = session.settings.profile_beaten_by_keys() {
+    let pins_profile = !args.no_pin_profile;
+    if let Some(profile) = session
+        .settings
+        .profile_beaten_by_keys()
+        .filter(|_| pins_profile)
+    {
         report::warn(format!(
             "keys in the environment described the cluster; without them, the entry uses AWS_PROFILE `{profile}`"
         ));
     }
-    let mut registrations = Vec::new();
-    for cluster in &clusters {
-        registrations.push(Registration {
+    let identity = IdentityFlags {
+        region: Some(session.region()?.to_owned()),
+        profile: identity.profile.clone().filter(|_| pins_profile),
+        ..identity.clone()
+    };
+    let registration = |cluster| {
+        let mut plugin = Plugin::for_cluster(&cluster, &identity, command.clone(), environment);
+        plugin.profile.take_if(|_| !pins_profile);
+        let options = options.clone();
+        Registration {
             cluster,
-            plugin: Plugin::for_cluster(&session, identity, &cluster.name, Some(cluster))?,
-            naming: &args.naming,
-            environment,
-            namespace: args.namespace.as_deref(),
-            conflicts: if args.overwrite {
-                Conflicts::Warn
-            } else {
-                Conflicts::Refuse
-            },
-        });
-    }
+            plugin,
+            options,
+        }
+    };
+    let registrations: Vec<_> = clusters.into_iter().map(registration).collect();
+
+    let switches = !args.keep_context && !args.all;
     let current = registrations
         .first()
-        .filter(|_| !args.keep_context && !args.all)
+        .filter(|_| switches)
         .map(Registration::context_name);
-    let (view, default) = editor.survey(view::default_file)?;
-    let arns: Vec<_> = clusters
-        .iter()
-        .map(|cluster| cluster.arn.as_str())
-        .collect();
-    let merged = editor.merge(&view, &default, current, &arns, |config| {
-        registrations
-            .iter()
-            .map(|registration| registration.apply(config))
-            .collect::<Result<Vec<_>>>()
-    })?;
-    for registered in &merged.result {
-        registered.warnings.iter().for_each(report::warn);
-        editor.announce(
-            merged.changed,
-            &format!("set context `{}`", registered.context),
-            &merged.place,
-        );
+    let conflicts = if args.overwrite {
+        Conflicts::Warn
+    } else {
+        Conflicts::Refuse
+    };
+    let outcome = editor.register(&registrations, current, conflicts)?;
+    let place = editor.place(&outcome);
+    for registered in &outcome.result.review {
+        let name = &registered.context;
+        let (changed, done) = match (registered.state, switches) {
+            (EntryState::Added, true) => {
+                (true, format!("added context `{name}`, and switched to it"))
+            }
+            (EntryState::Added, false) => (true, format!("added context `{name}`")),
+            (EntryState::Updated, true) => (
+                true,
+                format!("updated context `{name}`, and switched to it"),
+            ),
+            (EntryState::Updated, false) => (true, format!("updated context `{name}`")),
+            (EntryState::Unchanged, true) if outcome.changed() => (
+                true,
+                format!("switched to context `{name}`, which was up to date"),
+            ),
+            (EntryState::Unchanged, _) => (
+                outcome.changed() && !args.all,
+                format!("context `{name}` is up to date"),
+            ),
+        };
+        editor.announce_in(&place, changed, &done);
     }
     Ok(())
-}
-
-fn every_cluster(session: &Session, args: &Add) -> Result<Vec<Cluster>> {
-    let names = session.cluster_names()?;
-    let mut clusters = Vec::new();
-    for description in session.describe_each(&names, |done| {
-        report::progress(format!("described {done} of {} clusters", names.len()))
-    })? {
-        match lookup::settle(
-            session,
-            description,
-            args.wait.wait,
-            args.naming.proxy_url.as_deref(),
-        ) {
-            Ok(cluster) => clusters.push(cluster),
-            Err(error) if error.code == Code::NotUsable => {
-                report::warn(format!("skipped: {}", error.message))
-            }
-            Err(error) => return Err(error),
-        }
-    }
-    match (clusters.is_empty(), names.is_empty()) {
-        (false, _) => Ok(clusters),
-        (_, true) => Err(Code::NotFound.error(format!(
-            "there is no cluster in {}; the caller is {}",
-            session.region()?,
-            session.source
-        ))),
-        _ => Err(Code::NotUsable.error(format!("no cluster in {} is usable", session.region()?))),
-    }
 }

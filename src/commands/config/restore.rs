@@ -1,71 +1,66 @@
 //! `config restore`: list, purge or bring back the versions that history holds.
 
-use super::{Editor, table};
+use super::{editor::Editor, table::Table};
 use crate::{
     args::{config::Restore, format::Format},
     environment::Environment,
-    error::{Code, IoContext, Result},
+    error::{IoContext, Result},
     kubeconfig::{
-        config::Section,
-        document::Document,
-        store::history::{History, Kind, Version, restore_command},
-        store::transaction,
-        view,
+        edit::{Edit, Scope, recover::recovery},
+        store::{
+            history::History,
+            transaction::Members,
+            versions::{self, Listed},
+        },
     },
     report,
-    text::{name_list, timestamp},
+    text::{count, name_list},
 };
 use serde_json::json;
-use std::path::Path;
 
 pub fn run(args: &Restore, environment: &Environment) -> Result<()> {
-    let editor = Editor::new(&args.writing, environment)?;
-    let mut histories = Vec::new();
-    for file in &editor.files {
-        histories.push((
-            file.as_path(),
-            History::of(&transaction::target(file)?, environment),
-        ));
-    }
+    let mut editor = Editor::new(&args.writing, environment)?;
+    let files = editor.transaction.members.editable().to_vec();
     if args.purge {
-        return histories.iter().try_for_each(|(file, history)| {
-            let count = history.versions().len();
+        for file in &files {
+            let history = History::of(file, environment);
+            let kept = history.versions().len();
             if !args.writing.dry_run {
                 history.purge().writing(file)?;
             }
-            editor.announce(
-                count > 0,
-                &format!("purged its history of {count} versions"),
-                file.display(),
-            );
-            Ok(())
-        });
+            let done = format!("purged its history of {}", count(kept, "version"));
+            editor.announce_in(&file.to_string_lossy(), kept > 0, &done);
+        }
+        return Ok(());
     }
     if args.list {
-        return list(&histories, args.output);
-    }
-    let known: Vec<_> = histories
-        .iter()
-        .filter(|(file, history)| has_past(file, history))
-        .collect();
-    if known.len() > 1 {
-        let error = Code::Usage
-            .error("several files of KUBECONFIG have a history, and each is restored on its own");
-        return Err(known
+        let listed: Vec<_> = files
             .iter()
-            .fold(error, |error, (file, _)| error.hint(restore_command(file))));
+            .flat_map(|file| versions::list(file, environment))
+            .collect();
+        return print(&listed, args.output);
     }
-    let (file, history) = known.first().copied().unwrap_or(&histories[0]);
+    let file = versions::only_file_with_a_past(&files, args.missing, environment)?;
+    let history = History::of(file, environment);
+    if args.missing {
+        // A lost user may be what another member's contexts wait for, so those are part of the edit.
+        editor.transaction.members.named = None;
+        editor.transaction.warns_of_loss = false;
+        let member = editor
+            .transaction
+            .members
+            .paths
+            .iter()
+            .position(|path| path == file);
+        return restore_missing(&editor, member.unwrap_or(0), &history, args.number);
+    }
+    editor.transaction.members = Members::only(file);
     let outcome = editor
         .transaction
-        .replace(file, |present| choose(file, history, args.number, present))?;
+        .replace(|present| versions::choose(file, &history, args.number, present))?;
     report::output(&outcome.preview)?;
-    editor.announce(
-        outcome.changed,
-        &format!("restored version {}", outcome.result),
-        file.display(),
-    );
-    if outcome.changed && !args.writing.dry_run {
+    editor.announce(&outcome, &format!("restored version {}", outcome.result));
+    if outcome.changed() && !args.writing.dry_run {
         report::note(
             "every change since that version is undone, whoever made it; `config restore --list` shows the way back",
         );
@@ -73,94 +68,61 @@ pub fn run(args: &Restore, environment: &Environment) -> Result<()> {
     Ok(())
 }
 
-/// An edit that changed nothing leaves a version too. The write that created a file leaves no other.
-fn has_past(file: &Path, history: &History) -> bool {
-    let present = view::read_bytes(file).ok().flatten();
-    history
-        .versions()
-        .iter()
-        .any(|version| version.kind == Kind::Written || version.read().ok() != present)
-}
-
-fn choose(
-    file: &Path,
+fn restore_missing(
+    editor: &Editor,
+    member: usize,
     history: &History,
     number: Option<u64>,
-    present: &[u8],
-) -> Result<(u64, Vec<u8>)> {
-    let versions = history.versions();
-    let content = |version: &Version| Some((version.number, version.read().ok()?));
-    let chosen = match number {
-        Some(number) => versions
-            .iter()
-            .find(|version| version.number == number)
-            .and_then(content),
-        None => versions
-            .iter()
-            .filter(|version| version.kind != Kind::Broken)
-            .filter_map(content)
-            .find(|(_, bytes)| bytes != present && contexts(bytes).is_some()),
+) -> Result<()> {
+    let (mut done, mut incomplete) = (String::new(), Vec::new());
+    let request = |scope: &Scope| {
+        let (number, earlier) =
+            versions::choose_for_recovery(&scope.files.members[member], history, number)?;
+        let recovery = recovery(scope, member, &earlier);
+        let contexts = &recovery.request.contexts;
+        done = format!(
+            "brought back {} from version {number}",
+            count(contexts.len(), "context")
+        );
+        if !contexts.is_empty() {
+            done += &format!(
+                ": {}",
+                name_list(contexts.iter().map(|wanted| &wanted.name))
+            );
+        }
+        incomplete = recovery.incomplete;
+        Ok(Edit::Upsert(recovery.request))
     };
-    chosen.ok_or_else(|| {
-        let which = number.map_or("no earlier version".to_owned(), |number| {
-            format!("no version {number}")
-        });
-        Code::Kubeconfig
-            .error(format!("there is {which} of {}", file.display()))
-            .hint(format!(
-                "versions are kept from kubemoor's first write on; kept now: {}",
-                name_list(versions.iter().map(|version| version.number.to_string()))
-            ))
-    })
-}
-
-/// `None` for a version that a power cut damaged: history is not synced.
-fn contexts(bytes: &[u8]) -> Option<usize> {
-    Some(
-        Document::parse_whole(bytes)
-            .ok()
-            .filter(|_| !bytes.is_empty())?
-            .config()
-            .names(Section::Context)
-            .count(),
-    )
-}
-
-fn list(histories: &[(&Path, History)], format: Format) -> Result<()> {
-    let mut versions = Vec::new();
-    for (file, history) in histories {
-        let present = view::read_bytes(file).ok().flatten();
-        let describe = |version: &Version| {
-            let bytes = version.read().ok()?;
-            Some(json!({
-                "number": version.number,
-                "time": timestamp(version.path.metadata().ok()?.modified().ok()?),
-                "kind": version.kind.name(),
-                "contexts": contexts(&bytes),
-                "current": present.as_ref() == Some(&bytes),
-                "file": file.to_string_lossy(),
-            }))
-        };
-        versions.extend(history.versions().iter().filter_map(describe));
+    let outcome = editor.apply(request, |_, _| Ok(()))?;
+    if !incomplete.is_empty() {
+        report::warn(format!(
+            "left out, as they were dangling in that version too: {}",
+            name_list(incomplete)
+        ));
     }
+    editor.announce(&outcome, &done);
+    Ok(())
+}
+
+fn print(versions: &[Listed], format: Format) -> Result<()> {
     if format == Format::Json {
         return report::output_json(&json!({"version": 1, "versions": versions}));
     }
-    let keys = ["number", "time", "kind", "contexts", "current", "file"];
-    let cell = |value: &serde_json::Value| match value {
-        serde_json::Value::Bool(is_current) => if *is_current { "*" } else { "" }.to_owned(),
-        serde_json::Value::Null => "-".to_owned(),
-        _ => value
-            .as_str()
-            .map_or_else(|| value.to_string(), str::to_owned),
-    };
-    let rows = versions
-        .iter()
-        .map(|version| keys.map(|key| cell(&version[key])).to_vec());
-    report::output(table(
-        &[keys.map(str::to_uppercase).to_vec()]
-            .into_iter()
-            .chain(rows)
-            .collect::<Vec<_>>(),
-    ))
+    let mut table = Table::new(&[
+        "NUMBER", "TIME", "KIND", "CONTEXTS", "CURRENT", "FILE", "CHANGES",
+    ]);
+    for version in versions {
+        table.push(&[
+            &version.number.to_string(),
+            &version.time,
+            version.kind,
+            &version
+                .contexts
+                .map_or("-".to_owned(), |contexts| contexts.to_string()),
+            if version.current { "*" } else { "" },
+            &version.file,
+            &version.changes,
+        ]);
+    }
+    report::output(table.to_text())
 }

@@ -4,7 +4,7 @@ use crate::{
     doctor::{Subject, step::Step},
     environment::Environment,
     error::{Code, Result},
-    kubeconfig::view::View,
+    kubeconfig::files::Files,
     run::generate::overriding_variables,
     text::{flag, name_list, safe_url, server_identity},
 };
@@ -77,9 +77,9 @@ pub fn check_kubeconfig(step: &mut Step, subject: Option<&Subject>, environment:
 }
 
 fn current_server(step: &mut Step, paths: &[PathBuf], environment: &Environment) -> Result<String> {
-    let files = View::load(paths)?;
+    let files = Files::load(paths)?;
     files.require_entries()?;
-    for path in &files.missing {
+    for path in files.missing() {
         step.warn(
             format!(
                 "{} is in KUBE_CONFIG_PATHS but does not exist",

@@ -1,22 +1,18 @@
 //! Earlier versions of a kubeconfig, kept privately because other tools can still wreck it.
 //!
 //! Format 1: `history/v1/DIGEST-OF-PATH/NUMBER-KIND`, each file the exact bytes of one version, and
-//! `path` beside them, which names the kubeconfig. Versions are added only under its guard.
+//! `path` beside them, which names the kubeconfig. Versions are added only under its queue lock.
 
-use crate::kubeconfig::{
-    config::Section,
-    document::Document,
-    yaml::{SIZE_LIMIT, SyntaxError},
-};
 use crate::{
     environment::Environment,
-    fs::{self, private},
+    fs::{self, links, private},
+    kubeconfig::{document::Document, yaml::SIZE_LIMIT},
     report,
-    text::{digest, shell_word},
+    text::{digest, flag},
 };
 use std::{
-    collections::HashSet,
-    io,
+    fs::File,
+    io::{self, Read},
     path::{Path, PathBuf},
     time::Duration,
 };
@@ -26,35 +22,57 @@ const PATH_FILE: &str = "path";
 const ORPHAN_AGE: Duration = Duration::from_secs(30 * 24 * 60 * 60);
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Kind {
+pub enum VersionKind {
     /// As another writer left it.
     Found,
     /// As we wrote it.
     Written,
+    /// As we wrote it when only the current context or a namespace changed.
+    Switched,
     /// The last one before another writer broke the file or dropped entries.
     Pinned,
+    /// The last one before `migrate`.
+    PinnedForMigration,
     /// What `restore` replaced, which did not parse.
     Broken,
 }
 
-impl Kind {
-    const ALL: [Self; 4] = [Self::Found, Self::Written, Self::Pinned, Self::Broken];
+use VersionKind::{Broken, Found, Pinned, PinnedForMigration, Switched, Written};
 
+/// How many versions stay of each group of kinds. No group can push out another's.
+const KEPT: [(&[VersionKind], usize); 5] = [
+    (&[Found, Written], 10),
+    (&[Switched], 1),
+    (&[Pinned], 5),
+    (&[PinnedForMigration], 2),
+    (&[Broken], 2),
+];
+
+impl VersionKind {
+    const ALL: [Self; 6] = [Found, Written, Switched, Pinned, PinnedForMigration, Broken];
+
+    /// As it is listed.
     pub fn name(self) -> &'static str {
-        ["found", "written", "pinned", "broken"][self as usize]
+        match self {
+            Found => "found",
+            Written => "written",
+            Switched => "switched",
+            Pinned | PinnedForMigration => "pinned",
+            Broken => "broken",
+        }
+    }
+
+    fn file_suffix(self) -> &'static str {
+        match self {
+            PinnedForMigration => "pinned-migration",
+            other => other.name(),
+        }
     }
 }
 
-/// How many versions stay, of each group of kinds.
-const KEPT: [(&[Kind], usize); 3] = [
-    (&[Kind::Found, Kind::Written], 10),
-    (&[Kind::Pinned], 5),
-    (&[Kind::Broken], 2),
-];
-
 pub struct Version {
     pub number: u64,
-    pub kind: Kind,
+    pub kind: VersionKind,
     pub path: PathBuf,
 }
 
@@ -63,8 +81,26 @@ impl Version {
         fs::read(&self.path, SIZE_LIMIT)
     }
 
+    /// `None` for a version that is broken, or that a power cut damaged: history is not synced.
+    pub fn document(&self) -> Option<Document> {
+        let bytes = self.read().ok().filter(|bytes| !bytes.is_empty())?;
+        Document::parse_whole(bytes).ok()
+    }
+
     fn size(&self) -> u64 {
         self.path.metadata().map_or(0, |metadata| metadata.len())
+    }
+
+    /// Reads in pieces, so that a large file is never in memory twice.
+    pub fn has_content(&self, content: &[u8]) -> bool {
+        let mut piece = vec![0; 64 << 10];
+        self.size() == content.len() as u64
+            && File::open(&self.path).is_ok_and(|mut file| {
+                content.chunks(piece.len()).all(|expected| {
+                    let piece = &mut piece[..expected.len()];
+                    file.read_exact(piece).is_ok() && piece == expected
+                })
+            })
     }
 }
 
@@ -73,146 +109,61 @@ pub struct History {
     directory: Option<PathBuf>,
 }
 
-/// What the file has lost since we last saw it.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Loss {
-    SomeEntries,
-    AllEntries,
-    /// It is the start of the last version, and stops inside a line.
-    ItsEnd,
-}
-
-enum Previous {
-    Unknown,
-    Same,
-    Other {
-        version: Version,
-        names: HashSet<(Section, String)>,
-        cut_off: bool,
-    },
-}
-
 impl History {
-    pub fn of(target: &Path, environment: &Environment) -> Self {
-        let name = digest([target.as_os_str().as_encoded_bytes()]);
-        // The copy that `run` lends its command is about to go, and nobody could ask for its history.
+    pub fn of(file: &Path, environment: &Environment) -> Self {
+        let target = links::resolve(file).unwrap_or_else(|_| file.to_owned());
+        let name = digest([links::canonical_spelling(&target)
+            .as_os_str()
+            .as_encoded_bytes()]);
+        // A scratch file is about to go, and nobody could ask for its history.
         let state = environment
             .state_directory()
-            .filter(|_| !private::is_in_scratch_directory(target));
+            .filter(|_| !private::is_in_scratch_directory(&target));
         Self {
-            target: target.to_owned(),
             directory: state.map(|state| state.join("history/v1").join(name)),
+            target,
         }
     }
 
     /// Newest first.
     pub fn versions(&self) -> Vec<Version> {
         let version = |path: PathBuf| {
-            let (number, kind) = path.file_name()?.to_str()?.split_once('-')?;
-            let kind = Kind::ALL.into_iter().find(|known| known.name() == kind)?;
-            Some(Version {
-                number: number.parse().ok()?,
-                kind,
-                path,
-            })
+            let (number, suffix) = path.file_name()?.to_str()?.split_once('-')?;
+            let kind = VersionKind::ALL
+                .into_iter()
+                .find(|kind| kind.file_suffix() == suffix)?;
+            let number = number.parse().ok()?;
+            Some(Version { number, kind, path })
         };
-        let mut versions: Vec<_> = self
-            .directory
-            .iter()
-            .flat_map(|path| private::list(path))
-            .filter_map(version)
-            .collect();
+        let paths = self.directory.iter().flat_map(|path| private::list(path));
+        let mut versions: Vec<_> = paths.filter_map(version).collect();
         versions.sort_by_key(|version| std::cmp::Reverse(version.number));
         versions
     }
 
-    pub fn purge(&self) -> io::Result<()> {
-        self.directory
-            .iter()
-            .try_for_each(|directory| fs::optional(std::fs::remove_dir_all(directory)).map(drop))
-    }
-
-    fn newest_good(&self) -> Option<(Version, Vec<u8>)> {
-        let newest = self
-            .versions()
+    pub fn newest_good(&self) -> Option<Version> {
+        self.versions()
             .into_iter()
-            .find(|version| version.kind != Kind::Broken)?;
-        newest.read().ok().map(|content| (newest, content))
+            .find(|version| version.kind != Broken)
     }
 
-    /// The version of which the file has lost its end, if it has.
-    pub fn cut_from(&self, now: &[u8]) -> Option<u64> {
-        self.newest_good()
-            .filter(|(_, content)| is_cut_off(content, now))
-            .map(|(version, _)| version.number)
-    }
-
-    /// The newest good version, beside the file's present bytes.
-    fn previous(&self, now: &[u8]) -> Previous {
-        match self.newest_good() {
-            Some((_, content)) if content == now => Previous::Same,
-            Some((version, content)) => {
-                let names = Document::parse(&content)
-                    .map(|earlier| entry_names(&earlier))
-                    .unwrap_or_default();
-                Previous::Other {
-                    version,
-                    names,
-                    cut_off: is_cut_off(&content, now),
-                }
-            }
-            None => Previous::Unknown,
+    pub fn purge(&self) -> io::Result<()> {
+        match &self.directory {
+            Some(directory) => fs::optional(std::fs::remove_dir_all(directory)).map(drop),
+            None => Ok(()),
         }
     }
 
-    /// Parses the file as it was found, and notes it. If it has lost something, pins the version
-    /// before, so that no burst of writes can push that out, and gives its number.
-    pub fn observe(&self, bytes: &[u8]) -> (Result<Document, SyntaxError>, Option<(Loss, u64)>) {
-        // Side by side, as each may be a whole parse.
-        let (document, previous) = std::thread::scope(|scope| {
-            let aside = std::thread::Builder::new().spawn_scoped(scope, || self.previous(bytes));
-            let document = Document::parse_whole(bytes);
-            (
-                document,
-                aside
-                    .ok()
-                    .and_then(|thread| thread.join().ok())
-                    .unwrap_or_else(|| self.previous(bytes)),
-            )
-        });
-        if matches!(previous, Previous::Same) {
-            return (document, None);
+    /// Takes the newest good version out of the group that a burst of writes pushes it out of.
+    pub(super) fn pin_newest(&self, kind: VersionKind) {
+        if let Some(version) = self.newest_good() {
+            let pinned = version.path.with_file_name(file_name(version.number, kind));
+            let _ = std::fs::rename(&version.path, pinned);
         }
-        let present = document.as_ref().map(entry_names).unwrap_or_default();
-        let mut loss = None;
-        if let Previous::Other {
-            version,
-            names,
-            cut_off,
-        } = previous
-            && (cut_off || !names.is_subset(&present))
-        {
-            let _ = std::fs::rename(
-                &version.path,
-                version
-                    .path
-                    .with_file_name(file_name(version.number, Kind::Pinned)),
-            );
-            let lost = if present.is_empty() {
-                Loss::AllEntries
-            } else {
-                Loss::SomeEntries
-            };
-            loss = Some((if cut_off { Loss::ItsEnd } else { lost }, version.number));
-        }
-        if !present.is_empty() && !matches!(loss, Some((Loss::ItsEnd, _))) {
-            self.record(bytes, Kind::Found);
-        }
-        (document, loss)
     }
 
     /// Trouble here never fails the write that the user asked for.
-    pub fn record(&self, bytes: &[u8], kind: Kind) {
+    pub(super) fn record(&self, bytes: &[u8], kind: VersionKind) {
         let Some(directory) = &self.directory else {
             return report::trace("no history is kept: no HOME, or a scratch file");
         };
@@ -226,7 +177,7 @@ impl History {
         );
         let _ = std::fs::remove_file(&staging);
         let saved = private::create_directories(directory)
-            .and_then(|()| private::create(&staging, bytes))
+            .and_then(|()| private::create_copy(&staging, bytes, &self.target))
             .and_then(|_| std::fs::rename(&staging, &path));
         if let Err(cause) = saved {
             let _ = std::fs::remove_file(&staging);
@@ -236,32 +187,34 @@ impl History {
             ));
         }
         if versions.is_empty() {
-            let _ = self
-                .target
-                .to_str()
-                .map(|target| private::create(&directory.join(PATH_FILE), target.as_bytes()));
+            if let Some(target) = self.target.to_str() {
+                let _ = private::create(&directory.join(PATH_FILE), target.as_bytes());
+            }
             directory.parent().into_iter().for_each(prune_orphans);
         }
+        // A write follows, and prunes. To prune now could take the version that `restore` was asked for.
+        let spare = usize::from(kind == Found);
         versions.insert(0, Version { number, kind, path });
-        // Of many pins in a row, the fullest is the one that matters.
-        let pins = versions
+        prune(&versions, spare);
+    }
+}
+
+fn prune(versions: &[Version], spare: usize) {
+    // Of many pins in a row, the fullest is the one that matters.
+    let pins = versions.iter().filter(|version| version.kind == Pinned);
+    let fullest = pins
+        .rev()
+        .max_by_key(|version| version.size())
+        .map(|version| version.number);
+    for (kinds, kept) in KEPT {
+        let group = versions
             .iter()
-            .filter(|version| version.kind == Kind::Pinned);
-        let fullest = pins
-            .rev()
-            .max_by_key(|version| version.size())
-            .map(|version| version.number);
-        for (kinds, kept) in KEPT {
-            let group = versions
-                .iter()
-                .filter(|version| kinds.contains(&version.kind));
-            // One more until the write is done, or `restore` could lose the version that it was asked for.
-            for version in group
-                .skip(kept + usize::from(kind == Kind::Found))
-                .filter(|version| Some(version.number) != fullest)
-            {
-                let _ = std::fs::remove_file(&version.path);
-            }
+            .filter(|version| kinds.contains(&version.kind));
+        for version in group
+            .skip(kept + spare)
+            .filter(|version| Some(version.number) != fullest)
+        {
+            let _ = std::fs::remove_file(&version.path);
         }
     }
 }
@@ -274,10 +227,8 @@ fn prune_orphans(histories: &Path) {
             .is_ok_and(|metadata| private::age(&metadata) > ORPHAN_AGE)
     };
     for directory in private::list(histories).into_iter().filter(is_old) {
-        let target = std::fs::read_to_string(directory.join(PATH_FILE))
-            .ok()
-            .filter(|target| !target.is_empty());
-        if target.is_some_and(|target| matches!(Path::new(&target).try_exists(), Ok(false))) {
+        let target = std::fs::read_to_string(directory.join(PATH_FILE)).unwrap_or_default();
+        if !target.is_empty() && matches!(Path::new(&target).try_exists(), Ok(false)) {
             let _ = std::fs::remove_dir_all(directory);
         }
     }
@@ -285,33 +236,11 @@ fn prune_orphans(histories: &Path) {
 
 pub fn restore_command(file: &Path) -> String {
     format!(
-        "kubemoor config restore --kubeconfig {}",
-        shell_word(&file.to_string_lossy())
+        "kubemoor config restore {}",
+        flag("--kubeconfig", &file.to_string_lossy())
     )
 }
 
-fn file_name(number: u64, kind: Kind) -> String {
-    format!("{number}-{}", kind.name())
-}
-
-fn entry_names(document: &Document) -> HashSet<(Section, String)> {
-    let tree = &document.tree;
-    let names = Section::ALL.into_iter().flat_map(|section| {
-        let list = tree
-            .root()
-            .and_then(|root| tree.get(root, section.plural()));
-        let entries = list.into_iter().flat_map(|list| tree.items(list));
-        entries.filter_map(move |entry| {
-            Some((section, tree.key(tree.get(*entry, "name")?).to_owned()))
-        })
-    });
-    names.collect()
-}
-
-/// A last line that was only shortened may be somebody's edit; with whole lines gone too, it is not.
-fn is_cut_off(before: &[u8], now: &[u8]) -> bool {
-    let in_a_line = |byte: Option<&u8>| byte.is_some_and(|byte| !matches!(byte, b'\n' | b'\r' | 0));
-    before.strip_prefix(now).is_some_and(|rest| {
-        in_a_line(now.last()) && in_a_line(rest.first()) && rest.trim_ascii_end().contains(&b'\n')
-    })
+fn file_name(number: u64, kind: VersionKind) -> String {
+    format!("{number}-{}", kind.file_suffix())
 }

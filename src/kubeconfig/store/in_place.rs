@@ -43,7 +43,7 @@ pub fn overwrite(target: &Path, content: &[u8]) -> io::Result<()> {
 
 pub fn write(target: &Path, old: &[u8], new: &[u8]) -> io::Result<()> {
     let partial = tempfile::TempPath::try_from_path(partial_backup_path(target))?;
-    private::create(&partial, old)?.sync_all()?;
+    private::create_copy(&partial, old, target)?.sync_all()?;
     fs::rename(&partial, &backup_path(target))?;
     fs::sync_directory_of(target);
     let written = overwrite(target, new);

@@ -1,7 +1,7 @@
 //! The two locks on a kubeconfig: our [`QueueLock`], and the *marker*, `NAME.lock`, which is kubectl's
-//! lock. That excludes by existing, so it is there only while we write.
+//! lock. A marker excludes others by existing, so it is there only while we write.
 
-use super::queue_lock::{QUIET_WAIT, QueueLock, announce};
+use super::queue_lock::{QUIET_WAIT, QueueLock};
 use crate::{
     error::{Code, Error, IoContext, Result},
     fs::{self, links, lock, owner, private},
@@ -29,13 +29,19 @@ fn signature() -> String {
 
 /// Whether a marker was left by a kubemoor on this host that has since been killed.
 pub fn is_abandoned(marker: &Path) -> bool {
-    owner::private_options().read(true).open(marker).is_ok_and(|file| {
-        // Reading first leaves the lock of a marker that is not ours alone.
-        fs::read_limited(&file, 4096, 0).is_ok_and(|content| content == signature().as_bytes())
-            && lock::try_acquire(&file).unwrap_or(false)
-            // A live writer removes its marker before it unlocks; the name may be another's by now.
-            && file.metadata().is_ok_and(|held| std::fs::symlink_metadata(marker).is_ok_and(|named| owner::is_unchanged(&held, &named)))
-    })
+    let Ok(file) = owner::private_options().read(true).open(marker) else {
+        return false;
+    };
+    let is_ours =
+        || fs::read_limited(&file, 4096, 0).is_ok_and(|content| content == signature().as_bytes());
+    let is_unlocked = || lock::try_acquire(&file).unwrap_or(false);
+    // A live writer removes its marker before it unlocks, so the name may be another's by now.
+    let still_has_its_name = || match (file.metadata(), std::fs::symlink_metadata(marker)) {
+        (Ok(held), Ok(named)) => owner::is_unchanged(&held, &named),
+        _ => false,
+    };
+    // In this order, the lock of a marker that is not ours is left alone.
+    is_ours() && is_unlocked() && still_has_its_name()
 }
 
 struct Marker {
@@ -49,21 +55,27 @@ impl Drop for Marker {
     }
 }
 
-/// Proof that this process may write its guard's target. The fields drop in the order of release.
+/// Proof that this process may write its queue lock's target. The fields drop in the order of release.
 pub struct Locks {
     markers: Vec<Marker>,
-    pub guard: Rc<QueueLock>,
-    signals: Deferred,
+    pub queue: Rc<QueueLock>,
+    /// Shared by the locks of all files, so that a signal ends us only once every marker is gone.
+    signals: Rc<Deferred>,
     timeout: Duration,
 }
 
 impl Locks {
-    pub fn acquire(given: &Path, guard: Rc<QueueLock>, timeout: Duration) -> Result<Self> {
-        let target = guard.target.clone();
+    pub fn acquire(
+        given: &Path,
+        queue: Rc<QueueLock>,
+        signals: Rc<Deferred>,
+        timeout: Duration,
+    ) -> Result<Self> {
+        let target = queue.target.clone();
         let mut locks = Self {
             markers: Vec::new(),
-            guard,
-            signals: Deferred::begin(),
+            queue,
+            signals,
             timeout,
         };
         locks.publish_marker(&target)?;
@@ -109,13 +121,23 @@ impl Locks {
         Ok(())
     }
 
+    /// The last moment to give way to a signal. Once the write may land, the command runs to its end, so
+    /// that its exit status tells what happened.
+    pub fn pass_point_of_no_return(&self) -> Result<()> {
+        if self.signals.is_pending() {
+            return Err(Code::Write.error("a signal came before the file was written"));
+        }
+        self.signals.finish_regardless();
+        Ok(())
+    }
+
     /// One step of waiting for another program. Fails at the deadline, or on a signal.
     pub fn pause(&self, subject: &Path, too_long: impl FnOnce() -> Error) -> Result<()> {
-        if self.signals.is_pending() || self.guard.since.elapsed() >= self.timeout {
+        if self.signals.is_pending() || self.queue.standstill() >= self.timeout {
             return Err(too_long());
         }
-        if self.guard.since.elapsed() >= QUIET_WAIT && !self.guard.announced.replace(true) {
-            announce(subject);
+        if self.queue.standstill() >= QUIET_WAIT {
+            self.queue.announce_once(subject);
         }
         std::thread::sleep(POLL);
         Ok(())

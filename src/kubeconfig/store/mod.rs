@@ -3,6 +3,12 @@
 pub mod history;
 mod in_place;
 pub mod locks;
+pub mod loss;
+mod members;
+pub mod previous;
 mod queue_lock;
+pub mod reading;
 mod replace;
 pub mod transaction;
+mod turn;
+pub mod versions;

@@ -1,5 +1,5 @@
-//! The *guard*, `.NAME.kubemoor-lock`, which queues kubemoor's writers. It is flocked and never
-//! removed, and its modification time says when the queue last moved.
+//! The *queue lock*, `.NAME.kubemoor-lock`, on which kubemoor's writers wait their turn. It is flocked
+//! and never removed, and its modification time says when the queue last moved.
 
 use crate::{
     error::{Code, IoContext, Result},
@@ -11,38 +11,105 @@ use std::{
     cell::Cell,
     fs::File,
     path::{Path, PathBuf},
+    rc::Rc,
     time::{Duration, Instant, SystemTime},
 };
 
+/// A shorter wait than this is not mentioned.
 pub const QUIET_WAIT: Duration = Duration::from_secs(1);
+/// How often a writer that holds one queue lock looks whether the next one's queue has moved.
+const RELAY_INTERVAL: Duration = Duration::from_millis(100);
 
 pub struct QueueLock {
     pub target: PathBuf,
     file: File,
-    /// When the queue was last seen to move.
-    pub since: Instant,
-    pub announced: Cell<bool>,
+    /// When the queue was last seen to move. Every deadline runs from here.
+    last_moved: Cell<Instant>,
+    wait_was_announced: Cell<bool>,
 }
 
 impl QueueLock {
-    pub fn acquire(target: PathBuf, timeout: Duration) -> Result<Self> {
+    /// `held` are the locks that we have already. While this queue moves, theirs are told that they do
+    /// too, or the writers behind us would take us for stuck.
+    pub fn acquire(target: PathBuf, timeout: Duration, held: &[Rc<Self>]) -> Result<Self> {
         let path = links::sibling(&target, ".", ".kubemoor-lock");
         let file = lock::open(&path).writing(target.parent().unwrap_or(&target))?;
-        // Whoever may write the file may then take its guard.
+        // Whoever may write the file may then take its lock.
         if matches!(fs::optional(owner::copy_access(&file, &target)), Ok(None)) {
             owner::adopt(&path);
         }
-        let (since, announced) = wait_for_guard(&file, &path, timeout)?;
-        Ok(Self {
+        let queue = Self {
             target,
             file,
-            since,
-            announced: Cell::new(announced),
-        })
+            last_moved: Cell::new(Instant::now()),
+            wait_was_announced: Cell::new(false),
+        };
+        if !queue.wait(&path, timeout, held).writing(&path)? {
+            return Err(Code::Locked
+                .error(format!(
+                    "another kubemoor holds {}, and nothing was written for {}",
+                    path.display(),
+                    duration(timeout)
+                ))
+                .hint("look for a stopped or hung kubemoor process: the lock ends with it. Do not remove the file"));
+        }
+        Ok(queue)
+    }
+
+    /// Whether the lock came before the queue had stood still for `timeout`.
+    fn wait(&self, path: &Path, timeout: Duration, held: &[Rc<Self>]) -> std::io::Result<bool> {
+        let began = Instant::now();
+        let mut stamp = self.last_progress();
+        let mut catch_up = || {
+            let latest = self.last_progress();
+            if std::mem::replace(&mut stamp, latest) == latest {
+                return;
+            }
+            let age = latest
+                .and_then(|time| time.elapsed().ok())
+                .unwrap_or_default();
+            if let Some(moved) = Instant::now().checked_sub(age) {
+                self.last_moved.set(moved.max(self.last_moved.get()));
+            }
+            for other in held {
+                other.note_progress();
+                other.last_moved.set(self.last_moved.get());
+            }
+        };
+        let acquired = lock::acquire(&self.file, || {
+            catch_up();
+            let mut patience = timeout.checked_sub(self.standstill())?;
+            if began.elapsed() >= QUIET_WAIT {
+                self.announce_once(path);
+            } else {
+                patience = patience.min(QUIET_WAIT);
+            }
+            Some(if held.is_empty() {
+                patience
+            } else {
+                patience.min(RELAY_INTERVAL)
+            })
+        })?;
+        catch_up();
+        Ok(acquired)
+    }
+
+    /// How long ago the queue last moved.
+    pub fn standstill(&self) -> Duration {
+        self.last_moved.get().elapsed()
+    }
+
+    pub fn announce_once(&self, subject: &Path) {
+        if !self.wait_was_announced.replace(true) {
+            announce(subject);
+        }
     }
 
     pub fn last_progress(&self) -> Option<SystemTime> {
-        modified(&self.file)
+        self.file
+            .metadata()
+            .and_then(|metadata| metadata.modified())
+            .ok()
     }
 
     /// Tells the queue that it moves, which restarts every waiter's deadline.
@@ -55,59 +122,9 @@ impl QueueLock {
     }
 }
 
-fn modified(file: &File) -> Option<SystemTime> {
-    file.metadata()
-        .and_then(|metadata| metadata.modified())
-        .ok()
-}
-
 pub fn announce(subject: &Path) {
     report::note(format!(
         "waiting for another writer of {}",
         subject.display()
     ));
-}
-
-/// When the queue last moved, and whether the wait was announced.
-fn wait_for_guard(guard: &File, path: &Path, timeout: Duration) -> Result<(Instant, bool)> {
-    let (began, mut stamp, mut announced) = (Instant::now(), modified(guard), false);
-    let mut since = began;
-    let mut catch_up = |since: &mut Instant| {
-        let latest = modified(guard);
-        if std::mem::replace(&mut stamp, latest) != latest {
-            let age = latest
-                .and_then(|time| time.elapsed().ok())
-                .unwrap_or_default();
-            *since = Instant::now()
-                .checked_sub(age)
-                .unwrap_or(*since)
-                .max(*since);
-        }
-    };
-    let acquired = lock::acquire(guard, || {
-        catch_up(&mut since);
-        let left = timeout.checked_sub(since.elapsed())?;
-        if !announced && began.elapsed() >= QUIET_WAIT {
-            announced = true;
-            announce(path);
-        }
-        Some(if announced {
-            left
-        } else {
-            left.min(QUIET_WAIT)
-        })
-    });
-    if !acquired.writing(path)? {
-        return Err(Code::Locked
-            .error(format!(
-                "another kubemoor holds {}, and nothing was written for {}",
-                path.display(),
-                duration(timeout)
-            ))
-            .hint(
-                "look for a stopped or hung kubemoor process: the lock ends with it. Do not remove the file",
-            ));
-    }
-    catch_up(&mut since);
-    Ok((since, announced))
 }

@@ -5,7 +5,7 @@ use super::{
     locks::{Locks, POLL},
     queue_lock::{QUIET_WAIT, QueueLock, announce},
 };
-use crate::kubeconfig::{view, yaml::SIZE_LIMIT};
+use crate::kubeconfig::{files, yaml::SIZE_LIMIT};
 use crate::{
     error::{Code, Error, IoContext, Result},
     fs::{self, lease, lease::Lease, lock, owner, private},
@@ -29,11 +29,10 @@ pub enum Method {
     InPlace(&'static str),
 }
 
-/// The file as it was read, with the lease that holds other writers off.
+/// The file as it was when it was read, with the lease that holds other writers off.
 pub struct Reading {
-    pub bytes: Vec<u8>,
     open: Option<(File, Metadata, Lease)>,
-    method: Method,
+    pub method: Method,
 }
 
 pub enum Commit {
@@ -73,18 +72,21 @@ pub fn still_written(target: &Path) -> Error {
         .hint("let it finish and try again, or allow longer with --lock-timeout")
 }
 
-/// Waits until nobody is in the middle of writing: half a file often parses.
-pub fn read(locks: &Locks, method: Method) -> Result<Reading> {
-    let target = &locks.guard.target;
+/// Waits until nobody is in the middle of writing: half a file often parses. The content is `None` if
+/// there is no such file.
+pub fn read(locks: &Locks, method: Method) -> Result<(Option<Vec<u8>>, Reading)> {
+    let target = &locks.queue.target;
     loop {
         let opened = fs::optional(owner::private_options().read(true).open(target));
         let Some(file) = opened.reading(target, Code::Kubeconfig)? else {
             in_place::sweep(target);
-            return Ok(Reading {
-                bytes: Vec::new(),
-                open: None,
-                method: Method::Rename,
-            });
+            return Ok((
+                None,
+                Reading {
+                    open: None,
+                    method: Method::Rename,
+                },
+            ));
         };
         let linked =
             owner::shared_inode(&file.metadata().reading(target, Code::Kubeconfig)?).is_some();
@@ -93,7 +95,7 @@ pub fn read(locks: &Locks, method: Method) -> Result<Reading> {
         } else {
             method
         };
-        // Other names have other guards, so the file itself is the lock that they share.
+        // Other names have other queue locks, so the file itself is the lock that they share.
         let free = method == Method::Rename
             || cfg!(windows)
             || lock::try_acquire(&file).writing(target)?;
@@ -103,7 +105,7 @@ pub fn read(locks: &Locks, method: Method) -> Result<Reading> {
             Lease::WriterActive
         };
         let metadata = file.metadata().reading(target, Code::Kubeconfig)?;
-        if !is_finished(lease, &metadata, Some(&locks.guard)) {
+        if !is_finished(lease, &metadata, Some(&locks.queue)) {
             drop(file);
             locks.pause(target, || still_written(target))?;
             continue;
@@ -121,18 +123,20 @@ pub fn read(locks: &Locks, method: Method) -> Result<Reading> {
             continue;
         }
         in_place::sweep(target);
-        return Ok(Reading {
-            bytes,
-            open: Some((file, metadata, lease)),
-            method,
-        });
+        return Ok((
+            Some(bytes),
+            Reading {
+                open: Some((file, metadata, lease)),
+                method,
+            },
+        ));
     }
 }
 
 /// Likewise waits, for a file that an edit to another depends on. `None` if there is no such file.
 pub fn read_finished(
     path: &Path,
-    guard: Option<&QueueLock>,
+    queue: Option<&QueueLock>,
     timeout: Duration,
 ) -> Result<Option<Vec<u8>>> {
     let (began, mut announced) = (Instant::now(), false);
@@ -142,7 +146,7 @@ pub fn read_finished(
         };
         let lease = lease::take(&file);
         let metadata = file.metadata().reading(path, Code::Kubeconfig)?;
-        if is_finished(lease, &metadata, guard) {
+        if is_finished(lease, &metadata, queue) {
             return fs::read_limited(&file, SIZE_LIMIT, metadata.len())
                 .map(Some)
                 .reading(path, Code::Kubeconfig);
@@ -155,10 +159,10 @@ pub fn read_finished(
         }
         std::thread::sleep(POLL);
     }
-    view::read_bytes(path)
+    files::read_bytes(path)
 }
 
-fn is_finished(lease: Lease, metadata: &Metadata, guard: Option<&QueueLock>) -> bool {
+fn is_finished(lease: Lease, metadata: &Metadata, queue: Option<&QueueLock>) -> bool {
     if lease != Lease::Unsupported {
         return lease == Lease::Held;
     }
@@ -170,7 +174,7 @@ fn is_finished(lease: Lease, metadata: &Metadata, guard: Option<&QueueLock>) -> 
     } else {
         SETTLING
     };
-    let written_by_us = guard
+    let written_by_us = queue
         .and_then(QueueLock::last_progress)
         .is_some_and(|ours| modified <= ours)
         && metadata.len() > 0;
@@ -190,10 +194,10 @@ impl Reading {
     }
 }
 
-pub fn commit(locks: &Locks, reading: &Reading, new: &[u8]) -> Result<Commit> {
-    let target = &locks.guard.target;
+pub fn commit(locks: &Locks, reading: Reading, old: &[u8], new: &[u8]) -> Result<Commit> {
+    let target = &locks.queue.target;
     let staging = tempfile::TempPath::try_from_path(staging_path(target)).writing(target)?;
-    let staged = private::create(&staging, new).writing(target)?;
+    let staged = private::create_copy(&staging, new, target).writing(target)?;
     // If the target has gone since it was read, the check below notices.
     if reading.method == Method::Rename
         && reading.open.is_some()
@@ -209,9 +213,10 @@ pub fn commit(locks: &Locks, reading: &Reading, new: &[u8]) -> Result<Commit> {
     if !reading.is_current(target) {
         return Ok(Commit::Retry(reading.method));
     }
+    locks.pass_point_of_no_return()?;
     if let (Method::InPlace(reason), Some((file, ..))) = (reading.method, &reading.open) {
         lease::release(file);
-        if let Err(cause) = in_place::write(target, &reading.bytes, new) {
+        if let Err(cause) = in_place::write(target, old, new) {
             // A backup that is still needed needs the new content too, to recognise the damage.
             let _ = in_place::has_backup(target).then(|| staging.keep());
             return Err(cause).writing(target);

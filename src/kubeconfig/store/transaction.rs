@@ -1,308 +1,469 @@
-//! The one way that a user's kubeconfig is changed: lock, read, edit, check, replace, remember.
+//! The one way that a user's kubeconfig is changed: lock, read, plan, replace, remember.
 
 use super::{
-    history::{History, Kind, Loss, restore_command},
+    history::{History, VersionKind},
     in_place,
     locks::Locks,
-    queue_lock::QueueLock,
-    replace::{self, Commit, Method},
-};
-use crate::kubeconfig::{
-    config::Config, diff, document::Document, problems, view, yaml::SyntaxError,
+    loss::Inspection,
+    members,
+    replace::{self, Commit, Method, Reading},
+    turn::{Turn, target},
 };
 use crate::{
     environment::Environment,
-    error::{Code, Error, IoContext, Result},
-    fs::{links, private},
+    error::{Code, Error, Result},
+    kubeconfig::{
+        diff,
+        document::Document,
+        edit::{Plan, Scope, Weight},
+        files::{self, Files, Member},
+    },
     report,
 };
+pub use members::Members;
 use std::{
-    collections::BTreeSet,
     path::{Path, PathBuf},
-    rc::Rc,
     time::Duration,
 };
 
 const DEFAULT_LOCK_TIMEOUT: Duration = Duration::from_secs(30);
-const FLAWS_SHOWN: usize = 5;
+const PROBLEMS_SHOWN: usize = 5;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Mode {
     Write,
     /// Takes no lock and writes nothing; gives a diff with secrets masked.
     Diff,
-    /// Likewise, but gives the whole new file, as the AWS CLI's `--dry-run` does.
+    /// Likewise, but gives each whole new file, as the AWS CLI's `--dry-run` does.
     WholeFile,
 }
 
 pub struct Transaction<'a> {
     pub environment: &'a Environment,
+    pub members: Members,
     pub mode: Mode,
+    /// Off for the command that the warning would name.
+    pub warns_of_loss: bool,
     lock_timeout: Duration,
-    reserved: Vec<Rc<QueueLock>>,
 }
 
-/// The file as found, for the step that decides its next content.
-struct Found<'a> {
-    bytes: &'a [u8],
-    document: Result<&'a Document, &'a SyntaxError>,
-    loss: Option<(Loss, u64)>,
+/// A member that an edit concerned.
+pub struct Touched {
+    pub index: usize,
+    pub path: PathBuf,
+    pub changed: bool,
 }
 
 pub struct Outcome<T> {
     pub result: T,
-    pub changed: bool,
+    pub files: Vec<Touched>,
     /// What a dry run has to show.
     pub preview: Vec<u8>,
 }
 
+impl<T> Outcome<T> {
+    pub fn map<U>(self, convert: impl FnOnce(T) -> U) -> Outcome<U> {
+        Outcome {
+            result: convert(self.result),
+            files: self.files,
+            preview: self.preview,
+        }
+    }
+
+    pub fn changed(&self) -> bool {
+        self.files.iter().any(|file| file.changed)
+    }
+}
+
+/// A member as one round of a transaction found it.
+struct Snapshot {
+    /// `None` for a member that was passed over.
+    inspection: Option<Inspection>,
+    exists: bool,
+    /// Set if the member was read under both its locks.
+    reading: Option<Reading>,
+}
+
+/// The next content of a member that an edit concerns.
+struct Rewrite {
+    index: usize,
+    /// `None` if it stays as it is.
+    new: Option<Vec<u8>>,
+}
+
 impl<'a> Transaction<'a> {
-    pub fn new(environment: &'a Environment, mode: Mode, lock_timeout: Option<Duration>) -> Self {
+    pub fn new(
+        environment: &'a Environment,
+        members: Members,
+        mode: Mode,
+        lock_timeout: Option<Duration>,
+    ) -> Self {
         Self {
             environment,
+            members,
             mode,
+            warns_of_loss: true,
             lock_timeout: lock_timeout.unwrap_or(DEFAULT_LOCK_TIMEOUT),
-            reserved: Vec::new(),
         }
     }
 
-    /// Keeps kubemoor's other writers off all these files until the transaction is dropped, for an
-    /// edit to one that depends on what the others hold. It may create `new`.
-    pub fn reserve(&mut self, paths: &[PathBuf], new: Option<&Path>) -> Result<()> {
-        if let Some(new) = new
-            .filter(|_| self.mode == Mode::Write)
-            .and_then(|new| target(new).ok())
-        {
-            // Its guard needs the directory. A failure matters only if the file is to be written.
-            let _ = private::create_directories(view::directory_of(&new));
+    /// Writes the plan that `propose` makes of the files. It is asked again if they change meanwhile,
+    /// and once the files that it changes are locked. Every refusal comes before the first write.
+    pub fn apply<T>(
+        &self,
+        mut propose: impl FnMut(&Scope) -> Result<(Plan, T)>,
+    ) -> Result<Outcome<(Plan, T)>> {
+        let mut turn = self.begin()?;
+        loop {
+            let mut warnings = Vec::new();
+            let round = self.round(&mut turn, &mut propose, &mut warnings);
+            if let Some(finished) = round.transpose() {
+                warnings.iter().for_each(report::warn);
+                return finished;
+            }
         }
-        // Everyone takes guards in the same order, so no two wait for each other.
-        let writable = || -> BTreeSet<_> {
-            let targets = paths.iter().filter_map(|path| target(path).ok());
-            targets
-                .filter(|target| {
-                    view::directory_of(target).is_dir() && replace::check_writable(target).is_ok()
-                })
-                .collect()
+    }
+
+    fn begin(&self) -> Result<Turn<'_>> {
+        let mut turn = Turn::new(&self.members.paths, self.lock_timeout);
+        match &self.members.paths[..] {
+            _ if self.mode != Mode::Write => {}
+            // The usual case needs one round. An edit that fails leaves no lock beside a missing file.
+            [only] if only.is_file() && members::can_write(only) => turn.lock([0])?,
+            [_] => {}
+            _ => turn.join_queues()?,
+        }
+        Ok(turn)
+    }
+
+    /// `None` if another round is needed.
+    fn round<T>(
+        &self,
+        turn: &mut Turn,
+        propose: &mut impl FnMut(&Scope) -> Result<(Plan, T)>,
+        warnings: &mut Vec<String>,
+    ) -> Result<Option<Outcome<(Plan, T)>>> {
+        let mut snapshots = Vec::new();
+        for index in 0..self.members.paths.len() {
+            snapshots.push(self.read(index, turn, warnings)?);
+        }
+        let result = propose(&self.scope(&snapshots))?;
+        let rewrites = self.rewrites(&result.0, &snapshots, warnings)?;
+        let preview = self.preview(&rewrites, &snapshots);
+        if self.mode == Mode::Write {
+            let changed = rewrites.iter().filter(|rewrite| rewrite.new.is_some());
+            let unlocked: Vec<_> = changed
+                .map(|rewrite| rewrite.index)
+                .filter(|index| turn.locks(*index).is_none())
+                .collect();
+            if !unlocked.is_empty() {
+                drop(snapshots);
+                return turn.lock(unlocked).map(|()| None);
+            }
+            if !write_all(&rewrites, &mut snapshots, turn, result.0.weight)? {
+                return Ok(None);
+            }
+            turn.note_progress();
+        }
+        let touched = |rewrite: &Rewrite| Touched {
+            index: rewrite.index,
+            path: self.members.paths[rewrite.index].clone(),
+            changed: rewrite.new.is_some(),
         };
-        let mut known = BTreeSet::new();
-        // Again, if the writer before us created one of the directories.
-        while self.mode == Mode::Write && !writable().is_subset(&known) {
-            known.extend(writable());
-            self.reserved.clear();
-            for target in &known {
-                match QueueLock::acquire(target.clone(), self.lock_timeout) {
-                    Ok(guard) => self.reserved.push(Rc::new(guard)),
-                    Err(error) if error.code == Code::Locked => return Err(error),
-                    // Such as another user's guard. It matters only if the file is to be written.
-                    Err(error) => report::trace(error.message),
+        let files = rewrites.iter().map(touched).collect();
+        Ok(Some(Outcome {
+            result,
+            files,
+            preview,
+        }))
+    }
+
+    fn read(&self, index: usize, turn: &Turn, warnings: &mut Vec<String>) -> Result<Snapshot> {
+        let path = &self.members.paths[index];
+        let is_editable = self.members.editable().contains(path);
+        let passed_over = Snapshot {
+            inspection: None,
+            exists: true,
+            reading: None,
+        };
+        // To open a FIFO could wait for ever, and reading it would use it up. /dev/null is just empty.
+        let is_special = path.metadata().is_ok_and(|metadata| !metadata.is_file());
+        if is_special && path != Path::new("/dev/null") {
+            if self.members.editable() == [path.clone()] {
+                replace::check_writable(path)?;
+            }
+            let file = path.display();
+            warnings.push(format!(
+                "passing over a member of KUBECONFIG: {file} is not a regular file"
+            ));
+            return Ok(passed_over);
+        }
+        let snapshot = self.read_bytes(index, turn).and_then(|(bytes, reading)| {
+            Ok(Snapshot {
+                exists: bytes.is_some(),
+                inspection: Some(Inspection::of(
+                    path,
+                    bytes.unwrap_or_default(),
+                    self.environment,
+                )?),
+                reading,
+            })
+        });
+        match snapshot {
+            Err(error) if error.code == Code::Kubeconfig && !is_editable => {
+                warnings.push(format!(
+                    "passing over a member of KUBECONFIG: {}",
+                    error.message
+                ));
+                Ok(passed_over)
+            }
+            Ok(Snapshot {
+                inspection:
+                    Some(Inspection {
+                        loss: Some(loss), ..
+                    }),
+                ..
+            }) if is_editable && self.warns_of_loss && loss.is_most() => {
+                warnings.push(format!(
+                    "{}; to bring back what is lost: `{}`",
+                    loss.describe(path),
+                    loss.cure(path)
+                ));
+                snapshot
+            }
+            _ => snapshot,
+        }
+    }
+
+    /// A member's content once no other program is writing it. `None` if there is no such file.
+    fn read_bytes(&self, index: usize, turn: &Turn) -> Result<(Option<Vec<u8>>, Option<Reading>)> {
+        let path = &self.members.paths[index];
+        if let Some(locks) = turn.locks(index) {
+            let (bytes, reading) = replace::read(locks, Method::Rename)?;
+            return Ok((bytes, Some(reading)));
+        }
+        let target = target(path)?;
+        let bytes = match self.mode {
+            Mode::Write => {
+                let queue = turn.queue(&target).map(AsRef::as_ref);
+                replace::read_finished(path, queue, self.lock_timeout)?
+            }
+            Mode::Diff | Mode::WholeFile => files::read_bytes(path)?,
+        };
+        // After a kill, this is what the next write to the file will find.
+        Ok((
+            bytes.map(|bytes| in_place::interrupted(&target, &bytes).unwrap_or(bytes)),
+            None,
+        ))
+    }
+
+    fn scope(&self, snapshots: &[Snapshot]) -> Scope {
+        let (mut files, mut access) = (Files::default(), Vec::new());
+        for (path, snapshot) in self.members.paths.iter().zip(snapshots) {
+            let config = snapshot
+                .inspection
+                .as_ref()
+                .map(|inspection| inspection.config.clone());
+            access.push(members::access(path, config.is_some()));
+            files.members.push(Member::new(
+                path,
+                snapshot.exists.then(|| config.unwrap_or_default()),
+            ));
+        }
+        Scope::new(files, access, self.members.named, self.members.default())
+    }
+
+    fn rewrites(
+        &self,
+        plan: &Plan,
+        snapshots: &[Snapshot],
+        warnings: &mut Vec<String>,
+    ) -> Result<Vec<Rewrite>> {
+        let mut rewrites = Vec::new();
+        for (&index, changes) in plan.changes() {
+            let path = &self.members.paths[index];
+            let Some(Inspection { document, .. }) = &snapshots[index].inspection else {
+                replace::check_writable(path)?;
+                return Err(Code::Write.error(format!(
+                    "cannot write {}, which cannot be read",
+                    path.display()
+                )));
+            };
+            let new = document
+                .edited(changes)
+                .map_err(|error| error.in_file(path))?;
+            if new.is_some() {
+                replace::check_writable(&target(path)?)?;
+            }
+            if !document.problems().is_empty() {
+                // Parsed again, so that the lines are those that the user will find.
+                let edited = new.clone().and_then(|new| Document::parse(new).ok());
+                warnings.extend(problem_warnings(path, edited.as_ref().unwrap_or(document)));
+            }
+            rewrites.push(Rewrite { index, new });
+        }
+        Ok(rewrites)
+    }
+
+    fn preview(&self, rewrites: &[Rewrite], snapshots: &[Snapshot]) -> Vec<u8> {
+        let mut parts = Vec::new();
+        for Rewrite { index, new } in rewrites {
+            let Some(Inspection { file, document, .. }) = &snapshots[*index].inspection else {
+                continue;
+            };
+            match (self.mode, new) {
+                (Mode::Diff, Some(new)) => {
+                    parts.push(diff::masked(file, &document.bytes(), new).into_bytes())
                 }
+                (Mode::WholeFile, Some(new)) => parts.push(new.clone()),
+                (Mode::WholeFile, None) => parts.push(document.bytes().into_owned()),
+                (Mode::Diff, None) | (Mode::Write, _) => {}
             }
         }
-        Ok(())
-    }
-
-    fn reserved_guard(&self, target: &Path) -> Option<&Rc<QueueLock>> {
-        self.reserved.iter().find(|guard| guard.target == target)
-    }
-
-    /// A file that an edit depends on, once no other program is writing it.
-    pub fn read(&self, path: &Path) -> Result<Option<Vec<u8>>> {
-        if self.mode != Mode::Write {
-            return view::read_bytes(path);
-        }
-        let Ok(target) = target(path) else {
-            return view::read_bytes(path);
+        let separator: &[u8] = if self.mode == Mode::WholeFile {
+            b"---\n"
+        } else {
+            b""
         };
-        let bytes = replace::read_finished(
-            path,
-            self.reserved_guard(&target).map(Rc::as_ref),
-            self.lock_timeout,
-        )?;
-        // As the next write to it will find it, after a kill.
-        Ok(bytes.map(|bytes| in_place::interrupted(&target, &bytes).unwrap_or(bytes)))
+        parts.join(separator)
     }
 
-    /// Applies `edit` to the file's value. It is run again if another writer gets in between.
-    pub fn edit<T>(
-        &self,
-        path: &Path,
-        mut edit: impl FnMut(&mut Config) -> Result<T>,
-    ) -> Result<Outcome<T>> {
-        let mut warnings = Vec::new();
-        let outcome = self.rewrite(path, |found| {
-            let refuse = |fault| refusal(path, fault, found.loss.map(|(_, number)| number));
-            let document = found.document.map_err(|fault| refuse(fault.clone()))?;
-            warnings.clear();
-            match found.loss {
-                Some((Loss::ItsEnd, _)) => return Err(refuse(document.cut_off())),
-                Some((Loss::AllEntries, number)) => warnings.push(format!(
-                    "{} was emptied or deleted since our last write; `{} {number}` brings its entries back",
-                    path.display(),
-                    restore_command(path)
-                )),
-                _ => {}
-            }
-            let mut config = document.config();
-            let result = edit(&mut config).inspect_err(|_| warnings.iter().for_each(report::warn))?;
-            let edited = document.edited(&config).map_err(|fault| fault.in_file(path))?;
-            warnings.extend(flaw_warnings(path, edited.as_ref().unwrap_or(document)));
-            Ok((result, edited.map(Document::into_bytes)))
-        })?;
-        warnings.iter().for_each(report::warn);
-        Ok(outcome)
-    }
-
-    /// Fails if [`Self::edit`] would refuse the file as it is now. Writes and says nothing. Gives the
-    /// outcome of a file that cannot be written and need not be.
-    pub fn rehearse<T>(
-        &self,
-        path: &Path,
-        edit: impl FnOnce(&mut Config) -> Result<T>,
-    ) -> Result<Option<Outcome<T>>> {
-        let (bytes, target) = (self.read(path)?.unwrap_or_default(), target(path)?);
-        let last_good = History::of(&target, self.environment).cut_from(&bytes);
-        let document =
-            Document::parse_whole(&bytes).map_err(|fault| refusal(path, fault, last_good))?;
-        if last_good.is_some() {
-            return Err(refusal(path, document.cut_off(), last_good));
-        }
-        let mut config = document.config();
-        let result = edit(&mut config)?;
-        let changed = document
-            .edited(&config)
-            .map_err(|fault| fault.in_file(path))?
-            .is_some();
-        match replace::check_writable(&target) {
-            Err(error) if changed && self.mode == Mode::Write => Err(error),
-            Err(_) if !changed => Ok(Some(Outcome {
-                result,
-                changed,
-                preview: Vec::new(),
-            })),
-            _ => Ok(None),
-        }
-    }
-
-    /// Replaces the file whole, whatever state it is in. `choose` sees its present content.
+    /// Replaces the only member whole, whatever state it is in. `choose` sees its present content.
     pub fn replace<T>(
         &self,
-        path: &Path,
         mut choose: impl FnMut(&[u8]) -> Result<(T, Vec<u8>)>,
     ) -> Result<Outcome<T>> {
-        self.rewrite(path, |found| {
-            let (result, new) = choose(found.bytes)?;
-            Ok((result, Some(new).filter(|new| new != found.bytes)))
-        })
-    }
-
-    fn rewrite<T>(
-        &self,
-        path: &Path,
-        mut next: impl FnMut(Found) -> Result<(T, Option<Vec<u8>>)>,
-    ) -> Result<Outcome<T>> {
-        let mut unlocked = |bytes: &[u8]| {
-            next(Found {
-                bytes,
-                document: Document::parse_whole(bytes).as_ref(),
-                loss: None,
-            })
-        };
-        if self.mode != Mode::Write {
-            let old = view::read_bytes(path)?.unwrap_or_default();
-            let (result, new) = unlocked(&old)?;
-            let preview = match self.mode {
-                Mode::Diff => new
-                    .as_ref()
-                    .map(|new| diff::masked(path, &old, new).into_bytes())
-                    .unwrap_or_default(),
-                _ => new.clone().unwrap_or(old),
-            };
+        let path = &self.members.paths[0];
+        if !path.is_file() {
+            replace::check_writable(&target(path)?)?;
+        }
+        let mut turn = self.begin()?;
+        loop {
+            let (old, reading) = self.read_bytes(0, &turn)?;
+            let old = old.unwrap_or_default();
+            let (result, new) = choose(&old)?;
+            let changed = new != old;
+            let mut preview = Vec::new();
+            match (turn.locks(0), reading) {
+                _ if !changed => {}
+                _ if self.mode != Mode::Write => {
+                    replace::check_writable(&target(path)?)?;
+                    preview = diff::masked(path, &old, &new).into_bytes();
+                }
+                (Some(locks), Some(reading)) => {
+                    let history = History::of(path, self.environment);
+                    match Inspection::of(path, old.clone(), self.environment) {
+                        Ok(mut inspection) => inspection.remember(),
+                        Err(_) => {
+                            history.pin_newest(VersionKind::Pinned);
+                            history.record(&old, VersionKind::Broken);
+                        }
+                    }
+                    if !write(locks, reading, &old, &new)? {
+                        continue;
+                    }
+                    history.record(&new, VersionKind::Written);
+                    turn.note_progress();
+                }
+                _ => {
+                    turn.lock([0])?;
+                    continue;
+                }
+            }
+            let path = path.clone();
+            let files = vec![Touched {
+                index: 0,
+                path,
+                changed,
+            }];
             return Ok(Outcome {
                 result,
-                changed: new.is_some(),
+                files,
                 preview,
             });
         }
-        let target = target(path)?;
-        if !replace::check_writable(&target)? {
-            // An edit that fails must not leave a new directory and guard behind.
-            unlocked(&[])?;
-            private::create_directories(view::directory_of(&target)).writing(&target)?;
-        }
-        let history = History::of(&target, self.environment);
-        let guard = match self.reserved_guard(&target) {
-            Some(guard) => Rc::clone(guard),
-            None => Rc::new(QueueLock::acquire(target.clone(), self.lock_timeout)?),
+    }
+}
+
+/// False if the first file had changed since it was read, and so nothing was written.
+fn write_all(
+    rewrites: &[Rewrite],
+    snapshots: &mut [Snapshot],
+    turn: &Turn,
+    weight: Weight,
+) -> Result<bool> {
+    let mut written: Vec<PathBuf> = Vec::new();
+    for Rewrite { index, new } in rewrites {
+        let Snapshot {
+            inspection,
+            reading,
+            ..
+        } = &mut snapshots[*index];
+        let (Some(inspection), Some(reading), Some(locks)) =
+            (inspection, reading.take(), turn.locks(*index))
+        else {
+            continue;
         };
-        let locks = Locks::acquire(path, guard, self.lock_timeout)?;
-        report::trace(format!("locked {}", target.display()));
-        let mut method = Method::Rename;
-        loop {
-            let reading = replace::read(&locks, method)?;
-            let (document, loss) = history.observe(&reading.bytes);
-            let (result, new) = next(Found {
-                bytes: &reading.bytes,
-                document: document.as_ref(),
-                loss,
-            })?;
-            if let Some(new) = &new {
-                if let Commit::Retry(another) = replace::commit(&locks, &reading, new)? {
-                    drop(reading);
-                    if std::mem::replace(&mut method, another) == another {
-                        report::trace("another program wrote the file meanwhile; reading it again");
-                        locks.pause(&target, || replace::still_written(&target))?;
-                    }
-                    continue;
-                }
-                if document.is_err() {
-                    history.record(&reading.bytes, Kind::Broken);
-                }
-                history.record(new, Kind::Written);
-            }
-            self.reserved
-                .iter()
-                .chain([&locks.guard])
-                .for_each(|guard| guard.note_progress());
-            return Ok(Outcome {
-                result,
-                changed: new.is_some(),
-                preview: Vec::new(),
-            });
+        inspection.remember();
+        let Some(new) = new else { continue };
+        let mention_written = |error: Error| {
+            written.iter().fold(error, |error, file| {
+                error.hint(format!(
+                    "{} was changed before this failure",
+                    file.display()
+                ))
+            })
+        };
+        if !write(locks, reading, &inspection.document.bytes(), new).map_err(mention_written)? {
+            return match written.is_empty() {
+                true => Ok(false),
+                false => Err(mention_written(replace::still_written(&inspection.file))),
+            };
         }
+        if weight == Weight::Migration {
+            inspection
+                .history
+                .pin_newest(VersionKind::PinnedForMigration);
+        }
+        let kind = if weight == Weight::Switch {
+            VersionKind::Switched
+        } else {
+            VersionKind::Written
+        };
+        inspection.history.record(new, kind);
+        written.push(inspection.file.clone());
+    }
+    Ok(true)
+}
+
+/// False if another program has given the file other content than `old`.
+fn write(locks: &Locks, mut reading: Reading, old: &[u8], new: &[u8]) -> Result<bool> {
+    let target = &locks.queue.target;
+    loop {
+        let used = reading.method;
+        let Commit::Retry(method) = replace::commit(locks, reading, old, new)? else {
+            return Ok(true);
+        };
+        if method == used {
+            report::trace("another program wrote the file meanwhile; reading it again");
+            locks.pause(target, || replace::still_written(target))?;
+        }
+        let (bytes, again) = replace::read(locks, method)?;
+        if bytes.unwrap_or_default() != old {
+            return Ok(false);
+        }
+        reading = again;
     }
 }
 
-pub fn target(path: &Path) -> Result<PathBuf> {
-    links::resolve(path).writing(path)
-}
-
-/// Whether a write could succeed, be the file there or not.
-pub fn can_write(path: &Path) -> bool {
-    target(path).is_ok_and(|target| replace::check_writable(&target).is_ok())
-}
-
-fn refusal(path: &Path, fault: SyntaxError, last_good: Option<u64>) -> Error {
-    let (error, restore) = (fault.in_file(path), restore_command(path));
-    match last_good {
-        Some(number) => error.hint(format!(
-            "mend it, or bring back the last good version with `{restore} {number}`"
-        )),
-        None => error,
+fn problem_warnings(path: &Path, document: &Document) -> Vec<String> {
+    let problems = document.problems();
+    let shown = problems.iter().take(PROBLEMS_SHOWN);
+    let mut warnings: Vec<_> = shown
+        .map(|problem| problem.located(document.tree()).in_file(path).message)
+        .collect();
+    if let Some(more @ 1..) = problems.len().checked_sub(PROBLEMS_SHOWN) {
+        warnings.push(format!("and {more} more; see `kubemoor doctor`"));
     }
-}
-
-fn flaw_warnings(path: &Path, document: &Document) -> Vec<String> {
-    let flaws = problems::find(document);
-    let shown = flaws
-        .iter()
-        .take(FLAWS_SHOWN)
-        .map(|flaw| flaw.fault(document).in_file(path).message);
-    let more = (flaws.len() > FLAWS_SHOWN).then(|| {
-        format!(
-            "and {} more; see `kubemoor doctor`",
-            flaws.len() - FLAWS_SHOWN
-        )
-    });
-    shown.chain(more).collect()
+    warnings
 }

@@ -5,6 +5,8 @@
 //! must equal the wanted value exactly. The dialect is kubectl's: YAML 1.1 scalars, the first
 //! document only, and the last of two equal keys wins, whether written out or merged in.
 
+mod excerpt;
+mod limits;
 mod parse;
 mod render;
 mod scalar;
@@ -12,14 +14,7 @@ mod splice;
 mod steps;
 mod tree;
 
+pub use excerpt::{Excerpt, ExcerptEdit, Focus};
+pub use limits::{SIZE_LIMIT, SyntaxError};
 pub use render::to_text;
 pub use tree::{Id, Kind, Tree};
-
-/// Why a text cannot be read or edited. Never quotes the text.
-#[derive(Clone, Debug)]
-pub struct SyntaxError {
-    pub line: usize,
-    pub cause: String,
-}
-
-pub const SIZE_LIMIT: usize = 64 << 20;

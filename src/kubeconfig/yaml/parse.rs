@@ -4,16 +4,12 @@
 //! punctuation between nodes, which gives the dashes, colons and comments that a splice needs.
 
 use super::{
-    SIZE_LIMIT, SyntaxError,
+    limits::{NESTING_LIMIT, SIZE_LIMIT, SyntaxError, VALUE_LIMIT},
     tree::{Id, Kind, Node, Tree},
 };
 use crate::encoding::line_at;
 use granit_parser::{ErrorKind, Event, Parser, ScalarStyle, Span, StructureStyle};
 use std::collections::HashMap;
-
-const NESTING_LIMIT: usize = 128;
-/// Twice the values of a real kubeconfig of the largest size; bounds the memory of any other.
-const VALUE_LIMIT: usize = 4_000_000;
 
 /// The size of a node once its aliases are expanded. Counted, so that a bomb is never built.
 #[derive(Clone, Copy, Default)]
@@ -49,7 +45,7 @@ impl Tree {
                 cause: "a NUL character".to_owned(),
             });
         }
-        let source = std::rc::Rc::new(text);
+        let source = std::sync::Arc::new(text);
         let tree = Tree {
             text: source.clone(),
             nodes: Vec::with_capacity(source.len() / 32),

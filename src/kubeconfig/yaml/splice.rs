@@ -1,7 +1,7 @@
 //! Finds the fewest changes to the text that give a document another value.
 
 use super::{
-    SyntaxError,
+    limits::SyntaxError,
     render::{Style, inline, to_text},
     steps::{self, Child, Fate},
     tree::{Id, Kind, Tree},
@@ -38,17 +38,51 @@ impl Place {
 struct Splicer<'a> {
     tree: &'a Tree,
     style: Style,
-    splices: Vec<(Range<usize>, String)>,
+    splices: Vec<Splice>,
     /// The first node that may be to blame if the result is wrong.
     shared: Option<Id>,
+}
+
+/// New text in place of a range of the old.
+pub struct Splice {
+    pub range: Range<usize>,
+    pub text: String,
+}
+
+pub struct Edited {
+    pub tree: Tree,
+    pub splices: Vec<Splice>,
+}
+
+/// `None` unless the splices are in order and apart.
+pub fn apply(old: &str, splices: &[Splice]) -> Option<String> {
+    let added: usize = splices.iter().map(|splice| splice.text.len()).sum();
+    let removed: usize = splices.iter().map(|splice| splice.range.len()).sum();
+    let mut text = String::with_capacity((old.len() + added).saturating_sub(removed));
+    let mut done = 0;
+    for splice in splices {
+        text.push_str(old.get(done..splice.range.start)?);
+        text.push_str(&splice.text);
+        done = splice.range.end;
+    }
+    Some(text + old.get(done..)?)
 }
 
 impl Tree {
     /// The document with `wanted`, a mapping, as its value. `None` if it has that value already.
     pub fn edited(&self, wanted: &Value) -> Result<Option<Tree>, SyntaxError> {
+        let edited = self.edited_in_style(wanted, Style::of(self))?;
+        Ok(edited.map(|edited| edited.tree))
+    }
+
+    pub(super) fn edited_in_style(
+        &self,
+        wanted: &Value,
+        style: Style,
+    ) -> Result<Option<Edited>, SyntaxError> {
         let mut splicer = Splicer {
             tree: self,
-            style: Style::of(self),
+            style,
             splices: Vec::new(),
             shared: None,
         };
@@ -71,10 +105,16 @@ impl Tree {
             return Ok(None);
         }
         splicer.keep_last_scalar();
-        let shared = splicer.shared;
-        let edited = splicer.apply().and_then(|text| Tree::parse(text).ok());
+        let Splicer {
+            mut splices,
+            shared,
+            ..
+        } = splicer;
+        // Stable, so that at one offset an inner collection's new entries come before an outer one's.
+        splices.sort_by_key(|splice| (splice.range.start, splice.range.end));
+        let edited = apply(&self.text, &splices).and_then(|text| Tree::parse(text).ok());
         match (edited.filter(|tree| tree.root().is_some_and(|root| tree.means(root, wanted))), shared) {
-            (Some(edited), _) => Ok(Some(edited)),
+            (Some(tree), _) => Ok(Some(Edited { tree, splices })),
             (None, Some(id)) => Err(SyntaxError {
                 line: self.line(id),
                 cause: "the edit would change a value that an alias or merge key shares with another place"
@@ -89,21 +129,12 @@ impl Tree {
 }
 
 impl<'a> Splicer<'a> {
-    fn apply(mut self) -> Option<String> {
-        // Stable, so that at one offset an inner collection's new entries come before an outer one's.
-        self.splices
-            .sort_by_key(|(range, _)| (range.start, range.end));
-        let (mut text, mut done) = (String::with_capacity(self.tree.text.len() + 4096), 0);
-        for (range, new) in &self.splices {
-            text.push_str(self.tree.text.get(done..range.start)?);
-            text.push_str(new);
-            done = range.end;
-        }
-        Some(text + self.tree.text.get(done..)?)
+    fn push(&mut self, range: Range<usize>, text: String) {
+        self.splices.push(Splice { range, text });
     }
 
     fn insert(&mut self, at: usize, text: String) {
-        self.splices.push((at..at, text));
+        self.push(at..at, text);
     }
 
     /// A block scalar that ends the file in mid-line would gain a line feed from anything put after it.
@@ -118,16 +149,15 @@ impl<'a> Splicer<'a> {
         let mut near = self
             .splices
             .iter()
-            .filter(|(range, _)| range.end > last.start)
+            .filter(|splice| splice.range.end > last.start)
             .peekable();
-        if near.peek().is_some() && near.all(|(range, _)| range.start == end) {
+        if near.peek().is_some() && near.all(|splice| splice.range.start == end) {
             let header = header
                 .split(|c: char| !matches!(c, '+' | '-' | '1'..='9'))
                 .next()
                 .unwrap_or_default();
             let indicators = last.start + 1..last.start + 1 + header.len();
-            self.splices
-                .push((indicators, header.replace(['+', '-'], "") + "-"));
+            self.push(indicators, header.replace(['+', '-'], "") + "-");
         }
     }
 
@@ -136,7 +166,7 @@ impl<'a> Splicer<'a> {
         let body = to_text(wanted).replace('\n', newline);
         let root = tree.nodes.first();
         if let Some(null) = root {
-            self.splices.push((null.lead..null.end, String::new()));
+            self.push(null.lead..null.end, String::new());
         }
         let at = tree.skip_trivia(root.map_or(0, |root| root.end));
         let at = if root.is_none() { tree.text.len() } else { at };
@@ -326,7 +356,7 @@ impl<'a> Splicer<'a> {
         let first = nodes.partition_point(|node| node.start < range.start);
         let mut inside = (first..nodes.len()).take_while(|id| nodes[*id].start < range.end);
         self.shared = self.shared.or_else(|| inside.find(|id| nodes[*id].aliased));
-        self.splices.push((range, text));
+        self.push(range, text);
     }
 
     fn cut_in_flow(&mut self, range: Range<usize>, text: String) {

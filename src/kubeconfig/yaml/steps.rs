@@ -78,6 +78,16 @@ pub fn of_mapping<'a>(
     (steps, in_the_way)
 }
 
+/// Whether an item differs from the wanted one in nothing but its `name`.
+fn is_renamed(tree: &Tree, item: Id, wanted: &Value) -> bool {
+    let (Some(name), Value::Object(fields)) = (tree.get(item, "name"), wanted) else {
+        return false;
+    };
+    let mut with_old_name = fields.clone();
+    with_old_name.insert("name".to_owned(), tree.value(name));
+    tree.means(item, &Value::Object(with_old_name))
+}
+
 /// Pairs old items with new ones by their `name`, or by their text if they are scalars.
 pub fn of_sequence<'a>(tree: &Tree, id: Id, wanted: &'a [Value]) -> Vec<Fate<'a>> {
     let old_name = |item: Id| tree.key(tree.get(item, "name").unwrap_or(item));
@@ -112,7 +122,7 @@ pub fn of_sequence<'a>(tree: &Tree, id: Id, wanted: &'a [Value]) -> Vec<Fate<'a>
         });
         let goes = surplus.get(was).is_some_and(|count| *count > 0);
         let comes = surplus.get(is).is_some_and(|count| *count < 0);
-        let in_place = goes && comes && next.is_string();
+        let in_place = goes && comes && (next.is_string() || is_renamed(tree, *first, next));
         if goes || !comes {
             steps.push(if in_place {
                 Fate::Change(entry(*first), next)

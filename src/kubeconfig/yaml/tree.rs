@@ -3,7 +3,7 @@
 use super::scalar;
 use crate::encoding::line_at;
 use serde_json::{Map, Value};
-use std::{borrow::Cow, collections::HashSet, ops::Range, rc::Rc};
+use std::{borrow::Cow, collections::HashSet, ops::Range, sync::Arc};
 
 pub type Id = usize;
 
@@ -41,7 +41,7 @@ pub struct Node {
 
 pub struct Tree {
     /// Shared with the parser while it runs.
-    pub text: Rc<String>,
+    pub text: Arc<String>,
     /// The root comes first. Empty when the text holds no document.
     pub nodes: Vec<Node>,
     /// In order, up to the root's last line.

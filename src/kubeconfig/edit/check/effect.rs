@@ -1,0 +1,110 @@
+//! What kubectl does with a context.
+
+use crate::{
+    error::Result,
+    kubeconfig::{
+        files::{Files, Held},
+        model::{Cluster, Entry, Section, User, fields::Fields},
+    },
+};
+use serde_json::Value;
+
+/// Has no `Debug`: it holds secrets.
+#[derive(Clone, Default, PartialEq)]
+pub struct Effect {
+    pub namespace: Option<String>,
+    pub connection: Connection,
+    pub credentials: Fields,
+    pub impersonation: Fields,
+}
+
+#[derive(Clone, Default, PartialEq)]
+pub struct Connection {
+    pub address: Option<String>,
+    pub authority: Fields,
+    pub skips_verification: bool,
+    pub tls_server_name: Option<String>,
+    pub proxy_url: Option<String>,
+}
+
+impl Connection {
+    pub fn of(cluster: Cluster) -> Self {
+        Self {
+            address: cluster.address(),
+            authority: cluster.authority(),
+            skips_verification: cluster.skips_verification(),
+            tls_server_name: cluster.tls_server_name().map(str::to_owned),
+            proxy_url: cluster.proxy_url().map(str::to_owned),
+        }
+    }
+}
+
+/// A context and the entries that it gets.
+#[derive(Clone, Copy)]
+pub struct Lookup<'a> {
+    pub context: Held<'a>,
+    pub cluster: Option<Held<'a>>,
+    pub user: Option<Held<'a>>,
+}
+
+impl<'a> Lookup<'a> {
+    pub fn of(files: &'a Files, context: Held<'a>) -> Self {
+        Self {
+            context,
+            cluster: files.referenced(context.entry, Section::Cluster),
+            user: files.referenced(context.entry, Section::User),
+        }
+    }
+
+    pub fn by_name(files: &'a Files, name: &str) -> Option<Self> {
+        Some(Self::of(files, files.find(Section::Context, name)?))
+    }
+
+    /// Whether both have the very same three entries, which spares reading them.
+    pub fn is_untouched(&self, other: &Self) -> bool {
+        let addresses = |lookup: &Self| {
+            [Some(lookup.context), lookup.cluster, lookup.user]
+                .map(|held| held.map(|held| held.entry as *const Entry))
+        };
+        addresses(self) == addresses(other)
+    }
+
+    pub fn name_of(&self, section: Section) -> Option<&'a str> {
+        self.context.entry.reference(section)
+    }
+
+    pub fn effect(&self) -> Result<Effect> {
+        let body = |held: Option<Held>| held.map_or(Ok(Value::Null), |held| held.anchored());
+        let (cluster, user) = (body(self.cluster)?, body(self.user)?);
+        Ok(Effect {
+            namespace: self.context.entry.text("namespace").map(str::to_owned),
+            connection: Connection::of(Cluster(&cluster)),
+            credentials: User(&user).credentials(),
+            impersonation: User(&user).impersonation(),
+        })
+    }
+}
+
+impl Effect {
+    /// The first thing in which two differ, for a message.
+    pub fn difference(&self, other: &Self) -> Option<&'static str> {
+        let (ours, theirs) = (&self.connection, &other.connection);
+        let differences = [
+            (ours.address != theirs.address, "server"),
+            (ours.proxy_url != theirs.proxy_url, "proxy"),
+            (ours != theirs, "TLS settings"),
+            (self.credentials != other.credentials, "credentials"),
+            (self.impersonation != other.impersonation, "user to act as"),
+            (self.namespace != other.namespace, "namespace"),
+        ];
+        let found = differences.into_iter().find(|(differs, _)| *differs);
+        found.map(|(_, what)| what)
+    }
+}
+
+/// Equal for the same fields in any order.
+pub fn fingerprint(fields: &Fields) -> String {
+    let mut value = Value::Object(fields.clone());
+    value.sort_all_objects();
+    value.to_string()
+}

@@ -1,0 +1,63 @@
+//! Plans the edits that change no cluster and no user.
+
+use super::{draft::Draft, scope::Scope};
+use crate::{
+    error::{Code, Result},
+    kubeconfig::model::{Change, Context, Section},
+    text::operand,
+};
+
+pub fn switch(scope: &Scope, name: &str, draft: &mut Draft) -> Result<()> {
+    let context = scope.require_context(name)?;
+    if scope.seen.server_of(context.entry).is_none()
+        && scope.files.server_of(context.entry).is_none()
+    {
+        return Err(Code::Kubeconfig
+            .error(format!(
+                "context `{name}` is dangling: with no server, kubectl would dial localhost"
+            ))
+            .hint("add the cluster again, or remove the context"));
+    }
+    let is_current = scope.seen.current() == Some(name);
+    if scope.access[scope.default].writable || !is_current {
+        draft.set_current(scope.default, name);
+    }
+    Ok(())
+}
+
+pub fn set_namespace(scope: &Scope, name: &str, namespace: &str, draft: &mut Draft) -> Result<()> {
+    let context = scope.require_context(name)?;
+    let body = Context(context.entry.body()).in_namespace(Some(namespace));
+    draft.change(context.index, Section::Context, name, Change::Put(body));
+    Ok(())
+}
+
+pub fn rename(scope: &Scope, old: &str, new: &str, draft: &mut Draft) -> Result<()> {
+    let context = scope.require_context(old)?;
+    if old == new {
+        return Ok(());
+    }
+    if let Some(taken) = scope.files.find(Section::Context, new) {
+        return Err(Code::Usage
+            .error(format!(
+                "context `{new}` already exists, in {}",
+                taken.member.path.display()
+            ))
+            .hint(format!(
+                "choose another name, or remove that one first: kubemoor config remove {}",
+                operand(new)
+            )));
+    }
+    draft.change(
+        context.index,
+        Section::Context,
+        old,
+        Change::RenameTo(new.to_owned()),
+    );
+    for (index, member) in scope.files.members.iter().enumerate() {
+        if scope.may_edit(index) && member.config.current() == Some(old) {
+            draft.set_current(index, new);
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,23 @@
+//! The editing core. An [`Edit`] is data, and [`plan`] turns it and the files into changes. Nothing
+//! here touches the disk.
+//!
+//! The planner (`upsert`, `remove`, `contexts`, `placement`) decides what to change. `check` then
+//! judges only the outcome, and shares no logic with the planner, so a mistake there is a refusal.
+
+mod check;
+mod contexts;
+mod draft;
+mod placement;
+mod planner;
+pub mod recover;
+mod remarks;
+mod remove;
+mod request;
+mod scope;
+#[cfg(test)]
+mod tests;
+mod upsert;
+
+pub use planner::{Plan, Weight, plan};
+pub use request::{Candidate, Claim, Edit, EntryRequest, NewUser, Upsert, Wanted};
+pub use scope::{Access, Scope};

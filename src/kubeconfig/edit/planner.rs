@@ -1,0 +1,104 @@
+//! From an edit to changes that have passed the check.
+
+use super::{
+    check, contexts,
+    draft::{Changes, Draft},
+    remarks::{self, Remarks},
+    remove,
+    request::Edit,
+    scope::Scope,
+    upsert,
+};
+use crate::{
+    error::Result,
+    kubeconfig::{
+        files::Files,
+        model::{Change, Context, FileChanges, Section},
+    },
+};
+
+/// What a write means for the file's history.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Weight {
+    /// Only the current context or a namespace changes. It uses up no version.
+    Switch,
+    Ordinary,
+    /// The version before it is pinned.
+    Migration,
+}
+
+/// Only [`plan`] makes one, so nothing can be written that was not checked.
+pub struct Plan {
+    changes: Changes,
+    /// The files once the changes are made.
+    pub after: Files,
+    pub remarks: Remarks,
+    pub weight: Weight,
+}
+
+impl Plan {
+    pub fn changes(&self) -> &Changes {
+        &self.changes
+    }
+}
+
+pub fn plan(scope: &Scope, edit: &Edit) -> Result<Plan> {
+    let changes = choose_changes(scope, edit)?;
+    let mut after = scope.files.clone();
+    for (member, changes) in &changes {
+        changes.apply_to_config(&mut after.members[*member].config);
+    }
+    let renewals = check::check(scope, edit, &after)?;
+    let remarks = remarks::gather(scope, edit, &changes, &after, &renewals);
+    let weight = weigh(scope, edit, &changes);
+    Ok(Plan {
+        changes,
+        after,
+        remarks,
+        weight,
+    })
+}
+
+fn choose_changes(scope: &Scope, edit: &Edit) -> Result<Changes> {
+    let mut draft = Draft::new(scope);
+    match edit {
+        Edit::Upsert(request) => {
+            upsert::upsert(scope, request, &mut draft)?;
+            remove::remove(scope, &request.remove, &mut draft)?;
+        }
+        Edit::Remove(names) => remove::remove(scope, names, &mut draft)?,
+        Edit::Rename { old, new } => contexts::rename(scope, old, new, &mut draft)?,
+        Edit::Use(name) => contexts::switch(scope, name, &mut draft)?,
+        Edit::SetNamespace { context, namespace } => {
+            contexts::set_namespace(scope, context, namespace, &mut draft)?;
+        }
+        Edit::ReplaceUsers(users) => {
+            for user in users {
+                let change = Change::Put(user.body.clone());
+                draft.change(user.member, Section::User, &user.name, change);
+            }
+        }
+    }
+    Ok(draft.changes)
+}
+
+fn weigh(scope: &Scope, edit: &Edit, changes: &Changes) -> Weight {
+    let only_switches = |(member, changes): (&usize, &FileChanges)| {
+        let config = &scope.files.members[*member].config;
+        Section::ALL.into_iter().all(|section| {
+            changes
+                .of(section)
+                .all(|(name, change)| match (config.get(section, name), change) {
+                    (Some(old), Change::Put(new)) => {
+                        Context(old.body()).in_namespace(None) == Context(new).in_namespace(None)
+                    }
+                    _ => false,
+                })
+        })
+    };
+    match edit {
+        Edit::ReplaceUsers(_) => Weight::Migration,
+        _ if changes.iter().all(only_switches) => Weight::Switch,
+        _ => Weight::Ordinary,
+    }
+}

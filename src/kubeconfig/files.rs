@@ -1,0 +1,267 @@
+//! The files of `KUBECONFIG`, its *members*, read together. The first to define a name wins, and
+//! this is the only place that says so.
+
+use super::{
+    document::Document,
+    model::{Config, Entry, Section, paths},
+    resolved::Resolved,
+    yaml::SIZE_LIMIT,
+};
+use crate::{
+    error::{Code, Error, IoContext, Result},
+    fs, report,
+    text::{name_list, nearest_names},
+};
+use serde_json::{Value, json};
+use std::path::{Path, PathBuf};
+
+/// Up to this many names are listed whole when one is not found.
+const FEW_NAMES: usize = 8;
+
+#[derive(Clone)]
+pub struct Member {
+    /// As the user gave it.
+    pub path: PathBuf,
+    /// Absolute. The relative paths in the file start here.
+    pub directory: PathBuf,
+    pub exists: bool,
+    pub config: Config,
+}
+
+impl Member {
+    /// `config` is `None` for a file that does not exist.
+    pub fn new(path: &Path, config: Option<Config>) -> Self {
+        let absolute = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
+        Self {
+            path: path.to_owned(),
+            directory: absolute.parent().unwrap_or(&absolute).to_owned(),
+            exists: config.is_some(),
+            config: config.unwrap_or_default(),
+        }
+    }
+}
+
+/// An entry, and the member that holds it.
+#[derive(Clone, Copy)]
+pub struct Held<'a> {
+    /// The member's position in `KUBECONFIG`.
+    pub index: usize,
+    pub member: &'a Member,
+    pub entry: &'a Entry,
+}
+
+impl Held<'_> {
+    /// The body, with absolute paths.
+    pub fn anchored(&self) -> Result<Value> {
+        paths::anchored(self.entry.body(), &self.member.directory)
+    }
+}
+
+#[derive(Clone, Default)]
+pub struct Files {
+    pub members: Vec<Member>,
+}
+
+/// Reads without a lock. `None` if there is no such file.
+pub fn read_bytes(path: &Path) -> Result<Option<Vec<u8>>> {
+    report::trace(format!("reading {}", path.display()));
+    fs::optional(fs::read(path, SIZE_LIMIT)).reading(path, Code::Kubeconfig)
+}
+
+impl Files {
+    pub fn load(paths: &[PathBuf]) -> Result<Self> {
+        let mut files = Self::default();
+        for path in paths {
+            let document = read_bytes(path)?.map(Document::parse_whole).transpose();
+            let document = document.map_err(|error| error.in_file(path))?;
+            let config = document.map(|document| document.config());
+            files.members.push(Member::new(path, config));
+        }
+        Ok(files)
+    }
+
+    /// The same, as if the members before this position were empty.
+    pub fn starting_at(&self, index: usize) -> Self {
+        let mut files = self.clone();
+        for member in files.members.iter_mut().take(index) {
+            member.config = Config::default();
+        }
+        files
+    }
+
+    pub fn existing(&self) -> impl Iterator<Item = &Member> {
+        self.members.iter().filter(|member| member.exists)
+    }
+
+    pub fn missing(&self) -> impl Iterator<Item = &Path> {
+        let missing = self.members.iter().filter(|member| !member.exists);
+        missing.map(|member| member.path.as_path())
+    }
+
+    /// Every entry of this name, the one that counts first.
+    pub fn find_all(&self, section: Section, name: &str) -> impl Iterator<Item = Held<'_>> {
+        let members = self.members.iter().enumerate();
+        members.filter_map(move |(index, member)| {
+            let entry = member.config.get(section, name)?;
+            Some(Held {
+                index,
+                member,
+                entry,
+            })
+        })
+    }
+
+    /// The entry that kubectl uses under this name.
+    pub fn find(&self, section: Section, name: &str) -> Option<Held<'_>> {
+        self.find_all(section, name).next()
+    }
+
+    /// The cluster or user that kubectl uses for this context.
+    pub fn referenced(&self, context: &Entry, section: Section) -> Option<Held<'_>> {
+        self.find(section, context.reference(section)?)
+    }
+
+    /// The server of the cluster that kubectl uses for this context.
+    pub fn server_of(&self, context: &Entry) -> Option<&str> {
+        self.referenced(context, Section::Cluster)?
+            .entry
+            .text("server")
+    }
+
+    /// Every entry of every member, also those that an earlier member shadows.
+    pub fn all_entries(&self, section: Section) -> impl Iterator<Item = (&str, Held<'_>)> {
+        let members = self.members.iter().enumerate();
+        members.flat_map(move |(index, member)| {
+            let entries = member.config.entries(section);
+            entries.map(move |(name, entry)| {
+                (
+                    name,
+                    Held {
+                        index,
+                        member,
+                        entry,
+                    },
+                )
+            })
+        })
+    }
+
+    /// The entries that kubectl sees.
+    pub fn entries(&self, section: Section) -> impl Iterator<Item = (&str, Held<'_>)> {
+        self.all_entries(section).filter(move |(name, held)| {
+            held.index == 0
+                || self
+                    .find(section, name)
+                    .is_some_and(|first| first.index == held.index)
+        })
+    }
+
+    pub fn names(&self, section: Section) -> impl Iterator<Item = &str> {
+        self.entries(section).map(|(name, _)| name)
+    }
+
+    /// The member whose `current-context` counts.
+    pub fn current_holder(&self) -> Option<&Member> {
+        self.members
+            .iter()
+            .find(|member| member.config.current().is_some())
+    }
+
+    pub fn current(&self) -> Option<&str> {
+        self.current_holder()?.config.current()
+    }
+
+    pub fn require_current(&self) -> Result<&str> {
+        self.require_entries()?;
+        self.current().ok_or_else(|| {
+            Code::Kubeconfig
+                .error("no current context is set, so kubectl would dial localhost")
+                .hint(format!(
+                    "choose one with `kubemoor config use`; contexts there: {}",
+                    name_list(self.names(Section::Context))
+                ))
+        })
+    }
+
+    pub fn require_entries(&self) -> Result<()> {
+        let paths = name_list(
+            self.members
+                .iter()
+                .map(|member| member.path.to_string_lossy()),
+        );
+        let problem = if self.existing().next().is_none() {
+            format!("the kubeconfig {paths} does not exist")
+        } else if self.members.iter().all(|member| member.config.is_empty()) {
+            format!("the kubeconfig {paths} is empty")
+        } else {
+            return Ok(());
+        };
+        Err(Code::Kubeconfig.error(problem).hint(
+            "fill it with `kubemoor config add` or `kubemoor config import`, or see `kubemoor config restore --list`",
+        ))
+    }
+
+    /// The context of exactly this name.
+    pub fn require_context(&self, name: &str) -> Result<Held<'_>> {
+        let found = self.find(Section::Context, name);
+        found.ok_or_else(|| unknown_context(name, self.names(Section::Context).collect()))
+    }
+
+    /// Fails unless the context is complete.
+    pub fn resolve(&self, name: &str) -> Result<Resolved> {
+        if self.find(Section::Context, name).is_none() {
+            self.require_entries()?;
+        }
+        let context = self.require_context(name)?;
+        let referenced = |section: Section| {
+            let kind = section.singular();
+            let problem = match context.entry.reference(section) {
+                Some(entry) => match self.find(section, entry) {
+                    Some(held) => return held.anchored(),
+                    None => {
+                        format!("context `{name}` is dangling: its {kind} `{entry}` does not exist")
+                    }
+                },
+                None if section == Section::User => return Ok(json!({})),
+                None => format!("context `{name}` names no cluster"),
+            };
+            let known = name_list(self.names(section));
+            Err(Code::Kubeconfig
+                .error(problem)
+                .hint(format!("{} there: {known}", section.plural())))
+        };
+        let resolved = Resolved {
+            context: context.anchored()?,
+            cluster: referenced(Section::Cluster)?,
+            user: referenced(Section::User)?,
+        };
+        if resolved.cluster().server().is_none() {
+            return Err(Code::Kubeconfig
+                .error(format!(
+                    "the cluster of context `{name}` has no server, so a client would dial localhost"
+                ))
+                .hint(format!(
+                    "fetch the cluster's entry again; contexts there: {}",
+                    name_list(self.names(Section::Context))
+                )));
+        }
+        Ok(resolved)
+    }
+}
+
+pub fn unknown_context(name: &str, known: Vec<&str>) -> Error {
+    let mut error = Code::Kubeconfig.error(format!("there is no context `{name}`"));
+    let is_near = |known: &&&str| known.trim().eq_ignore_ascii_case(name.trim());
+    if let Some(near) = known.iter().find(is_near) {
+        error = error.hint(format!("`{near}` differs from it only in spaces or case"));
+    }
+    if known.len() <= FEW_NAMES {
+        return error.hint(format!("contexts there: {}", name_list(known)));
+    }
+    error
+        .hint(format!(
+            "the nearest names: {}",
+            name_list(nearest_names(name, &known))
+        ))
+        .hint(format!("`kubemoor config list` shows all {}", known.len()))
+}

@@ -1,0 +1,79 @@
+//! Shows the commands that an import makes kubectl run, for the user to judge.
+
+use crate::{
+    kubeconfig::{
+        edit::{Plan, Scope},
+        model::{Section, User, paths},
+    },
+    text::{safe_url, shell_word},
+};
+
+const MASK: &str = "***";
+
+/// A line for each user that is about to run something which it did not run before.
+pub fn new_commands(scope: &Scope, plan: &Plan) -> Vec<String> {
+    let mut notes = Vec::new();
+    for (index, changes) in plan.changes() {
+        for (name, body) in changes.bodies(Section::User) {
+            let old = scope
+                .seen
+                .find(Section::User, name)
+                .and_then(|held| held.anchored().ok());
+            let new = paths::anchored(body, &scope.files.members[*index].directory).ok();
+            let program = |body: &Option<_>| body.as_ref().map(|body| User(body).program());
+            if let Some(command) =
+                command_line(User(body)).filter(|_| program(&old) != program(&new))
+            {
+                notes.push(format!(
+                    "user `{name}` runs this on every kubectl call: {command}"
+                ));
+            }
+        }
+    }
+    notes
+}
+
+/// Nobody can judge a command that is masked whole, so here a word is shown unless the word before it,
+/// or its own name, says that it is a secret.
+fn command_line(user: User) -> Option<String> {
+    let exec = user.exec();
+    let command = exec
+        .and_then(|exec| exec.command())
+        .or(user.auth_provider_setting("cmd-path"))?;
+    let variables = exec.into_iter().flat_map(|exec| exec.variables());
+    let mut line: Vec<_> = variables
+        .map(|(name, _)| format!("{name}={MASK}"))
+        .collect();
+    let arguments = exec.map(|exec| exec.arguments()).unwrap_or_default();
+    let mut previous = "";
+    for argument in [command]
+        .into_iter()
+        .chain(arguments.iter().map(String::as_str))
+    {
+        // An argument may be a whole script, as after `sh -c`.
+        let words = argument
+            .split_whitespace()
+            .map(|word| masked(word, std::mem::replace(&mut previous, word)));
+        line.push(shell_word(&words.collect::<Vec<_>>().join(" ")).into_owned());
+    }
+    Some(line.join(" "))
+}
+
+fn masked(word: &str, previous: &str) -> String {
+    let is_label = previous.starts_with('-') && !previous.contains('=') || previous.ends_with(':');
+    let follows_secret_label = is_label && names_a_secret(previous)
+        || ["-e", "-p", "-u", "Bearer", "Basic"].contains(&previous);
+    match word.split_once('=') {
+        _ if follows_secret_label && !word.starts_with("--") => MASK.to_owned(),
+        Some((name, _)) if names_a_secret(name) => format!("{name}={MASK}"),
+        _ if word.contains("://") => safe_url(word),
+        _ => word.to_owned(),
+    }
+}
+
+fn names_a_secret(name: &str) -> bool {
+    let name = name.to_lowercase();
+    ["secret", "token", "pass", "key", "credential", "external"]
+        .iter()
+        .any(|word| name.contains(word))
+}

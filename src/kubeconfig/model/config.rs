@@ -1,0 +1,147 @@
+//! One file's entries, indexed by name. A body is built from the text only when it is asked for,
+//! as an edit touches a few entries of thousands.
+
+use super::section::Section;
+use crate::kubeconfig::yaml::{Id, Tree};
+use indexmap::IndexMap;
+use serde_json::Value;
+use std::sync::{Arc, OnceLock};
+
+pub struct Entry {
+    source: Option<(Arc<Tree>, Id)>,
+    body: OnceLock<Value>,
+}
+
+impl Entry {
+    pub fn body(&self) -> &Value {
+        self.body.get_or_init(|| match &self.source {
+            Some((tree, node)) => tree.value(*node),
+            None => Value::Null,
+        })
+    }
+
+    /// A string field that is set and not empty. Reading it builds no body.
+    pub fn text(&self, key: &str) -> Option<&str> {
+        let text = match &self.source {
+            Some((tree, node)) => {
+                let field = tree
+                    .get(*node, key)
+                    .filter(|field| tree.is_string(*field))?;
+                tree.key(field)
+            }
+            None => self.body()[key].as_str()?,
+        };
+        Some(text).filter(|text| !text.is_empty())
+    }
+
+    /// The cluster or user that a context's entry refers to.
+    pub fn reference(&self, section: Section) -> Option<&str> {
+        self.text(section.singular())
+    }
+}
+
+type Entries = IndexMap<String, Arc<Entry>>;
+
+/// A clone shares its entries with the original.
+#[derive(Clone, Default)]
+pub struct Config {
+    sections: [Arc<Entries>; 3],
+    current: Option<String>,
+}
+
+impl Config {
+    /// Leaves out entries with no name, and all but the first of one name.
+    pub fn of(tree: &Arc<Tree>) -> Self {
+        let mut config = Self::default();
+        let Some(root) = tree.root() else {
+            return config;
+        };
+        let string = |node: Id, key: &str| {
+            let field = tree.get(node, key).filter(|field| tree.is_string(*field))?;
+            Some(tree.key(field))
+        };
+        for section in Section::ALL {
+            let list = tree.get(root, section.plural());
+            let items = list.map_or(&[][..], |list| tree.items(list));
+            let entries = config.entries_mut(section);
+            entries.reserve(items.len());
+            for &item in items {
+                let Some(name) = string(item, "name") else {
+                    continue;
+                };
+                let body = tree.get(item, section.singular());
+                let entry = Entry {
+                    source: body.map(|body| (Arc::clone(tree), body)),
+                    body: OnceLock::new(),
+                };
+                entries.entry(name.to_owned()).or_insert(Arc::new(entry));
+            }
+        }
+        config.set_current(string(root, "current-context").unwrap_or_default());
+        config
+    }
+
+    pub fn entries(&self, section: Section) -> impl Iterator<Item = (&str, &Entry)> {
+        let entries = self.sections[section as usize].iter();
+        entries.map(|(name, entry)| (name.as_str(), &**entry))
+    }
+
+    fn entries_mut(&mut self, section: Section) -> &mut Entries {
+        Arc::make_mut(&mut self.sections[section as usize])
+    }
+
+    pub fn names(&self, section: Section) -> impl Iterator<Item = &str> {
+        self.entries(section).map(|(name, _)| name)
+    }
+
+    pub fn get(&self, section: Section, name: &str) -> Option<&Entry> {
+        self.sections[section as usize].get(name).map(Arc::as_ref)
+    }
+
+    pub fn has(&self, section: Section, name: &str) -> bool {
+        self.get(section, name).is_some()
+    }
+
+    /// The number of entries in all sections.
+    pub fn len(&self) -> usize {
+        self.sections.iter().map(|entries| entries.len()).sum()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    pub fn current(&self) -> Option<&str> {
+        self.current.as_deref()
+    }
+
+    /// An empty name means that no context is current.
+    pub fn set_current(&mut self, name: &str) {
+        self.current = (!name.is_empty()).then(|| name.to_owned());
+    }
+
+    pub fn put(&mut self, section: Section, name: &str, body: Value) {
+        let entry = Entry {
+            source: None,
+            body: OnceLock::from(body),
+        };
+        self.entries_mut(section)
+            .insert(name.to_owned(), Arc::new(entry));
+    }
+
+    /// Does not keep the order of the other entries.
+    pub fn remove(&mut self, section: Section, name: &str) {
+        self.entries_mut(section).swap_remove(name);
+    }
+
+    /// The whole of it, for a file that kubemoor generates.
+    pub fn to_value(&self) -> Value {
+        let mut value = serde_json::json!({"apiVersion": "v1", "kind": "Config"});
+        for section in Section::ALL {
+            let item = |(name, entry): (&str, &Entry)| serde_json::json!({"name": name, section.singular(): entry.body()});
+            value[section.plural()] = self.entries(section).map(item).collect();
+        }
+        value["current-context"] = self.current().unwrap_or_default().into();
+        value
+    }
+}

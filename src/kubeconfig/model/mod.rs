@@ -1,0 +1,24 @@
+//! What a kubeconfig holds: its entries by name, and typed views of their bodies.
+//!
+//! A body stays a plain value underneath, so that keys we do not know pass through untouched. No
+//! type here has `Debug`, as any of them can hold a secret.
+
+mod changes;
+mod cluster;
+mod config;
+mod context;
+mod exec;
+pub(super) mod fields;
+pub mod paths;
+pub(super) mod schema;
+pub mod secret;
+mod section;
+mod user;
+
+pub use changes::{Change, FileChanges};
+pub use cluster::Cluster;
+pub use config::{Config, Entry};
+pub use context::Context;
+pub use exec::{Exec, ExecMut};
+pub use section::Section;
+pub use user::User;

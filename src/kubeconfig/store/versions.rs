@@ -1,0 +1,241 @@
+//! Describes the versions in a history, and chooses the one to bring back.
+
+use super::{
+    history::{History, Version, VersionKind, restore_command},
+    loss::Loss,
+};
+use crate::{
+    environment::Environment,
+    error::{Code, Error, Result},
+    kubeconfig::{
+        files::{Member, read_bytes},
+        model::{Config, Context, Section},
+    },
+    text::{count, name_list, timestamp},
+};
+use serde::Serialize;
+use std::path::{Path, PathBuf};
+
+/// More names than this are only counted.
+const NAMES_SHOWN: usize = 2;
+
+#[derive(Serialize)]
+pub struct Listed {
+    pub number: u64,
+    pub time: String,
+    pub kind: &'static str,
+    /// `None` for a version that does not parse.
+    pub contexts: Option<usize>,
+    /// The file has this content now.
+    pub current: bool,
+    pub file: String,
+    /// Since the version before it that is still kept.
+    pub changes: String,
+}
+
+/// Newest first.
+pub fn list(file: &Path, environment: &Environment) -> Vec<Listed> {
+    let present = file
+        .is_file()
+        .then(|| read_bytes(file).ok().flatten())
+        .flatten();
+    let mut listed = Vec::new();
+    let mut older: Option<Config> = None;
+    for version in History::of(file, environment).versions().iter().rev() {
+        let Ok(modified) = version
+            .path
+            .metadata()
+            .and_then(|metadata| metadata.modified())
+        else {
+            continue;
+        };
+        let config = version
+            .document()
+            .filter(|_| version.kind != VersionKind::Broken)
+            .map(|document| document.config());
+        listed.push(Listed {
+            number: version.number,
+            time: timestamp(modified),
+            kind: version.kind.name(),
+            contexts: config
+                .as_ref()
+                .map(|config| config.names(Section::Context).count()),
+            current: present
+                .as_ref()
+                .is_some_and(|present| version.has_content(present)),
+            file: file.to_string_lossy().into_owned(),
+            changes: match (&older, &config) {
+                (_, None) => "cannot be read".to_owned(),
+                (None, Some(_)) => "the oldest that is kept".to_owned(),
+                (Some(older), Some(config)) => describe_changes(older, config),
+            },
+        });
+        older = config.or(older);
+    }
+    listed.reverse();
+    listed
+}
+
+/// Names only, as any value may be a secret.
+fn describe_changes(old: &Config, new: &Config) -> String {
+    let mut parts = Vec::new();
+    let mut say = |verb: &str, section: Section, names: Vec<&str>| match names.len() {
+        0 => {}
+        1 => parts.push(format!(
+            "{verb} {} {}",
+            section.singular(),
+            name_list(names)
+        )),
+        2..=NAMES_SHOWN => parts.push(format!("{verb} {} {}", section.plural(), name_list(names))),
+        many => parts.push(format!("{verb} {}", count(many, section.singular()))),
+    };
+    for section in [Section::Context, Section::Cluster, Section::User] {
+        // A cluster or user that came or went with its context needs no mention of its own.
+        let only_in = |one: &'_ Config, other: &Config| -> Vec<String> {
+            let of_own_contexts = one
+                .entries(Section::Context)
+                .filter(|(name, _)| !other.has(Section::Context, name));
+            let implied: std::collections::HashSet<_> = of_own_contexts
+                .filter_map(|(_, context)| Context(context.body()).reference(section))
+                .collect();
+            let names = one
+                .names(section)
+                .filter(|name| !other.has(section, name) && !implied.contains(name));
+            names.map(str::to_owned).collect()
+        };
+        let differs = |name: &&str| {
+            let bodies = old.get(section, name).zip(new.get(section, name));
+            bodies.is_some_and(|(old, new)| old.body() != new.body())
+        };
+        say(
+            "added",
+            section,
+            only_in(new, old).iter().map(String::as_str).collect(),
+        );
+        say(
+            "removed",
+            section,
+            only_in(old, new).iter().map(String::as_str).collect(),
+        );
+        say(
+            "changed",
+            section,
+            new.names(section).filter(differs).collect(),
+        );
+    }
+    match new.current() {
+        current if current == old.current() => {}
+        Some(name) => parts.push(format!("switched to `{name}`")),
+        None => parts.push("no context is current".to_owned()),
+    }
+    if parts.is_empty() {
+        return "no entry changed".to_owned();
+    }
+    parts.join("; ")
+}
+
+/// Each file is restored on its own, so only one of `files` may have something to go back to.
+pub fn only_file_with_a_past<'a>(
+    files: &'a [PathBuf],
+    for_missing: bool,
+    environment: &Environment,
+) -> Result<&'a Path> {
+    // An edit that changed nothing leaves a version too. The write that created a file leaves no other.
+    let has_past = |file: &&PathBuf| {
+        let present = file
+            .is_file()
+            .then(|| read_bytes(file).ok().flatten())
+            .flatten()
+            .unwrap_or_default();
+        let is_past = |version: &Version| {
+            version.kind != VersionKind::Found || !version.has_content(&present)
+        };
+        History::of(file, environment)
+            .versions()
+            .iter()
+            .any(is_past)
+    };
+    match files.iter().filter(has_past).collect::<Vec<_>>()[..] {
+        [] => Ok(&files[0]),
+        [only] => Ok(only),
+        ref several => {
+            let error = Code::Usage.error(
+                "several files of KUBECONFIG have a history, and each is restored on its own",
+            );
+            let missing = if for_missing { " --missing" } else { "" };
+            Err(several.iter().fold(error, |error, file| {
+                error.hint(restore_command(file) + missing)
+            }))
+        }
+    }
+}
+
+/// The number and content of the version asked for, else of the newest good one that differs from the file.
+pub fn choose(
+    file: &Path,
+    history: &History,
+    number: Option<u64>,
+    present: &[u8],
+) -> Result<(u64, Vec<u8>)> {
+    let versions = history.versions();
+    let is_chosen = |version: &&Version| match number {
+        Some(number) => version.number == number,
+        None => {
+            version.kind != VersionKind::Broken
+                && !version.has_content(present)
+                && version.document().is_some()
+        }
+    };
+    let chosen = versions
+        .iter()
+        .filter(is_chosen)
+        .find_map(|version| Some((version.number, version.read().ok()?)));
+    chosen.ok_or_else(|| no_such_version(file, &versions, number))
+}
+
+/// The version asked for. Else the last one before another writer dropped entries that are still
+/// missing, and by preference one that has lost most of them.
+pub fn choose_for_recovery(
+    member: &Member,
+    history: &History,
+    number: Option<u64>,
+) -> Result<(u64, Config)> {
+    let versions = history.versions();
+    let parsed = |version: &Version| Some((version.number, version.document()?.config()));
+    if number.is_some() {
+        let chosen = versions
+            .iter()
+            .find(|version| Some(version.number) == number);
+        return chosen
+            .and_then(parsed)
+            .ok_or_else(|| no_such_version(&member.path, &versions, number));
+    }
+    let newest = history.newest_good().map(|version| version.number);
+    let before_a_loss =
+        |version: &&Version| version.kind == VersionKind::Pinned || Some(version.number) == newest;
+    let mut with_some_loss = None;
+    for (number, config) in versions.iter().filter(before_a_loss).filter_map(parsed) {
+        match Loss::since(number, &config, &member.config) {
+            Some(loss) if loss.is_most() => return Ok((number, config)),
+            Some(_) => with_some_loss = with_some_loss.or(Some((number, config))),
+            None => {}
+        }
+    }
+    with_some_loss.ok_or_else(|| {
+        Code::Kubeconfig
+            .error(format!("{} has lost nothing that its history knows of", member.path.display()))
+            .hint("to take entries from a version of your choice, give its number; `kubemoor config restore --list` shows them")
+    })
+}
+
+fn no_such_version(file: &Path, versions: &[Version], number: Option<u64>) -> Error {
+    let which = number.map_or("no earlier version".to_owned(), |number| {
+        format!("no version {number}")
+    });
+    Code::Kubeconfig
+        .error(format!("there is {which} of {}", file.display()))
+        .hint(format!(
+            "versions are kept from kubemoor's first write on; kept now: {}",
+            name_list(versions.iter().map(|version| version.number.to_string()))
+        ))
+}
