@@ -9,6 +9,8 @@ mod module;
 pub mod plan;
 mod providers;
 mod rules;
+#[cfg(test)]
+pub mod scene;
 
 pub use catalog::is_cluster;
 pub use finding::refusal;

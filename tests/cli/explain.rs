@@ -170,3 +170,142 @@ fn powershells_utf_16_is_read_and_what_is_no_plan_is_refused() {
             .fails(64, cause);
     }
 }
+
+#[test]
+fn the_json_keeps_its_fields_and_lists_the_affected_resources() {
+    let report = explain(sample("cluster-replaced.json"), "--output json")
+        .exits(75)
+        .json();
+    let finding = report["findings"][0].as_object().unwrap();
+    let fields: Vec<_> = finding.keys().map(String::as_str).collect();
+    let released = [
+        "kind",
+        "severity",
+        "message",
+        "provider",
+        "resource",
+        "attributes",
+        "inferred",
+        "cures",
+    ];
+    assert_eq!(fields[..released.len()], released);
+    assert_eq!(
+        (&report["version"], &report["exit_code"]),
+        (&json!(1), &json!(75))
+    );
+    assert_eq!(
+        finding["affected"],
+        json!(["module.apps.kubernetes_config_map_v1.aws_auth"])
+    );
+    assert!(finding["cures"][0].is_string());
+}
+
+#[test]
+fn annotations_name_the_file_from_the_root_of_the_repository() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "infra/live/main.tf",
+        "module \"eks\" { source = \"../eks\" }\nmodule \"apps\" { source = \"org/apps/k8s\" }\n",
+    );
+    sandbox.write(
+        "infra/eks/main.tf",
+        "\n\nresource \"aws_eks_cluster\" \"this\" {}\n",
+    );
+    sandbox.write("infra/live/plan.json", sample("cluster-replaced.json"));
+    for arguments in ["plan.json --chdir live", "live/plan.json"] {
+        let run = sandbox.kubemoor(&format!("explain {arguments} --output github"));
+        let run = run
+            .directory(&sandbox.path("infra"))
+            .env("GITHUB_WORKSPACE", sandbox.home.display());
+        run.run()
+            .exits(75)
+            .says("::error file=infra/eks/main.tf,line=3,")
+            .says("terraform -chdir=live plan");
+    }
+}
+
+#[test]
+fn on_a_terminal_the_prose_is_wrapped_and_what_is_to_be_pasted_is_not() {
+    let sandbox = Sandbox::new();
+    let long_name = "a_name_that_goes_on_".repeat(5);
+    sandbox.write(
+        "plan.json",
+        sample("cluster-count-zero.json").replace("aws_auth", &long_name),
+    );
+    let terminal = terminal::Terminal::open();
+    let running = terminal.spawn(
+        sandbox
+            .command("sh -c")
+            .arg("stty cols 60 rows 40 && kubemoor explain plan.json")
+            .env("NO_COLOR", 1),
+    );
+    terminal.wait_for("--allow-cluster-replacement");
+    running.finish().exits(75);
+    let screen = terminal.screen();
+    assert!(screen.starts_with("verdict: "), "{screen}");
+    assert!(screen.contains(&format!(
+        "terraform state rm module.apps.kubernetes_config_map_v1.{long_name}"
+    )));
+    let mut prose = screen
+        .lines()
+        .filter(|line| !line.starts_with("      ") && !line.contains(&long_name));
+    assert!(prose.all(|line| line.trim_end().len() <= 60), "{screen}");
+}
+
+#[test]
+fn terraforms_reason_for_not_showing_a_plan_is_repeated_without_the_lines_that_it_quotes() {
+    let sandbox = Sandbox::new();
+    sandbox.script(
+        "terraform",
+        r"printf 'Error: Saved plan is stale\n\n  3: token = SECRET-x\n' >&2; exit 1",
+    );
+    let run = sandbox.kubemoor("explain").stdin("PK\x03\x04");
+    run.fails(64, "terraform: Error: Saved plan is stale")
+        .keeps_secrets();
+}
+
+#[test]
+fn doctor_finds_nothing_in_the_examples_and_does_not_talk_of_terraform_elsewhere() {
+    let sandbox = Sandbox::new();
+    let doctor = || sandbox.kubemoor("doctor --offline --cluster-name prod");
+    doctor()
+        .env("HELM_KUBECONTEXT", "a")
+        .ok()
+        .never_says("erraform");
+    let mut directories = vec![std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("examples")];
+    let mut checked = 0;
+    while let Some(directory) = directories.pop() {
+        let entries = std::fs::read_dir(&directory).unwrap();
+        directories.extend(
+            entries
+                .map(|entry| entry.unwrap().path())
+                .filter(|path| path.is_dir()),
+        );
+        if directory.join("main.tf").exists() {
+            doctor()
+                .directory(&directory)
+                .ok()
+                .says("Terraform files")
+                .never_says("warning");
+            checked += 1;
+        }
+    }
+    assert!(checked >= 5);
+}
+
+#[test]
+fn doctor_names_a_file_that_it_cannot_read_and_then_misses_no_provider_block() {
+    let sandbox = Sandbox::new();
+    sandbox.write("main.tf", "resource \"kubernetes_secret_v1\" \"a\" {}");
+    let doctor = || {
+        sandbox
+            .kubemoor("doctor --offline --cluster-name prod")
+            .ok()
+    };
+    doctor().says("main.tf:1: provider `kubernetes` has no provider block");
+    sandbox.write("providers.tf", "provider SECRET-x = {");
+    doctor()
+        .says("providers.tf was not checked")
+        .never_says("no provider block")
+        .keeps_secrets();
+}

@@ -202,23 +202,10 @@ fn neither_a_database_nor_a_private_address_is_taken_for_the_clusters_endpoint()
 }
 
 #[test]
-fn one_config_context_says_that_a_host_passed_through_a_resource_is_the_same() {
+fn providers_whose_hosts_are_known_are_never_stopped() {
     let mut case = Case::new("kubernetes", &["module.eks.cluster_endpoint"]);
     let late = json!({"name": "kubernetes", "expressions": {"host": refers(&["time_sleep.ready.triggers"])}});
     case.0.pointer_mut(PROVIDERS).unwrap()["kubernetes.late"] = late;
-    case.guard("--cluster-name prod")
-        .exits(76)
-        .says("config_context = \"prod\" on both");
-    for provider in case
-        .0
-        .pointer_mut(PROVIDERS)
-        .unwrap()
-        .as_object_mut()
-        .unwrap()
-        .values_mut()
-    {
-        provider["expressions"]["config_context"] = json!({"constant_value": "prod"});
-    }
     case.guard("--cluster-name prod").exits(0);
 }
 

@@ -6,6 +6,8 @@ mod json;
 mod markdown;
 mod outcome;
 mod saved;
+#[cfg(test)]
+mod tests;
 mod text;
 
 use crate::{
@@ -31,7 +33,7 @@ pub fn run(args: &Explain, environment: &Environment) -> Result<u8> {
     let findings = terraform::explain(&input.plan, &consent);
     let explanation = Explanation::new(&input.plan, findings, &input.directory);
     match args.output {
-        Rendering::Text => report::output(text::render(&explanation))?,
+        Rendering::Text => report::output(text::render(&explanation, text::Layout::of_stdout()))?,
         Rendering::Json => report::output_json(&json::render(&explanation))?,
         Rendering::Markdown => report::output(markdown::render(&explanation))?,
         Rendering::Github => report::output(github::render(&explanation, environment))?,

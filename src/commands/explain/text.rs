@@ -8,17 +8,30 @@ use crate::{
 };
 use std::io;
 
-pub fn render(explanation: &Explanation) -> String {
+#[derive(Clone, Copy)]
+pub enum Layout {
+    /// To the width of the terminal.
+    Wrapped,
+    /// For a pipe or a file, where grep must find a clause whole.
+    ClausePerLine,
+}
+
+pub fn render(explanation: &Explanation, layout: Layout) -> String {
     let (label, colour) = match explanation.findings.first() {
         None => ("ok:", Colour::Green),
         Some(worst) => ("verdict:", colour(worst)),
     };
-    let mut paragraphs = vec![labelled(label, colour, &explanation.verdict)];
-    paragraphs.extend(explanation.findings.iter().map(paragraph));
+    let mut paragraphs = vec![layout.labelled(label, colour, &explanation.verdict, 0)];
+    paragraphs.extend(
+        explanation
+            .findings
+            .iter()
+            .map(|finding| paragraph(finding, layout)),
+    );
     paragraphs.extend(
         explanation
             .caveat
-            .map(|caveat| labelled("note:", Colour::Dim, caveat)),
+            .map(|caveat| layout.labelled("note:", Colour::Dim, caveat, 0)),
     );
     paragraphs.join("\n\n") + "\n"
 }
@@ -31,34 +44,31 @@ fn colour(finding: &Finding) -> Colour {
     }
 }
 
-fn paragraph(finding: &Finding) -> String {
+fn paragraph(finding: &Finding, layout: Layout) -> String {
+    let label = format!("{}:", severity(finding));
     let headline = format!("{}{}", finding.headline, finding.inference_mark());
-    let mut lines = vec![labelled(
-        &format!("{}:", severity(finding)),
-        colour(finding),
-        &headline,
-    )];
+    let mut lines = vec![layout.labelled(&label, colour(finding), &headline, 0)];
     lines.extend(
         finding
             .place
             .iter()
-            .map(|place| hanging(&format!("at {place}"), 2)),
+            .map(|place| layout.clause(&format!("at {place}"), 2)),
     );
-    lines.extend(finding.details.iter().map(|detail| hanging(detail, 2)));
+    lines.extend(
+        finding
+            .details
+            .iter()
+            .map(|detail| layout.clause(detail, 2)),
+    );
     if finding.loses_affected && !finding.affected.is_empty() {
-        lines.push(hanging(
+        lines.push(layout.clause(
             &format!("lost with it: {}", name_list(&finding.affected)),
             2,
         ));
     }
     for cure in &finding.cures {
         let colon = if cure.paste.is_some() { ":" } else { "" };
-        let advice = hanging(&format!("cure: {}{colon}", cure.advice), 2);
-        lines.push(advice.replacen(
-            "cure:",
-            &report::paint("cure:", Colour::Cyan, &io::stdout()),
-            1,
-        ));
+        lines.push(layout.labelled("cure:", Colour::Cyan, &format!("{}{colon}", cure.advice), 2));
         // What is to be pasted is never wrapped.
         let pasted = cure.paste.iter().flat_map(|paste| paste.text().lines());
         lines.extend(pasted.map(|line| format!("      {}", printable(line))));
@@ -66,21 +76,28 @@ fn paragraph(finding: &Finding) -> String {
     lines.join("\n")
 }
 
-fn labelled(label: &str, colour: Colour, text: &str) -> String {
-    hanging(&format!("{label} {text}"), 0).replacen(
-        label,
-        &report::paint(label, colour, &io::stdout()),
-        1,
-    )
-}
+impl Layout {
+    pub fn of_stdout() -> Self {
+        if report::terminal_width().is_some() {
+            Self::Wrapped
+        } else {
+            Self::ClausePerLine
+        }
+    }
 
-/// On a terminal, wrapped with its later lines set in further. In a pipe, one line that grep can find.
-fn hanging(text: &str, indent: usize) -> String {
-    let line = printable(text).replace('\n', "\\n");
-    let text = if report::terminal_width().is_some() {
-        report::wrap(&line, indent + 2)
-    } else {
-        line
-    };
-    format!("{}{}", " ".repeat(indent), text.trim_start())
+    fn labelled(self, label: &str, colour: Colour, text: &str, indent: usize) -> String {
+        let painted = report::paint(label, colour, &io::stdout());
+        self.clause(&format!("{label} {text}"), indent)
+            .replacen(label, &painted, 1)
+    }
+
+    /// The later lines of a wrapped clause are set in further than its first.
+    fn clause(self, text: &str, indent: usize) -> String {
+        let line = printable(text).replace('\n', "\\n");
+        let text = match self {
+            Self::Wrapped => report::wrap(&line, indent + 2),
+            Self::ClausePerLine => line,
+        };
+        format!("{}{}", " ".repeat(indent), text.trim_start())
+    }
 }

@@ -9,6 +9,7 @@ pub enum Symptom {
     /// It reached a kubeconfig entry that kubemoor made to stand for no cluster.
     Placeholder,
     PluginFailed,
+    MissingContext,
     Unauthorized,
 }
 
@@ -44,6 +45,9 @@ const PHRASES: [(Symptom, &[&str]); 4] = [
 
 impl Symptom {
     pub(super) fn of(error: &str) -> Option<Self> {
+        if error.contains("context \"") && error.contains("\" does not exist") {
+            return Some(Self::MissingContext);
+        }
         let mut known = PHRASES.iter();
         let (symptom, _) =
             known.find(|(_, phrases)| phrases.iter().any(|phrase| error.contains(phrase)))?;

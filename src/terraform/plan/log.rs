@@ -69,7 +69,7 @@ const SIGNS_OF_FAILURE: [&str; 2] = ["Planning failed. ", "but then encountered 
 pub fn read(text: &mut impl BufRead) -> io::Result<Option<Plan>> {
     let mut log = Log::default();
     log.plan.form = Form::Log;
-    let mut units: HashMap<String, Section> = HashMap::new();
+    let mut units: HashMap<String, Unit> = HashMap::new();
     let mut bytes = Vec::new();
     while text
         .by_ref()
@@ -78,14 +78,14 @@ pub fn read(text: &mut impl BufRead) -> io::Result<Option<Plan>> {
         > 0
     {
         let line = without_colours(String::from_utf8_lossy(&bytes).trim_end());
-        let section = units.entry(terragrunt_unit(&line).to_owned()).or_default();
-        log.take_line(&line, section);
+        let unit = units.entry(terragrunt_unit(&line).to_owned()).or_default();
+        log.take_line(&line, unit);
         bytes.clear();
     }
     let mut unfinished: Vec<_> = units.into_iter().collect();
     unfinished.sort_by(|(one, _), (other, _)| one.cmp(other));
-    for (_, section) in unfinished {
-        log.finish(section);
+    for (_, unit) in unfinished {
+        log.finish(unit.section);
     }
     let is_terraforms =
         log.has_terraforms_words || log.plan.is_whole || !log.plan.failures.is_empty();
@@ -100,7 +100,14 @@ struct Log {
     seen_changes: HashSet<(Box<str>, Action)>,
 }
 
-/// What the lines so far have begun. Terragrunt mixes the lines of its units, so each has its own.
+/// Terragrunt mixes the lines of its units. Any other log is that of one unit.
+#[derive(Default)]
+struct Unit {
+    section: Section,
+    refreshed: HashSet<Box<str>>,
+}
+
+/// What the lines so far have begun.
 #[derive(Default)]
 enum Section {
     #[default]
@@ -127,7 +134,7 @@ struct ErrorText {
 }
 
 impl Log {
-    fn take_line(&mut self, line: &str, section: &mut Section) {
+    fn take_line(&mut self, line: &str, unit: &mut Unit) {
         // HCP Terraform's log is a stream with a few lines of text before it.
         if let Some(event) = line
             .find("{\"@level\"")
@@ -136,17 +143,22 @@ impl Log {
             self.has_terraforms_words = true;
             return self.plan.take_event(event);
         }
-        if let Some(next) = self.section_begun_by(line) {
-            self.finish(std::mem::replace(section, next));
+        self.plan.ran_under_kubemoor |= line.contains("kubemoor run -- ");
+        if let Some(next) = self.section_begun_by(line, &mut unit.refreshed) {
+            self.finish(std::mem::replace(&mut unit.section, next));
         }
-        match section {
+        match &mut unit.section {
             Section::Nothing => {}
             Section::Resource(resource) => resource.take_line(line),
             Section::Error(error) => error.take_line(line),
         }
     }
 
-    fn section_begun_by(&mut self, line: &str) -> Option<Section> {
+    fn section_begun_by(
+        &mut self,
+        line: &str,
+        refreshed_so_far: &mut HashSet<Box<str>>,
+    ) -> Option<Section> {
         if let Some(column) = start_of_error(line) {
             return Some(Section::Error(ErrorText {
                 column,
@@ -157,6 +169,10 @@ impl Log {
             return Some(Section::Nothing);
         }
         if let Some(change) = heading(line) {
+            // Terraform seldom says that a resource is gone, but it creates only what the refresh did not find.
+            if change.action == Action::Create && refreshed_so_far.contains(&change.address) {
+                self.plan.vanished.insert(change.address.clone());
+            }
             self.has_terraforms_words = true;
             return Some(Section::Resource(Box::new(ResourceText {
                 change,
@@ -178,6 +194,7 @@ impl Log {
         }
         if let Some(address) = refreshed {
             self.plan.note_refresh(address);
+            refreshed_so_far.insert(address.into());
         }
         self.plan.vanished.extend(gone.map(Into::into));
         self.plan.is_whole |= is_ending;

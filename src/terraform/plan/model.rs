@@ -56,6 +56,8 @@ pub struct Plan {
     pub servers: BTreeMap<String, String>,
     /// The providers whose `config_path` names a file that does not exist.
     pub missing_kubeconfigs: HashSet<String>,
+    /// A log shows that `kubemoor run` stood in front of Terraform.
+    pub ran_under_kubemoor: bool,
     /// A stream or a log reached the summary at its end.
     pub(super) is_whole: bool,
     pub(super) version: String,

@@ -1,8 +1,8 @@
 //! Finds the instances that an address names without a search through the whole plan.
 
 use crate::terraform::{
-    address::{covers, without_keys},
-    catalog::is_cluster,
+    address::{covers, kind_of, without_keys},
+    catalog::{is_cluster, is_eks_cluster},
     plan::{Change, Existing, Plan},
 };
 use std::collections::HashMap;
@@ -13,6 +13,12 @@ pub struct Index<'a> {
     pub clusters: Instances<'a, Existing>,
     /// The changes to resources and data sources of the clusters' types.
     pub cluster_changes: Vec<&'a Change>,
+}
+
+#[derive(Clone, Copy)]
+pub struct NamedCluster<'a> {
+    pub address: &'a str,
+    pub name: &'a str,
 }
 
 pub struct Instances<'a, T> {
@@ -37,6 +43,36 @@ impl<'a> Index<'a> {
                 .filter(|change| is_cluster(&change.kind))
                 .collect(),
         }
+    }
+
+    /// `None` unless all that the plan says of EKS clusters is about one name.
+    pub fn only_eks_cluster(&self, plan: &'a Plan) -> Option<NamedCluster<'a>> {
+        let named = |address: &'a str, name: Option<&'a str>| {
+            Some(NamedCluster {
+                address,
+                name: name?,
+            })
+        };
+        let existing = self
+            .clusters
+            .all()
+            .filter_map(|cluster| named(&cluster.address, cluster.cluster_name.as_deref()));
+        let planned = self
+            .cluster_changes
+            .iter()
+            .filter_map(|change| named(&change.address, change.cluster_name.as_deref()));
+        let declarations = plan.outline.declarations.iter();
+        let written = declarations.filter_map(|(address, declaration)| {
+            named(address, declaration.body.field("name")?.text())
+        });
+        let mut clusters = existing
+            .chain(planned)
+            .chain(written)
+            .filter(|cluster| is_eks_cluster(kind_of(cluster.address)));
+        let first = clusters.next()?;
+        clusters
+            .all(|other| other.name == first.name)
+            .then_some(first)
     }
 }
 

@@ -5,5 +5,6 @@ mod provider;
 mod settings;
 mod survey;
 
+pub use index::NamedCluster;
 pub use provider::{Context, Provider, Unknown};
 pub use survey::Survey;

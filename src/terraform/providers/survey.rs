@@ -1,7 +1,7 @@
 //! Every provider in a plan, with the resources that belong to it.
 
 use super::{
-    index::Index,
+    index::{Index, NamedCluster},
     provider::{ConnectionFacts, Provider, Unknown},
     settings::BlockReader,
 };
@@ -20,6 +20,7 @@ pub struct Survey<'a> {
     pub index: Index<'a>,
     pub providers: Vec<Provider<'a>>,
     pub creates_a_cluster: bool,
+    pub only_eks_cluster: Option<NamedCluster<'a>>,
 }
 
 impl<'a> Survey<'a> {
@@ -37,6 +38,7 @@ impl<'a> Survey<'a> {
         Self {
             plan,
             providers: sorter.providers.into_values().collect(),
+            only_eks_cluster: index.only_eks_cluster(plan),
             creates_a_cluster: index
                 .cluster_changes
                 .iter()

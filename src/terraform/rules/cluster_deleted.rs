@@ -118,7 +118,7 @@ impl<'a> Deletions<'a> {
         let unknowns = cluster
             .dependents
             .iter()
-            .flat_map(|dependent| &dependent.provider.settings.unknown_host);
+            .filter_map(|dependent| dependent.unknown);
         let mut new_hosts = unknowns
             .filter(|unknown| !unknown.inferred)
             .map(|unknown| unknown.change);

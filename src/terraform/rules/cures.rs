@@ -2,14 +2,15 @@
 
 use crate::{
     terraform::{
-        address::kind_of,
-        catalog::is_eks_cluster,
         finding::Cure,
         module::Term,
-        providers::{Provider, Survey},
+        providers::{NamedCluster, Provider, Survey},
     },
     text::{flag, shell_word},
 };
+
+pub const COMPARE_CONTEXT: &str =
+    "compare config_context, spaces included, with `kubemoor config list`";
 
 /// For a provider with an unknown argument. The second attempt reaches only the root module's blocks.
 pub fn run(survey: &Survey, provider: &Provider) -> Cure {
@@ -29,7 +30,7 @@ pub fn run(survey: &Survey, provider: &Provider) -> Cure {
 /// For a provider that the state cannot help: it needs a kubeconfig to fall back on.
 pub fn run_with_source(survey: &Survey) -> Cure {
     const ADVICE: &str = "give the provider a kubeconfig to fall back on";
-    match only_eks_cluster(survey) {
+    match source_flags(survey) {
         Some(flags) => Cure::shell(
             ADVICE,
             format!("kubemoor run {flags} -- {} plan", survey.plan.command()),
@@ -41,31 +42,8 @@ pub fn run_with_source(survey: &Survey) -> Cure {
 }
 
 /// The flags that name the EKS cluster in the plan, if there is only one.
-fn only_eks_cluster(survey: &Survey) -> Option<String> {
-    let existing = survey
-        .index
-        .clusters
-        .all()
-        .map(|cluster| (&*cluster.address, &cluster.cluster_name));
-    let planned = survey
-        .index
-        .cluster_changes
-        .iter()
-        .map(|change| (&*change.address, &change.cluster_name));
-    let known = existing
-        .chain(planned)
-        .filter_map(|(address, name)| Some((address, name.as_deref()?)));
-    let declarations = survey.plan.outline.declarations.iter();
-    let written = declarations.filter_map(|(address, declaration)| {
-        Some((address.as_str(), declaration.body.field("name")?.text()?))
-    });
-    let mut named = known
-        .chain(written)
-        .filter(|(address, _)| is_eks_cluster(kind_of(address)));
-    let (address, name) = named.next()?;
-    if named.any(|(_, other)| other != name) {
-        return None;
-    }
+fn source_flags(survey: &Survey) -> Option<String> {
+    let NamedCluster { address, name } = survey.only_eks_cluster?;
     let mut flags = vec![flag("--cluster-name", name)];
     for (name, term) in aws_flags(survey, address) {
         flags.extend(term.text().map(|value| flag(name, value)));

@@ -50,11 +50,13 @@ pub struct Doomed<'a> {
     visitors: Vec<&'a Provider<'a>>,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Copy)]
 pub struct Dependent<'a> {
     pub provider: &'a Provider<'a>,
-    /// The value that is unknown, if the provider has no host in this plan.
-    unknown_value: Option<String>,
+    /// Why the provider has no host in this plan, if it has none.
+    pub unknown: Option<&'a Unknown<'a>>,
+    /// After a rename, the state has nothing under the address that the provider now uses.
+    is_host_in_state: bool,
     inferred: bool,
 }
 
@@ -85,7 +87,7 @@ pub fn find<'a>(survey: &'a Survey<'a>) -> Vec<Doomed<'a>> {
             .unwrap_or_default();
         if change.action == Action::Delete {
             for (name, dependent) in links.on_successor.get(&*change.kind).into_iter().flatten() {
-                dependents.entry(name).or_insert_with(|| dependent.clone());
+                dependents.entry(name).or_insert(*dependent);
             }
         }
         if !is_cluster(&change.kind) && dependents.is_empty() {
@@ -138,6 +140,16 @@ struct Links<'a> {
 
 impl<'a> Links<'a> {
     fn add_dependent(&mut self, survey: &Survey<'a>, provider: &'a Provider<'a>) {
+        let unknowns = &provider.settings.unknown_host;
+        let is_host_in_state = unknowns
+            .iter()
+            .all(|unknown| unknown.change.action != Action::Create);
+        let plain = Dependent {
+            provider,
+            unknown: None,
+            is_host_in_state,
+            inferred: false,
+        };
         for address in provider
             .settings
             .host_origins
@@ -145,38 +157,33 @@ impl<'a> Links<'a> {
             .filter_map(Origin::address)
         {
             for change in survey.index.changes.named(address) {
-                let dependent = Dependent {
-                    provider,
-                    unknown_value: None,
-                    inferred: false,
-                };
                 self.dependents
                     .entry(&change.address)
                     .or_default()
-                    .insert(provider.name(), dependent);
+                    .insert(provider.name(), plain);
             }
         }
-        for unknown in &provider.settings.unknown_host {
+        for unknown in unknowns {
             let change = unknown.change;
             let dependent = Dependent {
-                provider,
-                unknown_value: Some(unknown.value()),
+                unknown: Some(unknown),
                 inferred: unknown.inferred,
+                ..plain
             };
+            self.dependents
+                .entry(&change.address)
+                .or_default()
+                .insert(provider.name(), dependent);
             if change.action == Action::Create && provider.has_state() {
                 let dependent = Dependent {
                     inferred: true,
-                    ..dependent.clone()
+                    ..dependent
                 };
                 self.on_successor
                     .entry(&change.kind)
                     .or_default()
                     .insert(provider.name(), dependent);
             }
-            self.dependents
-                .entry(&change.address)
-                .or_default()
-                .insert(provider.name(), dependent);
         }
     }
 
@@ -241,22 +248,25 @@ impl<'a> Doomed<'a> {
             .collect()
     }
 
-    /// Adds to a finding about this cluster what becomes of its providers and their resources.
-    pub fn describe(
-        &self,
-        survey: &Survey,
-        finding: Finding,
-        is_requested_destroy: bool,
-    ) -> Finding {
+    /// Adds to a finding where this cluster is declared, and what is lost with it.
+    pub fn describe(&self, survey: &Survey, finding: Finding) -> Finding {
         let address = &self.change.address;
-        let mut finding = Finding {
+        let first = self.dependents.first();
+        let provider = first.map(|dependent| dependent.provider.name().to_owned());
+        Finding {
             loses_affected: true,
+            provider,
             ..finding
         }
         .resource(address)
         .affecting(&self.resources())
-        .at(survey.plan.outline.place_of(address));
-        let Some(first) = self.dependents.first().filter(|_| !is_requested_destroy) else {
+        .at(survey.plan.outline.place_of(address))
+        .inferred(!is_cluster(&self.change.kind))
+    }
+
+    /// Adds to a finding what becomes of the providers that take their host from this cluster.
+    pub fn describe_providers(&self, survey: &Survey, finding: Finding) -> Finding {
+        let Some(first) = self.dependents.first() else {
             return finding;
         };
         let names = name_list(
@@ -264,24 +274,25 @@ impl<'a> Doomed<'a> {
                 .iter()
                 .map(|dependent| dependent.provider.name()),
         );
-        finding.provider = Some(first.provider.name().to_owned());
-        finding = finding.inferred(first.inferred || !is_cluster(&self.change.kind));
-        finding = finding.detail(match &first.unknown_value {
-            Some(value) => format!(
-                "provider {names} takes its host from `{value}`, and so has none in this plan"
-            ),
-            None => format!("provider {names} takes its host from it"),
-        });
-        let mut providers = self.dependents.iter().map(|dependent| dependent.provider);
-        let Some(failed) =
-            providers.find(|provider| provider.has_failed() && provider.has_unknown_host())
-        else {
+        let finding = finding
+            .inferred(first.inferred)
+            .detail(match first.unknown {
+                Some(unknown) => format!(
+                    "provider {names} takes its host from `{}`, and so has none in this plan",
+                    unknown.value()
+                ),
+                None => format!("provider {names} takes its host from it"),
+            });
+        let has_failed =
+            |dependent: &&Dependent| dependent.provider.has_failed() && dependent.unknown.is_some();
+        let Some(failed) = self.dependents.iter().find(has_failed) else {
             return finding;
         };
-        let finding = finding.detail(wording::symptom(survey, &self.failed()));
-        // After a rename, the state has nothing under the address that the provider now uses.
-        let is_in_state = |unknown: &Unknown| unknown.change.action != Action::Create;
-        let state_can_help = failed.settings.unknown_host.iter().all(is_in_state);
-        finding.cure(state_can_help.then(|| cures::run(survey, failed)))
+        let cure = failed
+            .is_host_in_state
+            .then(|| cures::run(survey, failed.provider));
+        finding
+            .detail(wording::symptom(survey, &self.failed()))
+            .cure(cure)
     }
 }

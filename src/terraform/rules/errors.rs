@@ -1,7 +1,10 @@
-//! `placeholder`, `exec-plugin-failed` and `unexplained`: what the errors in a stream or a log say
-//! by themselves.
+//! `placeholder`, `exec-plugin-failed`, `missing-context`, `unauthorized` and `unexplained`: what
+//! the errors in a stream or a log say by themselves.
 
-use super::{cures, wording};
+use super::{
+    cures::{self, COMPARE_CONTEXT},
+    wording,
+};
 use crate::{
     error::Code,
     terraform::{
@@ -13,8 +16,10 @@ use crate::{
     text::name_list,
 };
 use indexmap::IndexSet;
+use std::collections::HashSet;
 
-pub fn findings(survey: &Survey) -> Vec<Finding> {
+/// `found` is what the other rules have found.
+pub fn findings(survey: &Survey, found: &[Finding]) -> Vec<Finding> {
     let placeholder = from_errors(survey, Symptom::Placeholder, "placeholder", "a provider reached a kubemoor placeholder instead of a cluster")
         .map(|finding| finding.advise("the host in Terraform's error says why: set config_context, or create the cluster first"));
     let plugin = from_errors(
@@ -29,7 +34,35 @@ pub fn findings(survey: &Survey) -> Vec<Finding> {
             "kubemoor doctor".to_owned(),
         ))
     });
-    placeholder.into_iter().chain(plugin).collect()
+    let context = from_errors(
+        survey,
+        Symptom::MissingContext,
+        "missing-context",
+        "a provider's config_context is not in its kubeconfig, or it has no kubeconfig",
+    )
+    .map(|finding| {
+        finding
+            .advise(COMPARE_CONTEXT)
+            .cure(cures::run_with_source(survey))
+    });
+    let problems = found.iter().filter(|finding| finding.is_problem());
+    let explained: HashSet<_> = problems
+        .filter_map(|finding| finding.provider.as_deref())
+        .collect();
+    let is_left_over = |provider: &&Provider| {
+        let dialled_localhost = survey.plan.form != Form::Document && !provider.failed.is_empty();
+        dialled_localhost && !provider.has_unknown_host() && !explained.contains(provider.name())
+    };
+    let left_over = survey
+        .providers
+        .iter()
+        .filter(is_left_over)
+        .map(|provider| cause_not_shown(survey, provider));
+    [placeholder, plugin, context]
+        .into_iter()
+        .flatten()
+        .chain(left_over)
+        .collect()
 }
 
 fn from_errors(

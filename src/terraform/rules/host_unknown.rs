@@ -4,19 +4,46 @@
 use super::{cures, wording};
 use crate::terraform::{
     finding::Finding,
-    plan::{Action, Form},
+    plan::Action,
     providers::{Provider, Survey, Unknown},
 };
 use std::collections::HashSet;
 
+/// What the findings about destroyed clusters have said already.
+#[derive(Default)]
+pub struct Reported<'a> {
+    clusters: HashSet<&'a str>,
+    /// The providers whose cluster is deleted, and so perhaps renamed.
+    left_behind: HashSet<&'a str>,
+}
+
+impl<'a> Reported<'a> {
+    pub fn new(findings: &'a [Finding]) -> Self {
+        let problems = || findings.iter().filter(|finding| finding.is_problem());
+        let deletions = problems().filter(|finding| finding.kind == "cluster-deleted");
+        Self {
+            clusters: problems()
+                .filter_map(|finding| finding.resource.as_deref())
+                .collect(),
+            left_behind: deletions
+                .filter_map(|finding| finding.provider.as_deref())
+                .collect(),
+        }
+    }
+
+    fn covers(&self, provider: &Provider, unknown: &Unknown) -> bool {
+        let is_successor =
+            unknown.change.action == Action::Create && self.left_behind.contains(provider.name());
+        is_successor || self.clusters.contains(&*unknown.change.address)
+    }
+}
+
 /// One finding for each way in which the host is unknown, however many instances share it.
-pub fn findings(survey: &Survey, provider: &Provider, refused: &HashSet<&str>) -> Vec<Finding> {
+pub fn findings(survey: &Survey, provider: &Provider, reported: &Reported) -> Vec<Finding> {
     let mut actions = HashSet::new();
     let unknowns = provider.settings.unknown_host.iter();
     unknowns
-        .filter(|unknown| {
-            !refused.contains(&*unknown.change.address) && matters(survey, provider, unknown)
-        })
+        .filter(|unknown| !reported.covers(provider, unknown) && matters(survey, provider, unknown))
         .filter(|unknown| actions.insert(unknown.change.action))
         .filter_map(|unknown| finding(survey, provider, unknown))
         .collect()
@@ -77,16 +104,8 @@ pub fn finding(survey: &Survey, provider: &Provider, unknown: &Unknown) -> Optio
                 ))
         }
         Action::Create => {
-            // A log lists what was deleted outside Terraform only now and then.
-            let why = match survey.plan.form {
-                Form::Log => {
-                    "the cluster is not in the state, or was deleted outside Terraform, though resources on it are in the state"
-                }
-                _ => "the cluster is not in the state, though resources on it are",
-            };
             begin(provider, "cluster-not-in-state", unknown)
-                .detail(why)
-                .advise("if it exists under another address, add a `moved` block; if only outside the state, import it")
+                .detail("the cluster is not in the state, though resources on it are").advise("if it exists under another address, add a `moved` block; if only outside the state, import it")
                 .cure(cures::forget(survey, "if it is gone", &provider.resources))
         }
         Action::Read | Action::Nothing => return None,

@@ -1,1 +1,499 @@
+//! The judgements of the rules. Their wording has snapshots beside `explain`.
 
+use super::{Consent, Fallback, Fate, explain, guard, hostless, hosts_wanted, losses};
+use crate::terraform::{
+    finding::Finding,
+    plan::{Ambient, Plan},
+    scene::*,
+};
+use serde_json::json;
+
+/// Each finding's kind, with the exit code of a problem.
+fn kinds(findings: Vec<Finding>) -> Vec<String> {
+    let kind = |finding: Finding| match finding.code {
+        Some(code) => format!("{} {}", finding.kind, code as u8),
+        None => finding.kind.to_owned(),
+    };
+    findings.into_iter().map(kind).collect()
+}
+
+fn verdict(plan: &Plan) -> Vec<String> {
+    kinds(explained(plan))
+}
+
+fn fates(scene: &Scene) -> Vec<Fate> {
+    hostless(&scene.plan())
+        .iter()
+        .map(|provider| provider.fate)
+        .collect()
+}
+
+const NOTHING: [&str; 0] = [];
+
+#[test]
+fn a_healthy_plan_and_a_first_creation_have_no_finding_and_need_no_second_attempt() {
+    let unchanged = Scene::usual()
+        .planning(CLUSTER, "no-op", "")
+        .planning(CONFIG_MAP, "no-op", "");
+    let first = Scene::new(&provider("host = aws_eks_cluster.this.endpoint"))
+        .planning(CLUSTER, "create", "")
+        .planning(CONFIG_MAP, "create", "");
+    for scene in [unchanged, first] {
+        assert_eq!(verdict(&scene.plan()), NOTHING);
+        assert_eq!(verdict(&scene.unplanned()), NOTHING);
+        assert_eq!(kinds(guarded(&scene.plan(), &[])), NOTHING);
+        assert_eq!(fates(&scene), []);
+        assert_eq!(hosts_wanted(&scene.plan()), []);
+    }
+    assert_eq!(
+        fates(&Scene::usual().failed()),
+        [],
+        "it failed for another reason"
+    );
+}
+
+#[test]
+fn each_fate_of_a_cluster_is_told_apart() {
+    let usual = || Scene::usual().failed();
+    assert_eq!(fates(&usual().replacing(CLUSTER)), [Fate::Replaced]);
+    assert_eq!(
+        fates(&usual().planning(CLUSTER, "delete", "delete_because_count_index")),
+        [Fate::Deleted]
+    );
+    assert_eq!(
+        fates(&usual().planning(CLUSTER, "update", "")),
+        [Fate::Updated]
+    );
+    assert_eq!(
+        fates(&usual().planning(CLUSTER, "create", "")),
+        [Fate::NotInState]
+    );
+    assert_eq!(fates(&usual().losing(CLUSTER)), [Fate::Gone]);
+    assert_eq!(
+        fates(&Scene::deferred(provider).having(CONFIG_MAP).failed()),
+        [Fate::Deferred]
+    );
+    assert_eq!(
+        fates(&Scene::new("").having(CONFIG_MAP).failed()),
+        [Fate::Unconfigured]
+    );
+    let by_file = Scene::new(&provider("config_path = \"missing\""));
+    assert_eq!(
+        fates(&by_file.having(CONFIG_MAP).failed()),
+        [Fate::KubeconfigUnusable]
+    );
+}
+
+#[test]
+fn helm_2_and_3_and_kubectl_name_their_unknown_arguments() {
+    let settings = "host = aws_eks_cluster.this.endpoint\ninsecure = var.insecure\nexec {\nargs = [aws_eks_cluster.this.id]\n}";
+    let helm_2 = format!(
+        "provider \"helm\" {{\nkubernetes {{\n{settings}\n}}\n}}\nresource \"helm_release\" \"app\" {{}}\n"
+    );
+    let helm_3 = helm(&settings.replace("exec {", "exec = {"));
+    for hcl in [helm_2, helm_3] {
+        // helm does not fail: it loses its releases.
+        let found = hostless(&Scene::new(&hcl).replacing(CLUSTER).losing(RELEASE).plan());
+        assert_eq!(found[0].provider.kind, "helm");
+        assert_eq!(found[0].unknown_arguments, ["host", "exec"]);
+        assert!(found[0].why.concat().contains("would be created again"));
+    }
+    let kubectl = format!(
+        "provider \"kubectl\" {{\nalias = \"eu\"\n{settings}\n}}\nresource \"kubectl_manifest\" \"m\" {{ provider = kubectl.eu }}\n"
+    );
+    let found = hostless(
+        &Scene::new(&kubectl)
+            .having("kubectl_manifest.m")
+            .replacing(CLUSTER)
+            .failed()
+            .plan(),
+    );
+    assert_eq!(found.len(), 1);
+    assert_eq!(found[0].provider.name, "kubectl.eu");
+    assert_eq!(found[0].provider.alias.as_deref(), Some("eu"));
+}
+
+#[test]
+fn a_data_source_may_name_another_cluster_unless_it_follows_its_own() {
+    let named_after = |source: &str| {
+        let hcl = format!("data \"aws_eks_cluster\" \"this\" {{ name = {source}.id }}\n");
+        let scene = Scene::new(&(provider("host = data.aws_eks_cluster.this.endpoint") + &hcl));
+        let scene = scene.having(CONFIG_MAP).replacing(source).planning(
+            DATA_SOURCE,
+            "read",
+            "read_because_config_unknown",
+        );
+        hostless(&scene.failed().plan()).remove(0)
+    };
+    let own = named_after(CLUSTER);
+    assert_eq!(
+        (own.fate, own.deferred[0].may_name_another),
+        (Fate::Replaced, false)
+    );
+    assert!(named_after("random_pet.name").deferred[0].may_name_another);
+
+    let by_depends_on =
+        hostless(&Scene::deferred(provider).having(CONFIG_MAP).failed().plan()).remove(0);
+    assert!(!by_depends_on.deferred[0].may_name_another);
+    assert_eq!(by_depends_on.deferred[0].known_arguments["name"], "prod");
+}
+
+#[test]
+fn a_plan_that_hides_its_outcome_is_judged_by_what_it_left_unplanned() {
+    let mut scene = Scene::deferred(provider).having(CONFIG_MAP);
+    scene.json.as_object_mut().unwrap().remove("errored");
+    let mut plan = scene.plan();
+    assert_eq!(verdict(&plan), ["data-source-deferred 76"]);
+    assert!(explained(&plan)[0].inferred);
+    plan.learn_outcome(false);
+    assert_eq!(verdict(&plan), ["data-source-deferred"]);
+    assert!(hostless(&plan).is_empty());
+    plan.learn_outcome(true);
+    assert_eq!(hostless(&plan).len(), 1);
+}
+
+#[test]
+fn a_host_is_followed_through_locals_and_only_through_the_field_that_is_used() {
+    let locals = "locals {\nouter = local.inner\ninner = { host = terraform_data.cluster.output, token = terraform_data.token.output }\n}\n";
+    let scene = Scene::new(&(provider("host = local.outer.host") + locals));
+    assert_eq!(
+        kinds(guarded(
+            &scene.clone().replacing("terraform_data.cluster").plan(),
+            &[]
+        )),
+        ["cluster-replaced 75"]
+    );
+    assert_eq!(
+        kinds(guarded(
+            &scene.replacing("terraform_data.token").plan(),
+            &[]
+        )),
+        NOTHING
+    );
+}
+
+#[test]
+fn a_replacement_that_forgets_the_old_cluster_is_still_one() {
+    for actions in ["create forget", "forget create"] {
+        let plan = Scene::usual().planning(CLUSTER, actions, "").plan();
+        assert_eq!(kinds(guarded(&plan, &[])), ["cluster-replaced 75"]);
+    }
+    assert_eq!(
+        kinds(guarded(
+            &Scene::usual().planning(CLUSTER, "forget", "").plan(),
+            &[]
+        )),
+        NOTHING
+    );
+}
+
+#[test]
+fn a_plan_too_old_to_give_reasons_is_not_taken_for_a_requested_destroy() {
+    let mut scene = Scene::usual()
+        .planning(CLUSTER, "delete", "")
+        .planning(CONFIG_MAP, "delete", "");
+    assert_eq!(kinds(guarded(&scene.plan(), &[])), NOTHING);
+    scene.json["terraform_version"] = json!("1.0.11");
+    assert_eq!(kinds(guarded(&scene.plan(), &[])), ["cluster-deleted 75"]);
+}
+
+#[test]
+fn a_loss_has_the_clusters_old_name_and_everything_on_it_and_nothing_else() {
+    let elsewhere = "provider \"kubernetes\" {\nalias = \"b\"\nhost = \"https://b.test\"\n}\nresource \"kubernetes_secret\" \"b\" { provider = kubernetes.b }\n";
+    let hcl = provider("host = aws_eks_cluster.this.endpoint")
+        + &helm("host = data.aws_eks_cluster.this.endpoint")
+        + DEFERRED
+        + elsewhere;
+    let scene = Scene::new(&hcl)
+        .having(CLUSTER)
+        .having(CONFIG_MAP)
+        .having(RELEASE)
+        .having("kubernetes_secret.b");
+    let scene = scene
+        .planning(DATA_SOURCE, "read", "")
+        .replacing(CLUSTER)
+        .with("before", json!({"name": "prod"}))
+        .with("after", json!({"name": "new"}));
+    let loss = losses(&scene.plan()).remove(0);
+    assert_eq!((loss.name.as_str(), loss.is_replacement), ("prod", true));
+    assert_eq!(loss.resources, [CONFIG_MAP, RELEASE]);
+    assert_eq!(
+        losses(&scene.with("before_sensitive", json!({"name": true})).plan())[0].name,
+        CLUSTER
+    );
+}
+
+#[test]
+fn the_real_host_decides_whether_a_provider_fell_back_to_its_own_cluster() {
+    // One config map was deleted by hand, and nothing in the plan names the cluster.
+    let scene = Scene::deferred(provider)
+        .with("after", json!({}))
+        .losing(CONFIG_MAP);
+    let mut plan = scene.plan();
+    assert_eq!(hosts_wanted(&plan)[0].name, "kubernetes");
+    assert_eq!(kinds(guarded(&plan, &["prod"])), ["other-cluster 76"]);
+    plan.learn_host("kubernetes", "https://PROD.eks.test:443/");
+    assert_eq!(kinds(guarded(&plan, &["prod"])), NOTHING);
+    assert_eq!(kinds(guarded(&plan, &["staging"])), ["other-cluster 76"]);
+}
+
+#[test]
+fn explain_and_the_guard_agree_on_a_plan_that_could_be_applied() {
+    let sibling = Scene::new("")
+        .module("platform", &provider("host = \"https://a.test\""))
+        .planning(CONFIG_MAP, "create", "");
+    let scenes = [
+        Scene::usual().replacing(CLUSTER),
+        Scene::deferred(helm).losing(RELEASE),
+        Scene::deferred(provider).losing(CONFIG_MAP),
+        sibling,
+    ];
+    for scene in scenes {
+        for replacements in [&[][..], &[CLUSTER.to_owned()]] {
+            let consent = Consent {
+                replacements,
+                ..Consent::default()
+            };
+            let mut problems = explain(&scene.plan(), &consent);
+            problems.retain(Finding::is_problem);
+            assert!(!problems.is_empty() || !replacements.is_empty());
+            assert_eq!(
+                kinds(problems),
+                kinds(guard(
+                    &scene.plan(),
+                    &consent,
+                    &Fallback {
+                        contexts: Vec::new()
+                    }
+                ))
+            );
+        }
+    }
+}
+
+#[test]
+fn a_provider_without_a_block_is_fine_where_its_variables_are_set() {
+    let mut plan = Scene::new(&provider("config_path = null"))
+        .planning(CONFIG_MAP, "create", "")
+        .plan();
+    assert_eq!(verdict(&plan), ["no-provider-configuration"]);
+    plan.ambient = Ambient::Variables;
+    assert_eq!(verdict(&plan), NOTHING);
+    let renders_only =
+        Scene::new(&(provider("host = var.host") + "data \"helm_template\" \"chart\" {}\n"));
+    assert_eq!(verdict(&renders_only.unplanned()), NOTHING);
+}
+
+#[test]
+fn a_modules_depends_on_holds_its_data_source_back_too() {
+    let inner = provider("host = data.aws_eks_cluster.this.endpoint")
+        + "data \"aws_eks_cluster\" \"this\" {}\n";
+    let mut plan = Scene::usual().module("apps", &inner).unplanned();
+    assert_eq!(verdict(&plan), NOTHING);
+    plan.outline
+        .modules
+        .get_mut("module.apps")
+        .unwrap()
+        .depends_on
+        .addresses
+        .push(CLUSTER.to_owned());
+    assert_eq!(
+        explained(&plan)[0].cures[0].advice,
+        "drop `depends_on = [aws_eks_cluster.this]` from `module.apps`"
+    );
+}
+
+#[test]
+fn an_exec_block_that_may_choose_its_own_identity_is_left_alone() {
+    let findings = |exec: &str| {
+        let aws = "provider \"aws\" {\nassume_role { role_arn = var.role }\n}\n";
+        verdict(
+            &Scene::new(&(provider(&format!("host = var.host\nexec {{\n{exec}\n}}")) + aws))
+                .unplanned(),
+        )
+    };
+    assert_eq!(
+        findings("command = \"aws\"\nargs = [\"eks\"]"),
+        ["exec-without-role"]
+    );
+    for exec in [
+        "command = \"aws\"\nargs = [\"--role-arn\", var.role]",
+        "command = \"aws\"\nargs = [\"--role-arn=${var.role}\"]",
+        "command = \"aws\"\nargs = concat([\"eks\"], var.more)",
+        "command = \"aws\"\nargs = [\"eks\"]\nenv = { AWS_PROFILE = \"deploy\" }",
+        "command = \"kubelogin\"\nargs = [\"get-token\"]",
+    ] {
+        assert_eq!(findings(exec), NOTHING, "{exec}");
+    }
+}
+
+#[test]
+fn a_name_stays_text_in_a_cures_hcl() {
+    assert_eq!(
+        super::wording::hcl_string("a\"${b}%{c}\\"),
+        r#""a\"$${b}%%{c}\\""#
+    );
+}
+
+#[test]
+fn each_of_many_replaced_clusters_is_judged_by_its_own_consent() {
+    let addresses: Vec<_> = (0..2000)
+        .map(|number| format!("{CLUSTER}[{number}]"))
+        .collect();
+    let scene = addresses
+        .iter()
+        .fold(Scene::usual(), |scene, address| scene.replacing(address));
+    let findings = explain(
+        &scene.plan(),
+        &Consent {
+            replacements: &addresses[1..],
+            ..Consent::default()
+        },
+    );
+    let problems: Vec<_> = findings
+        .iter()
+        .filter(|finding| finding.is_problem())
+        .collect();
+    assert_eq!((findings.len(), problems.len()), (2000, 1));
+    assert_eq!(problems[0].resource.as_ref(), Some(&addresses[0]));
+}
+
+const LOG: &str = "\
+kubernetes_config_map_v1.app[\"a b\"]: Refreshing state... [id=default/app]
+
+Terraform planned the following actions, but then encountered a problem:
+
+  \x1b[1m# aws_eks_cluster.this\x1b[0m must be \x1b[1m\x1b[31mreplaced\x1b[0m
+-/+ resource \"aws_eks_cluster\" \"this\" {
+      ~ endpoint = \"https://prod.eks.test\" -> (known after apply)
+        name     = \"prod\"
+        note     = <<-EOT
+            Error: Get \"http://localhost/\": no Unauthorized error
+        EOT
+      ~ vpc_config {
+          ~ subnet_ids = [ # forces replacement
+              + \"SECRET-value\",
+            ]
+        }
+    }
+
+Plan: 1 to add, 0 to change, 1 to destroy.
+\x1b[31m╷\x1b[0m
+\x1b[31m│\x1b[0m \x1b[1m\x1b[31mError: \x1b[0mFailed to get RESTMapper client
+\x1b[31m│\x1b[0m
+\x1b[31m│\x1b[0m   with kubernetes_config_map_v1.app[\"a b\"],
+\x1b[31m│\x1b[0m   on main.tf line 2, in resource \"kubernetes_config_map_v1\" \"app\":
+\x1b[31m│\x1b[0m
+\x1b[31m│\x1b[0m cannot create discovery client: no client
+\x1b[31m│\x1b[0m config
+\x1b[31m╵\x1b[0m
+";
+
+#[test]
+fn a_log_reads_the_same_behind_any_prefix() {
+    for prefix in [
+        "",
+        "2030-01-02T03:04:05.1234567Z ",
+        "deploy\tTerraform plan\t2030-01-02T03:04:05.1234567Z ",
+        "[2030-01-02T03:04:05.678Z] ",
+        "2030-01-02T03:04:05.123456Z 01O ",
+        "\x1b[90m03:04:05.678\x1b[0m STDOUT [prod/eks] \x1b[36mterraform: \x1b[0m",
+        "[prod/eks] ",
+    ] {
+        let text: String = LOG
+            .lines()
+            .map(|line| format!("{prefix}{line}\r\n"))
+            .collect();
+        let plan = log(&text);
+        assert_eq!(plan.failures.len(), 1, "{prefix}");
+        assert_eq!(verdict(&plan), ["cluster-replaced 75"], "{prefix}");
+        let finding = explained(&plan).remove(0);
+        assert_eq!(finding.attributes, ["vpc_config"], "{prefix}");
+        assert_eq!(
+            finding.affected,
+            [format!("{CONFIG_MAP}[\"a b\"]")],
+            "{prefix}"
+        );
+        assert!(finding.inferred && !explained(&Scene::usual().logged(&text))[0].inferred);
+    }
+}
+
+#[test]
+fn the_lines_of_terragrunts_units_may_be_mixed() {
+    let line = |line| {
+        format!(
+            "STDOUT [eks] tofu: {line}\nSTDOUT [dns] tofu: aws_route53_zone.z: Refreshing state...\n"
+        )
+    };
+    let finding = explained(&log(&LOG.lines().map(line).collect::<String>())).remove(0);
+    assert_eq!(finding.attributes, ["vpc_config"]);
+    assert!(finding.message().contains("dialled localhost"));
+}
+
+#[test]
+fn a_stream_is_found_inside_a_log_and_another_providers_error_is_not_ours() {
+    let stream = include_str!("../../../tests/plans/cluster-replaced.stream.jsonl");
+    let hosted = log(&format!(
+        "Terraform v1.15.5\non linux_amd64\nInitializing plugins and modules...\n{stream}"
+    ));
+    assert_eq!(
+        verdict(&hosted),
+        ["cluster-replaced 75", "helm-recreated 76"]
+    );
+    assert_eq!(
+        verdict(&log(&error(
+            "dial tcp 127.0.0.1:80: refused",
+            "vault_mount.a"
+        ))),
+        ["unexplained 76"]
+    );
+    assert_eq!(
+        verdict(&log("Error: Get \"http://localhost/api\"")),
+        ["no-provider-configuration 76"]
+    );
+}
+
+#[test]
+fn the_hcl_of_another_configuration_is_passed_over() {
+    let mut plan = log(&error(
+        "Get \"http://localhost/\"",
+        "kubernetes_secret.other",
+    ));
+    assert!(!plan.learn_sources(&Scene::usual().sources()));
+    let mut plan = Plan::read(&include_bytes!("../../../tests/plans/healthy.json")[..]).unwrap();
+    assert!(!plan.learn_sources(&Scene::usual().sources()));
+}
+
+#[test]
+fn in_a_log_what_is_refreshed_and_then_created_was_not_found() {
+    let gone = |address: &str| {
+        format!(
+            "{address}: Refreshing state...\n  # {address} will be created\nPlan: 1 to add, 0 to change, 0 to destroy.\n"
+        )
+    };
+    let refresh = format!("{CONFIG_MAP}: Refreshing state...\n");
+    assert_eq!(
+        verdict(&log(&(refresh + &gone(CLUSTER) + &localhost()))),
+        ["cluster-gone 76"]
+    );
+    let replaced = format!("  # {CLUSTER} must be replaced\n");
+    assert_eq!(
+        verdict(&log(&(replaced + &gone(RELEASE)))),
+        ["cluster-replaced 75", "helm-recreated 76"]
+    );
+}
+
+#[test]
+fn a_log_of_run_is_not_told_to_use_run() {
+    let prescribes_run = |text: &str| {
+        explained(&log(text))[0]
+            .cures
+            .iter()
+            .any(|cure| cure.is_plain_run)
+    };
+    assert!(prescribes_run(&localhost()));
+    assert!(!prescribes_run(&format!(
+        "$ kubemoor run -- make plan\n{}",
+        localhost()
+    )));
+}

@@ -99,7 +99,7 @@ fn missing_context(provider: &Provider, context: &str) -> Finding {
     );
     wording::about(provider, "missing-context", Some(Code::Problem), headline)
         .inferred(true)
-        .advise("compare config_context, spaces included, with `kubemoor config list`")
+        .advise(cures::COMPARE_CONTEXT)
 }
 
 fn failed(survey: &Survey, provider: &Provider) -> Finding {

@@ -7,7 +7,9 @@ use super::{
     doomed::{self, Doomed},
     errors, exec_role,
     fallback::Fallback,
-    helm, host_unknown, needs_cluster, other_cluster, token, unconfigured,
+    helm,
+    host_unknown::{self, Reported},
+    needs_cluster, other_cluster, token, unconfigured,
 };
 use crate::{
     terraform::{
@@ -17,25 +19,24 @@ use crate::{
     },
     text::shell_word,
 };
-use std::collections::HashSet;
 
 /// Everything that is wrong with a plan, a log or a configuration, the worst first.
 pub fn explain(plan: &Plan, consent: &Consent) -> Vec<Finding> {
     let survey = Survey::new(plan);
     let mut findings = destroyed_clusters(&survey, consent);
-    let refused = findings.iter().filter(|finding| finding.is_problem());
-    let refused = refused
-        .filter_map(|finding| finding.resource.as_deref())
-        .collect();
-    let of_providers = provider_findings(&survey, &refused);
+    let of_providers = provider_findings(&survey, &Reported::new(&findings));
     findings.extend(of_providers);
-    findings.extend(errors::findings(&survey));
+    let of_errors = errors::findings(&survey, &findings);
+    findings.extend(of_errors);
     if plan.errored && !findings.iter().any(Finding::is_problem) {
         let cause = survey
             .providers
             .iter()
             .find_map(|provider| needs_cluster::finding(&survey, provider));
         findings.push(cause.unwrap_or_else(|| errors::unexplained(&survey)));
+    }
+    if plan.ran_under_kubemoor {
+        findings = findings.into_iter().map(without_plain_run).collect();
     }
     findings.sort_by_key(|finding| finding.code.map_or(u8::MAX, |code| code as u8));
     findings
@@ -52,7 +53,7 @@ pub fn guard(plan: &Plan, consent: &Consent, fallback: &Fallback) -> Vec<Finding
         // Terraform itself refuses to apply a plan that failed.
         Vec::new()
     } else {
-        provider_findings(&survey, &HashSet::new())
+        provider_findings(&survey, &Reported::default())
     };
     for danger in dangers.into_iter().filter(Finding::is_problem) {
         let provider = danger.provider.clone().unwrap_or_default();
@@ -76,26 +77,40 @@ fn destroyed_clusters(survey: &Survey, consent: &Consent) -> Vec<Finding> {
             Action::Replace => cluster_replaced::finding(survey, cluster),
             _ => deletions.finding(survey, cluster),
         };
-        let finding = cluster.describe(survey, finding, deletions.are_requested);
+        let finding = cluster.describe(survey, finding);
         if allowed.contains(address) || deletions.are_requested && consent.requested_destroy {
-            Finding {
+            return Finding {
                 code: None,
                 cures: Vec::new(),
                 ..finding.detail("you have allowed this")
-            }
-        } else {
-            let flag = shell_word(&format!("--allow-cluster-replacement={address}")).into_owned();
-            finding.cure(Cure::shell("if it is meant, pass to kubemoor", flag))
+            };
         }
+        let finding = if deletions.are_requested {
+            finding
+        } else {
+            cluster.describe_providers(survey, finding)
+        };
+        let flag = shell_word(&format!("--allow-cluster-replacement={address}")).into_owned();
+        finding.cure(Cure::shell("if it is meant, pass to kubemoor", flag))
     };
     doomed::find(survey).iter().map(judge).collect()
 }
 
-/// The finding about a `refused` cluster already says what that does to its providers.
-fn provider_findings(survey: &Survey, refused: &HashSet<&str>) -> Vec<Finding> {
+/// Never prescribes what the user has just run.
+fn without_plain_run(mut finding: Finding) -> Finding {
+    let had_cures = !finding.cures.is_empty();
+    finding.cures.retain(|cure| !cure.is_plain_run);
+    if had_cures && finding.cures.is_empty() {
+        finding.advise("this ran under `kubemoor run`: its own lines in the log say what it did, or why it could not help")
+    } else {
+        finding
+    }
+}
+
+fn provider_findings(survey: &Survey, reported: &Reported) -> Vec<Finding> {
     let mut findings = Vec::new();
     for provider in &survey.providers {
-        findings.extend(host_unknown::findings(survey, provider, refused));
+        findings.extend(host_unknown::findings(survey, provider, reported));
         findings.extend(deferred::findings(survey, provider));
         let rules = [
             helm::finding,

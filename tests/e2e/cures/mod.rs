@@ -1,1 +1,8 @@
-//! The cures that `explain` prints, applied as printed.
+//! The cures that `explain` and `doctor` print, applied as printed, with the real programs.
+
+mod credentials;
+mod destroyed;
+mod healthy;
+mod hosts;
+mod inputs;
+mod lab;
