@@ -104,6 +104,9 @@ pub fn token_target(arguments: &[String]) -> Result<Target> {
         return not_a_token();
     };
     match cli.command {
+        Command::Token(token) if token.context.is_some() => {
+            Err(Code::Usage.error("its arguments name another context, not a cluster"))
+        }
         Command::Token(token) if token.output == TokenFormat::Json => {
             token.target.required(&token.identity.identity())
         }

@@ -11,7 +11,6 @@ mod credentials;
 pub mod eks;
 #[cfg(any(test, fuzzing))]
 mod exercise;
-#[allow(dead_code, reason = "`config sync` is about to call it")]
 pub mod fleet;
 mod login_file;
 mod options;

@@ -31,9 +31,6 @@ pub struct IdentityFlags {
     pub forward_session_name: bool,
 }
 
-/// The former name of [`IdentityFlags`].
-pub type Identity = IdentityFlags;
-
 #[derive(Clone)]
 pub struct Target {
     pub name: String,

@@ -1,8 +1,16 @@
 //! `token`: the exec plugin, and the standalone fetch.
 
 use crate::{
-    args::token::{Token, TokenFormat},
-    aws::{Options, Session, source::go_sdk, target::Target},
+    args::{
+        self,
+        token::{Token, TokenFormat},
+    },
+    aws::{
+        Options, Session,
+        source::go_sdk,
+        target::{IdentityFlags, Target},
+    },
+    entries::recognise::context_target,
     environment::Environment,
     error::Result,
     failures,
@@ -13,14 +21,19 @@ use crate::{
 use serde_json::Value;
 
 pub fn run(args: &Token, environment: &Environment) -> Result<()> {
-    let mut target = args.target.required(&args.identity.identity());
-    if args.as_authenticator {
-        target = target.and_then(|target| {
-            go_sdk::require_agreement(environment, &target.identity)?;
-            Ok(target)
-        });
-    }
-    let (answer, _) = issue(target, |_| (), environment)?;
+    let (target, environment) = match &args.context {
+        None => (named_target(args, environment), environment.clone()),
+        Some(name) => {
+            let kubeconfig = args.kubeconfig.as_deref();
+            let (target, environment) =
+                context_target(name, kubeconfig, environment, args::token_target)?;
+            (
+                Ok(for_this_call(target, &args.identity.identity())),
+                environment,
+            )
+        }
+    };
+    let (answer, _) = issue(target, |_| (), &environment)?;
     report::output(match args.output {
         TokenFormat::Json => format!("{answer}\n"),
         TokenFormat::Token => format!(
@@ -28,6 +41,24 @@ pub fn run(args: &Token, environment: &Environment) -> Result<()> {
             answer["status"]["token"].as_str().unwrap_or_default()
         ),
     })
+}
+
+fn named_target(args: &Token, environment: &Environment) -> Result<Target> {
+    let target = args.target.required(&args.identity.identity())?;
+    if args.as_authenticator {
+        go_sdk::require_agreement(environment, &target.identity)?;
+    }
+    Ok(target)
+}
+
+/// Adds the flags that leave a context's identity as it is.
+fn for_this_call(mut target: Target, flags: &IdentityFlags) -> Target {
+    let identity = &mut target.identity;
+    identity.mfa_code.clone_from(&flags.mfa_code);
+    identity.refresh |= flags.refresh;
+    identity.no_cache |= flags.no_cache;
+    identity.cache_process |= flags.cache_process;
+    target
 }
 
 /// The `ExecCredential`. Any failure, that of `target` too, is recorded for `doctor`.

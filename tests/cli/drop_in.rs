@@ -219,3 +219,47 @@ fn migrate_passes_over_members_that_it_need_not_write_and_each_file_can_be_resto
     sandbox.command(undo).ok();
     assert!(sandbox.read("first").contains("kubemoor") && sandbox.read("second") == large(1));
 }
+
+#[test]
+fn migrate_leaves_an_authenticator_entry_whose_identity_would_change() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        ".aws/credentials",
+        format!("[both]\n{}[plain]\n{}", keys("bob"), keys("carol")),
+    );
+    sandbox.write(
+        ".aws/config",
+        format!("[profile both]\n{}", setups::sso_profile("")),
+    );
+    let entry = |name: &str, command: &str, variable: &str, value: &str| {
+        let arguments = match command {
+            "aws" => json!(["eks", "get-token", "--cluster-name", "prod"]),
+            _ => json!(["token", "-i", "prod", "--cache"]),
+        };
+        let exec = json!({"command": command, "args": arguments, "env": [{"name": variable, "value": value}]});
+        json!({"name": name, "user": {"exec": exec}})
+    };
+    let go = "aws-iam-authenticator";
+    let users = [
+        entry("keys-or-sso", go, "AWS_PROFILE", "both"),
+        entry("default-role", go, "DEFAULT_ROLE", &role("admin")),
+        entry("empty-profile", go, "AWS_PROFILE", ""),
+        entry("plain", go, "AWS_PROFILE", "plain"),
+        entry("cli", "aws", "AWS_PROFILE", "both"),
+    ];
+    sandbox.write(".kube/config", json!({"users": users}).to_string());
+    sandbox
+        .kubemoor("config migrate")
+        .ok()
+        .keeps_secrets()
+        .says("`keys-or-sso`: in the AWS profile `both`, the Go SDK prefers the keys")
+        .says("DEFAULT_ROLE")
+        .says("empty AWS_PROFILE")
+        .says("`plain` loses --cache");
+    let config = sandbox.config();
+    let after = config["users"].as_array().unwrap();
+    assert_eq!(after[..3], users[..3]);
+    for user in &after[3..] {
+        assert_eq!(user["user"]["exec"]["command"], "kubemoor");
+    }
+}

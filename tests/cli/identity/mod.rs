@@ -2,6 +2,8 @@
 
 mod authenticator;
 mod caching;
+mod contexts;
+mod fleet;
 mod limits;
 mod login;
 mod messages;
