@@ -56,7 +56,7 @@ const REASONS: [(&str, Reason); 6] = [
 ];
 
 const ENDINGS: [&str; 6] = [
-    " to change, ",
+    " to add, ",
     "No changes. ",
     "Apply complete! ",
     "Destroy complete! ",
@@ -77,7 +77,7 @@ pub fn read(text: &mut impl BufRead) -> io::Result<Option<Plan>> {
         .read_until(b'\n', &mut bytes)?
         > 0
     {
-        let line = without_colours(String::from_utf8_lossy(&bytes).trim_end());
+        let line = as_plain_text(String::from_utf8_lossy(&bytes).trim_end());
         let unit = units.entry(terragrunt_unit(&line).to_owned()).or_default();
         log.take_line(&line, unit);
         bytes.clear();
@@ -187,8 +187,9 @@ impl Log {
         let applied = [": Creating...", ": Modifying...", ": Destroying..."]
             .into_iter()
             .find_map(|phrase| address_before(line, phrase));
-        let is_ending = ENDINGS.iter().any(|phrase| line.contains(phrase)) && !line.contains(" = ");
-        let has_failed = SIGNS_OF_FAILURE.iter().any(|phrase| line.contains(phrase));
+        let says = |phrase: &&str| own_words(line, phrase).is_some();
+        let is_ending = ENDINGS.iter().any(says);
+        let has_failed = SIGNS_OF_FAILURE.iter().any(says);
         if line.contains("OpenTofu ") {
             self.plan.learn_command("tofu");
         }
@@ -290,16 +291,22 @@ fn place(text: &str) -> Option<Place> {
     })
 }
 
-/// The word also turns up inside values, which are indented or follow a name or a sign.
-fn start_of_error(line: &str) -> Option<usize> {
-    let at = line.find("Error: ")?;
+/// Where a phrase starts, unless it stands inside a value. A value in a plan is set far in or follows
+/// its name, and a job may also print a plan's JSON.
+fn own_words(line: &str, phrase: &str) -> Option<usize> {
+    let at = line.find(phrase)?;
     let before = &line[..at];
-    let starts_a_word = before.is_empty() || before.ends_with([' ', '\t', ']', '=', '"']);
-    let is_inside_a_value = before.contains(" = ")
-        || before.ends_with("    ")
-        || before.contains("    - ")
-        || before.contains("    + ");
-    (starts_a_word && !is_inside_a_value).then_some(at)
+    let is_inside_a_value = [" = ", "\":", "    - ", "    + "]
+        .into_iter()
+        .any(|mark| before.contains(mark))
+        || before.ends_with("    ");
+    (!is_inside_a_value).then_some(at)
+}
+
+fn start_of_error(line: &str) -> Option<usize> {
+    let at = own_words(line, "Error: ")?;
+    let starts_a_word = at == 0 || line[..at].ends_with([' ', '\t', ']', '=', '"']);
+    starts_a_word.then_some(at)
 }
 
 fn heading(line: &str) -> Option<Change> {
@@ -345,8 +352,9 @@ fn terragrunt_unit(line: &str) -> &str {
 }
 
 /// Drops the escape sequences that colour text, also where a download has spelled the escape `^[`.
-fn without_colours(line: &str) -> String {
-    let line = line.replace("^[[", "\x1b[");
+fn as_plain_text(line: &str) -> String {
+    // Text that is copied from a web page has no-break spaces.
+    let line = line.replace("^[[", "\x1b[").replace('\u{a0}', " ");
     let mut pieces = line.split("\x1b[");
     let mut plain = pieces.next().unwrap_or_default().to_owned();
     for piece in pieces {

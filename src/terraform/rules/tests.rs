@@ -497,3 +497,13 @@ fn a_log_of_run_is_not_told_to_use_run() {
         localhost()
     )));
 }
+
+#[test]
+fn a_log_from_a_web_page_is_read_and_json_behind_other_text_is_never_called_healthy() {
+    assert_eq!(
+        verdict(&log(&LOG.replace(' ', "\u{a0}"))),
+        ["cluster-replaced 75"]
+    );
+    let wrapped = "[command]terraform show -json\n{\"format_version\":\"1.2\",\"a\":\"No changes. Error: x\"}";
+    assert!(Plan::read_any(wrapped.as_bytes()).is_err());
+}
