@@ -17,14 +17,3 @@ pub fn is_open_to_others(file: &Path) -> bool {
     metadata.is_file()
         && platform::access_to_path(file, &metadata).is_ok_and(|access| access.is_open_to_others)
 }
-
-/// Goes once its callers use [`shared_file_number`].
-pub fn shared_inode(metadata: &std::fs::Metadata) -> Option<(u64, u64)> {
-    #[cfg(unix)]
-    {
-        use std::os::unix::fs::MetadataExt;
-        (metadata.nlink() > 1).then(|| (metadata.dev(), metadata.ino()))
-    }
-    #[cfg(windows)]
-    None.filter(|_| metadata.is_file())
-}

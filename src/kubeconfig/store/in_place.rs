@@ -27,15 +27,13 @@ pub fn has_backup(target: &Path) -> bool {
 }
 
 pub fn overwrite(target: &Path, content: &[u8]) -> io::Result<()> {
-    let mut file =
-        owner::private_options()
-            .write(true)
-            .open(target)
-            .or_else(|cause| match cause.kind() {
-                // Another process holds a lease, and has now been told to give it up.
-                io::ErrorKind::WouldBlock => std::fs::OpenOptions::new().write(true).open(target),
-                _ => Err(cause),
-            })?;
+    let mut file = match fs::patiently(|| owner::private_options().write(true).open(target)) {
+        // Another process holds a lease, and has now been told to give it up.
+        Err(cause) if cause.kind() == io::ErrorKind::WouldBlock => {
+            std::fs::OpenOptions::new().write(true).open(target)?
+        }
+        opened => opened?,
+    };
     file.write_all(content)?;
     file.set_len(content.len() as u64)?;
     file.sync_all()
@@ -58,10 +56,13 @@ pub fn write(target: &Path, old: &[u8], new: &[u8]) -> io::Result<()> {
 pub fn interrupted(target: &Path, current: &[u8]) -> Option<Vec<u8>> {
     let old = fs::read(&backup_path(target), SIZE_LIMIT).ok()?;
     let new = fs::read(&staging_path(target), SIZE_LIMIT).ok()?;
-    let ours = |(at, byte): (usize, &u8)| {
+    // After a power cut, a block that was never written reads as zeroes.
+    let is_our_byte = |(at, byte): (usize, &u8)| {
         old.get(at) == Some(byte) || new.get(at) == Some(byte) || *byte == 0
     };
-    (current != old && current != new && current.iter().enumerate().all(ours)).then_some(old)
+    let is_whole = current == old || current == new;
+    let is_blend = !is_whole && current.iter().enumerate().all(is_our_byte);
+    is_blend.then_some(old)
 }
 
 /// Removes what a killed writer left: these files hold credentials.

@@ -5,9 +5,9 @@ use super::queue_lock::{QUIET_WAIT, QueueLock};
 use crate::{
     error::{Code, Error, IoContext, Result},
     fs::{self, links, lock, owner, private},
-    process::signals::Deferred,
+    process::{paste, signals::Deferred},
     report,
-    text::{duration, shell_word},
+    text::duration,
 };
 use std::{
     fs::File,
@@ -51,7 +51,7 @@ struct Marker {
 
 impl Drop for Marker {
     fn drop(&mut self) {
-        let _ = std::fs::remove_file(&self.path);
+        let _ = fs::patiently(|| std::fs::remove_file(&self.path));
     }
 }
 
@@ -99,9 +99,7 @@ impl Locks {
         loop {
             match staged.persist_noclobber(&path) {
                 Ok(()) => break,
-                Err(refused) if refused.error.kind() == io::ErrorKind::AlreadyExists => {
-                    staged = refused.path
-                }
+                Err(refused) if is_name_taken(&refused.error) => staged = refused.path,
                 Err(refused) => return Err(refused.error).writing(&path),
             }
             if is_abandoned(&path) {
@@ -121,14 +119,17 @@ impl Locks {
         Ok(())
     }
 
-    /// The last moment to give way to a signal. Once the write may land, the command runs to its end, so
-    /// that its exit status tells what happened.
-    pub fn pass_point_of_no_return(&self) -> Result<()> {
+    /// Called at the last moment before a write.
+    pub fn give_way_to_signal(&self) -> Result<()> {
         if self.signals.is_pending() {
             return Err(Code::Write.error("a signal came before the file was written"));
         }
-        self.signals.finish_regardless();
         Ok(())
+    }
+
+    /// Once the file changes, the command runs to its end, so that its exit status tells what happened.
+    pub fn pass_point_of_no_return(&self) {
+        self.signals.finish_regardless();
     }
 
     /// One step of waiting for another program. Fails at the deadline, or on a signal.
@@ -144,6 +145,11 @@ impl Locks {
     }
 }
 
+/// On Windows, a removed marker keeps its name for as long as any program has it open.
+fn is_name_taken(cause: &io::Error) -> bool {
+    cause.kind() == io::ErrorKind::AlreadyExists || fs::is_held_open(cause)
+}
+
 pub fn foreign_marker(path: &Path) -> Error {
     let age = std::fs::symlink_metadata(path)
         .map(|metadata| private::age(&metadata))
@@ -155,7 +161,7 @@ pub fn foreign_marker(path: &Path) -> Error {
             duration(age)
         ))
         .hint(format!(
-            "if no kubectl or other writer is running, remove it: rm -f {}",
-            shell_word(&path.to_string_lossy())
+            "if no kubectl or other writer is running, remove it: {}",
+            paste::remove_file(path)
         ))
 }

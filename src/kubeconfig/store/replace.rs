@@ -29,9 +29,13 @@ pub enum Method {
     InPlace(&'static str),
 }
 
-/// The file as it was when it was read, with the lease that holds other writers off.
+/// The file as it was when it was read.
 pub struct Reading {
-    open: Option<(File, Metadata, Lease)>,
+    /// `None` if there was no file.
+    metadata: Option<Metadata>,
+    /// Kept open for its lease and its lock, unless that would be in the way of the rename.
+    file: Option<File>,
+    lease: Lease,
     pub method: Method,
 }
 
@@ -72,34 +76,52 @@ pub fn still_written(target: &Path) -> Error {
         .hint("let it finish and try again, or allow longer with --lock-timeout")
 }
 
+/// Only Windows lets a program that has a file open keep others from using it.
+fn held_open(target: &Path, cause: &io::Error) -> Error {
+    Code::Locked
+        .error(format!(
+            "another program has {} open, or you may not replace it: {cause}",
+            target.display()
+        ))
+        .hint("close that program and try again, or allow longer with --lock-timeout")
+}
+
+/// `None` if there is no such file.
+fn open_when_free(locks: &Locks) -> Result<Option<File>> {
+    let target = &locks.queue.target;
+    loop {
+        match fs::optional(owner::private_options().read(true).open(target)) {
+            Err(cause) if fs::is_held_open(&cause) => {
+                locks.pause(target, || held_open(target, &cause))?;
+            }
+            opened => return opened.reading(target, Code::Kubeconfig),
+        }
+    }
+}
+
 /// Waits until nobody is in the middle of writing: half a file often parses. The content is `None` if
 /// there is no such file.
 pub fn read(locks: &Locks, method: Method) -> Result<(Option<Vec<u8>>, Reading)> {
     let target = &locks.queue.target;
     loop {
-        let opened = fs::optional(owner::private_options().read(true).open(target));
-        let Some(file) = opened.reading(target, Code::Kubeconfig)? else {
+        let Some(file) = open_when_free(locks)? else {
             in_place::sweep(target);
-            return Ok((
-                None,
-                Reading {
-                    open: None,
-                    method: Method::Rename,
-                },
-            ));
+            let reading = Reading {
+                metadata: None,
+                file: None,
+                lease: Lease::Unsupported,
+                method: Method::Rename,
+            };
+            return Ok((None, reading));
         };
-        let linked =
-            owner::shared_inode(&file.metadata().reading(target, Code::Kubeconfig)?).is_some();
-        let method = if linked {
-            Method::InPlace("it has other hard links")
-        } else {
-            method
+        let method = match owner::shared_file_number(target) {
+            Some(_) => Method::InPlace("it has other hard links"),
+            None => method,
         };
         // Other names have other queue locks, so the file itself is the lock that they share.
-        let free = method == Method::Rename
-            || cfg!(windows)
-            || lock::try_acquire(&file).writing(target)?;
-        let lease = if free {
+        let is_our_turn =
+            method == Method::Rename || lock::try_acquire_content(&file).writing(target)?;
+        let lease = if is_our_turn {
             lease::take(&file)
         } else {
             Lease::WriterActive
@@ -123,13 +145,14 @@ pub fn read(locks: &Locks, method: Method) -> Result<(Option<Vec<u8>>, Reading)>
             continue;
         }
         in_place::sweep(target);
-        return Ok((
-            Some(bytes),
-            Reading {
-                open: Some((file, metadata, lease)),
-                method,
-            },
-        ));
+        let may_stay_open = fs::CAN_REPLACE_OPEN_FILES || method != Method::Rename;
+        let reading = Reading {
+            metadata: Some(metadata),
+            file: may_stay_open.then_some(file),
+            lease,
+            method,
+        };
+        return Ok((Some(bytes), reading));
     }
 }
 
@@ -141,7 +164,7 @@ pub fn read_finished(
 ) -> Result<Option<Vec<u8>>> {
     let (began, mut announced) = (Instant::now(), false);
     while path.is_file() {
-        let Some(file) = fs::optional(File::open(path)).reading(path, Code::Kubeconfig)? else {
+        let Some(file) = fs::optional(fs::open(path)).reading(path, Code::Kubeconfig)? else {
             break;
         };
         let lease = lease::take(&file);
@@ -169,28 +192,30 @@ fn is_finished(lease: Lease, metadata: &Metadata, queue: Option<&QueueLock>) -> 
     let Ok(modified) = metadata.modified() else {
         return true;
     };
-    let needed = if metadata.len() == 0 {
+    let is_empty = metadata.len() == 0;
+    let our_last_write = queue.and_then(QueueLock::last_progress);
+    let written_by_us = !is_empty && our_last_write.is_some_and(|ours| modified <= ours);
+    let needed = if is_empty {
         SETTLING_WHEN_EMPTY
     } else {
         SETTLING
     };
-    let written_by_us = queue
-        .and_then(QueueLock::last_progress)
-        .is_some_and(|ours| modified <= ours)
-        && metadata.len() > 0;
-    written_by_us || modified.elapsed().map_or(true, |age| age >= needed)
+    // A time in the future says nothing, and must not make us wait for it.
+    let has_settled = modified.elapsed().map_or(true, |age| age >= needed);
+    written_by_us || has_settled
 }
 
 impl Reading {
+    /// Whether no other program has changed the file since, or is about to.
     fn is_current(&self, target: &Path) -> bool {
-        match (&self.open, std::fs::symlink_metadata(target)) {
-            (Some((file, before, lease)), Ok(now)) => {
-                owner::is_unchanged(before, &now)
-                    && !(*lease == Lease::Held && lease::writer_is_waiting(file))
-            }
+        let is_unchanged = match (&self.metadata, std::fs::symlink_metadata(target)) {
+            (Some(before), Ok(now)) => owner::is_unchanged(before, &now),
             (None, Err(_)) => true,
             _ => false,
-        }
+        };
+        let writer_is_waiting =
+            self.lease == Lease::Held && self.file.as_ref().is_some_and(lease::writer_is_waiting);
+        is_unchanged && !writer_is_waiting
     }
 }
 
@@ -198,11 +223,9 @@ pub fn commit(locks: &Locks, reading: Reading, old: &[u8], new: &[u8]) -> Result
     let target = &locks.queue.target;
     let staging = tempfile::TempPath::try_from_path(staging_path(target)).writing(target)?;
     let staged = private::create_copy(&staging, new, target).writing(target)?;
-    // If the target has gone since it was read, the check below notices.
-    if reading.method == Method::Rename
-        && reading.open.is_some()
-        && fs::optional(owner::copy_access(&staged, target)).is_err()
-    {
+    let replaces_a_file = reading.method == Method::Rename && reading.metadata.is_some();
+    // If the target has gone since it was read, `is_current` notices.
+    if replaces_a_file && fs::optional(owner::copy_access(&staged, target)).is_err() {
         return Ok(Commit::Retry(Method::InPlace(
             "a new file could not be given its owner or ACL",
         )));
@@ -210,29 +233,48 @@ pub fn commit(locks: &Locks, reading: Reading, old: &[u8], new: &[u8]) -> Result
     staged.sync_all().writing(target)?;
     // Closed first, or the next writer would find the file open for writing.
     drop(staged);
-    if !reading.is_current(target) {
-        return Ok(Commit::Retry(reading.method));
-    }
-    locks.pass_point_of_no_return()?;
-    if let (Method::InPlace(reason), Some((file, ..))) = (reading.method, &reading.open) {
-        lease::release(file);
-        if let Err(cause) = in_place::write(target, old, new) {
-            // A backup that is still needed needs the new content too, to recognise the damage.
-            let _ = in_place::has_backup(target).then(|| staging.keep());
-            return Err(cause).writing(target);
+    match reading.method {
+        Method::Rename => rename_into_place(locks, &reading, &staging),
+        Method::InPlace(_) if !reading.is_current(target) => Ok(Commit::Retry(reading.method)),
+        Method::InPlace(reason) => {
+            locks.give_way_to_signal()?;
+            locks.pass_point_of_no_return();
+            reading.file.iter().for_each(lease::release);
+            if let Err(cause) = in_place::write(target, old, new) {
+                // A backup that is still needed needs the new content too, to recognise the damage.
+                if in_place::has_backup(target) {
+                    let _ = staging.keep();
+                }
+                return Err(cause).writing(target);
+            }
+            report::warn(format!(
+                "wrote {} in place, as {reason}; a reader may have seen half of it",
+                target.display()
+            ));
+            Ok(Commit::Done)
         }
-        report::warn(format!(
-            "wrote {} in place, as {reason}; a reader may have seen half of it",
-            target.display()
-        ));
-        return Ok(Commit::Done);
     }
-    match fs::rename(&staging, target) {
-        Err(cause) if cause.kind() == io::ErrorKind::ResourceBusy => {
-            return Ok(Commit::Retry(Method::InPlace("it is a mount point")));
+}
+
+fn rename_into_place(locks: &Locks, reading: &Reading, staging: &Path) -> Result<Commit> {
+    let target = &locks.queue.target;
+    // This is checked before every attempt, as the program that we waited for may have written.
+    while reading.is_current(target) {
+        locks.give_way_to_signal()?;
+        match std::fs::rename(staging, target) {
+            Ok(()) => {
+                locks.pass_point_of_no_return();
+                fs::sync_directory_of(target);
+                return Ok(Commit::Done);
+            }
+            Err(cause) if fs::is_held_open(&cause) => {
+                locks.pause(target, || held_open(target, &cause))?;
+            }
+            Err(cause) if cause.kind() == io::ErrorKind::ResourceBusy => {
+                return Ok(Commit::Retry(Method::InPlace("it is a mount point")));
+            }
+            Err(cause) => return Err(cause).writing(target),
         }
-        renamed => renamed.writing(target)?,
     }
-    fs::sync_directory_of(target);
-    Ok(Commit::Done)
+    Ok(Commit::Retry(Method::Rename))
 }
