@@ -143,3 +143,32 @@ fn sigalrm_ends_a_waiting_writer_as_its_cause_and_leaves_no_file_of_ours() {
     assert!(!staged_marker.exists());
     assert_eq!(sandbox.read(".kube/config"), files::large(2));
 }
+
+#[test]
+fn import_shows_a_login_link_while_the_command_waits_and_nothing_else_of_its_stdout() {
+    const INVITATION: &str = "Opening login URL in the default browser: \
+        https://oauth.test/authorize?client_id=cli&code_challenge=abc";
+    let sandbox = Sandbox::new();
+    let user = json!({"token": "SECRET-token"});
+    let made = files::single("made", files::cluster("https://made.test"), user);
+    sandbox.write("made.yaml", files::yaml(&made));
+    let script = format!(
+        "echo '{INVITATION}'
+        until [ -e logged-in ]; do sleep 0.02; done
+        echo 'Your token is SECRET-token'
+        tee \"$KUBECONFIG\" <made.yaml
+        echo 'Open https://late.test/SECRET-link'"
+    );
+    sandbox.script("oc", &script);
+    let mut run = sandbox.kubemoor("config import -- oc login --web");
+    let stderr = std::fs::File::create(sandbox.path("stderr")).unwrap();
+    run.command.stderr(stderr);
+    let running = run.spawn();
+    eventually("the link shows", || {
+        sandbox.read("stderr").contains(INVITATION)
+    });
+    sandbox.write("logged-in", "");
+    assert_eq!(finish(running).exits(0).stdout, "");
+    assert!(!sandbox.read("stderr").contains("SECRET"));
+    assert_eq!(files::names(&sandbox.config(), "contexts"), ["made"]);
+}
