@@ -2,11 +2,9 @@
 
 use super::{BINARY, Sandbox};
 use std::{
-    os::windows::process::CommandExt,
     path::{Path, PathBuf},
     process::{Command, ExitStatus},
 };
-use windows_sys::Win32::System::Threading::CREATE_NEW_PROCESS_GROUP;
 
 /// Every path of every test has a space and a letter outside ASCII, as a user's name may.
 pub const ROOT_PREFIX: &str = "Zoë Smith ";
@@ -33,10 +31,8 @@ pub fn furnish(sandbox: &mut Sandbox, root: &Path) {
 /// The file keeps the access list that it inherits.
 pub fn keep_private(_: &Path) {}
 
-/// In a group of its own, the command can be sent a Ctrl-Break that the tests do not get.
-pub fn detach(command: &mut Command) {
-    command.creation_flags(CREATE_NEW_PROCESS_GROUP);
-}
+/// The command shares the console of the tests, if they have one.
+pub fn detach(_: &mut Command) {}
 
 pub fn exit_code(status: ExitStatus) -> i32 {
     status.code().unwrap()
