@@ -8,6 +8,7 @@ use crate::{
     failures,
     kubernetes::exec::INFO_VARIABLE,
     report,
+    run::launch,
 };
 use std::{ffi::OsString, panic, process::ExitCode};
 
@@ -33,6 +34,9 @@ pub fn main() -> ExitCode {
 }
 
 fn run(words: Vec<OsString>, environment: &Environment) -> Result<u8> {
+    if let Some(result) = launch::as_stand_in(&words, environment) {
+        return result;
+    }
     let as_plugin = environment.raw(INFO_VARIABLE).is_some()
         || words
             .iter()

@@ -6,13 +6,14 @@ use std::ffi::OsString;
 
 pub const EXAMPLES: &str = "\
 Examples:
-  kubemoor run --cluster-name prod -- terraform plan
-  kubemoor run --cluster-name prod --if-absent=placeholder -- terraform apply -auto-approve
+  kubemoor run -- terraform plan
+  kubemoor run -- terragrunt run --all apply
+  kubemoor run --allow-cluster-replacement=module.eks.aws_eks_cluster.this -- make apply
   kubemoor run --cluster-name eu --context gke_acme_us --alias us -- terraform plan";
 
 #[derive(Args)]
 pub struct Run {
-    /// Let an unattended apply replace or delete this cluster resource; may repeat
+    /// Let an apply replace or delete this cluster resource; may repeat
     #[arg(long, value_name = "ADDRESS")]
     pub allow_cluster_replacement: Vec<String>,
     /// Vouch that this provider, such as `helm.eu`, falls back to its own cluster; may repeat

@@ -4,6 +4,7 @@ use super::target::IdentityArgs;
 use crate::{
     aws::target::Target,
     error::{Code, Result},
+    run::source::{FoundIn, NamedCluster, Source},
 };
 use clap::{ArgMatches, Args, ValueEnum};
 use std::{path::PathBuf, time::Duration};
@@ -39,31 +40,47 @@ pub struct SourceArgs {
     alias: Vec<String>,
     /// The file that --context reads [default: KUBECONFIG, then ~/.kube/config]
     #[arg(long, value_name = "FILE", requires = "context")]
-    pub kubeconfig: Option<PathBuf>,
+    kubeconfig: Option<PathBuf>,
     /// What to do when EKS says that the cluster does not exist
     #[arg(long, value_enum, default_value = "fail")]
-    pub if_absent: IfAbsent,
+    if_absent: IfAbsent,
     #[command(flatten)]
-    pub wait: Wait,
+    wait: Wait,
     #[command(flatten)]
     identity: IdentityArgs,
     /// The flags above, in the order given.
     #[arg(skip)]
-    pub sources: Vec<Source>,
-}
-
-pub struct Source {
-    /// The context's name in the generated file.
-    pub name: String,
-    pub origin: Origin,
-}
-
-pub enum Origin {
-    Eks(Box<Target>),
-    Context(String),
+    pub sources: Vec<NamedCluster>,
 }
 
 impl SourceArgs {
+    pub fn source(&self) -> Source {
+        Source {
+            clusters: self.sources.clone(),
+            kubeconfig: self.kubeconfig.clone(),
+            allows_absence: self.if_absent == IfAbsent::Placeholder,
+            wait: self.wait.wait,
+        }
+    }
+
+    /// For `run`, which needs no SOURCE. A flag that describes one must not go unheeded.
+    pub fn optional(&self) -> Result<Source> {
+        let describes_a_cluster = self.has_identity_flags()
+            || self.wait.wait.is_some()
+            || self.if_absent == IfAbsent::Placeholder;
+        if self.sources.is_empty() && describes_a_cluster {
+            return Err(Code::Usage
+                .error("no cluster is named, though other flags describe one")
+                .hint("pass --cluster-name NAME, or leave them all out: kubemoor run -- CMD"));
+        }
+        Ok(self.source())
+    }
+
+    fn has_identity_flags(&self) -> bool {
+        let identity = &self.identity;
+        identity.region.is_some() || identity.profile.is_some() || identity.role_arn.is_some()
+    }
+
     pub(super) fn put_in_order(&mut self, matches: &ArgMatches) -> Result<()> {
         let positions = |id| matches.indices_of(id).into_iter().flatten();
         let mut placed = Vec::new();
@@ -75,20 +92,14 @@ impl SourceArgs {
                 let target = Target::new(name, id == "cluster_id", &self.identity.identity())?;
                 placed.push((
                     position,
-                    Source {
+                    NamedCluster {
                         name: target.name.clone(),
-                        origin: Origin::Eks(Box::new(target)),
+                        found_in: FoundIn::Eks(Box::new(target)),
                     },
                 ));
             }
         }
-        let identity = &self.identity;
-        if placed.is_empty()
-            && !self.context.is_empty()
-            && [&identity.region, &identity.profile, &identity.role_arn]
-                .iter()
-                .any(|flag| flag.is_some())
-        {
+        if placed.is_empty() && !self.context.is_empty() && self.has_identity_flags() {
             return Err(Code::Usage
                 .error("--region, --profile and --role-arn do not apply to --context")
                 .hint("a context keeps the identity of its own user entry"));
@@ -99,9 +110,9 @@ impl SourceArgs {
                 .map(|(position, name)| {
                     (
                         position,
-                        Source {
+                        NamedCluster {
                             name: name.clone(),
-                            origin: Origin::Context(name.clone()),
+                            found_in: FoundIn::Context(name.clone()),
                         },
                     )
                 }),

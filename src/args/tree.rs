@@ -48,7 +48,7 @@ Example (on one line, `export` would hide a failure):
   KUBE_CONFIG_PATH=$(kubemoor path --cluster-name prod) || exit
   export KUBE_CONFIG_PATH")]
     Path(SourceArgs),
-    /// Run a command with a checked kubeconfig, and guard unattended applies
+    /// Run a command with Terraform's localhost error cured, and every apply guarded
     #[command(after_help = run::EXAMPLES)]
     Run(run::Run),
     /// Serve Terraform's `external` data source: a query on stdin, the cluster on stdout

@@ -26,7 +26,7 @@ pub fn run(environment: &Environment) -> Result<()> {
     let entries = if args.sources.len() > 1 {
         Vec::new()
     } else {
-        generate::gather(&args, environment)?
+        generate::gather(&args.source(), environment)?
     };
     let [entry] = &entries[..] else {
         return Err(Code::Usage

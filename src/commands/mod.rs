@@ -23,7 +23,7 @@ use crate::{
 /// The exit code, which is not always 0: a report has a verdict, and a child its own status.
 pub fn run(cli: Cli, environment: &Environment) -> Result<u8> {
     let done = match cli.command {
-        Command::Run(args) => return run::run(&args, environment),
+        Command::Run(args) => return run::run(&args, cli.verbose, environment),
         Command::Explain(args) => return explain::run(&args, environment),
         Command::Doctor(args) => return doctor::run(args, environment),
         Command::Token(args) => token::run(&args, environment),

@@ -9,12 +9,12 @@ use crate::{
         private::{self, Durability},
     },
     report,
-    run::generate,
+    run::{generate, offer},
 };
 use std::path::PathBuf;
 
 pub fn run(args: &SourceArgs, environment: &Environment) -> Result<()> {
-    let entries = generate::gather(args, environment)?;
+    let entries = generate::gather(&args.source(), environment)?;
     let write_in = |directory: PathBuf| {
         let directory = std::path::absolute(&directory).writing(&directory)?;
         private::trusted_directory(&directory).writing(&directory).map_err(|error| {
@@ -45,6 +45,14 @@ pub fn run(args: &SourceArgs, environment: &Environment) -> Result<()> {
         report::warn(format!(
             "{} would override this file; unset them, or use `kubemoor run`",
             overriding.join(", ")
+        ));
+    }
+    if let Some(other) = environment.raw("KUBECONFIG")
+        && offer::uses_kubectl_provider(".".as_ref())
+    {
+        report::warn(format!(
+            "the kubectl provider reads KUBECONFIG ({}) before this file; unset it, or use `kubemoor run`",
+            other.display()
         ));
     }
     report::output([path.as_os_str().as_encoded_bytes(), b"\n"].concat())

@@ -1,12 +1,16 @@
 //! The self-contained kubeconfig that `path` and `run` hand to Terraform.
 //!
-//! It holds no static credential: one in the file would beat the HCL's `exec`, and be sent to the
-//! HCL's host. With several clusters none is current, as a provider whose host is unknown would
+//! It holds no static credential, which would beat the HCL's `exec` and be sent to the HCL's host,
+//! and no exec variable, which would be merged into the HCL's `exec`.
+//! With several clusters none is current, as a provider whose host is unknown would
 //! refresh its resources against whichever was.
 
-use super::snapshot::{self, Secret};
+use super::{
+    settings::SourceContext,
+    snapshot,
+    source::{FoundIn, Source},
+};
 use crate::{
-    args::source::{IfAbsent, Origin, SourceArgs},
     aws::{
         Session,
         target::{IdentityFlags, Target},
@@ -17,7 +21,7 @@ use crate::{
         plugin::{Plugin, PluginCommand},
     },
     environment::Environment,
-    error::{Code, IoContext, Result},
+    error::{Code, Error, IoContext, Result},
     fs::private::{self, Durability},
     kubeconfig::{
         files::Files,
@@ -27,7 +31,6 @@ use crate::{
         yaml,
     },
     report,
-    terraform::{Destination, Fallback},
     text::{digest, label},
 };
 use serde_json::json;
@@ -74,44 +77,48 @@ pub struct Entry {
     pub bodies: Resolved,
     pub exists: bool,
     eks_name: Option<String>,
+    arn: Option<String>,
     /// Tells this cluster and identity from any other, and outlasts a change of endpoint.
     identity: String,
 }
 
-pub fn gather(args: &SourceArgs, environment: &Environment) -> Result<Vec<Entry>> {
-    if args.sources.is_empty() {
+pub fn gather(source: &Source, environment: &Environment) -> Result<Vec<Entry>> {
+    if source.clusters.is_empty() {
         return Err(Code::Usage
             .error("no cluster is named")
             .hint("pass --cluster-name NAME, or --context NAME for an existing kubeconfig"));
     }
     let mut names = std::collections::HashSet::from([PLACEHOLDER_CONTEXT]);
-    if let Some(twice) = args
-        .sources
+    if let Some(twice) = source
+        .clusters
         .iter()
-        .find(|source| !names.insert(&source.name))
+        .find(|cluster| !names.insert(&cluster.name))
     {
         return Err(Code::Usage
             .error(format!("two contexts would be named `{}`", twice.name))
             .hint("put --alias NAME after one of them"));
     }
-    let entries = args.sources.iter().map(|source| match &source.origin {
-        Origin::Eks(target) => from_eks(&source.name, target, args, environment),
-        Origin::Context(context) => from_context(&source.name, context, args, environment),
-    });
+    let entries = source
+        .clusters
+        .iter()
+        .map(|cluster| match &cluster.found_in {
+            FoundIn::Eks(target) => from_eks(&cluster.name, target, source, environment),
+            FoundIn::Context(context) => from_context(&cluster.name, context, source, environment),
+        });
     entries.collect()
 }
 
 fn from_eks(
     name: &str,
     target: &Target,
-    args: &SourceArgs,
+    source: &Source,
     environment: &Environment,
 ) -> Result<Entry> {
     let session = Session::open(environment, target.identity.options(environment)?)?;
-    let found = lookup::find(&session, target, args.wait.wait, None)?;
+    let found = lookup::find(&session, target, source.wait, None)?;
     let cluster = match &found {
         Some(cluster) => lookup::cluster_entry(cluster),
-        None if args.if_absent == IfAbsent::Placeholder => {
+        None if source.allows_absence => {
             report::warn(format!(
                 "cluster `{}` does not exist in {}; using a placeholder",
                 target.name,
@@ -120,11 +127,7 @@ fn from_eks(
             let (name, region) = (label(&target.name), session.region()?);
             json!({"server": format!("https://cluster-{name}-not-found.{region}.kubemoor.invalid")})
         }
-        None => {
-            return Err(session
-                .not_found(&target.name)
-                .hint("for the apply that creates it, pass --if-absent=placeholder"));
-        }
+        None => return Err(not_found(&session, target)),
     };
     let identity = IdentityFlags {
         region: Some(session.region()?.to_owned()),
@@ -149,22 +152,39 @@ fn from_eks(
             user: json!({"exec": plugin.to_value()}),
         },
         exists: found.is_some(),
+        arn: found.as_ref().map(|cluster| cluster.arn.clone()),
         eks_name: found.map(|cluster| cluster.name),
     })
+}
+
+/// The usual cause is that Terraform's AWS provider assumes a role in another account.
+fn not_found(session: &Session, target: &Target) -> Error {
+    let caller = session.caller().and_then(|caller| caller.arn).ok();
+    let account = caller.as_deref().and_then(|arn| arn.split(':').nth(4));
+    let searched = match account {
+        Some(account) => format!("account {account} was searched"),
+        None => "the caller's account was searched".to_owned(),
+    };
+    session
+        .not_found(&target.name)
+        .hint(format!(
+            "{searched}; if the AWS provider has an assume_role, pass that role with --role-arn"
+        ))
+        .hint("for the apply that creates it, pass --if-absent=placeholder")
 }
 
 fn from_context(
     name: &str,
     context: &str,
-    args: &SourceArgs,
+    source: &Source,
     environment: &Environment,
 ) -> Result<Entry> {
-    let files = locate(args.kubeconfig.as_deref(), environment)?;
+    let files = locate(source.kubeconfig.as_deref(), environment)?;
     let view = Files::load(&files)?;
     let mut bodies = view.resolve(context)?;
     snapshot::make_self_contained(&mut bodies, environment)
         .map_err(|error| error.about(format!("context `{context}`")))?;
-    if let Some(limit) = args.wait.wait {
+    if let Some(limit) = source.wait {
         Clock::new(limit).await_answer(
             &client::server(bodies.cluster(), None, environment)?,
             bodies.server(),
@@ -179,6 +199,7 @@ fn from_context(
         bodies,
         exists: true,
         eks_name: None,
+        arn: None,
         identity: json!([holder.to_string_lossy(), context]).to_string(),
     })
 }
@@ -199,17 +220,28 @@ pub fn stable_name(entries: &[Entry]) -> String {
     )
 }
 
-pub fn fallback(entries: &[Entry]) -> Fallback {
-    Fallback {
-        contexts: entries
-            .iter()
-            .map(|entry| Destination {
-                context: entry.name.clone(),
-                server: entry.exists.then(|| entry.bodies.server().to_owned()),
-                eks_name: entry.eks_name.clone(),
-            })
-            .collect(),
+impl Entry {
+    /// Its name, and the ARN by which the AWS CLI names a context, unless another entry has that.
+    fn context_names<'a>(&'a self, all: &[Entry]) -> impl Iterator<Item = &'a str> {
+        let is_unique = |arn: &&str| {
+            let sharing = all.iter().filter(|entry| entry.arn == self.arn).count();
+            sharing == 1 && all.iter().all(|entry| entry.name != *arn)
+        };
+        let arn = self.arn.as_deref().filter(is_unique);
+        [self.name.as_str()].into_iter().chain(arn)
     }
+}
+
+pub(super) fn contexts(entries: &[Entry]) -> Vec<SourceContext> {
+    let mut contexts = Vec::new();
+    for entry in entries {
+        contexts.extend(entry.context_names(entries).map(|name| SourceContext {
+            name: name.to_owned(),
+            server: entry.exists.then(|| entry.bodies.server().to_owned()),
+            eks_name: entry.eks_name.clone(),
+        }));
+    }
+    contexts
 }
 
 /// Writes `STEM.yaml`, and beside it a file for each static credential.
@@ -221,21 +253,15 @@ pub fn write(
     environment: &Environment,
 ) -> Result<PathBuf> {
     let mut config = Config::default();
-    for (index, Entry { name, bodies, .. }) in entries.iter().enumerate() {
-        let (mut user, file) = (
-            bodies.user.clone(),
-            directory.join(format!("{stem}.{index}.credential")),
-        );
-        match Secret::take_from(&mut user, bodies.server())? {
-            Some(secret) => user["exec"] = secret.store(&file, durability, environment)?,
-            None => drop(std::fs::remove_file(&file)),
-        }
+    for (index, entry) in entries.iter().enumerate() {
+        let Entry { name, bodies, .. } = entry;
+        let file = directory.join(format!("{stem}.{index}.credential"));
+        let user = snapshot::user_for_providers(bodies, &file, durability, environment)?;
         config.put(Section::Cluster, name, bodies.cluster.clone());
-        config.put(
-            Section::Context,
-            name,
-            bodies.context().referring_to(name, Some(name)),
-        );
+        for context_name in entry.context_names(entries) {
+            let context = bodies.context().referring_to(name, Some(name));
+            config.put(Section::Context, context_name, context);
+        }
         config.put(Section::User, name, user);
         report::trace(format!(
             "context `{name}` is {}",

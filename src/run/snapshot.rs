@@ -4,18 +4,18 @@
 use crate::{
     entries::{
         client,
-        plugin::{Plugin, PluginCommand},
+        plugin::{Plugin, PluginCommand, is_kubemoor},
     },
     environment::Environment,
     error::{Code, IoContext, Result},
     failures,
     fs::private::{self, Durability},
     kubeconfig::{
-        model::{ExecMut, User, paths},
+        model::{Exec, User, paths},
         resolved::Resolved,
     },
     kubernetes::exec::{Credential, INTERACTIVE_MODES, Request, V1, V1_BETA},
-    report,
+    process, report,
     text::{safe_url, server_identity},
 };
 use serde::{Deserialize, Serialize};
@@ -62,7 +62,7 @@ pub fn make_self_contained(bodies: &mut Resolved, environment: &Environment) -> 
 }
 
 #[derive(Serialize, Deserialize)]
-pub struct Secret {
+struct Secret {
     version: u32,
     server: String,
     credential: Credential,
@@ -71,7 +71,7 @@ pub struct Secret {
 
 impl Secret {
     /// Takes the static credential out of a self-contained user.
-    pub fn take_from(user: &mut Value, server: &str) -> Result<Option<Self>> {
+    fn take_from(user: &mut Value, server: &str) -> Result<Option<Self>> {
         let (credential, token_file) = (
             client::static_credential(User(user))?,
             User(user).token_file().map(PathBuf::from),
@@ -88,35 +88,90 @@ impl Secret {
             }
         }))
     }
+}
 
-    /// The exec section that serves it.
-    pub fn store(
-        &self,
-        file: &Path,
-        durability: Durability,
-        environment: &Environment,
-    ) -> Result<Value> {
-        serde_json::to_vec(self)
-            .map_err(Into::into)
+/// An exec entry with variables, kept where a provider cannot merge them into its own.
+#[derive(Serialize, Deserialize)]
+struct WrappedPlugin {
+    version: u32,
+    command: String,
+    arguments: Vec<String>,
+    variables: Vec<(String, String)>,
+}
+
+/// The user entry with all that a provider must not see moved into `file`.
+pub fn user_for_providers(
+    bodies: &Resolved,
+    file: &Path,
+    durability: Durability,
+    environment: &Environment,
+) -> Result<Value> {
+    let mut user = bodies.user.clone();
+    let store = |json: serde_json::Result<Vec<u8>>| {
+        let written = json.map_err(Into::into);
+        written
             .and_then(|json| private::replace(file, &json, durability))
-            .writing(file)?;
-        let arguments = vec![
+            .writing(file)
+    };
+    if let Some(secret) = Secret::take_from(&mut user, bodies.server())? {
+        store(serde_json::to_vec(&secret))?;
+        *User::exec_mut(&mut user).0 = serving(file, environment)?;
+        User::exec_mut(&mut user).provide_cluster_info();
+        return Ok(user);
+    }
+    let _ = std::fs::remove_file(file);
+    let Some(original) = User(&bodies.user).exec() else {
+        return Ok(user);
+    };
+    let mut exec = User::exec_mut(&mut user);
+    if is_kubemoor(original) {
+        // Older kubectl providers know no other version.
+        exec.set_api_version(V1_BETA);
+    }
+    let wrapped = WrappedPlugin {
+        version: FORMAT,
+        command: original.command().unwrap_or_default().to_owned(),
+        arguments: original.arguments(),
+        variables: original.variables().collect(),
+    };
+    if !wrapped.variables.is_empty() {
+        store(serde_json::to_vec(&wrapped))?;
+        let names = wrapped.variables.iter().map(|(name, _)| name.as_str());
+        exec.remove_variables(&names.collect::<Vec<_>>());
+        let own = serving(file, environment)?;
+        let own = Exec(&own);
+        exec.set_command(own.command().unwrap_or_default(), &own.arguments());
+    }
+    Ok(user)
+}
+
+/// The exec section that serves `file`.
+fn serving(file: &Path, environment: &Environment) -> Result<Value> {
+    let plugin = Plugin {
+        command: PluginCommand::new(None, environment)?,
+        arguments: vec![
             "snapshot-credential".to_owned(),
             file.to_string_lossy().into_owned(),
-        ];
-        let mut exec = Plugin {
-            command: PluginCommand::new(None, environment)?,
-            arguments,
-            profile: None,
-            api_version: V1,
-        }
-        .to_value();
-        ExecMut(&mut exec).provide_cluster_info();
-        Ok(exec)
-    }
+        ],
+        profile: None,
+        api_version: V1_BETA,
+    };
+    Ok(plugin.to_value())
 }
 
 pub fn serve(file: &Path, environment: &Environment) -> Result<()> {
+    let stored = private::read_trusted(file).unwrap_or_default();
+    match serde_json::from_slice::<WrappedPlugin>(&stored) {
+        Ok(plugin) if plugin.version == FORMAT => {
+            let mut command = process::command(plugin.command);
+            let code = process::hand_over(command.args(plugin.arguments).envs(plugin.variables))?;
+            std::process::exit(code.into())
+        }
+        _ => serve_secret(file, environment),
+    }
+}
+
+fn serve_secret(file: &Path, environment: &Environment) -> Result<()> {
     let answer = || {
         let request = Request::read(environment)?;
         let stored = serde_json::from_slice::<Secret>(

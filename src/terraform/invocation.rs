@@ -1,29 +1,37 @@
-//! Reads a `terraform` or `tofu` command line the way that those programs do.
+//! Reads a `terraform` or `tofu` command line the way that those programs do, and writes the
+//! command lines of the steps that `run` takes in its place.
 
+use super::hcl::Dialect;
 use crate::{
     environment::Environment,
     error::{Code, Result},
+    text::shell_word,
 };
 use std::{
-    ffi::OsString,
+    ffi::{OsStr, OsString},
     path::{Path, PathBuf},
 };
 
-/// Terraform adds these to its arguments. The guard spells them out, and unsets them for its steps.
-pub const ARGUMENT_VARIABLES: [&str; 4] = [
+/// Terraform adds these to its arguments. `run` spells them out, and unsets them for its steps.
+pub const ARGUMENT_VARIABLES: [&str; 7] = [
     "TF_CLI_ARGS_apply",
     "TF_CLI_ARGS",
     "TF_CLI_ARGS_plan",
     "TF_CLI_ARGS_show",
+    "TF_CLI_ARGS_destroy",
+    "TF_CLI_ARGS_console",
+    "TF_CLI_ARGS_state",
 ];
 const VARIABLES: [&str; 2] = ["var", "var-file"];
-const PLANNING_WITH_VALUE: [&str; 6] = [
+const PLANNING_WITH_VALUE: [&str; 8] = [
     "target",
     "target-file",
     "exclude",
     "exclude-file",
     "replace",
     "invoke",
+    "out",
+    "generate-config-out",
 ];
 const PLANNING_SWITCHES: [&str; 3] = ["destroy", "refresh", "refresh-only"];
 const APPLYING_WITH_VALUE: [&str; 2] = ["backup", "state-out"];
@@ -35,35 +43,72 @@ const SHARED_WITH_VALUE: [&str; 5] = [
     "deprecation",
     "json-into",
 ];
+/// With one of these, Terraform prints a text and does nothing else.
+const ONLY_PRINTING: [&str; 4] = ["help", "h", "version", "v"];
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Subcommand {
+    Plan,
+    /// Also `destroy`, which is `apply -destroy`.
+    Apply,
+    /// Another subcommand that connects its providers, such as `import`.
+    Connecting,
+}
+
+#[derive(Clone)]
 struct Flag {
     name: String,
     /// One word, or two if the value stands apart.
     words: Vec<OsString>,
 }
 
-pub struct Apply {
-    pub is_tofu: bool,
+impl Flag {
+    fn new(word: OsString) -> Self {
+        let text = word.to_string_lossy().into_owned();
+        let name = text.trim_start_matches('-').split('=').next();
+        Self {
+            name: name.unwrap_or_default().to_owned(),
+            words: vec![word],
+        }
+    }
+
+    fn value(&self) -> Option<String> {
+        let joined = self.words.join("=".as_ref());
+        Some(joined.to_string_lossy().split_once('=')?.1.to_owned())
+    }
+
+    fn lacks_its_value(&self) -> bool {
+        let with_value = [
+            &VARIABLES[..],
+            &PLANNING_WITH_VALUE,
+            &APPLYING_WITH_VALUE,
+            &SHARED_WITH_VALUE,
+        ];
+        with_value.concat().contains(&self.name.as_str()) && self.value().is_none()
+    }
+}
+
+#[derive(Clone)]
+pub struct Invocation {
+    pub dialect: Dialect,
+    pub subcommand: Subcommand,
     /// What stands before the subcommand, such as `-chdir=DIR`.
-    global: Vec<OsString>,
+    global: Vec<Flag>,
     flags: Vec<Flag>,
     pub saved_plan: Option<OsString>,
+    /// The subcommand was spelled `destroy`.
+    pub says_destroy: bool,
 }
 
 /// Version managers install names such as `terraform_1.9.8` and `terraform-bin`.
-fn family(program: &Path) -> Option<&'static str> {
-    let name = program.file_name()?.to_string_lossy().to_lowercase();
-    ["terraform", "tofu"]
-        .into_iter()
-        .find(|family| name.split(|c: char| !c.is_ascii_alphabetic()).next() == Some(family))
-}
-
-/// Whether another program, such as `env` or `sh -c`, seems to be asked to run an apply.
-pub fn is_wrapped_apply(arguments: &[OsString]) -> bool {
-    let line = arguments.join(" ".as_ref()).to_string_lossy().into_owned();
-    line.split_whitespace()
-        .skip_while(|word| family(Path::new(word)).is_none())
-        .any(|word| word == "apply")
+pub fn dialect_of(program: &OsStr) -> Option<Dialect> {
+    let name = Path::new(program).file_name()?.to_string_lossy();
+    let first_word = name.split(|c: char| !c.is_ascii_alphabetic()).next()?;
+    match first_word.to_lowercase().as_str() {
+        "terraform" => Some(Dialect::Terraform),
+        "tofu" => Some(Dialect::OpenTofu),
+        _ => None,
+    }
 }
 
 /// As Terraform splits its variables: unlike in a shell, a backslash in double quotes always goes.
@@ -85,103 +130,147 @@ fn split_arguments(line: &str) -> Option<Vec<String>> {
     quote.is_none().then_some(words)
 }
 
-impl Apply {
-    /// `None` for any other command.
+fn arguments_in(variable: &str, environment: &Environment) -> Result<Vec<OsString>> {
+    let line = environment.get(variable).unwrap_or_default();
+    let words = split_arguments(&line).ok_or_else(|| {
+        Code::Usage
+            .error(format!(
+                "{variable} has an unclosed quote, or one of ;&|<>()` outside quotes"
+            ))
+            .hint("the guard must know every argument of the apply")
+    })?;
+    Ok(words.into_iter().map(OsString::from).collect())
+}
+
+fn is_flag(word: &OsString) -> bool {
+    word.as_encoded_bytes().starts_with(b"-") && word.len() > 1
+}
+
+/// Terraform passes over an empty word.
+fn find_subcommand(words: &[OsString]) -> Option<usize> {
+    words
+        .iter()
+        .position(|word| !is_flag(word) && !word.is_empty())
+}
+
+/// A flag and a path as one word.
+pub fn with_path(flag: &str, path: &Path) -> OsString {
+    [flag.as_ref(), path.as_os_str()].join("=".as_ref())
+}
+
+impl Invocation {
+    /// `None` for a command that connects no provider, or that Terraform will only refuse.
     pub fn recognize(
-        program: &Path,
+        dialect: Dialect,
         arguments: &[OsString],
         environment: &Environment,
     ) -> Result<Option<Self>> {
-        let Some(family) = family(program) else {
-            return Ok(None);
-        };
-        let from_variable = |variable: &str| -> Result<Vec<OsString>> {
-            let words = split_arguments(&environment.get(variable).unwrap_or_default())
-                .ok_or_else(|| {
-                    Code::Usage
-                        .error(format!(
-                            "{variable} has an unclosed quote, or one of ;&|<>()` outside quotes"
-                        ))
-                        .hint("the guard must know every argument of the apply")
-                })?;
-            Ok(words.into_iter().map(OsString::from).collect())
-        };
-        let is_flag = |word: &OsString| word.as_encoded_bytes().starts_with(b"-") && word.len() > 1;
-        // Terraform passes over an empty word, and TF_CLI_ARGS may hold the subcommand itself.
-        let subcommand = |words: &[OsString]| {
-            words
-                .iter()
-                .position(|word| !is_flag(word) && !word.is_empty())
-        };
-        let (mut arguments, mut extra) = (arguments.to_vec(), from_variable("TF_CLI_ARGS")?);
-        if subcommand(&arguments).is_none() {
-            arguments.append(&mut extra);
+        let mut arguments = arguments.to_vec();
+        let mut for_all = arguments_in("TF_CLI_ARGS", environment)?;
+        // That variable may hold the subcommand itself.
+        if find_subcommand(&arguments).is_none() {
+            arguments.append(&mut for_all);
         }
-        let Some((global, rest)) = subcommand(&arguments)
-            .map(|at| arguments.split_at(at))
-            .filter(|(_, rest)| rest[0] == "apply")
-        else {
+        let Some(at) = find_subcommand(&arguments) else {
             return Ok(None);
         };
-        let words = [from_variable("TF_CLI_ARGS_apply")?, extra].concat();
-        let mut words = words
-            .into_iter()
-            .chain(rest[1..].iter().cloned())
-            .peekable();
-        let mut apply = Self {
-            is_tofu: family == "tofu",
-            global: global.to_vec(),
+        let name = arguments[at].to_string_lossy();
+        let mut invocation = Self {
+            dialect,
+            subcommand: match name.as_ref() {
+                "plan" => Subcommand::Plan,
+                "apply" | "destroy" => Subcommand::Apply,
+                "import" | "refresh" | "test" | "query" => Subcommand::Connecting,
+                _ => return Ok(None),
+            },
+            global: arguments[..at].iter().cloned().map(Flag::new).collect(),
             flags: Vec::new(),
             saved_plan: None,
+            says_destroy: name == "destroy",
         };
-        while let Some(word) = words.next_if(is_flag).filter(|word| word != "--") {
-            let text = word.to_string_lossy().into_owned();
-            let name = text
-                .trim_start_matches('-')
-                .split('=')
-                .next()
-                .unwrap_or_default()
-                .to_owned();
-            let takes_value = [
-                &VARIABLES[..],
-                &PLANNING_WITH_VALUE,
-                &APPLYING_WITH_VALUE,
-                &SHARED_WITH_VALUE,
-            ]
-            .concat()
-            .contains(&name.as_str());
-            let value = (takes_value && !text.contains('='))
-                .then(|| words.next())
-                .flatten();
-            apply.flags.push(Flag {
-                name,
-                words: [word].into_iter().chain(value).collect(),
-            });
+        if invocation.subcommand == Subcommand::Connecting {
+            return Ok(Some(invocation));
         }
-        apply.saved_plan = words.next();
-        // Terraform takes a few flags from anywhere, the plan's name notwithstanding.
+        let for_this = arguments_in(&format!("TF_CLI_ARGS_{name}"), environment)?;
+        invocation.read_flags([&for_this, &for_all, &arguments[at + 1..]].concat())?;
+
+        let mut all_flags = invocation.global.iter().chain(&invocation.flags);
+        let only_prints = all_flags
+            .any(|flag| ONLY_PRINTING.contains(&flag.name.as_str()) && flag.value().is_none());
+        let has_stray_operand = invocation.saved_plan.is_some() && name != "apply";
+        let cannot_ask = invocation.asks_for_approval() && invocation.is_on("json");
+        Ok((!only_prints && !has_stray_operand && !cannot_ask).then_some(invocation))
+    }
+
+    fn read_flags(&mut self, words: Vec<OsString>) -> Result<()> {
+        let mut words = words.into_iter().peekable();
+        while let Some(word) = words.next_if(is_flag).filter(|word| word != "--") {
+            let mut flag = Flag::new(word);
+            if flag.lacks_its_value() {
+                flag.words.extend(words.next());
+            }
+            self.flags.push(flag);
+        }
+        self.saved_plan = words.next();
+        // Terraform takes a few flags from anywhere, even after the plan's name.
         for word in words {
             if !is_flag(&word) {
                 return Err(Code::Usage
-                    .error("the guard cannot tell which argument of the apply is the plan")
+                    .error("the guard cannot tell which argument is the plan")
                     .hint("write each flag as -name=value, before the plan"));
             }
-            apply.flags.push(Flag {
-                name: word.to_string_lossy().trim_start_matches('-').to_owned(),
-                words: vec![word],
-            });
+            self.flags.push(Flag::new(word));
         }
-        let only_help = apply.is_on("help") || apply.is_on("h");
-        Ok((!only_help).then_some(apply))
+        if self.says_destroy {
+            self.flags.push(Flag::new("-destroy".into()));
+        }
+        Ok(())
     }
 
-    /// Nobody will be asked to confirm it.
-    pub fn is_unattended(&self) -> bool {
-        self.saved_plan.is_some() || self.is_on("auto-approve")
+    pub fn asks_for_approval(&self) -> bool {
+        self.subcommand == Subcommand::Apply
+            && self.saved_plan.is_none()
+            && !self.is_on("auto-approve")
     }
 
     pub fn is_destroy(&self) -> bool {
         self.saved_plan.is_none() && self.is_on("destroy")
+    }
+
+    pub fn is_on(&self, switch: &str) -> bool {
+        let is_false =
+            |value: String| ["0", "f", "F", "false", "FALSE", "False"].contains(&&*value);
+        let last = self.flags.iter().rfind(|flag| flag.name == switch);
+        last.is_some_and(|flag| !flag.value().is_some_and(is_false))
+    }
+
+    pub fn value_of(&self, name: &str) -> Option<String> {
+        let last = self.flags.iter().rfind(|flag| flag.name == name)?;
+        last.value().filter(|value| !value.is_empty())
+    }
+
+    fn chdir(&self) -> Option<String> {
+        self.global
+            .iter()
+            .rfind(|flag| flag.name == "chdir")?
+            .value()
+    }
+
+    /// The root module's directory, from which Terraform reads relative paths.
+    pub fn directory(&self) -> PathBuf {
+        self.chdir().unwrap_or_else(|| ".".to_owned()).into()
+    }
+
+    /// How a command to paste begins, such as `tofu -chdir=infra`.
+    pub fn spelling(&self) -> String {
+        let program = match self.dialect {
+            Dialect::Terraform => "terraform",
+            Dialect::OpenTofu => "tofu",
+        };
+        match self.chdir() {
+            Some(directory) => format!("{program} -chdir={}", shell_word(&directory)),
+            None => program.to_owned(),
+        }
     }
 
     /// Lets the caller name another file for each `-var-file`.
@@ -190,76 +279,70 @@ impl Apply {
         mut replace: impl FnMut(&Path) -> Result<Option<PathBuf>>,
     ) -> Result<()> {
         for flag in self.flags.iter_mut().filter(|flag| flag.name == "var-file") {
-            let joined = flag.words.join("=".as_ref()).to_string_lossy().into_owned();
-            if let Some(other) = replace(Path::new(joined.split_once('=').unwrap_or_default().1))? {
+            if let Some(other) = replace(Path::new(&flag.value().unwrap_or_default()))? {
                 flag.words = vec!["-var-file".into(), other.into()];
             }
         }
         Ok(())
     }
 
-    fn is_on(&self, switch: &str) -> bool {
-        self.flags
-            .iter()
-            .rfind(|flag| flag.name == switch)
-            .is_some_and(|flag| {
-                let word = flag.words[0].to_string_lossy();
-                word.split_once('=').is_none_or(|(_, value)| {
-                    !["0", "f", "F", "false", "FALSE", "False"].contains(&value)
-                })
-            })
-    }
-
-    fn command(
-        &self,
-        subcommand: &str,
-        wanted: impl Fn(&str) -> bool,
-        last: impl IntoIterator<Item = OsString>,
-    ) -> Vec<OsString> {
-        let flags = self
-            .flags
-            .iter()
-            .filter(|flag| wanted(&flag.name))
-            .flat_map(|flag| flag.words.iter().cloned());
-        self.global
-            .iter()
-            .cloned()
-            .chain([subcommand.into()])
-            .chain(flags)
-            .chain(last)
+    fn command(&self, subcommand: &[&str], wanted: impl Fn(&str) -> bool) -> Vec<OsString> {
+        let global = self.global.iter().flat_map(|flag| flag.words.clone());
+        let flags = self.flags.iter().filter(|flag| wanted(&flag.name));
+        global
+            .chain(subcommand.iter().map(OsString::from))
+            .chain(flags.flat_map(|flag| flag.words.clone()))
             .collect()
     }
 
-    pub fn plan_arguments(&self, file: &Path) -> Vec<OsString> {
-        let mut out = OsString::from("-out=");
-        out.push(file);
-        self.command(
-            "plan",
-            |name| !APPLYING_WITH_VALUE.contains(&name) && !APPLYING_SWITCHES.contains(&name),
-            [out],
-        )
+    pub fn plan_arguments(&self) -> Vec<OsString> {
+        let is_for_apply =
+            |name: &str| APPLYING_WITH_VALUE.contains(&name) || APPLYING_SWITCHES.contains(&name);
+        let is_as_typed = self.subcommand == Subcommand::Plan;
+        self.command(&["plan"], |name| is_as_typed || !is_for_apply(name))
     }
 
-    /// OpenTofu needs variables to read a plan that is encrypted with them.
+    /// The ordinary plan with which Terraform refreshes the state before it plans a destroy.
+    pub fn refreshing_plan_arguments(&self) -> Vec<OsString> {
+        let kept = ["target", "exclude", "lock", "lock-timeout", "state"];
+        self.command(&["plan", "-input=false"], |name| {
+            VARIABLES.contains(&name) || kept.contains(&name)
+        })
+    }
+
+    /// OpenTofu needs variables to read a plan or a state that is encrypted with them.
+    fn is_needed_to_decrypt(&self, flag_name: &str) -> bool {
+        self.dialect == Dialect::OpenTofu && VARIABLES.contains(&flag_name)
+    }
+
     pub fn show_arguments(&self, file: &Path) -> Vec<OsString> {
-        self.command(
-            "show",
-            |name| self.is_tofu && VARIABLES.contains(&name),
-            ["-json".into(), file.into()],
-        )
+        let mut arguments = self.command(&["show"], |name| self.is_needed_to_decrypt(name));
+        arguments.extend(["-json".into(), file.into()]);
+        arguments
+    }
+
+    pub fn pull_state_arguments(&self) -> Vec<OsString> {
+        self.command(&["state", "pull"], |name| self.is_needed_to_decrypt(name))
+    }
+
+    pub fn console_arguments(&self) -> Vec<OsString> {
+        self.command(&["console", "-no-color"], |name| {
+            VARIABLES.contains(&name) || name == "state"
+        })
     }
 
     /// For a plan of the user's own, every flag stays.
     pub fn apply_arguments(&self, file: &Path, with_variables: bool) -> Vec<OsString> {
-        let settled = |name: &str| {
+        let is_settled_by_the_plan = |name: &str| {
+            let is_refused_variable = !with_variables && VARIABLES.contains(&name);
             PLANNING_WITH_VALUE.contains(&name)
                 || PLANNING_SWITCHES.contains(&name)
-                || !with_variables && VARIABLES.contains(&name)
+                || is_refused_variable
         };
-        self.command(
-            "apply",
-            |name| self.saved_plan.is_some() || !settled(name),
-            [file.into()],
-        )
+        let mut arguments = self.command(&["apply"], |name| {
+            self.saved_plan.is_some() || !is_settled_by_the_plan(name)
+        });
+        arguments.push(file.into());
+        arguments
     }
 }

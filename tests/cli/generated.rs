@@ -43,6 +43,9 @@ fn path_is_private_stable_for_each_identity_and_refreshed() {
     sandbox.set("HOME", sandbox.write("a-file", "").display());
     assert!(path(&sandbox, "--cluster-name prod").starts_with(&sandbox.variables["TMPDIR"]));
     sandbox.variables.remove("HOME");
+    // Without HOME, these would be looked for in the real home of whoever runs the tests.
+    sandbox.set("AWS_CONFIG_FILE", "/dev/null");
+    sandbox.set("AWS_SHARED_CREDENTIALS_FILE", "/dev/null");
     assert!(
         sandbox
             .read(&path(&sandbox, "--cluster-name prod"))
@@ -72,7 +75,7 @@ fn several_clusters_get_a_context_each_and_a_placeholder_as_current() {
     );
     assert_eq!(
         names(&config, "contexts"),
-        ["us", "prod", "New_1", "set-config-context"]
+        ["us", "prod", &arn("prod"), "New_1", "set-config-context"]
     );
     assert_eq!(config["current-context"], "set-config-context");
     assert_eq!(

@@ -68,8 +68,7 @@ fn every_spelling_of_an_unattended_apply_is_stopped_before_it_applies() {
         .fails(75, "nothing was applied");
     sandbox
         .kubemoor("run --cluster-name prod -- env A=1 terraform apply -auto-approve")
-        .ok()
-        .says("is not guarded");
+        .fails(75, "nothing was applied");
     let allow = |address: &str| {
         sandbox.kubemoor(&format!(
             "run --cluster-name prod --allow-cluster-replacement={address} -- terraform apply saved"
@@ -101,10 +100,10 @@ fn a_provider_that_fell_back_to_another_server_is_stopped() {
 fn other_commands_run_as_they_are() {
     let sandbox = with_plan("cluster-replaced.json");
     for arguments in [
-        "apply",
-        "apply -auto-approve=false",
-        "plan",
-        "destroy -auto-approve",
+        "init -upgrade",
+        "apply -json",
+        "plan -version",
+        "destroy saved",
         "apply -auto-approve -help",
     ] {
         sandbox
@@ -112,11 +111,6 @@ fn other_commands_run_as_they_are() {
             .ok();
         assert_eq!(calls(&sandbox), [arguments]);
     }
-    sandbox
-        .kubemoor("run --cluster-name prod -- terraform apply")
-        .stdin("yes\n")
-        .ok()
-        .says("is not guarded");
 }
 
 #[test]

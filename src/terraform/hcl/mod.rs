@@ -14,9 +14,8 @@ mod trace;
 
 pub use body::{Argument, Block, Body, Expression, Position, Shape};
 pub use files::{Dialect, Unread};
-pub use module::{Call, Mode, Module, ProviderBlock, Resource};
+pub use module::{Call, Mode, Module, ProviderBlock};
 pub use one_line::quoted;
-pub use trace::{Trace, Traced};
 
 use serde::Deserialize;
 use std::{

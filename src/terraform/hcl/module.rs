@@ -86,10 +86,6 @@ impl Resource {
         };
         address.split(end).next().unwrap_or(address)
     }
-
-    pub fn depends_on(&self) -> Vec<&str> {
-        self.body.depends_on()
-    }
 }
 
 #[derive(Clone)]
@@ -118,10 +114,6 @@ impl Call {
                 .map(|pair| (pair.name.as_str(), pair.value.as_address()))
                 .collect(),
         )
-    }
-
-    pub fn depends_on(&self) -> Vec<&str> {
-        self.body.depends_on()
     }
 }
 

@@ -1,1 +1,165 @@
-//! `run`, with scripts in the place of Terraform.
+//! How `run` reaches Terraform inside other programs. A script plays Terraform here.
+
+use crate::{guard::with_plan, support::*};
+
+const CLUSTER: &str = "module.eks.aws_eks_cluster.this[0]";
+
+fn subcommands(sandbox: &Sandbox) -> Vec<String> {
+    let calls = sandbox.read("calls");
+    sandbox.write("calls", "");
+    let first_words = calls.lines().filter_map(|line| line.split(' ').next());
+    first_words.map(str::to_owned).collect()
+}
+
+#[test]
+fn wrappers_and_nested_runs_are_guarded_exactly_once() {
+    let sandbox = with_plan("cluster-replaced.json");
+    for wrapper in [
+        "timeout 100",
+        "kubemoor run --",
+        "kubemoor run -- env",
+        "env -u KUBEMOOR_RUN",
+    ] {
+        let run = |flags: &str| {
+            sandbox.kubemoor(&format!(
+                "run {flags} -- {wrapper} tofu apply -auto-approve"
+            ))
+        };
+        run("").fails(75, "nothing was applied");
+        assert_eq!(subcommands(&sandbox), ["plan", "show"]);
+        run(&format!("--allow-cluster-replacement={CLUSTER}")).ok();
+        assert_eq!(subcommands(&sandbox), ["plan", "show", "apply"]);
+    }
+    assert_eq!(sandbox.list("../tmp"), [""; 0]);
+}
+
+#[test]
+fn a_version_manager_or_a_wrapper_of_the_same_name_does_not_loop() {
+    let sandbox = with_plan("healthy.json");
+    sandbox.sh("mkdir real && mv ../bin/terraform real").ok();
+    for wrapper in [
+        r#"PATH=$(echo "$PATH" | sed "s,${0%/*},$HOME/real,") exec terraform "$@""#,
+        r#"exec kubemoor run -- "$HOME/real/terraform" "$@""#,
+    ] {
+        sandbox.script("terraform", wrapper);
+        sandbox
+            .kubemoor("run -- env terraform apply -auto-approve")
+            .ok();
+        assert_eq!(subcommands(&sandbox), ["plan", "show", "apply"]);
+    }
+}
+
+#[test]
+fn only_programs_that_exist_get_a_stand_in_and_no_source_sets_no_kubeconfig() {
+    let sandbox = with_plan("healthy.json");
+    sandbox.sh("rm ../bin/tofu").ok();
+    let script =
+        r#"ls "${PATH%%:*}"; echo "[$KUBECONFIG$KUBE_CONFIG_PATH]"; terraform output -raw a"#;
+    assert_eq!(
+        sandbox.kubemoor("run -- sh -c").arg(script).ok().stdout,
+        "terraform\n[]\n"
+    );
+    assert_eq!(sandbox.read("calls"), "output -raw a\n");
+    sandbox
+        .kubemoor("run --region us-east-1 -- true")
+        .fails(64, "no cluster is named");
+}
+
+#[test]
+fn a_path_to_terraform_escapes_with_a_warning_if_there_is_a_source() {
+    let sandbox = with_plan("cluster-replaced.json");
+    let path = sandbox.path("../bin/terraform").display().to_string();
+    sandbox.script("deploy", &format!("{path} apply -auto-approve"));
+    let with_source =
+        |command: &str| sandbox.kubemoor(&format!("run --cluster-name prod -- {command}"));
+    with_source("deploy").ok().says("is not guarded");
+    with_source(&format!("env {path} apply"))
+        .ok()
+        .says("is not guarded");
+    with_source("true")
+        .env("TG_TF_PATH", &path)
+        .ok()
+        .says("is not guarded");
+    sandbox.kubemoor("run -- deploy").ok().never_says("guarded");
+}
+
+#[test]
+fn a_saved_plan_inside_another_program_is_stopped_unless_there_is_a_source() {
+    let sandbox = with_plan("cluster-replaced.json");
+    sandbox
+        .kubemoor("run -- env terraform apply saved")
+        .fails(75, "nothing was applied");
+    let released = sandbox.kubemoor("run --cluster-name prod -- env terraform apply saved");
+    released.ok().says("is not stopped");
+}
+
+#[test]
+fn a_piped_yes_approves_one_ordinary_apply_and_no_replacement() {
+    let sandbox = with_plan("healthy.json");
+    let script = "echo $1 >>calls; case $1 in plan) exit 2;; show) cat plan.json;; esac";
+    sandbox.script("terraform", script);
+    let twice = sandbox.kubemoor("run -- sh -c 'terraform apply && terraform apply'");
+    twice
+        .stdin("yes\nno\n")
+        .run()
+        .exits(1)
+        .says("Apply cancelled.");
+    assert_eq!(
+        subcommands(&sandbox),
+        ["plan", "show", "apply", "plan", "show"]
+    );
+
+    let sandbox = with_plan("cluster-replaced.json");
+    let piped = sandbox
+        .kubemoor("run -- terraform apply")
+        .stdin("yes\nprod\n");
+    piped.fails(75, "nothing was applied");
+}
+
+#[test]
+fn a_file_that_cannot_be_read_stops_nothing() {
+    let sandbox = with_plan("healthy.json");
+    sandbox.write("deep.tf", format!("a = {}", "(".repeat(50_000)));
+    sandbox.write("binary.tf", [0xFF, 0x00, 0xC3]);
+    let applied = sandbox.kubemoor("run --cluster-name prod -- terraform apply -auto-approve");
+    applied
+        .ok()
+        .says("passes over ./deep.tf")
+        .says("passes over ./binary.tf");
+    assert_eq!(subcommands(&sandbox), ["plan", "show", "apply"]);
+}
+
+#[test]
+fn remote_execution_passes_through_with_a_note_and_without_the_kubeconfig() {
+    let sandbox = with_plan("cluster-replaced.json");
+    sandbox.write("main.tf", "terraform {\n  cloud {}\n}\n");
+    let apply = || sandbox.kubemoor("run --cluster-name prod -- terraform apply -auto-approve");
+    apply()
+        .env("TF_FORCE_LOCAL_BACKEND", 1)
+        .fails(75, "nothing was applied");
+    sandbox.script("terraform", r#"echo "$* [$KUBE_CONFIG_PATH]""#);
+    assert_eq!(
+        apply().ok().says("may run remotely").stdout,
+        "apply -auto-approve []\n"
+    );
+}
+
+#[test]
+fn a_signal_reaches_terraform_once_through_a_stand_in() {
+    use rustix::process::{Signal, kill_process_group};
+    for is_for_the_group in [false, true] {
+        let sandbox = with_plan("healthy.json");
+        let counter = "trap 'echo signal >>seen' TERM; touch ready; until [ -e seen ]; do sleep 0.02; done; sleep 0.7 & wait; exit 7";
+        sandbox.script("terraform", counter);
+        let running = sandbox.kubemoor("run -- env terraform plan").spawn();
+        eventually("the plan runs", || sandbox.path("ready").exists());
+        if is_for_the_group {
+            kill_process_group(running.pid(), Signal::TERM).unwrap();
+        } else {
+            running.signal(Signal::TERM);
+        }
+        running.finish().exits(7);
+        assert_eq!(sandbox.read("seen"), "signal\n");
+        assert_eq!(sandbox.list("../tmp"), [""; 0]);
+    }
+}

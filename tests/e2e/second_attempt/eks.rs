@@ -1,0 +1,81 @@
+//! A real `aws_eks_cluster`, in a module shaped like the usual one, behind `assume_role`.
+
+use super::*;
+
+const MODULE: &str = r#"
+terraform {
+  required_providers {
+    aws = { source = "registry.terraform.io/hashicorp/aws" }
+  }
+}
+variable "create" {}
+variable "settings" {}
+locals { create = var.create }
+resource "aws_eks_cluster" "this" {
+  count                         = local.create ? 1 : 0
+  name                          = "prod"
+  role_arn                      = var.settings.role_arn
+  bootstrap_self_managed_addons = var.settings.bootstrap_addons
+  vpc_config { subnet_ids = var.settings.subnet_ids }
+}
+output "cluster_name" { value = try(aws_eks_cluster.this[0].name, "") }
+output "cluster_endpoint" { value = try(aws_eks_cluster.this[0].endpoint, null) }
+output "cluster_certificate_authority_data" { value = try(aws_eks_cluster.this[0].certificate_authority[0].data, null) }
+"#;
+
+const MAIN: &str = r#"
+variable "cluster_settings" {}
+variable "app" {}
+variable "create" { default = true }
+provider "aws" {
+  assume_role {
+    role_arn     = var.cluster_settings.role_arn
+    session_name = var.app
+  }
+}
+module "eks" {
+  source   = "../eks"
+  create   = var.create
+  settings = var.cluster_settings
+}
+data "aws_eks_cluster_auth" "this" {
+  name       = "prod"
+  depends_on = [module.eks]
+}
+provider "kubernetes" {
+  host                   = module.eks.cluster_endpoint
+  cluster_ca_certificate = try(base64decode(module.eks.cluster_certificate_authority_data), null)
+  token                  = data.aws_eks_cluster_auth.this.token
+}
+"#;
+
+fn a_real_cluster_with_a_deferred_token(engine: Engine, providers: Providers) {
+    let main = MAIN.to_owned() + &config_map("a", "count = var.create ? 1 : 0");
+    let mut project = written(engine, providers, &main);
+    project.sandbox.write("eks/main.tf", MODULE);
+    let aws = "required_providers {\naws = { source = \"registry.terraform.io/hashicorp/aws\" }";
+    project.change("versions.tf", "required_providers {", aws);
+    project.tf("init").ok();
+    project.tf("apply -auto-approve").ok();
+    // The stored token stops working, as it would after 15 minutes.
+    project.change("terraform.tfstate", "k8s-aws-v1.", "k8s-aws-v1.expired");
+
+    project.will_create(&NEW_PROD, false);
+    let stopped = project.run("", "apply -auto-approve").run().exits(75);
+    stopped
+        .says(SECOND_ATTEMPT)
+        .says("1 to add, 0 to change, 1 to destroy")
+        .never_says("k8s-aws-v1");
+    assert!(project.sandbox.aws.calls("DeleteCluster").is_empty());
+
+    if engine == Engine::Terraform {
+        let allow = "--allow-cluster-replacement=module.eks.aws_eks_cluster.this[0]";
+        project
+            .run(allow, "apply -auto-approve -var create=false")
+            .ok();
+        assert!(!holds(&PROD, &project, "a"));
+    }
+}
+
+on_each!(a_real_cluster_with_a_deferred_token:
+    terraform = Terraform New, old_terraform = OldTerraform Old, tofu = Tofu New);
