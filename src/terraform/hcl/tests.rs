@@ -94,7 +94,7 @@ fn json_gives_the_same_declarations_with_their_lines() {
     assert_eq!(host.at.to_string(), "main.tf.json:3");
     assert_eq!(root.backend.as_deref(), Some("remote"));
     assert_eq!(root.resources[0].provider(), root.providers[0].address());
-    assert_eq!(root.resources[0].depends_on(), ["a.b"]);
+    assert_eq!(root.resources[0].body.depends_on(), ["a.b"]);
 }
 
 #[test]
