@@ -309,3 +309,21 @@ fn doctor_names_a_file_that_it_cannot_read_and_then_misses_no_provider_block() {
         .never_says("no provider block")
         .keeps_secrets();
 }
+
+#[test]
+fn an_older_plans_provider_names_a_null_variable_and_opentofus_registry_are_understood() {
+    let older = edited("healthy.json", |plan| {
+        let apps = &mut plan["configuration"]["root_module"]["module_calls"]["apps"];
+        apps["module"]["resources"][0]["provider_config_key"] = json!("apps:kubernetes");
+    });
+    explain(older, "").exits(0).says("ok: ");
+    let null_host = edited("healthy.json", |plan| {
+        plan.pointer_mut(HOST).unwrap()["host"] = json!({"references": ["var.host"]});
+        plan["variables"]["host"] = json!({"value": null});
+    });
+    explain(null_host, "")
+        .exits(0)
+        .says("no provider block with a host");
+    let tofu = sample("cluster-count-zero.json").replace("terraform.io", "opentofu.org");
+    explain(tofu, "").says("tofu state rm");
+}

@@ -140,6 +140,14 @@ fn a_cluster_deleted_outside_terraform() {
             .run()
             .exits(76)
             .says("deleted outside Terraform");
+        project
+            .sandbox
+            .sh(&format!(
+                "cd project; {tool} plan 2>&1 | kubemoor explain -"
+            ))
+            .run()
+            .exits(76)
+            .says("deleted outside Terraform");
         project.run(PROD_FLAG, "plan").fails(68, "not found");
         project
             .command("project/apply.sh")

@@ -51,7 +51,7 @@ impl Request<'_> {
             .parent()
             .filter(|parent| !parent.as_os_str().is_empty())
             .unwrap_or(here);
-        let (mut plan, candidates) = if is_saved {
+        let (mut plan, mut candidates) = if is_saved {
             let initialised = [here, beside]
                 .into_iter()
                 .find(|directory| directory.join(".terraform").is_dir());
@@ -69,17 +69,13 @@ impl Request<'_> {
                     .map_or(vec![beside, here], |directory| vec![directory]),
             )
         };
+        candidates.dedup();
         if let Some(program) = self.program {
             plan.learn_command(shell_word(&program.to_string_lossy()));
         }
-        let dialect = if plan.command().contains("tofu") {
-            Dialect::OpenTofu
-        } else {
-            Dialect::Terraform
-        };
         let own = candidates
             .into_iter()
-            .find(|directory| plan.learn_sources(&Configuration::read(directory, dialect)));
+            .find(|directory| add_sources(&mut plan, directory));
         let directory = self.chdir.or(own).unwrap_or(here);
         if directory != here {
             let chdir = shell_word(&format!("-chdir={}", directory.display())).into_owned();
@@ -108,6 +104,24 @@ impl Request<'_> {
             .filter(|path| !is_here && path.exists())
             .unwrap_or_else(|| self.path.to_owned())
     }
+}
+
+/// Gives `false` if the directory does not hold the plan's configuration.
+fn add_sources(plan: &mut Plan, directory: &Path) -> bool {
+    let dialect = if plan.command().contains("tofu") {
+        Dialect::OpenTofu
+    } else {
+        Dialect::Terraform
+    };
+    let configuration = Configuration::read(directory, dialect);
+    for unread in &configuration.unread {
+        report::warn(format!(
+            "{} is passed over: {}",
+            unread.file.display(),
+            unread.reason
+        ));
+    }
+    plan.learn_sources(&configuration)
 }
 
 fn open(path: &Path) -> Result<Box<dyn Read>> {

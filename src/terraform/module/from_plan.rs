@@ -117,6 +117,7 @@ impl Outline {
         } else {
             &wire.full_name
         };
+        self.uses_opentofu_registry |= source.starts_with("registry.opentofu.org/");
         let body = block(wire.expressions);
         if let Some(kind) = cluster_provider(source) {
             let id = ProviderId {
@@ -139,7 +140,14 @@ impl Outline {
 
     fn add_planned_module(&mut self, address: String, call: WireCall) {
         let module = call.module;
-        for declared in module.resources {
+        for mut declared in module.resources {
+            // Older versions name the module even where it only inherits its provider.
+            let name = &mut declared.declaration.provider;
+            let is_listed =
+                self.providers.contains_key(name) || self.aws_providers.contains_key(name);
+            if let Some((_, inherited)) = name.rsplit_once(':').filter(|_| !is_listed) {
+                *name = inherited.to_owned();
+            }
             self.declarations
                 .insert(within(&address, &declared.address), declared.declaration);
         }

@@ -17,6 +17,8 @@ pub struct Outline {
     pub declarations: IndexMap<String, Declaration>,
     /// A file or a module could not be read, so what is not here may exist all the same.
     pub is_partial: bool,
+    /// The one sign in a plan's JSON that OpenTofu made it.
+    pub uses_opentofu_registry: bool,
 }
 
 /// One configuration of the kubernetes, helm or kubectl provider.

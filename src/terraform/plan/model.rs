@@ -68,7 +68,12 @@ pub struct Plan {
 impl Plan {
     /// How a cure spells the start of a Terraform command.
     pub fn command(&self) -> &str {
-        self.command.as_deref().unwrap_or("terraform")
+        let usual = if self.outline.uses_opentofu_registry {
+            "tofu"
+        } else {
+            "terraform"
+        };
+        self.command.as_deref().unwrap_or(usual)
     }
 
     pub fn learn_command(&mut self, command: impl Into<String>) {

@@ -91,12 +91,17 @@ impl<'a> BlockReader<'a, '_> {
 
     /// An argument counts as unset if it is a variable whose value is null.
     fn argument(&self, connection: &'a Term, name: &str) -> Option<&'a Term> {
+        let is_null_variable = |term: &Term| {
+            // Without the HCL, a lone reference is taken for the whole expression.
+            let is_plain = term.source.is_none() || term.plain_reference().is_some();
+            match &self.origins(term, |_| false)[..] {
+                [Origin::Variable(variable)] => is_plain && self.plan.is_variable_null(variable),
+                _ => false,
+            }
+        };
         connection
             .field(name)
-            .filter(|term| match &self.origins(term, |_| false)[..] {
-                [Origin::Variable(variable)] => !self.plan.is_variable_null(variable),
-                _ => true,
-            })
+            .filter(|term| !is_null_variable(term))
     }
 
     fn context(&self, connection: &'a Term) -> Context {

@@ -115,4 +115,35 @@ fn exec_arguments_from_a_resource_that_changes_are_cured_by_run() {
         .exits(76)
         .says("the exec arguments");
     lab.paste(&report, "from the state").ok().says("1 to add");
+
+    lab.sandbox
+        .sh("terraform plan >plan.log 2>&1")
+        .run()
+        .exits(1);
+    let report = lab.explain("plan.log").exits(76);
+    lab.paste(&report, "see that message")
+        .run()
+        .says("--cluster-name");
+}
+
+#[test]
+fn a_token_from_a_resource_that_changes_is_cured_by_run() {
+    let hcl = r#"
+resource "terraform_data" "token" { input = { value = "SECRET-static-prod", note = "first" } }
+provider "kubernetes" {
+  host                   = var.host
+  cluster_ca_certificate = var.ca
+  token                  = terraform_data.token.output.value
+}
+"#;
+    let lab = Lab::applied("terraform", &[hcl, CONFIG_MAP]);
+    lab.change("\"first\"", "\"second\"");
+    let report = lab
+        .explain_failure("system:anonymous")
+        .exits(76)
+        .says("`token`")
+        .keeps_secrets();
+    lab.paste(&report, "from the state")
+        .ok()
+        .says("1 to change");
 }

@@ -1,6 +1,7 @@
 //! A provider with no host, on a cluster that stays.
 
 use super::lab::*;
+use crate::{clusters::STAGING, support::*};
 
 const LIVE: &str = r#"
 resource "terraform_data" "tags" { input = "first" }
@@ -158,4 +159,44 @@ fn a_missing_kubeconfig_and_a_missing_block_are_cured_by_naming_the_cluster() {
     assert_eq!(pasted(&no_block, "a kubeconfig to fall back on"), plan);
     lab.sandbox.sh(&plan.replace(" plan", " apply saved")).ok();
     assert!(lab.has_config_map());
+}
+
+#[test]
+fn a_provider_that_fell_back_to_another_cluster_finds_its_own_under_run() {
+    let provider = provider_from(
+        "data.external.live.result.host",
+        "data.external.live.result.cluster_ca_certificate",
+    );
+    let without_exec =
+        provider[..provider.find("  exec").unwrap()].to_owned() + "token = var.token\n}\n";
+    let token = "variable \"token\" { default = \"SECRET-static-prod\" }\n";
+    let mut lab = Lab::applied("terraform", &[LIVE, &without_exec, token, CONFIG_MAP]);
+    let staging = STAGING.kubeconfig(STAGING.certificate_user());
+    let staging = lab.sandbox.write("staging", staging.to_string());
+    lab.sandbox.set("KUBE_CONFIG_PATH", staging.display());
+    lab.change("\"first\"", "\"second\"");
+    lab.tf("plan -out=saved").ok().says("1 to add");
+    let report = lab
+        .explain("saved")
+        .exits(76)
+        .says("may have read another cluster");
+    lab.paste(&report, "from the state").ok().says("0 to add");
+}
+
+#[test]
+fn doctors_cure_for_a_kube_config_path_that_names_no_file() {
+    let mut lab = Lab::new("terraform", &[CONFIG_MAP]);
+    lab.sandbox
+        .kubemoor("config add --cluster-name prod --alias 'my prod'")
+        .ok();
+    lab.tf("init").ok();
+    lab.tf("apply -auto-approve")
+        .env("KUBE_CONFIG_PATH", ".kube/config")
+        .ok();
+    lab.sandbox.set("KUBE_CONFIG_PATH", "missing");
+    lab.tf("plan").run().exits(1).says(LOCALHOST);
+    let report: Outcome = lab.sandbox.kubemoor("doctor --offline").run().exits(72);
+    let start = report.stdout.find("kubemoor run ").unwrap();
+    let command = report.stdout[start..].lines().next().unwrap();
+    lab.sandbox.sh(command).ok().says("No changes");
 }

@@ -1,7 +1,11 @@
 //! The forms in which real programs hand over a failed plan.
 
 use super::lab::*;
-use crate::support::*;
+use crate::{
+    clusters::NEW_PROD,
+    project::{Module, Project},
+    support::*,
+};
 
 fn about_to_be_replaced(mut lab: Lab) -> Lab {
     lab.tf("init").ok();
@@ -98,4 +102,28 @@ fn terraform_1_5_does_not_say_in_its_json_that_a_plan_failed() {
     lab.explain_failure(LOCALHOST)
         .exits(76)
         .says("this is why you see localhost");
+}
+
+#[test]
+fn the_log_of_a_real_eks_cluster_names_the_attribute_to_ignore_without_any_hcl() {
+    let mut project = Project::applied("terraform", Module::Real, "");
+    project.will_create(&NEW_PROD, false);
+    project
+        .sandbox
+        .sh("terraform -chdir=project plan >plan.log 2>&1")
+        .run()
+        .exits(1);
+    let report = project
+        .sandbox
+        .kubemoor("explain plan.log")
+        .run()
+        .exits(75)
+        .says("(inferred)");
+    let lifecycle = pasted(&report, "to keep it");
+    project.change(
+        "../cluster/main.tf",
+        "  vpc_config {",
+        &format!("{lifecycle}\n  vpc_config {{"),
+    );
+    project.tf("plan").ok().says("No changes");
 }
