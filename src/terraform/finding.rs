@@ -167,15 +167,6 @@ impl fmt::Display for Cure {
     }
 }
 
-/// Goes when `run` has moved to [`refusal`].
-pub const RUN_CURE: &str = "";
-
-impl PartialEq<str> for Cure {
-    fn eq(&self, _: &str) -> bool {
-        self.is_plain_run
-    }
-}
-
 impl From<Cure> for String {
     fn from(cure: Cure) -> Self {
         cure.to_string()
