@@ -11,6 +11,7 @@ pub const EXAMPLES: &str = "\
 Examples:
   kubemoor doctor
   kubemoor doctor --context prod --offline
+  kubemoor doctor --all
   kubemoor doctor --exit-code 66";
 
 #[derive(Args)]
@@ -18,6 +19,9 @@ pub struct Doctor {
     /// The context to check [default: the current one]
     #[arg(long, value_name = "NAME", conflicts_with_all = ["cluster", "region", "profile", "role_arn"])]
     pub context: Option<String>,
+    /// Check every context, and print a line for each
+    #[arg(long, conflicts_with_all = ["context", "cluster", "region", "profile", "role_arn", "mfa_code", "exit_code"])]
+    pub all: bool,
     /// The file to check [default: KUBECONFIG, then ~/.kube/config]
     #[arg(long, value_name = "FILE")]
     pub kubeconfig: Option<PathBuf>,

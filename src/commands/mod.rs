@@ -1,6 +1,7 @@
 //! One file a command, and the steps that several share. The only place that joins the parts below.
 
 mod config;
+mod doctor;
 mod documentation;
 mod eks;
 mod explain;
@@ -13,7 +14,6 @@ mod token;
 use crate::{
     args::{Cache, Cli, Command},
     aws::cache,
-    doctor,
     environment::Environment,
     error::{IoContext, Result},
     report,
@@ -25,7 +25,7 @@ pub fn run(cli: Cli, environment: &Environment) -> Result<u8> {
     let done = match cli.command {
         Command::Run(args) => return run::run(&args, cli.verbose, environment),
         Command::Explain(args) => return explain::run(&args, environment),
-        Command::Doctor(args) => return doctor::run(args, environment),
+        Command::Doctor(args) => return doctor::run(&args, environment),
         Command::Token(args) => token::run(&args, environment),
         Command::Login(args) => login::run(&args, environment),
         Command::Version => report::output(format!("kubemoor {}\n", env!("CARGO_PKG_VERSION"))),

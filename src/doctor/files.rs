@@ -1,9 +1,12 @@
 //! Step 1: the files that kubectl would load.
 
-use super::{Subject, step::Step};
+use super::{
+    diagnosis::{Diagnosis, Remedy},
+    inquiry::Inquiry,
+    step::StepReport,
+    subject::command_on,
+};
 use crate::{
-    args::doctor::Doctor,
-    entries::client,
     environment::Environment,
     error::{Code, Result},
     fs::{links, owner},
@@ -11,219 +14,237 @@ use crate::{
         files::{self, Files, Member},
         locate::{self, TILDE_CURE},
         model::{Entry, Section},
-        problems,
-        store::{locks, loss::Inspection},
+        problems::Severity,
+        store::{
+            locks,
+            loss::{Inspection, Loss},
+        },
     },
-    text::{name_list, shell_word},
+    process::paste,
+    text::name_list,
 };
-use std::{collections::HashSet, path::Path};
+use std::{
+    collections::BTreeSet,
+    path::{Path, PathBuf},
+};
 
-const FLAWS_SHOWN: usize = 20;
+const PROBLEMS_SHOWN: usize = 20;
 
-pub fn check(args: &Doctor, environment: &Environment) -> (Step, Option<Subject>) {
-    let mut step = Step::default();
-    let subject = examine(&mut step, args, environment);
-    let subject = step.attempt(subject);
-    (step, subject)
-}
-
-/// A TARGET needs no kubeconfig, but one that is named beside it is checked.
-pub fn check_for_target(args: &Doctor, environment: &Environment) -> Step {
-    let mut step = Step::ok("no kubeconfig is needed for --cluster-name");
-    if args.kubeconfig.is_some() {
-        let loaded = load(&mut step, args, environment);
-        step.attempt(loaded);
+/// What kubectl does when it finds no server in its files.
+pub fn fallback(environment: &Environment) -> &'static str {
+    if environment.raw("KUBERNETES_SERVICE_HOST").is_some() {
+        "in a pod, kubectl then uses the pod's own cluster"
+    } else {
+        "this is why you see localhost: kubectl then dials localhost:8080"
     }
-    step
 }
 
-fn load(step: &mut Step, args: &Doctor, environment: &Environment) -> Result<Files> {
-    let flag = args.kubeconfig.as_deref();
-    let files = match locate::tilde_problem(flag, environment) {
-        Some(problem) => {
-            let cure = TILDE_CURE;
-            let mut files = environment.paths("KUBECONFIG");
-            files.retain(|path| environment.expand_home(path) == *path);
-            if !files.iter().any(|path| path.exists()) {
-                return Err(Code::Kubeconfig.error(problem).hint(cure));
-            }
-            step.warn(problem, cure);
-            files
+/// Whether nothing names a kubeconfig or a context, and the default file does not exist. Terraform
+/// needs no such file, so beside its files that is only a fact.
+pub fn excuse_absence(step: &mut StepReport, inquiry: &Inquiry) -> bool {
+    let environment = &inquiry.environment;
+    let is_asked_for = inquiry.kubeconfig.is_some()
+        || inquiry.context.is_some()
+        || !environment.paths("KUBECONFIG").is_empty();
+    let default = locate::locate(None, environment).unwrap_or_default();
+    if is_asked_for || default.iter().any(|path| path.symlink_metadata().is_ok()) {
+        return false;
+    }
+    step.fact("there is no ~/.kube/config, and Terraform needs none");
+    for path in &default {
+        step.note_all(loss_of_missing(path, environment).map(|loss| lost_entries(path, loss)));
+    }
+    true
+}
+
+/// `None` if kubectl would reject the files, or find nothing in them.
+pub fn load(step: &mut StepReport, inquiry: &Inquiry) -> Option<Files> {
+    let paths = locate_as_kubectl(step, inquiry)?;
+    let mut files = Files::default();
+    let mut losses = Vec::new();
+    for path in &paths {
+        step.note_all(leftover_locks(path));
+        let read = read_member(step, path, &inquiry.environment);
+        if let Some((member, loss)) = step.attempt(read) {
+            files.members.push(member);
+            losses.extend(loss.map(|loss| lost_entries(path, loss)));
         }
-        None => locate::locate(flag, environment)?,
+    }
+    if step.code().is_some() {
+        step.note_all(losses);
+        return None;
+    }
+    let existing: Vec<_> = files
+        .existing()
+        .map(|member| member.path.to_string_lossy())
+        .collect();
+    if !existing.is_empty() {
+        step.fact(format!("kubectl loads {}", name_list(existing)));
+    }
+    if let Err(error) = files.require_entries() {
+        let nothing = Diagnosis::cause_of(&error).detail(fallback(&inquiry.environment));
+        step.note(with_way_back(nothing, losses, inquiry));
+        return None;
+    }
+    if losses.is_empty() {
+        step.note_all(unused_members(&files));
+    }
+    step.note_all(losses);
+    step.note_all(shadowed_entries(&files));
+    Some(files)
+}
+
+/// kubemoor expands a `~` in `KUBECONFIG`, and kubectl does not.
+fn locate_as_kubectl(step: &mut StepReport, inquiry: &Inquiry) -> Option<Vec<PathBuf>> {
+    let (flag, environment) = (inquiry.kubeconfig.as_deref(), &inquiry.environment);
+    let Some(problem) = locate::tilde_problem(flag, environment) else {
+        return step.attempt(locate::locate(flag, environment));
     };
-    step.fact(format!(
-        "kubectl loads {}",
-        name_list(files.iter().map(|path| path.to_string_lossy()))
-    ));
-    let mut view = Files::default();
-    for path in &files {
-        leftover_lock(step, path);
-        view.members.push(match files::read_bytes(path)? {
-            Some(bytes) => member(step, path, bytes, environment)?,
-            None => Member::new(path, None),
+    let mut paths = environment.paths("KUBECONFIG");
+    paths.retain(|path| environment.expand_home(path) == *path);
+    if paths.iter().any(|path| path.exists()) {
+        step.warn(problem, TILDE_CURE);
+        return Some(paths);
+    }
+    step.note(
+        Diagnosis::failure(Code::Kubeconfig, problem)
+            .detail(fallback(environment))
+            .advise(TILDE_CURE),
+    );
+    None
+}
+
+/// Also gives the file's loss, if most of its entries have vanished.
+fn read_member(
+    step: &mut StepReport,
+    path: &Path,
+    environment: &Environment,
+) -> Result<(Member, Option<Loss>)> {
+    let Some(bytes) = files::read_bytes(path)? else {
+        return Ok((Member::new(path, None), loss_of_missing(path, environment)));
+    };
+    let inspection =
+        Inspection::of(path, bytes, environment).map_err(|error| error.about("torn or invalid"))?;
+
+    // A file that kubectl rejects must fail, however many lesser problems stand before the cause.
+    let (harmless, fatal): (Vec<_>, Vec<_>) = (inspection.document.problems().iter())
+        .partition(|problem| problem.severity == Severity::Useless);
+    for problem in fatal.iter().chain(&harmless).take(PROBLEMS_SHOWN) {
+        let error = problem.located(inspection.document.tree()).in_file(path);
+        let diagnosis =
+            Diagnosis::cause_of(&error).advise("mend or remove that entry in an editor");
+        step.note(match problem.severity {
+            Severity::Useless => diagnosis.into_warning(),
+            Severity::Fatal | Severity::Ambiguous => diagnosis,
         });
     }
-    view.require_entries()?;
-    for path in view.missing() {
-        step.warn(
-            format!("{} is in KUBECONFIG but does not exist", path.display()),
-            "remove it from KUBECONFIG, or create it",
-        );
-    }
-    for member in view
-        .existing()
-        .filter(|member| member.config.is_empty() && member.config.current().is_none())
-    {
-        step.warn(
-            format!("{} is empty", member.path.display()),
-            "if it was not always, see `kubemoor config restore --list`",
-        );
-    }
-    shadowed(step, &view);
-    Ok(view)
-}
-
-fn examine(step: &mut Step, args: &Doctor, environment: &Environment) -> Result<Subject> {
-    let view = load(step, args, environment)?;
-    let name = args.context.as_deref().or(view.current()).ok_or_else(|| {
-        Code::Kubeconfig
-            .error("no current context is set, so kubectl would dial localhost")
-            .hint(format!(
-                "choose one with `kubemoor config use NAME`; contexts there: {}",
-                name_list(view.names(Section::Context))
-            ))
-    })?;
-    dangling(step, &view, name);
-    let bodies = view.resolve(name)?;
-    client::server(bodies.cluster(), None, environment)?;
-    bodies.check_consistent()?;
-    step.fact(format!("context `{name}`"));
-    Ok(Subject {
-        name: name.to_owned(),
-        bodies,
-        named_file: args.kubeconfig.clone(),
-    })
-}
-
-fn member(
-    step: &mut Step,
-    path: &Path,
-    bytes: Vec<u8>,
-    environment: &Environment,
-) -> Result<Member> {
-    let inspection = Inspection::of(path, bytes, environment);
-    let Inspection {
-        document,
-        config,
-        loss,
-        ..
-    } = inspection.map_err(|error| error.about("torn or invalid"))?;
-    if let Some(loss) = loss.filter(|loss| loss.is_most()) {
-        step.warn(loss.describe(path), loss.cure(path));
-    }
-    for flaw in document.problems().iter().take(FLAWS_SHOWN) {
-        let error = flaw
-            .located(document.tree())
-            .in_file(path)
-            .hint("mend or remove that entry in an editor");
-        match flaw.severity {
-            problems::Severity::Useless => {
-                step.warn(error.message.clone(), error.hints().join("; "))
-            }
-            _ => step.fail(error),
-        }
-    }
     if owner::is_open_to_others(path) {
-        step.warn(
-            format!(
-                "{} has loose permissions: other users have access",
-                path.display()
-            ),
-            format!("chmod 600 {}", shell_word(&path.to_string_lossy())),
+        step.note(
+            Diagnosis::warning(format!("{} has loose permissions", path.display()))
+                .detail("other users have access")
+                .remedy(Remedy::command(
+                    "make it private",
+                    paste::make_private(path),
+                )),
         );
     }
-    Ok(Member::new(path, Some(config)))
+    let loss = inspection.loss.filter(|loss| loss.is_most());
+    Ok((Member::new(path, Some(inspection.config)), loss))
 }
 
-fn leftover_lock(step: &mut Step, path: &Path) {
-    let names = [links::real_directory(path), links::resolve(path)];
-    let markers: HashSet<_> = names
-        .iter()
-        .flatten()
-        .map(|name| locks::marker_path(name))
-        .collect();
-    for marker in markers
-        .iter()
-        .filter(|marker| marker.symlink_metadata().is_ok())
-    {
-        let foreign = locks::foreign_marker(marker);
-        if locks::is_abandoned(marker) {
-            let message = format!(
-                "a killed kubemoor left the lock {}, which blocks `kubectl config` writes",
-                marker.display()
-            );
-            step.warn(
-                message,
-                format!(
-                    "kubemoor's next write removes it; or: rm -f {}",
-                    shell_word(&marker.to_string_lossy())
-                ),
-            );
-        } else {
-            step.warn(foreign.message.clone(), foreign.hints().join("; "));
-        }
+fn loss_of_missing(path: &Path, environment: &Environment) -> Option<Loss> {
+    Inspection::of(path, Vec::new(), environment).ok()?.loss
+}
+
+fn lost_entries(path: &Path, loss: Loss) -> Diagnosis {
+    Diagnosis::warning(loss.describe(path)).remedy(Remedy::command(
+        "bring back the lost entries, and keep the newer ones",
+        loss.cure(path),
+    ))
+}
+
+/// Adds the cure for files without any entry: their history if they have one, and else a first context.
+fn with_way_back(mut nothing: Diagnosis, losses: Vec<Diagnosis>, inquiry: &Inquiry) -> Diagnosis {
+    if losses.is_empty() {
+        let command = |command| command_on(inquiry.kubeconfig.as_deref(), command);
+        return nothing
+            .remedy(Remedy::guided(
+                "for EKS, add the clusters of your profile and region",
+                command("kubemoor config sync"),
+            ))
+            .advise("for another cluster, bring in its kubeconfig with `kubemoor config import`");
     }
-}
-
-fn shadowed(step: &mut Step, view: &Files) {
-    for section in Section::ALL {
-        for member in &view.members {
-            let is_hidden = |(name, entry): &(&str, &Entry)| {
-                view.find(section, name).is_some_and(|winner| {
-                    winner.member.path != member.path && winner.entry.body() != entry.body()
-                })
-            };
-            let hidden: Vec<_> = member
-                .config
-                .entries(section)
-                .filter(is_hidden)
-                .map(|(name, _)| name)
-                .collect();
-            if !hidden.is_empty() {
-                let message = format!(
-                    "in {}, the {} {} is shadowed by an earlier file of KUBECONFIG",
-                    member.path.display(),
-                    section.singular(),
-                    name_list(hidden)
-                );
-                step.warn(
-                    message,
-                    "rename or remove one of the two; the earlier one wins",
-                );
-            }
-        }
+    for loss in losses {
+        nothing.details.push(loss.headline);
+        nothing.remedies.extend(loss.remedies);
     }
+    nothing
 }
 
-fn dangling(step: &mut Step, view: &Files, subject: &str) {
-    let contexts = view
-        .entries(Section::Context)
-        .filter(|(name, _)| *name != subject);
-    let dangling = contexts.filter(|(_, context)| {
-        Section::REFERENCED.into_iter().any(|section| {
-            context.entry.reference(section).is_some()
-                && view.referenced(context.entry, section).is_none()
-        })
+fn unused_members(files: &Files) -> Vec<Diagnosis> {
+    let missing = files.missing().map(|path| {
+        let path = path.display();
+        Diagnosis::warning(format!("{path} is in KUBECONFIG but does not exist"))
+            .advise("remove it from KUBECONFIG, or create it")
     });
-    let names: Vec<_> = dangling.map(|(name, _)| name).collect();
-    if let Some(first) = names.first() {
-        step.warn(
-            format!(
-                "dangling contexts, whose cluster or user does not exist: {}",
-                name_list(&names)
-            ),
-            format!("kubemoor config remove {}", crate::text::operand(first)),
-        );
+    let is_blank = |member: &&Member| member.config.is_empty() && member.config.current().is_none();
+    let empty = files.existing().filter(is_blank).map(|member| {
+        Diagnosis::warning(format!("{} is empty", member.path.display()))
+            .advise("remove it from KUBECONFIG, unless a tool is yet to write it")
+    });
+    missing.chain(empty).collect()
+}
+
+fn leftover_locks(path: &Path) -> Vec<Diagnosis> {
+    let names = [links::real_directory(path), links::resolve(path)];
+    let names = names.iter().flatten();
+    let markers: BTreeSet<_> = names.map(|name| locks::marker_path(name)).collect();
+    let diagnose = |marker: &PathBuf| {
+        let (headline, advice) = if locks::is_abandoned(marker) {
+            (
+                format!("a killed kubemoor left the lock {}", marker.display()),
+                "kubemoor's next write removes it; to do so now",
+            )
+        } else {
+            (
+                locks::foreign_marker(marker).message,
+                "if no kubectl or other writer is running, remove it",
+            )
+        };
+        Diagnosis::warning(headline)
+            .detail("it blocks `kubectl config` writes")
+            .remedy(Remedy::guided(advice, paste::remove_file(marker)))
+    };
+    let present = markers
+        .iter()
+        .filter(|marker| marker.symlink_metadata().is_ok());
+    present.map(diagnose).collect()
+}
+
+fn shadowed_entries(files: &Files) -> Vec<Diagnosis> {
+    let mut diagnoses = Vec::new();
+    for section in Section::ALL {
+        for member in files.members.iter().skip(1) {
+            let is_hidden = |(name, entry): &(&str, &Entry)| {
+                let winner = files.find(section, name);
+                winner.is_some_and(|winner| winner.entry.body() != entry.body())
+            };
+            let hidden = member.config.entries(section).filter(is_hidden);
+            let names: Vec<_> = hidden.map(|(name, _)| name).collect();
+            if names.is_empty() {
+                continue;
+            }
+            let headline = format!(
+                "in {}, the {} {} is shadowed by an earlier file of KUBECONFIG",
+                member.path.display(),
+                section.singular(),
+                name_list(names)
+            );
+            diagnoses.push(
+                Diagnosis::warning(headline)
+                    .advise("rename or remove one of the two; the earlier one wins"),
+            );
+        }
     }
+    diagnoses
 }

@@ -1,62 +1,165 @@
 //! Step 2, continued: kubectl 1.35 and later run only the plugins that `kuberc` allows.
 
-use crate::{encoding, environment::Environment, fs, kubeconfig::yaml::Tree};
-use serde_json::Value;
+use super::diagnosis::{Diagnosis, Remedy};
+use crate::{encoding, environment::Environment, error::Code, fs, kubeconfig::yaml::Tree};
+use serde::Deserialize;
 use std::path::Path;
 
-/// Why kubectl would not run `command`, which PATH resolves to `found`.
-pub fn refusal(command: &str, found: Option<&Path>, environment: &Environment) -> Option<String> {
+#[derive(Default, Deserialize)]
+struct Preferences {
+    #[serde(rename = "credentialPluginPolicy")]
+    policy: Option<String>,
+    #[serde(rename = "credentialPluginAllowlist")]
+    allowlist: Option<Vec<AllowedPlugin>>,
+}
+
+#[derive(Deserialize)]
+struct AllowedPlugin {
+    command: Option<String>,
+    /// The deprecated spelling of `command`, and the only one that kubectl 1.35 knows.
+    name: Option<String>,
+}
+
+#[derive(Debug, PartialEq)]
+enum Obstacle {
+    Unreadable,
+    NotListed,
+    BadEntry,
+    DenyAll,
+    BadPolicy,
+}
+
+/// `found` is where PATH finds `command`.
+pub fn check(command: &str, found: Option<&Path>, environment: &Environment) -> Option<Diagnosis> {
     let named = environment.path("KUBERC");
-    let path = named
-        .clone()
-        .or_else(|| Some(environment.home()?.join(".kube").join("kuberc")))?;
-    if path == Path::new("off") || environment.get("KUBECTL_KUBERC").as_deref() == Some("false") {
+    let default = || Some(environment.home()?.join(".kube").join("kuberc"));
+    let path = named.clone().or_else(default)?;
+    let is_switched_off =
+        path == Path::new("off") || environment.get("KUBECTL_KUBERC").as_deref() == Some("false");
+    if is_switched_off {
         return None;
     }
-    let blocked = |why: &str| {
-        Some(format!(
-            "the kuberc {} blocks `{command}`: {why}",
-            path.display()
-        ))
+    let is_the_plugin = |allowed: &str| {
+        let is_same_file = found.is_some() && environment.find_program(allowed).as_deref() == found;
+        allowed == command || is_same_file
     };
-    let Some(preferences) = read(&path) else {
-        return named.and(blocked("it cannot be read"));
+    let obstacle = match read(&path) {
+        Some(preferences) => preferences.obstacle(is_the_plugin)?,
+        None if named.is_some() => Obstacle::Unreadable,
+        None => return None,
     };
-    let is_ours = |allowed: &str| {
-        allowed == command
-            || found.is_some() && environment.find_program(allowed).as_deref() == found
-    };
-    let names = preferences["credentialPluginAllowlist"]
-        .as_array()
-        .map(|entries| {
-            let names = entries
-                .iter()
-                .map(|entry| text(entry, "command").or(text(entry, "name")));
-            names
-                .map(|name| name.filter(|name| !name.starts_with("./")))
-                .collect::<Option<Vec<_>>>()
-        });
-    match (
-        text(&preferences, "credentialPluginPolicy").unwrap_or("AllowAll"),
-        names,
-    ) {
-        ("AllowAll", None) => None,
-        ("Allowlist", Some(Some(names))) if names.iter().any(|name| is_ours(name)) => None,
-        ("Allowlist", Some(None)) => {
-            blocked("an entry of its allow-list is empty or not a clean path")
-        }
-        ("Allowlist", _) => blocked("it is not on the allow-list"),
-        ("DenyAll", _) => blocked("its policy is DenyAll"),
-        _ => blocked("its policy is unknown, or does not go with an allow-list"),
+    Some(obstacle.diagnose(&path, command))
+}
+
+fn read(path: &Path) -> Option<Preferences> {
+    let (content, _) = encoding::decode(&fs::read_small(path).ok()?).ok()?;
+    let tree = Tree::parse(content).ok()?;
+    match tree.root().map(|root| tree.value(root)) {
+        Some(value) if !value.is_null() => serde_json::from_value(value).ok(),
+        _ => Some(Preferences::default()),
     }
 }
 
-fn text<'a>(value: &'a Value, key: &str) -> Option<&'a str> {
-    value[key].as_str().filter(|text| !text.is_empty())
+impl Preferences {
+    fn obstacle(&self, is_the_plugin: impl Fn(&str) -> bool) -> Option<Obstacle> {
+        match (self.policy.as_deref().unwrap_or_default(), &self.allowlist) {
+            ("" | "AllowAll", None) => None,
+            ("DenyAll", _) => Some(Obstacle::DenyAll),
+            ("Allowlist", allowlist) => {
+                let entries = allowlist.iter().flatten();
+                let commands: Option<Vec<_>> = entries.map(AllowedPlugin::command).collect();
+                match commands {
+                    None => Some(Obstacle::BadEntry),
+                    Some(commands) if commands.iter().copied().any(is_the_plugin) => None,
+                    Some(_) => Some(Obstacle::NotListed),
+                }
+            }
+            _ => Some(Obstacle::BadPolicy),
+        }
+    }
 }
 
-fn read(path: &Path) -> Option<Value> {
-    let (content, _) = encoding::decode(&fs::read_small(path).ok()?).ok()?;
-    let tree = Tree::parse(content).ok()?;
-    Some(tree.root().map_or(Value::Null, |root| tree.value(root)))
+impl AllowedPlugin {
+    /// `None` if kubectl rejects the entry.
+    fn command(&self) -> Option<&str> {
+        let mut spellings = [&self.command, &self.name].into_iter().flatten();
+        let command = spellings.find(|command| !command.is_empty())?;
+        (!command.starts_with("./")).then_some(command)
+    }
+}
+
+impl Obstacle {
+    fn diagnose(&self, path: &Path, command: &str) -> Diagnosis {
+        let blocked = Diagnosis::failure(
+            Code::Problem,
+            format!("the kuberc {} blocks `{command}`", path.display()),
+        );
+        // A JSON string is a YAML string too.
+        let entry = format!("- command: {}", serde_json::Value::from(command));
+        let policy =
+            format!("credentialPluginPolicy: Allowlist\ncredentialPluginAllowlist:\n{entry}");
+        let set_policy = Remedy::guided("if you trust the plugin, make this the policy", policy);
+        let blocked = match self {
+            Self::Unreadable => {
+                return blocked
+                    .detail("it cannot be read")
+                    .advise("mend the file, or unset KUBERC");
+            }
+            Self::BadEntry => {
+                return blocked
+                    .detail("an entry of its allow-list is empty or not a clean path")
+                    .advise("give each entry a `command`: a name, or a whole path");
+            }
+            Self::NotListed => {
+                blocked
+                    .detail("it is not on the allow-list")
+                    .remedy(Remedy::guided(
+                        "if you trust the plugin, add this to credentialPluginAllowlist",
+                        entry,
+                    ))
+            }
+            Self::DenyAll => blocked.detail("its policy is DenyAll").remedy(set_policy),
+            Self::BadPolicy => blocked
+                .detail("its policy is unknown, or does not go with an allow-list")
+                .remedy(set_policy),
+        };
+        blocked.advise("for kubectl 1.35 alone, write `name` in place of `command`")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use serde_json::{Value, json};
+
+    #[test]
+    fn the_policy_decides_under_both_spellings_of_an_entry() {
+        for (policy, allowlist, expected) in [
+            ("", Value::Null, None),
+            ("AllowAll", Value::Null, None),
+            ("Allowlist", json!([{"command": "aws"}]), None),
+            ("Allowlist", json!([{"name": "aws"}]), None),
+            (
+                "Allowlist",
+                json!([{"command": "az"}]),
+                Some(Obstacle::NotListed),
+            ),
+            (
+                "Allowlist",
+                json!([{"command": "aws"}, {}]),
+                Some(Obstacle::BadEntry),
+            ),
+            ("DenyAll", Value::Null, Some(Obstacle::DenyAll)),
+            (
+                "AllowAll",
+                json!([{"command": "aws"}]),
+                Some(Obstacle::BadPolicy),
+            ),
+        ] {
+            let file =
+                json!({"credentialPluginPolicy": policy, "credentialPluginAllowlist": allowlist});
+            let preferences: Preferences = serde_json::from_value(file).unwrap();
+            assert_eq!(preferences.obstacle(|name| name == "aws"), expected);
+        }
+    }
 }

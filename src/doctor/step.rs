@@ -1,24 +1,38 @@
 //! The result of one of `doctor`'s steps.
 
-use crate::error::{Code, Error};
+use super::diagnosis::Diagnosis;
+use crate::error::Code;
 
-pub const NAMES: [&str; 5] = ["files", "user", "identity", "cluster", "API server"];
+pub const STEP_NAMES: [&str; 5] = ["files", "user", "identity", "cluster", "API server"];
 
-pub struct Problem {
-    /// `None` for a warning.
-    pub code: Option<Code>,
-    pub message: String,
-    pub cures: Vec<String>,
+#[derive(Clone, Copy, PartialEq)]
+pub enum StepStatus {
+    Ok,
+    Warning,
+    Failed,
+    NotReached,
+}
+
+impl StepStatus {
+    pub fn label(self) -> &'static str {
+        match self {
+            Self::Ok => "ok",
+            Self::Warning => "warning",
+            Self::Failed => "failed",
+            Self::NotReached => "not reached",
+        }
+    }
 }
 
 #[derive(Default)]
-pub struct Step {
-    skipped: bool,
+pub struct StepReport {
+    is_skipped: bool,
     pub facts: Vec<String>,
-    pub problems: Vec<Problem>,
+    /// The failures, and then the warnings, each in the order in which they were found.
+    diagnoses: Vec<Diagnosis>,
 }
 
-impl Step {
+impl StepReport {
     pub fn ok(fact: impl Into<String>) -> Self {
         Self {
             facts: vec![fact.into()],
@@ -28,52 +42,112 @@ impl Step {
 
     pub fn not_reached(why: &str) -> Self {
         Self {
-            skipped: true,
+            is_skipped: true,
             ..Self::ok(why)
         }
     }
 
-    pub fn failed(error: Error) -> Self {
-        let mut step = Self::default();
-        step.fail(error);
-        step
+    pub fn late() -> Self {
+        let headline = "this step did not finish within doctor's deadline";
+        let advice =
+            "look for a server, a plugin or a file system that hangs; -v shows what was under way";
+        Self {
+            diagnoses: vec![Diagnosis::failure(Code::Unreachable, headline).advise(advice)],
+            ..Self::default()
+        }
     }
 
     pub fn fact(&mut self, fact: impl Into<String>) {
         self.facts.push(fact.into());
     }
 
-    pub fn fail(&mut self, error: Error) {
-        self.problems.push(Problem {
-            code: Some(error.code),
-            cures: error.hints(),
-            message: error.message,
-        });
+    pub fn note(&mut self, diagnosis: impl Into<Diagnosis>) {
+        let diagnosis = diagnosis.into();
+        let position = if diagnosis.is_failure() {
+            self.diagnoses.partition_point(Diagnosis::is_failure)
+        } else {
+            self.diagnoses.len()
+        };
+        self.diagnoses.insert(position, diagnosis);
     }
 
-    pub fn warn(&mut self, message: impl Into<String>, cure: impl Into<String>) {
-        self.problems.push(Problem {
-            code: None,
-            message: message.into(),
-            cures: vec![cure.into()],
-        });
+    pub fn note_all(&mut self, diagnoses: impl IntoIterator<Item = Diagnosis>) {
+        for diagnosis in diagnoses {
+            self.note(diagnosis);
+        }
+    }
+
+    pub fn warn(&mut self, headline: impl Into<String>, advice: impl Into<String>) {
+        self.note(Diagnosis::warning(headline).advise(advice));
     }
 
     /// The value, or `None` with the error noted as a failure.
-    pub fn attempt<T>(&mut self, result: Result<T, Error>) -> Option<T> {
-        result.map_err(|error| self.fail(error)).ok()
+    pub fn attempt<T>(&mut self, result: Result<T, impl Into<Diagnosis>>) -> Option<T> {
+        result.map_err(|error| self.note(error)).ok()
+    }
+
+    pub fn diagnoses(&self) -> &[Diagnosis] {
+        &self.diagnoses
     }
 
     pub fn code(&self) -> Option<Code> {
-        self.problems.iter().find_map(|problem| problem.code)
+        self.diagnoses.first()?.code
     }
 
-    pub fn status(&self) -> &'static str {
-        match (self.code(), self.problems.is_empty(), self.skipped) {
-            (Some(_), ..) => "failed",
-            (_, false, _) => "warning",
-            (_, _, true) => "not reached",
-            _ => "ok",
+    pub fn status(&self) -> StepStatus {
+        match self.diagnoses.first() {
+            Some(worst) if worst.is_failure() => StepStatus::Failed,
+            Some(_) => StepStatus::Warning,
+            None if self.is_skipped => StepStatus::NotReached,
+            None => StepStatus::Ok,
         }
+    }
+}
+
+/// The steps for one context or cluster, in the order of [`STEP_NAMES`].
+#[derive(Default)]
+pub struct Checkup {
+    /// The context's name, if one was found.
+    pub context: Option<String>,
+    pub steps: Vec<StepReport>,
+}
+
+impl Checkup {
+    pub fn named_steps(&self) -> impl Iterator<Item = (&'static str, &StepReport)> {
+        STEP_NAMES.into_iter().zip(&self.steps)
+    }
+
+    pub fn diagnoses(&self) -> impl Iterator<Item = &Diagnosis> {
+        self.steps.iter().flat_map(StepReport::diagnoses)
+    }
+
+    /// The first failure, or else the first warning.
+    pub fn worst(&self) -> Option<&Diagnosis> {
+        let failure = self.diagnoses().find(|diagnosis| diagnosis.is_failure());
+        failure.or_else(|| self.diagnoses().next())
+    }
+
+    pub fn status(&self) -> StepStatus {
+        match self.worst() {
+            Some(worst) if worst.is_failure() => StepStatus::Failed,
+            Some(_) => StepStatus::Warning,
+            None => StepStatus::Ok,
+        }
+    }
+
+    /// That of the first failure.
+    pub fn exit_code(&self) -> u8 {
+        let code = self.steps.iter().find_map(StepReport::code);
+        code.map_or(0, |code| code as u8)
+    }
+
+    /// Fails the step that is still running, if one is, and gives up on those after it.
+    pub fn end_at_deadline(&mut self) {
+        if self.steps.len() < STEP_NAMES.len() {
+            self.steps.push(StepReport::late());
+        }
+        self.steps.resize_with(STEP_NAMES.len(), || {
+            StepReport::not_reached("an earlier step did not finish")
+        });
     }
 }

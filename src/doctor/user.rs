@@ -1,166 +1,290 @@
 //! Step 2: the context's user entry.
 
-use super::{Subject, step::Step};
+use super::{
+    diagnosis::{Diagnosis, Remedy},
+    inquiry::Inquiry,
+    kuberc,
+    step::StepReport,
+    subject::Subject,
+    terraform::is_terraform_directory,
+};
 use crate::{
-    args,
     aws::target::Target,
     entries::{
         client,
+        plugin::NAME,
         recognise::{self, Program, Recognition, recognise},
     },
     environment::Environment,
     error::Code,
+    kubeconfig::model::{Exec, User},
     kubernetes::exec::{INTERACTIVE_MODES, V1, V1_BETA},
-    text::name_list,
+    process::paste::shell_word,
+    text::{name_list, operand},
 };
 
 /// Where the later steps get a credential.
-pub enum Plan {
+pub enum CredentialPlan {
     Nothing,
     /// From the entry itself, or from another cloud's plugin.
     AsWritten,
-    Eks {
-        target: Box<Target>,
-        /// With the entry's own variables.
-        environment: Environment,
-        /// The plugin is kubemoor, so there is no need to run it.
-        in_process: bool,
-    },
+    Eks(Box<EksSigner>),
 }
 
-pub fn check(subject: &Subject, environment: &Environment) -> (Step, Plan) {
+pub struct EksSigner {
+    pub target: Target,
+    pub program: Program,
+    /// With the entry's own variables.
+    pub environment: Environment,
+    /// `doctor` signs the token itself, as the program is kubemoor or cannot be run.
+    pub signs_in_process: bool,
+}
+
+impl CredentialPlan {
+    pub fn for_target(target: &Target, environment: &Environment) -> Self {
+        Self::Eks(Box::new(EksSigner {
+            target: target.clone(),
+            program: Program::Kubemoor,
+            environment: environment.clone(),
+            signs_in_process: true,
+        }))
+    }
+}
+
+pub fn check(subject: &Subject, inquiry: &Inquiry) -> (StepReport, CredentialPlan) {
+    let mut step = StepReport::default();
+    let plan = match subject.bodies.user().exec() {
+        Some(exec) => check_plugin(&mut step, subject, exec, inquiry),
+        None => check_static(&mut step, subject),
+    };
+    (step, plan)
+}
+
+fn check_static(step: &mut StepReport, subject: &Subject) -> CredentialPlan {
     let user = subject.bodies.user();
-    let name = subject.bodies.context().user().unwrap_or_default();
-    let statics = user.static_credential_keys();
-    let Some(exec) = user.exec() else {
-        let mut step = Step::ok(format!(
-            "user `{name}` has static credentials: {}",
-            name_list(&statics)
-        ));
-        if statics.is_empty() {
-            step.warn(
-                "the context has no credentials at all",
-                "fetch its entry again",
-            );
-        }
-        if let Some(provider @ ("gcp" | "azure")) = user.auth_provider_name() {
-            let cure = if provider == "gcp" {
-                "install gke-gcloud-auth-plugin, and fetch the entry again"
-            } else {
-                "kubelogin convert-kubeconfig"
-            };
-            step.fail(
-                Code::Kubeconfig
-                    .error(format!(
-                        "kubectl 1.26 removed the auth-provider `{provider}`"
-                    ))
-                    .hint(cure),
-            );
-        }
-        if user.has_password() {
-            step.warn(
-                "the user has a password, which API servers have not taken since 1.19",
-                "unless a proxy checks it, fetch the entry again",
-            );
-        }
-        let plan = step
-            .attempt(client::static_credential(user))
-            .map_or(Plan::Nothing, |_| Plan::AsWritten);
-        return (step, plan);
+    step.fact(format!(
+        "user `{}` has static credentials: {}",
+        subject.user_name(),
+        name_list(user.static_credential_keys())
+    ));
+    if !user.has_static_credentials() {
+        step.warn(
+            "the context has no credentials at all",
+            "fetch its entry again",
+        );
+    }
+    step.note_all(removed_auth_provider(user));
+    if user.has_password() {
+        step.warn(
+            "the user has a password, which API servers have not taken since 1.19",
+            "unless a proxy checks it, fetch the entry again",
+        );
+    }
+    match step.attempt(client::static_credential(user)) {
+        Some(_) => CredentialPlan::AsWritten,
+        None => CredentialPlan::Nothing,
+    }
+}
+
+fn removed_auth_provider(user: User) -> Option<Diagnosis> {
+    let provider = user.auth_provider_name()?;
+    let advice = match provider {
+        "gcp" => "install gke-gcloud-auth-plugin, and fetch the entry again",
+        "azure" => "install Azure's kubelogin, and convert the entry with its `convert-kubeconfig`",
+        _ => return None,
     };
-    let command = exec.command().unwrap_or_default();
-    let found = environment.find_program(command);
+    let headline = format!("kubectl 1.26 removed the auth-provider `{provider}`");
+    Some(Diagnosis::failure(Code::Kubeconfig, headline).advise(advice))
+}
+
+fn check_plugin(
+    step: &mut StepReport,
+    subject: &Subject,
+    exec: Exec,
+    inquiry: &Inquiry,
+) -> CredentialPlan {
+    let environment = &inquiry.environment;
+    let written = exec.command().unwrap_or_default();
+    let found = environment.find_program(written);
     // A whole command line in `command` is a common slip, and its arguments may be secret.
-    let command = if found.is_some() {
-        command
-    } else {
-        command.split_whitespace().next().unwrap_or_default()
+    let command = match found {
+        Some(_) => written,
+        None => written.split_whitespace().next().unwrap_or_default(),
     };
-    let mut step = Step::ok(format!("user `{name}` runs `{command}`"));
-    let cure = |fix: &str| match recognise::program(exec) {
-        Some(Program::Kubemoor) => "write the entry again with `kubemoor config add`".to_owned(),
-        Some(_) => "kubemoor config migrate".to_owned(),
-        None => fix.to_owned(),
+    step.fact(format!("user `{}` runs `{command}`", subject.user_name()));
+
+    step.note_all(rejected_settings(subject, exec, is_terraform_directory()));
+    if found.is_none() {
+        step.note(missing_command(subject, exec, command, environment));
+    }
+    step.note_all(kuberc::check(command, found.as_deref(), environment));
+    let is_runnable = step.code().is_none();
+    if subject.bodies.user().bypasses_exec() {
+        step.note(hidden_plugin(subject));
+        return CredentialPlan::AsWritten;
+    }
+
+    let is_ours = recognise::program(exec) == Some(Program::Kubemoor);
+    match recognise(exec, inquiry.parse) {
+        Recognition::Eks(entry) => CredentialPlan::Eks(Box::new(EksSigner {
+            signs_in_process: is_ours || !is_runnable,
+            program: entry.program,
+            target: entry.target,
+            environment: environment.clone().with(exec.variables()),
+        })),
+        Recognition::Unclear(reason) if is_ours => {
+            step.note(rejected_arguments(subject, &reason));
+            CredentialPlan::Nothing
+        }
+        _ if is_runnable => CredentialPlan::AsWritten,
+        _ => CredentialPlan::Nothing,
+    }
+}
+
+/// The cures change one field with kubectl, so that the entry keeps its program, whichever that is.
+fn rejected_settings(subject: &Subject, exec: Exec, is_beside_terraform: bool) -> Vec<Diagnosis> {
+    let rejected = |headline: &str| Diagnosis::failure(Code::Kubeconfig, headline);
+    let set = |purpose: &str, setting: &str| {
+        let command = subject.command("kubectl config set-credentials");
+        let user = operand(subject.user_name());
+        Remedy::command(purpose, format!("{command} {setting} {user}"))
     };
+    let set_mode = || {
+        set(
+            "set interactiveMode to IfAvailable",
+            "--exec-interactive-mode=IfAvailable",
+        )
+    };
+
+    let mut diagnoses = Vec::new();
     if !matches!(exec.api_version(), Some(V1 | V1_BETA)) {
         let version = exec
             .api_version()
             .and_then(|version| version.strip_prefix("client.authentication.k8s.io/"))
             .unwrap_or("given");
-        step.fail(
-            Code::Kubeconfig
-                .error(format!(
-                    "the exec API version {version} is removed or unknown"
-                ))
-                .hint(cure(&format!("set apiVersion to {V1_BETA}"))),
-        );
-    } else if exec.api_version() == Some(V1) && exec.interactive_mode().is_none() {
-        let problem = "the exec entry is v1 and has no interactiveMode: kubectl rejects it, and Terraform dials localhost";
-        step.fail(
-            Code::Kubeconfig
-                .error(problem)
-                .hint(cure("add `interactiveMode: IfAvailable`")),
-        );
+        let headline = format!("the exec API version {version} is removed or unknown");
+        let setting = format!("--exec-api-version={V1_BETA}");
+        diagnoses.push(rejected(&headline).remedy(set("set it to v1beta1", &setting)));
     }
-    if exec
-        .interactive_mode()
-        .is_some_and(|mode| !INTERACTIVE_MODES.contains(&mode))
-    {
-        step.fail(
-            Code::Kubeconfig
-                .error("the exec entry's interactiveMode is not one that kubectl knows")
-                .hint("set it to IfAvailable"),
-        );
-    }
-    if user.has_auth_provider() {
-        step.fail(
-            Code::Kubeconfig
-                .error("the user has both exec and auth-provider, which kubectl rejects")
-                .hint("remove auth-provider"),
-        );
-    }
-    if found.is_none() {
-        step.fail(
-            Code::Problem
-                .error(format!(
-                    "the command `{command}` was not found; kubectl expands no `~` or variable in it, and arguments belong in `args`"
-                ))
-                .hint(cure("install it, or mend PATH")),
-        );
-    }
-    if let Some(problem) = super::kuberc::refusal(command, found.as_deref(), environment) {
-        step.fail(Code::Problem.error(problem).hint(format!("set credentialPluginPolicy to Allowlist, and add `- name: {command}` to credentialPluginAllowlist")));
-    }
-    let runnable = step.code().is_none();
-    if user.bypasses_exec() {
-        step.fail(
-            Code::Problem
-                .error(format!(
-                    "a static credential ({}) hides the plugin: kubectl never runs it",
-                    statics.join(", ")
-                ))
-                .hint("remove that field from the user; `kubemoor config add` does"),
-        );
-        return (step, Plan::AsWritten);
-    }
-    let plan = match recognise(exec, args::token_target) {
-        Recognition::Eks(entry) => Plan::Eks {
-            in_process: entry.program == Program::Kubemoor || !runnable,
-            target: Box::new(entry.target),
-            environment: environment.clone().with(exec.variables()),
-        },
-        Recognition::Unclear(reason) if recognise::program(exec) == Some(Program::Kubemoor) => {
-            step.fail(
-                Code::Usage
-                    .error(format!(
-                        "kubemoor would reject the entry's arguments: {reason}"
-                    ))
-                    .hint(cure("")),
-            );
-            Plan::Nothing
+    match exec.interactive_mode() {
+        None if exec.api_version() == Some(V1) => {
+            let mut diagnosis = rejected("the exec entry is v1 and has no interactiveMode")
+                .detail("kubectl rejects it");
+            if is_beside_terraform {
+                diagnosis = diagnosis
+                    .detail("this is why you see localhost: Terraform then ignores the file");
+            }
+            diagnoses.push(diagnosis.remedy(set_mode()));
         }
-        _ if runnable => Plan::AsWritten,
-        _ => Plan::Nothing,
+        Some(mode) if !INTERACTIVE_MODES.contains(&mode) => diagnoses.push(
+            rejected("the exec entry's interactiveMode is not one that kubectl knows")
+                .remedy(set_mode()),
+        ),
+        _ => {}
+    }
+    if subject.bodies.user().has_auth_provider() {
+        diagnoses.push(
+            rejected("the user has both exec and auth-provider, which kubectl rejects")
+                .remedy(unset(subject, "remove auth-provider", &["auth-provider"])),
+        );
+    }
+    diagnoses
+}
+
+fn unset(subject: &Subject, purpose: &str, keys: &[&str]) -> Remedy {
+    let command = subject.command("kubectl config unset");
+    let unset_one = |key: &&str| {
+        let property = format!("users.{}.{key}", subject.user_name());
+        format!("{command} {}", shell_word(&property))
     };
-    (step, plan)
+    let commands: Vec<_> = keys.iter().map(unset_one).collect();
+    Remedy::command(purpose, commands.join("\n"))
+}
+
+fn hidden_plugin(subject: &Subject) -> Diagnosis {
+    let keys = subject.bodies.user().static_credential_keys();
+    let headline = format!("a static credential ({}) hides the plugin", keys.join(", "));
+    Diagnosis::failure(Code::Problem, headline)
+        .detail("kubectl never runs it")
+        .remedy(unset(subject, "remove the static credential", &keys))
+}
+
+fn missing_command(
+    subject: &Subject,
+    exec: Exec,
+    command: &str,
+    environment: &Environment,
+) -> Diagnosis {
+    let diagnosis = Diagnosis::failure(
+        Code::Problem,
+        format!("the command `{command}` was not found"),
+    );
+    if exec.command() != Some(command) {
+        return diagnosis
+            .detail("`command` holds several words")
+            .advise("unless they are one path, the arguments belong in `args`");
+    }
+    if command.contains(['~', '$', '%']) {
+        return diagnosis
+            .detail("kubectl expands no `~` or variable in it")
+            .advise("write the whole path in `command`");
+    }
+    let diagnosis = diagnosis.advise("install it, or mend PATH");
+    if recognise::program(exec).is_none() {
+        return diagnosis;
+    }
+    // The missing command may be kubemoor itself, and then the cure cannot call it by its name.
+    let own_path = std::env::current_exe().ok();
+    let kubemoor = match own_path.filter(|_| environment.find_program(NAME).is_none()) {
+        Some(path) => shell_word(&path.to_string_lossy()).into_owned(),
+        None => NAME.to_owned(),
+    };
+    diagnosis.remedy(Remedy::guided(
+        "or let this kubemoor sign for all EKS users, each as the identity that it has",
+        subject.command(&format!("{kubemoor} config migrate --command absolute")),
+    ))
+}
+
+fn rejected_arguments(subject: &Subject, reason: &str) -> Diagnosis {
+    let diagnosis = Diagnosis::failure(
+        Code::Usage,
+        format!("kubemoor would reject the entry's arguments: {reason}"),
+    );
+    // The entry's identity cannot be read, so no command could be trusted to keep it.
+    let cluster = subject.cluster_arn().unwrap_or("the cluster's name");
+    diagnosis.advise(format!(
+        "mend `args` in an editor: `token`, `--cluster-name`, {cluster}, and any flags of the identity"
+    ))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use serde_json::json;
+
+    fn diagnoses(exec: serde_json::Value, is_beside_terraform: bool) -> Vec<Diagnosis> {
+        let subject = Subject::example("c", json!({}), json!({"exec": exec}));
+        rejected_settings(&subject, Exec(&exec), is_beside_terraform)
+    }
+
+    #[test]
+    fn an_entry_of_the_aws_cli_is_mended_without_kubemoor() {
+        let old = json!({"command": "aws", "apiVersion": "client.authentication.k8s.io/v1alpha1"});
+        assert_eq!(
+            diagnoses(old, false)[0].remedies[0].to_string(),
+            format!("kubectl config set-credentials --exec-api-version={V1_BETA} me")
+        );
+        assert!(diagnoses(json!({"command": "aws", "apiVersion": V1_BETA}), false).is_empty());
+    }
+
+    #[test]
+    fn terraform_is_mentioned_only_beside_its_files() {
+        for is_beside_terraform in [false, true] {
+            let found = diagnoses(json!({"apiVersion": V1}), is_beside_terraform);
+            assert_eq!(
+                found[0].message().contains("Terraform"),
+                is_beside_terraform
+            );
+        }
+    }
 }

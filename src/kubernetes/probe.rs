@@ -3,11 +3,7 @@
 use crate::{
     environment::Environment,
     error::{Code, Result},
-    net::{
-        self, Failure,
-        proxy::{self, Proxies},
-        tls::Tls,
-    },
+    net::{self, Dialer, Pool, RequestError, Stage, address, proxy::Proxies, tls::Tls},
 };
 use bytes::Bytes;
 use http::{HeaderName, HeaderValue, Method, Request, Response, Uri, header};
@@ -17,26 +13,27 @@ use k8s_openapi::{
 };
 use std::time::Duration;
 
+const ANONYMOUS: &str = "system:anonymous";
 const TIMEOUT: Duration = Duration::from_secs(5);
 
 pub struct Server {
     base: String,
-    client: net::Client,
+    pool: Pool,
     pub headers: Vec<(HeaderName, HeaderValue)>,
 }
 
-pub enum Verdict {
+/// What the server makes of a credential.
+pub enum Admission {
     User {
         name: String,
         groups: Vec<String>,
     },
     /// Let in, by a server older than 1.28, which cannot say as whom.
-    Accepted,
+    Unnamed,
+    /// Known to the server, but not allowed to ask.
+    Forbidden,
+    /// Refused, or taken for nobody.
     Unauthorized,
-    /// Also what an anonymous caller is told.
-    Forbidden {
-        anonymous: bool,
-    },
     Unexpected(u16),
 }
 
@@ -66,17 +63,17 @@ impl Server {
                     .error("the cluster's `proxy-url` is not an http, https or socks5 URL")
             })?,
             // Go sends nothing for the local machine to a proxy from the environment.
-            None if proxy::is_loopback(&uri) => Proxies::default(),
+            None if address::is_loopback(&uri) => Proxies::default(),
             None => Proxies::from_environment(environment),
         };
         Ok(Self {
             base,
-            client: net::Client {
+            pool: Pool::new(Dialer {
                 proxies,
                 tls,
                 connect_timeout: TIMEOUT,
                 read_timeout: TIMEOUT,
-            },
+            }),
             headers: Vec::new(),
         })
     }
@@ -90,7 +87,7 @@ impl Server {
         method: Method,
         path: &str,
         body: Vec<u8>,
-    ) -> Result<Result<Response<Bytes>, Failure>> {
+    ) -> Result<Result<Response<Bytes>, RequestError>> {
         let request = Request::builder()
             .method(method)
             .uri(format!("{}{path}", self.base))
@@ -102,18 +99,17 @@ impl Server {
         for (name, value) in self.headers.iter().filter(|_| self.is_secure()) {
             request.headers_mut().append(name, value.clone());
         }
-        net::block_on(self.client.send(request))
+        net::block_on(self.pool.send(request))
     }
 
     /// Any answer short of a server error shows that it is up. Gives its version if it tells.
-    pub fn reach(&self) -> Result<Result<Option<String>, Failure>> {
+    pub fn reach(&self) -> Result<Result<Option<String>, RequestError>> {
         Ok(self
             .send(Method::GET, "/version", Vec::new())?
             .and_then(|reply| match reply.status() {
-                status if status.is_server_error() => Err(Failure {
-                    stage: net::Stage::Http,
-                    cause: format!("HTTP {status}"),
-                }),
+                status if status.is_server_error() => {
+                    Err(Stage::Http.failed(format!("HTTP {status}")))
+                }
                 _ => Ok(serde_json::from_slice::<Info>(reply.body())
                     .ok()
                     .map(|info| info.git_version)
@@ -121,33 +117,34 @@ impl Server {
             }))
     }
 
-    pub fn who_am_i(&self) -> Result<Result<Verdict, Failure>> {
+    pub fn who_am_i(&self) -> Result<Result<Admission, RequestError>> {
         let body = serde_json::to_vec(&SelfSubjectReview::default()).unwrap_or_default();
         let reply = self.send(
             Method::POST,
             "/apis/authentication.k8s.io/v1/selfsubjectreviews",
             body,
         )?;
-        Ok(reply.map(|reply| {
-            let review = serde_json::from_slice::<SelfSubjectReview>(reply.body()).ok();
-            let refusal = serde_json::from_slice::<Status>(reply.body())
-                .ok()
-                .and_then(|status| status.message);
-            match (
-                reply.status().as_u16(),
-                review.and_then(|review| review.status?.user_info),
-            ) {
-                (200 | 201, Some(user)) => Verdict::User {
-                    name: user.username.unwrap_or_default(),
-                    groups: user.groups.unwrap_or_default(),
-                },
-                (401, _) => Verdict::Unauthorized,
-                (403, _) => Verdict::Forbidden {
-                    anonymous: refusal.is_some_and(|message| message.contains("system:anonymous")),
-                },
-                (404, _) if refusal.is_some() => Verdict::Accepted,
-                (status, _) => Verdict::Unexpected(status),
-            }
-        }))
+        Ok(reply.map(|reply| admission(&reply)))
+    }
+}
+
+fn admission(reply: &Response<Bytes>) -> Admission {
+    let review = serde_json::from_slice::<SelfSubjectReview>(reply.body()).ok();
+    let user = review.and_then(|review| review.status?.user_info);
+    let status = serde_json::from_slice::<Status>(reply.body()).ok();
+    let refusal = status.and_then(|status| status.message);
+    match (reply.status().as_u16(), user, refusal) {
+        (200 | 201, Some(user), _) if user.username.as_deref() == Some(ANONYMOUS) => {
+            Admission::Unauthorized
+        }
+        (200 | 201, Some(user), _) => Admission::User {
+            name: user.username.unwrap_or_default(),
+            groups: user.groups.unwrap_or_default(),
+        },
+        (401, ..) => Admission::Unauthorized,
+        (403, _, Some(refusal)) if refusal.contains(ANONYMOUS) => Admission::Unauthorized,
+        (403, ..) => Admission::Forbidden,
+        (404, _, Some(_)) => Admission::Unnamed,
+        (status, ..) => Admission::Unexpected(status),
     }
 }

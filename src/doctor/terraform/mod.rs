@@ -5,11 +5,11 @@
 mod sources;
 mod variables;
 
-use super::{Subject, step::Step};
+use super::{step::StepReport, subject::Subject};
 use crate::environment::Environment;
 pub use sources::is_terraform_directory;
 
-pub fn check(step: &mut Step, subject: Option<&Subject>, environment: &Environment) {
+pub fn check(step: &mut StepReport, subject: Option<&Subject>, environment: &Environment) {
     let is_in_terraform = is_terraform_directory();
     variables::check_overrides(step, is_in_terraform, environment);
     variables::check_kubeconfig(step, subject, environment);

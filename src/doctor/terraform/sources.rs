@@ -1,12 +1,15 @@
 //! Runs the rules of `explain` over the HCL. That needs neither `init` nor the network.
 
 use crate::{
-    doctor::step::{Problem, Step},
+    doctor::{
+        diagnosis::{Diagnosis, Remedy},
+        step::StepReport,
+    },
     environment::Environment,
     fs::private,
     terraform::{
         self, Consent,
-        finding::Finding,
+        finding::{Cure, Finding},
         hcl::{Configuration, Dialect},
         plan::Plan,
     },
@@ -31,7 +34,7 @@ fn has_file(endings: &[&str]) -> bool {
     })
 }
 
-pub fn check(step: &mut Step, environment: &Environment) {
+pub fn check(step: &mut StepReport, environment: &Environment) {
     let here = Path::new(".");
     let has_only_tofu = environment.find_program("terraform").is_none()
         && environment.find_program("tofu").is_some();
@@ -65,14 +68,22 @@ pub fn check(step: &mut Step, environment: &Environment) {
         count(configuration.modules.len(), "module")
     ));
     let findings = terraform::explain(&plan, &Consent::default());
-    step.problems.extend(findings.iter().map(problem));
+    step.note_all(findings.iter().map(diagnosis));
 }
 
-fn problem(finding: &Finding) -> Problem {
+fn diagnosis(finding: &Finding) -> Diagnosis {
     let place = finding.place.as_ref().map(|place| format!("{place}: "));
-    Problem {
+    Diagnosis {
         code: finding.code,
-        message: place.unwrap_or_default() + &finding.statement(),
-        cures: finding.cures.iter().map(ToString::to_string).collect(),
+        headline: place.unwrap_or_default() + &finding.headline + finding.inference_mark(),
+        details: finding.details.clone(),
+        remedies: finding.cures.iter().map(remedy).collect(),
+    }
+}
+
+fn remedy(cure: &Cure) -> Remedy {
+    match &cure.paste {
+        Some(paste) => Remedy::guided(&cure.advice, paste.text()),
+        None => Remedy::Advice(cure.advice.clone()),
     }
 }

@@ -1,7 +1,7 @@
 //! What the variables of Terraform's providers would make them load. They never read `KUBECONFIG`.
 
 use crate::{
-    doctor::{Subject, step::Step},
+    doctor::{step::StepReport, subject::Subject},
     environment::Environment,
     error::{Code, Result},
     kubeconfig::files::Files,
@@ -10,7 +10,7 @@ use crate::{
 };
 use std::path::PathBuf;
 
-pub fn check_overrides(step: &mut Step, is_in_terraform: bool, environment: &Environment) {
+pub fn check_overrides(step: &mut StepReport, is_in_terraform: bool, environment: &Environment) {
     let mut overriding = overriding_variables(environment);
     // Elsewhere, helm's variables are there for helm itself.
     overriding.retain(|name| {
@@ -27,7 +27,11 @@ pub fn check_overrides(step: &mut Step, is_in_terraform: bool, environment: &Env
     }
 }
 
-pub fn check_kubeconfig(step: &mut Step, subject: Option<&Subject>, environment: &Environment) {
+pub fn check_kubeconfig(
+    step: &mut StepReport,
+    subject: Option<&Subject>,
+    environment: &Environment,
+) {
     let single = environment.path("KUBE_CONFIG_PATH");
     let several = environment.paths("KUBE_CONFIG_PATHS");
     if single.is_some() && !several.is_empty() {
@@ -58,7 +62,7 @@ pub fn check_kubeconfig(step: &mut Step, subject: Option<&Subject>, environment:
                 "localhost"
             };
             let message = format!("Terraform would fall back to {fallback}: {}", error.message);
-            return step.fail(Code::Kubeconfig.error(message).hint(cure(subject)));
+            return step.note(Code::Kubeconfig.error(message).hint(cure(subject)));
         }
     };
     let Some(ours) = subject else {
@@ -76,7 +80,11 @@ pub fn check_kubeconfig(step: &mut Step, subject: Option<&Subject>, environment:
     }
 }
 
-fn current_server(step: &mut Step, paths: &[PathBuf], environment: &Environment) -> Result<String> {
+fn current_server(
+    step: &mut StepReport,
+    paths: &[PathBuf],
+    environment: &Environment,
+) -> Result<String> {
     let files = Files::load(paths)?;
     files.require_entries()?;
     for path in files.missing() {

@@ -1,0 +1,74 @@
+//! The reports for scripts. Fields may be added, and none goes away.
+
+use super::exit_code::ExitCodeHelp;
+use crate::{
+    doctor::{
+        diagnosis::{Diagnosis, Remedy},
+        every_context::Roundup,
+        step::{Checkup, STEP_NAMES, StepReport},
+    },
+    failures::FailureRecord,
+};
+use serde_json::{Value, json};
+
+const VERSION: u32 = 1;
+
+pub fn checkup(checkup: &Checkup, failures: &[FailureRecord]) -> Value {
+    json!({
+        "version": VERSION,
+        "exit_code": checkup.exit_code(),
+        "recent_failures": failures,
+        "steps": steps(checkup),
+    })
+}
+
+pub fn roundup(roundup: &Roundup, failures: &[FailureRecord]) -> Value {
+    let context = |checkup: &Checkup| {
+        json!({
+            "name": checkup.context,
+            "status": checkup.status().label(),
+            "exit_code": checkup.exit_code(),
+            "steps": steps(checkup),
+        })
+    };
+    json!({
+        "version": VERSION,
+        "exit_code": roundup.exit_code(),
+        "recent_failures": failures,
+        "steps": [step(STEP_NAMES[0], &roundup.files)],
+        "contexts": roundup.contexts.iter().map(context).collect::<Value>(),
+    })
+}
+
+pub fn exit_code(help: &ExitCodeHelp) -> Value {
+    json!({
+        "version": VERSION,
+        "exit_code": help.code,
+        "meaning": help.meaning,
+        "cure": help.cure,
+        "recent_failures": help.failures,
+    })
+}
+
+fn steps(checkup: &Checkup) -> Value {
+    let steps = checkup.named_steps();
+    steps.map(|(name, report)| step(name, report)).collect()
+}
+
+fn step(name: &str, report: &StepReport) -> Value {
+    json!({
+        "name": name,
+        "status": report.status().label(),
+        "facts": report.facts,
+        "problems": report.diagnoses().iter().map(problem).collect::<Value>(),
+    })
+}
+
+fn problem(diagnosis: &Diagnosis) -> Value {
+    json!({
+        "severity": if diagnosis.is_failure() { "failed" } else { "warning" },
+        "exit_code": diagnosis.code.map(|code| code as u8),
+        "message": diagnosis.message(),
+        "cures": diagnosis.remedies.iter().map(Remedy::to_string).collect::<Value>(),
+    })
+}

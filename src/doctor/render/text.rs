@@ -1,0 +1,217 @@
+//! The reports for people: the verdict, then each cause with its cures, and last what was checked.
+
+use super::{
+    exit_code::ExitCodeHelp,
+    layout::{colour, cure, flowed, labelled, one_line, paragraph, status_column},
+};
+use crate::{
+    doctor::{
+        diagnosis::{Diagnosis, Remedy},
+        every_context::Roundup,
+        step::{Checkup, StepReport, StepStatus},
+        subject::command_on,
+    },
+    failures::FailureRecord,
+    report::Colour,
+    text::{count, flag},
+};
+use std::path::Path;
+
+const FAILURES_SHOWN: usize = 5;
+const STATUS_WIDTH: usize = "not reached".len();
+const STEP_WIDTH: usize = "API server".len();
+/// A longer name, such as an ARN, does not push the other contexts' lines out of sight.
+const WIDEST_NAME_COLUMN: usize = 60;
+
+pub fn checkup(checkup: &Checkup, failures: &[FailureRecord]) -> String {
+    let (past, open): (Vec<_>, Vec<_>) = failures.iter().partition(|failure| failure.is_past());
+    let (problems, warnings): (Vec<_>, Vec<_>) = checkup
+        .diagnoses()
+        .partition(|diagnosis| diagnosis.is_failure());
+
+    let mut paragraphs = vec![verdict(checkup, warnings.len(), !open.is_empty())];
+    paragraphs.extend(problems.into_iter().map(paragraph));
+    paragraphs.extend(open_failures(&open));
+    paragraphs.extend(warnings.into_iter().map(paragraph));
+    let rows: Vec<_> = checkup
+        .named_steps()
+        .map(|(name, step)| step_rows(name, step))
+        .collect();
+    paragraphs.push(rows.join("\n"));
+    paragraphs.extend(past_failures(&past));
+    paragraphs.join("\n\n") + "\n"
+}
+
+fn verdict(checkup: &Checkup, warnings: usize, has_open_failures: bool) -> String {
+    let subject = checkup
+        .context
+        .as_ref()
+        .map(|name| format!("context `{name}`"));
+    let failed = checkup
+        .named_steps()
+        .find(|(_, step)| step.code().is_some());
+    if let Some((name, _)) = failed {
+        // The first step also checks files that are not the context's.
+        let is_about_context = checkup.steps[0].code().is_none();
+        let text = match subject.filter(|_| is_about_context) {
+            Some(subject) => format!("{subject} fails at the {name} step"),
+            None => format!("the {name} step fails"),
+        };
+        return labelled("verdict:", Colour::Red, &text, 0);
+    }
+
+    let was_server_asked = checkup
+        .steps
+        .last()
+        .is_some_and(|step| step.status() != StepStatus::NotReached);
+    let mut text = match (subject, was_server_asked) {
+        (Some(subject), true) => format!("{subject} works"),
+        (None, true) => "the cluster can be reached".to_owned(),
+        (_, false) => "nothing fails short of the API server, which was not asked".to_owned(),
+    };
+    let mut reservations = Vec::new();
+    if has_open_failures {
+        reservations.push("the recent failures of the plugin".to_owned());
+    }
+    if warnings > 0 {
+        reservations.push(count(warnings, "warning"));
+    }
+    if reservations.is_empty() {
+        return labelled("ok:", Colour::Green, &text, 0);
+    }
+    text += &format!("; but see {}", reservations.join(" and "));
+    labelled("verdict:", Colour::Yellow, &text, 0)
+}
+
+/// The step's status and name, and its facts one below the other.
+fn step_rows(name: &str, step: &StepReport) -> String {
+    let indent = STATUS_WIDTH + STEP_WIDTH + 4;
+    let facts: Vec<_> = step.facts.iter().map(|fact| flowed(fact, indent)).collect();
+    let rows = format!(
+        "{}  {name:STEP_WIDTH$}  {}",
+        status_column(step.status(), STATUS_WIDTH),
+        facts.join(&format!("\n{:indent$}", ""))
+    );
+    rows.trim_end().to_owned()
+}
+
+fn failure_heading(failure: &FailureRecord) -> String {
+    let mut heading = format!("{}  exit code {}", failure.time, failure.exit_code);
+    if let Some(cluster) = &failure.cluster {
+        heading += &format!("  cluster `{cluster}`");
+    }
+    if let Some(source) = &failure.identity_source {
+        heading += &format!("  {source}");
+    }
+    if failure.has_succeeded_since {
+        heading += "  (has succeeded since)";
+    }
+    format!(
+        "  {}\n{}",
+        flowed(&heading, 4),
+        labelled("error:", Colour::Red, &failure.error, 4)
+    )
+}
+
+fn open_failures(failures: &[&FailureRecord]) -> Option<String> {
+    let mut lines = vec!["Recent failures of the plugin, newest first:".to_owned()];
+    for failure in failures.iter().take(FAILURES_SHOWN) {
+        lines.push(failure_heading(failure));
+        let remedies = Remedy::from_hints(&failure.hints);
+        lines.extend(remedies.iter().map(|remedy| cure(remedy, 4)));
+    }
+    (!failures.is_empty()).then(|| lines.join("\n"))
+}
+
+fn past_failures(failures: &[&FailureRecord]) -> Option<String> {
+    let mut lines = vec!["Earlier failures of the plugin, mended or over a day old:".to_owned()];
+    let shown = failures.iter().take(FAILURES_SHOWN);
+    lines.extend(shown.map(|failure| failure_heading(failure)));
+    (!failures.is_empty()).then(|| lines.join("\n"))
+}
+
+/// `named_file` is that of `--kubeconfig`.
+pub fn roundup(roundup: &Roundup, named_file: Option<&Path>) -> String {
+    let mut paragraphs = vec![roundup_verdict(roundup)];
+    paragraphs.extend(roundup.files.diagnoses().iter().map(paragraph));
+
+    let name = |checkup: &Checkup| one_line(checkup.context.as_deref().unwrap_or_default());
+    let widths = roundup
+        .contexts
+        .iter()
+        .map(|checkup| name(checkup).chars().count());
+    let width = widths.max().unwrap_or(0).min(WIDEST_NAME_COLUMN);
+    let line = |checkup: &Checkup| {
+        let status = status_column(checkup.status(), "warning".len());
+        format!(
+            "{status}  {:width$}  {}",
+            name(checkup),
+            one_line(summary(checkup))
+        )
+    };
+    let lines: Vec<_> = roundup.contexts.iter().map(line).collect();
+    if !lines.is_empty() {
+        paragraphs.push(lines.join("\n"));
+    }
+
+    let first_with = |status| {
+        roundup
+            .contexts
+            .iter()
+            .find(|checkup| checkup.status() == status)
+    };
+    let worst = first_with(StepStatus::Failed).or_else(|| first_with(StepStatus::Warning));
+    if let Some(name) = worst.and_then(|checkup| checkup.context.as_ref()) {
+        let command = format!("kubemoor doctor {}", flag("--context", name));
+        paragraphs.push(format!(
+            "For a context's causes and cures:\n    {}",
+            one_line(&command_on(named_file, &command))
+        ));
+    }
+    paragraphs.join("\n\n") + "\n"
+}
+
+fn roundup_verdict(roundup: &Roundup) -> String {
+    let with = |status| {
+        let contexts = roundup.contexts.iter();
+        contexts
+            .filter(|checkup| checkup.status() == status)
+            .count()
+    };
+    let total = count(roundup.contexts.len(), "context");
+    let has_warning = with(StepStatus::Warning) > 0 || roundup.files.status() != StepStatus::Ok;
+    let (status, text) = match with(StepStatus::Failed) {
+        _ if roundup.files.code().is_some() => {
+            (StepStatus::Failed, "the files step fails".to_owned())
+        }
+        0 if has_warning => (
+            StepStatus::Warning,
+            format!("no failure in {total}; but see the warnings"),
+        ),
+        0 => return labelled("ok:", Colour::Green, &format!("no failure in {total}"), 0),
+        failed => (StepStatus::Failed, format!("{failed} of {total} failed")),
+    };
+    labelled("verdict:", colour(status), &text, 0)
+}
+
+/// The worst headline, or else the last thing that the API server step says.
+fn summary(checkup: &Checkup) -> &str {
+    match (checkup.worst(), checkup.steps.last()) {
+        (Some(Diagnosis { headline, .. }), _) => headline,
+        (None, Some(server)) if server.status() != StepStatus::NotReached => {
+            server.facts.last().map_or("", String::as_str)
+        }
+        (None, _) => "the API server was not asked",
+    }
+}
+
+pub fn exit_code(help: &ExitCodeHelp) -> String {
+    let mut paragraphs = vec![format!(
+        "exit code {}: {}\n{}",
+        help.code,
+        help.meaning,
+        cure(&Remedy::Hint(help.cure.to_owned()), 2)
+    )];
+    paragraphs.extend(open_failures(&help.failures.iter().collect::<Vec<_>>()));
+    paragraphs.join("\n\n") + "\n"
+}

@@ -1,0 +1,109 @@
+//! Step 5: DNS, TCP and TLS to the API server, and who it takes us for.
+
+mod credential;
+mod evidence;
+mod unauthorized;
+mod unreachable;
+
+pub use evidence::Evidence;
+
+use super::{diagnosis::Diagnosis, step::StepReport};
+use crate::{
+    entries::{client, lookup},
+    error::Code,
+    kubeconfig::model::{Cluster, User},
+    kubernetes::{exec::Credential, probe::Admission},
+    text::{name_list, safe_url},
+};
+use http::{HeaderName, HeaderValue, header::AUTHORIZATION};
+
+pub fn check(evidence: &Evidence) -> StepReport {
+    let described = evidence.eks.cluster.as_ref().map(lookup::cluster_entry);
+    let written = evidence.subject.map(|subject| subject.bodies.cluster());
+    let Some(cluster) = written.or(described.as_ref().map(Cluster)) else {
+        return StepReport::not_reached("no server is known");
+    };
+    let mut step = StepReport::default();
+    let outcome = probe(&mut step, cluster, evidence);
+    step.attempt(outcome);
+    step
+}
+
+fn probe(step: &mut StepReport, cluster: Cluster, evidence: &Evidence) -> Result<(), Diagnosis> {
+    let url = safe_url(cluster.server().unwrap_or_default());
+    let out_of_reach = |error| unreachable::diagnose(cluster, &error, evidence);
+    // The handshake may need the credential, but a server out of reach is the more basic problem.
+    let credential = credential::obtain(cluster, evidence);
+    let for_handshake = credential.as_ref().ok().and_then(Option::as_ref);
+    let mut server = client::server(cluster, for_handshake, evidence.environment)?;
+
+    let mut answers = format!("{url} answers");
+    if let Some(proxy) = cluster.proxy_url() {
+        answers += &format!(" through {}", safe_url(proxy));
+    }
+    if let Some(version) = server.reach()?.map_err(out_of_reach)? {
+        answers += &format!(" ({version:.40})");
+    }
+    step.fact(answers);
+    if cluster.skips_verification() || !server.is_secure() {
+        step.warn(
+            "the server's identity is not verified",
+            "use https, and give the cluster entry its certificate authority",
+        );
+    }
+
+    let Some(credential) = credential? else {
+        step.fact("no credential to try");
+        return Ok(());
+    };
+    let user = evidence.user();
+    server.headers = headers(&credential, user)?;
+    match server.who_am_i()?.map_err(out_of_reach)? {
+        Admission::User { name, groups } => step.fact(format!(
+            "it takes us for `{name}`, in groups {}",
+            name_list(groups)
+        )),
+        Admission::Forbidden if user.acts_as().is_some() => {
+            let headline = "the server does not let this user impersonate the one in `as`";
+            return Err(Diagnosis::failure(Code::Denied, headline)
+                .advise("grant it the `impersonate` verb, or remove `as`"));
+        }
+        Admission::Unnamed | Admission::Forbidden => {
+            step.fact("it accepts the credential, but does not say as whom")
+        }
+        Admission::Unauthorized => return Err(unauthorized::diagnose(evidence)),
+        Admission::Unexpected(status) => {
+            let headline = format!("{url} answered HTTP {status}, and not as an API server does");
+            return Err(Diagnosis::failure(Code::Unreachable, headline)
+                .advise("check the cluster's `server`, and any proxy on the way"));
+        }
+    }
+    Ok(())
+}
+
+fn headers(
+    credential: &Credential,
+    user: User,
+) -> Result<Vec<(HeaderName, HeaderValue)>, Diagnosis> {
+    let mut headers = Vec::new();
+    if let Some(token) = &credential.token {
+        let bearer = HeaderValue::from_str(&format!("Bearer {token}")).map_err(|_| {
+            let headline = "the token holds a line break or another control character";
+            Diagnosis::failure(Code::Kubeconfig, headline).advise("fetch it again")
+        })?;
+        headers.push((AUTHORIZATION, bearer));
+    }
+    let mut impersonation = Vec::new();
+    impersonation.extend(user.acts_as().map(|name| ("impersonate-user", name)));
+    impersonation.extend(user.acts_as_uid().map(|uid| ("impersonate-uid", uid)));
+    impersonation.extend(
+        user.acts_in_groups()
+            .map(|name| ("impersonate-group", name)),
+    );
+    for (name, value) in impersonation {
+        if let Ok(value) = HeaderValue::from_str(value) {
+            headers.push((HeaderName::from_static(name), value));
+        }
+    }
+    Ok(headers)
+}

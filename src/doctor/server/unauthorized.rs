@@ -1,0 +1,126 @@
+//! Why the API server answered 401, which it never says itself.
+
+use super::evidence::Evidence;
+use crate::{
+    aws::arn::Arn,
+    doctor::{
+        diagnosis::{Diagnosis, Remedy},
+        identity::{Principal, Standing},
+    },
+    error::Code,
+    process::paste::shell_word,
+    text::{flag, server_identity},
+};
+
+fn refused(cause: &str) -> Diagnosis {
+    Diagnosis::failure(Code::Denied, format!("401 Unauthorized: {cause}"))
+}
+
+pub fn diagnose(evidence: &Evidence) -> Diagnosis {
+    let Some(principal) = evidence.principal else {
+        return refused("the server does not accept this credential")
+            .detail("it has expired or been revoked")
+            .advise("fetch the context's entry again");
+    };
+    let eks = evidence.eks;
+    if let Some(known) = eks.other_cluster.as_ref().or(eks.other_account.as_ref()) {
+        return Diagnosis {
+            headline: refused(&known.headline).headline,
+            ..known.clone()
+        };
+    }
+    let arn = match &principal.standing {
+        Standing::Accepted { arn } => arn,
+        Standing::Skewed { .. } => {
+            return refused("the token's time is wrong, from clock skew")
+                .advise("synchronise the clock");
+        }
+        Standing::Rejected => {
+            return refused("the credentials are revoked or wrong")
+                .detail("STS rejects them too")
+                .advise("replace them; drop cached sessions with `kubemoor cache clear`");
+        }
+        Standing::Unknown => {
+            return refused("and STS could not be asked why")
+                .advise("mend the identity step first");
+        }
+    };
+
+    let target = &principal.signer.target;
+    if let (Some(subject), Some(cluster)) = (evidence.subject, &eks.cluster)
+        && cluster.token_id.is_some()
+        && !target.is_id
+    {
+        return refused("the token names the cluster, but an Outposts local cluster wants its id")
+            .remedy(subject.rewrite(&cluster.arn, target, evidence.environment));
+    }
+    // An access entry would be made in whichever cluster EKS has under this name, and not in this server.
+    let is_another_server = eks.cluster.as_ref().is_none_or(|cluster| {
+        let written = evidence.subject.map(|subject| subject.bodies.server());
+        written.is_some_and(|server| server_identity(server) != server_identity(&cluster.endpoint))
+    });
+    if eks.is_amiss && is_another_server {
+        return refused("the server is not a cluster that EKS knows under these credentials")
+            .advise("mend what the cluster step found first");
+    }
+    no_access_entry(arn, principal, evidence)
+}
+
+fn no_access_entry(caller: &str, principal: &Principal, evidence: &Evidence) -> Diagnosis {
+    let target = &principal.signer.target;
+    let described = evidence.eks.cluster.as_ref();
+    let name = described.map_or(&target.name, |cluster| &cluster.name);
+    let cluster_arn = described
+        .map(|cluster| cluster.arn.as_str())
+        .or_else(|| evidence.subject?.cluster_arn());
+    let region = match cluster_arn.and_then(Arn::parse) {
+        Some(arn) => Some(arn.region),
+        None => principal.session.region().ok(),
+    };
+
+    let mut flags = vec![flag("--cluster-name", name)];
+    flags.extend(region.map(|region| flag("--region", region)));
+    flags.push(principal_flag(caller, target.identity.role_arn.as_deref()));
+    let flags = flags.join(" ");
+    let partition = Arn::parse(caller).map_or("aws", |arn| arn.partition);
+    let policy = format!("arn:{partition}:eks::aws:cluster-access-policy/AmazonEKSViewPolicy");
+    refused("the cluster has no access entry for this identity")
+        .detail(format!("AWS accepts {caller}"))
+        .remedy(Remedy::guided(
+            "as a cluster administrator",
+            format!("aws eks create-access-entry {flags}"),
+        ))
+        .remedy(Remedy::guided(
+            "then grant it a policy, such as",
+            format!(
+                "aws eks associate-access-policy {flags} {} --access-scope type=cluster",
+                flag("--policy-arn", &policy)
+            ),
+        ))
+}
+
+/// A session's ARN lacks the role's path, which an access entry needs and only IAM can give.
+fn principal_flag(caller: &str, known_role: Option<&str>) -> String {
+    let assumed = Arn::parse(caller).and_then(|arn| arn.assumed_role());
+    match (assumed, known_role) {
+        (None, _) => flag("--principal-arn", caller),
+        (Some(_), Some(role)) => flag("--principal-arn", role),
+        (Some(name), None) => format!(
+            "--principal-arn \"$(aws iam get-role --role-name {} --query Role.Arn --output text)\"",
+            shell_word(name)
+        ),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_access_entry_is_for_the_role_and_never_for_its_session() {
+        let session = "arn:aws:sts::111122223333:assumed-role/ops/me";
+        let role = "arn:aws:iam::111122223333:role/team/ops";
+        assert!(principal_flag(session, Some(role)).contains(role));
+        assert!(principal_flag(session, None).contains("get-role --role-name ops "));
+    }
+}

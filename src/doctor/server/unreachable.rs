@@ -1,0 +1,138 @@
+//! Why the API server gave no answer.
+
+use super::evidence::Evidence;
+use crate::{
+    doctor::{
+        diagnosis::{Diagnosis, Remedy},
+        subject::Subject,
+    },
+    error::Code,
+    kubeconfig::model::Cluster,
+    net::{RequestError, Stage, address},
+    text::{operand, safe_url},
+};
+
+/// How k3d and Docker Desktop spell this machine.
+const OWN_HOSTS: [&str; 2] = ["0.0.0.0", "kubernetes.docker.internal"];
+
+pub fn diagnose(cluster: Cluster, error: &RequestError, evidence: &Evidence) -> Diagnosis {
+    let url = safe_url(cluster.server().unwrap_or_default());
+    let diagnosis = Diagnosis::failure(Code::Unreachable, format!("{url}: {error}"));
+    let is_explained = evidence.eks.is_amiss && error.stage != Stage::Proxy;
+    if is_explained {
+        return diagnosis.advise("mend what the cluster step found first");
+    }
+    let is_known_to_exist = evidence.eks.cluster.is_some();
+    let remove = evidence
+        .subject
+        .filter(|_| !is_known_to_exist)
+        .map(Subject::remove_if_deleted);
+
+    match error.stage {
+        Stage::Dns if url.ends_with(".kubemoor.invalid") => {
+            diagnosis.advise("this is a placeholder, and its name says why")
+        }
+        Stage::Dns => diagnosis
+            .advise("a private cluster's name needs its VPC's DNS, and a new cluster's takes minutes")
+            .remedy(remove),
+        Stage::Tcp if is_local(&url, evidence.subject) => diagnosis
+            .detail("the server is on this machine, and is not running")
+            .remedy(start_locally(evidence.subject))
+            .remedy(remove),
+        Stage::Tcp => diagnosis
+            .advise("check the VPN, the firewall or security group, and the cluster's public access list")
+            .remedy(remove),
+        Stage::Proxy if cluster.proxy_url().is_some() => {
+            diagnosis.advise("check the cluster's proxy-url")
+        }
+        Stage::Proxy => diagnosis.advise("check HTTPS_PROXY and NO_PROXY"),
+        Stage::Tls => diagnosis.advise(
+            "check the cluster's certificate authority and tls-server-name, and this machine's clock",
+        ),
+        Stage::Http => diagnosis.advise("the API server is not healthy; try again in a while"),
+    }
+}
+
+fn entry_name(subject: Option<&Subject>) -> &str {
+    let name = subject.and_then(|subject| subject.bodies.context().cluster());
+    name.unwrap_or_default()
+}
+
+fn is_local(url: &str, subject: Option<&Subject>) -> bool {
+    let is_own_address =
+        |uri| address::is_loopback(&uri) || OWN_HOSTS.contains(&address::host(&uri));
+    // minikube has an address on a network of its own.
+    url.parse().is_ok_and(is_own_address) || entry_name(subject) == "minikube"
+}
+
+/// The tools for local clusters each name their cluster entries in a way of their own.
+fn start_locally(subject: Option<&Subject>) -> Remedy {
+    let name = entry_name(subject);
+    let command = if let Some(cluster) = name.strip_prefix("kind-") {
+        format!(
+            "docker start {}",
+            operand(&format!("{cluster}-control-plane"))
+        )
+    } else if let Some(cluster) = name.strip_prefix("k3d-") {
+        format!("k3d cluster start {}", operand(cluster))
+    } else if name == "minikube" {
+        "minikube start".to_owned()
+    } else {
+        return Remedy::Advice(
+            "start the local cluster, or the tunnel to the remote one".to_owned(),
+        );
+    };
+    Remedy::guided("if the cluster is stopped, start it", command)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{
+        doctor::{cluster::EksFacts, user::CredentialPlan},
+        environment::Environment,
+    };
+    use serde_json::json;
+
+    fn cures(name: &str, server: &str, stage: Stage) -> Vec<String> {
+        let subject = Subject::example(name, json!({"server": server}), json!({}));
+        let evidence = Evidence {
+            subject: Some(&subject),
+            plan: &CredentialPlan::Nothing,
+            principal: None,
+            eks: &EksFacts::default(),
+            environment: &Environment::empty(),
+        };
+        let diagnosis = diagnose(subject.bodies.cluster(), &stage.failed("no"), &evidence);
+        diagnosis.remedies.iter().map(Remedy::to_string).collect()
+    }
+
+    #[test]
+    fn a_stopped_local_cluster_is_started_and_a_remote_one_has_a_network() {
+        for (name, server, expected) in [
+            (
+                "kind-dev",
+                "https://127.0.0.1:1",
+                "docker start dev-control-plane",
+            ),
+            ("k3d-dev", "https://0.0.0.0:1", "k3d cluster start dev"),
+            ("minikube", "https://192.168.49.2:8443", "minikube start"),
+            (
+                "docker-desktop",
+                "https://kubernetes.docker.internal:6443",
+                "start the local",
+            ),
+            ("other", "https://[::1]:1", "start the local"),
+            ("other", "https://far.example", "security group"),
+        ] {
+            let cures = cures(name, server, Stage::Tcp);
+            assert!(cures[0].contains(expected), "{cures:?}");
+        }
+    }
+
+    #[test]
+    fn a_name_that_no_longer_resolves_may_be_a_deleted_cluster() {
+        let cures = cures("other", "https://far.example", Stage::Dns);
+        assert!(cures[1].ends_with(": kubemoor config remove work"));
+    }
+}
