@@ -27,8 +27,3 @@ pub mod token;
 pub use exercise::exercise;
 pub use options::Options;
 pub use session::Session;
-
-/// The former names of what is now in [`eks`].
-pub mod cluster {
-    pub use super::eks::{Description, EksCluster as Cluster};
-}

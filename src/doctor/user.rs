@@ -221,8 +221,8 @@ fn missing_command(
     );
     if exec.command() != Some(command) {
         return diagnosis
-            .detail("`command` holds several words")
-            .advise("unless they are one path, the arguments belong in `args`");
+            .detail("`command` holds several words, but arguments belong in `args`")
+            .advise("move them there, in an editor");
     }
     if command.contains(['~', '$', '%']) {
         return diagnosis

@@ -164,7 +164,10 @@ fn check<'a>(tree: &'a Tree, shape: Shape, key: &'a str, node: Id) -> Option<Mis
         Shape::Text(_) if key == "args" => {
             mismatch("has an argument that is not a string and needs quotes")
         }
-        Shape::Text(_) => mismatch("is not a string and may need quotes"),
+        Shape::Text(_) if tree.scalar(node).is_some() => {
+            mismatch("is not a string and needs quotes")
+        }
+        Shape::Text(_) => mismatch("is not a string"),
         Shape::Switch if tree.value(node).is_boolean() => None,
         Shape::Switch => mismatch("is neither true nor false"),
         Shape::PublicData | Shape::SecretData

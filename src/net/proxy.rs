@@ -4,8 +4,6 @@ use crate::environment::Environment;
 use http::Uri;
 use hyper_util::client::proxy::matcher::{Intercept, Matcher};
 
-pub use super::address::is_loopback;
-
 #[derive(Default)]
 pub struct Proxies(Option<Matcher>);
 

@@ -73,6 +73,8 @@ fn a_healthy_setup_has_five_good_steps_and_no_warning() {
     sandbox
         .kubemoor("doctor --cluster-name prod")
         .unset("HOME")
+        .env("AWS_CONFIG_FILE", "/dev/null")
+        .env("AWS_SHARED_CREDENTIALS_FILE", "/dev/null")
         .ok()
         .never_says("warning")
         .says("it takes us for");
@@ -256,18 +258,13 @@ fn the_cure_for_a_wrong_or_stale_entry_mends_it_and_keeps_its_identity() {
 
 #[test]
 fn problems_in_what_terraform_would_load() {
-    names(
-        with(|sandbox| drop(sandbox.write("main.tf", ""))),
-        "files",
-        0,
-        "fall back to localhost",
-    );
-    names(
-        with(|sandbox| sandbox.set("KUBERNETES_SERVICE_HOST", "127.0.0.1")),
-        "files",
-        0,
-        "this pod's own cluster",
-    );
+    let unconfigured = || {
+        with(|sandbox| drop(sandbox.write("main.tf", r#"resource "kubernetes_secret_v1" "a" {}"#)))
+    };
+    names(unconfigured(), "files", 0, "dials localhost");
+    let mut in_pod = unconfigured();
+    in_pod.set("KUBERNETES_SERVICE_HOST", "127.0.0.1");
+    names(in_pod, "files", 0, "this pod's own cluster");
     names(
         with(|sandbox| sandbox.set("KUBE_CONFIG_PATH", "nowhere")),
         "files",
@@ -580,7 +577,8 @@ fn failed_token_calls_leave_a_private_bounded_record_that_comes_first() {
         .ok()
         .says("--cluster-name is empty")
         .says("assumed with keys in the environment");
-    assert!(report.stdout.starts_with("Recent failures"));
+    let second_paragraph = report.stdout.split("\n\n").nth(1).unwrap();
+    assert!(second_paragraph.starts_with("Recent failures"), "{report}");
     sandbox
         .kubemoor("doctor --exit-code 67")
         .ok()

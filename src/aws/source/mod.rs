@@ -6,6 +6,3 @@ mod kinds;
 
 pub use choice::{choose, sso_portal};
 pub use kinds::{CredentialSource, Role, SsoPortal, SsoRole};
-
-/// The former name of [`CredentialSource`].
-pub type Source = CredentialSource;
