@@ -213,7 +213,8 @@ const DOUBLE_QUOTES: &str = "\"\u{201c}\u{201d}\u{201e}";
 pub fn shell_word(word: &str) -> Cow<'_, str> {
     let is_plain = |c: char| c.is_ascii_alphanumeric() || r"_-./\:=+".contains(c);
     // PowerShell cuts a word such as `-target=module.eks` in two at the dot.
-    let would_be_split = word.starts_with('-') && word.contains(['.', ':']);
+    let has_one_dash = word.starts_with('-') && !word.starts_with("--");
+    let would_be_split = has_one_dash && word.contains(['.', ':']);
     let is_special_in_double_quotes = |c: char| "$`%!".contains(c) || DOUBLE_QUOTES.contains(c);
     if !word.is_empty() && word.chars().all(is_plain) && !would_be_split {
         word.into()

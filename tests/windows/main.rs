@@ -13,6 +13,7 @@ mod homes;
 mod privacy;
 mod programs;
 mod sharing;
+mod terraform;
 mod tokens;
 
 use support::{Sandbox, Value, files, json};

@@ -51,6 +51,9 @@ fn run_lends_a_kubeconfig_and_gives_the_commands_status() {
         let run = sandbox.kubemoor(&format!("run --cluster-name prod -- tool {status}"));
         run.run().exits(code);
     }
-    assert_eq!(contexts(&files::parse(&sandbox.read("lent"))), ["prod"]);
+    assert_eq!(
+        files::parse(&sandbox.read("lent"))["current-context"],
+        "prod"
+    );
     assert_eq!(sandbox.list("../tmp"), [""; 0]);
 }

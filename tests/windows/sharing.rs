@@ -103,7 +103,12 @@ fn a_change_made_while_we_wait_to_rename_is_kept() {
     let sandbox = with_config();
     let held = as_kubectl().read(true).open(sandbox.path(CONFIG)).unwrap();
     let writer = waiting_writer(&sandbox);
-    sandbox.write(CONFIG, kubeconfig("theirs"));
+    let staged = sandbox.path(".kube/.config.kubemoor-new");
+    let staged_has = |text| std::fs::read_to_string(&staged).is_ok_and(|new| new.contains(text));
+    eventually("the change can be made", || {
+        std::fs::write(sandbox.path(CONFIG), kubeconfig("theirs")).is_ok()
+    });
+    eventually("the writer has started again", || staged_has("theirs"));
     drop(held);
     writer.finish().exits(0);
     assert_eq!(contexts(&sandbox.config()), ["theirs", "new"]);
@@ -130,6 +135,8 @@ fn the_next_writer_clears_what_a_killed_one_left() {
     let sandbox = with_config();
     let held = as_kubectl().read(true).open(sandbox.path(CONFIG)).unwrap();
     let mut killed = waiting_writer(&sandbox);
+    let staged = sandbox.path(".kube/.config.kubemoor-new");
+    eventually("the writer waits to rename", || staged.exists());
     // It holds the queue lock, so another writer's deadline is tested too.
     add(&sandbox, "late --lock-timeout 1").fails(74, "another kubemoor holds");
     killed.child.kill().unwrap();
@@ -137,7 +144,7 @@ fn the_next_writer_clears_what_a_killed_one_left() {
     drop(held);
     assert_eq!(sandbox.read(CONFIG), kubeconfig("old"));
     assert!(sandbox.path(".kube/config.lock").exists());
-    assert!(sandbox.path(".kube/.config.kubemoor-new").exists());
+    assert!(staged.exists());
 
     add(&sandbox, "next").ok();
     assert_eq!(contexts(&sandbox.config()), ["old", "next"]);

@@ -208,14 +208,23 @@ fn is_finished(lease: Lease, metadata: &Metadata, queue: Option<&QueueLock>) -> 
 impl Reading {
     /// Whether no other program has changed the file since, or is about to.
     fn is_current(&self, target: &Path) -> bool {
-        let is_unchanged = match (&self.metadata, std::fs::symlink_metadata(target)) {
+        // In this order, a writer that finishes between the two looks is still noticed.
+        if self.has_new_writer(target) {
+            return false;
+        }
+        match (&self.metadata, std::fs::symlink_metadata(target)) {
             (Some(before), Ok(now)) => owner::is_unchanged(before, &now),
             (None, Err(_)) => true,
             _ => false,
-        };
-        let writer_is_waiting =
-            self.lease == Lease::Held && self.file.as_ref().is_some_and(lease::writer_is_waiting);
-        is_unchanged && !writer_is_waiting
+        }
+    }
+
+    fn has_new_writer(&self, target: &Path) -> bool {
+        match &self.file {
+            _ if self.lease != Lease::Held => false,
+            Some(file) => lease::writer_is_waiting(file),
+            None => File::open(target).map_or(true, |file| lease::writer_is_waiting(&file)),
+        }
     }
 }
 
