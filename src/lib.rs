@@ -21,6 +21,7 @@ mod net;
 mod process;
 mod report;
 mod run;
+mod shell;
 mod terraform;
 mod text;
 

@@ -65,6 +65,20 @@ Example:
     /// Manage the cache of role sessions
     #[command(subcommand)]
     Cache(Cache),
+    /// Start a shell whose current context and namespace are its own
+    #[command(after_help = "\
+Example:
+  kubemoor shell prod
+
+The shell has KUBEMOOR_CONTEXT set, for prompts.")]
+    Shell {
+        /// The context to start on [default: the current one]
+        #[arg(value_name = "CONTEXT")]
+        context: Option<String>,
+        /// The file [default: KUBECONFIG, then ~/.kube/config]
+        #[arg(long, value_name = "FILE")]
+        kubeconfig: Option<PathBuf>,
+    },
     /// Print a shell's completion script
     #[command(after_help = "Example:\n  source <(kubemoor completions bash)")]
     Completions { shell: clap_complete::Shell },
@@ -76,6 +90,12 @@ Examples:
     Eks(eks::Eks),
     /// Print the version
     Version,
+    /// Print what the last word of a command line may become, for the completion scripts
+    #[command(hide = true)]
+    Complete {
+        #[arg(last = true)]
+        line: String,
+    },
     /// Write the man pages into a directory
     #[command(hide = true)]
     Manual { directory: PathBuf },

@@ -1,12 +1,13 @@
-//! One file a command, and the steps that several share. The only place that joins the parts below.
+//! One thin file a command: convert the arguments, call, print.
 
+mod completions;
 mod config;
 mod doctor;
-mod documentation;
 mod eks;
 mod explain;
 mod external;
 mod login;
+mod manual;
 mod path;
 mod run;
 mod token;
@@ -18,6 +19,7 @@ use crate::{
     error::{IoContext, Result},
     report,
     run::snapshot,
+    shell,
 };
 
 /// The exit code, which is not always 0: a report has a verdict, and a child its own status.
@@ -26,6 +28,12 @@ pub fn run(cli: Cli, environment: &Environment) -> Result<u8> {
         Command::Run(args) => return run::run(&args, cli.verbose, environment),
         Command::Explain(args) => return explain::run(&args, environment),
         Command::Doctor(args) => return doctor::run(&args, environment),
+        Command::Shell {
+            context,
+            kubeconfig,
+        } => {
+            return shell::run(context.as_deref(), kubeconfig.as_deref(), environment);
+        }
         Command::Token(args) => token::run(&args, environment),
         Command::Login(args) => login::run(&args, environment),
         Command::Version => report::output(format!("kubemoor {}\n", env!("CARGO_PKG_VERSION"))),
@@ -34,8 +42,9 @@ pub fn run(cli: Cli, environment: &Environment) -> Result<u8> {
         Command::External(_) => external::run(environment),
         Command::Eks(args) => eks::run(args, cli.verbose, environment),
         Command::Cache(Cache::Clear) => clear_cache(environment),
-        Command::Completions { shell } => documentation::completions(shell),
-        Command::Manual { directory } => documentation::manual(&directory),
+        Command::Completions { shell } => completions::script(shell),
+        Command::Complete { line } => completions::candidates(&line, environment),
+        Command::Manual { directory } => manual::write(&directory),
         Command::SnapshotCredential { file } => snapshot::serve(&file, environment),
         Command::Witness => {
             // Idles until its parent ends, which closes the pipe.

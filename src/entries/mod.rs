@@ -3,6 +3,8 @@
 pub mod client;
 pub mod lookup;
 pub mod migrate;
+#[cfg(test)]
+mod model_tests;
 pub mod plugin;
 pub mod recognise;
 pub mod register;

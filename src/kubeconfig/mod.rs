@@ -3,6 +3,8 @@
 pub mod diff;
 pub mod document;
 pub mod edit;
+#[cfg(test)]
+mod excerpt_tests;
 pub mod files;
 #[cfg(any(test, fuzzing))]
 pub mod fuzz;

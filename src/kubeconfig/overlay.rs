@@ -27,14 +27,21 @@ pub struct Overlay(PathBuf);
 /// The part of an edit that would move other terminals, and so goes into the overlay alone.
 #[derive(Default)]
 pub struct HeldBack {
-    pub current: Option<String>,
+    current: Option<String>,
     /// By the context's name.
-    pub namespaces: HashMap<String, String>,
+    namespaces: HashMap<String, String>,
     /// An old name and a new one. The real files get this change too.
     renamed: Option<(String, String)>,
 }
 
 impl HeldBack {
+    pub fn switching_to(context: &str) -> Self {
+        Self {
+            current: Some(context.to_owned()),
+            ..Self::default()
+        }
+    }
+
     pub fn take_from(edit: &mut Edit, files: &Files) -> Self {
         let mut held_back = Self::default();
         match edit {
@@ -99,6 +106,17 @@ impl Overlay {
         Section::REFERENCED
             .into_iter()
             .any(|section| files.names(section).next().is_some())
+    }
+
+    /// Those clusters and users with their contexts, as a kubeconfig.
+    pub fn own_entries(&self) -> Result<Vec<u8>> {
+        let files = Files::load(std::slice::from_ref(&self.0))?;
+        let present = files
+            .members
+            .first()
+            .map(|member| member.config.clone())
+            .unwrap_or_default();
+        Ok(content(&present, &Files::default(), &HeldBack::default()))
     }
 }
 

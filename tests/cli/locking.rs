@@ -67,12 +67,14 @@ fn sixty_four_writers_all_land() {
 }
 
 #[test]
-fn two_hundred_and_fifty_six_writers_all_land_and_no_reader_sees_half_a_file() {
+#[ignore = "slow: `.ci/run` runs it"]
+fn stress_two_hundred_and_fifty_six_writers_all_land_and_no_reader_sees_half_a_file() {
     crowd(256);
 }
 
 #[test]
-fn five_hundred_kills_at_random_moments_leave_the_old_file_or_the_new() {
+#[ignore = "slow: `.ci/run` runs it"]
+fn stress_five_hundred_kills_at_random_moments_leave_the_old_file_or_the_new() {
     let sandbox = with_file();
     let version = |n: usize| {
         large(20).replace(

@@ -131,3 +131,118 @@ fn only_the_old_history_of_a_deleted_file_is_pruned() {
         .ok()
         .says("written");
 }
+
+fn versions(sandbox: &Sandbox) -> Vec<Value> {
+    let listed = sandbox
+        .kubemoor("config restore --list --output json")
+        .ok()
+        .json();
+    listed["versions"].as_array().unwrap().clone()
+}
+
+#[test]
+fn switches_use_up_no_version_and_nothing_pushes_out_the_one_before_a_migration() {
+    let sandbox = Sandbox::new();
+    sandbox.write(".kube/config", large(3));
+    sandbox.kubemoor("config migrate").ok();
+    for n in 0..6 {
+        sandbox
+            .kubemoor(&format!("config use old-{}", (n + 1) % 3))
+            .ok();
+        sandbox.kubemoor(&format!("config namespace n{n}")).ok();
+    }
+    let kinds: Vec<_> = versions(&sandbox)
+        .iter()
+        .map(|version| version["kind"].clone())
+        .collect();
+    assert_eq!(kinds, ["switched", "written", "pinned"]);
+
+    let switched = sandbox.read(".kube/config");
+    sandbox.kubemoor("config add --cluster-name prod").ok();
+    sandbox.kubemoor("config restore").ok();
+    assert_eq!(sandbox.read(".kube/config"), switched);
+    for n in 0..11 {
+        sandbox
+            .kubemoor(&format!("config add --cluster-name prod --alias a{n}"))
+            .ok();
+    }
+    sandbox.kubemoor("config restore 1").ok();
+    assert_eq!(sandbox.read(".kube/config"), large(3));
+}
+
+#[test]
+fn the_list_says_what_each_version_changed() {
+    let (sandbox, _) = with_history();
+    for command in ["rename old-1 new", "migrate", "remove old-2", "use new"] {
+        sandbox.kubemoor(&format!("config {command}")).ok();
+    }
+    let changes: Vec<_> = versions(&sandbox)
+        .iter()
+        .map(|version| version["changes"].clone())
+        .collect();
+    let added = format!("added context `{0}`; switched to `{0}`", arn("prod"));
+    let renamed = "added context `new`; removed context `old-1`";
+    let expected = [
+        "switched to `new`",
+        "removed context `old-2`",
+        "changed 3 users",
+        renamed,
+        &added,
+        "the oldest that is kept",
+    ];
+    assert_eq!(changes, expected);
+}
+
+#[test]
+fn lost_entries_are_reported_and_come_back_beside_the_newer_ones() {
+    let (sandbox, good) = with_history();
+    sandbox.write(
+        ".kube/config",
+        yaml(&single(
+            "newer",
+            cluster("https://newer"),
+            json!({"token": "t"}),
+        )),
+    );
+    sandbox
+        .kubemoor("doctor --offline")
+        .run()
+        .says("config restore --missing");
+    let warned = sandbox
+        .kubemoor("config add --cluster-name prod --alias newest")
+        .ok();
+    let cure = warned.stderr.split('`').nth(1).unwrap();
+    assert!(
+        cure.starts_with("kubemoor config restore --missing"),
+        "{warned}"
+    );
+
+    sandbox
+        .kubemoor("config restore --missing --dry-run")
+        .ok()
+        .says("brought back 4 contexts");
+    sandbox.sh(cure).ok().never_says("warning");
+    let (config, good) = (sandbox.config(), parse(&good));
+    assert_eq!(
+        names(&config, "contexts"),
+        ["newer", "newest", "old-0", "old-1", "old-2", &arn("prod")]
+    );
+    assert_eq!(config["current-context"], "newest");
+    for kind in ["cluster", "user"] {
+        assert_eq!(
+            entry(&config, kind, &arn("old-2")),
+            entry(&good, kind, &arn("old-2"))
+        );
+    }
+    sandbox
+        .kubemoor("config restore --missing")
+        .fails(72, "has lost nothing");
+}
+
+#[test]
+fn users_that_a_torn_write_dropped_come_back_for_the_contexts_that_lack_them() {
+    let (sandbox, good) = with_history();
+    sandbox.write(".kube/config", &good[..good.find("users:").unwrap()]);
+    sandbox.kubemoor("config restore --missing").ok();
+    assert_eq!(sandbox.config(), parse(&good));
+}

@@ -50,7 +50,6 @@ pub struct Transaction<'a> {
 /// A member that an edit concerned.
 pub struct Touched {
     pub index: usize,
-    pub path: PathBuf,
     pub changed: bool,
 }
 
@@ -167,7 +166,6 @@ impl<'a> Transaction<'a> {
         }
         let touched = |rewrite: &Rewrite| Touched {
             index: rewrite.index,
-            path: self.members.paths[rewrite.index].clone(),
             changed: rewrite.new.is_some(),
         };
         let files = rewrites.iter().map(touched).collect();
@@ -370,12 +368,7 @@ impl<'a> Transaction<'a> {
                     continue;
                 }
             }
-            let path = path.clone();
-            let files = vec![Touched {
-                index: 0,
-                path,
-                changed,
-            }];
+            let files = vec![Touched { index: 0, changed }];
             return Ok(Outcome {
                 result,
                 files,

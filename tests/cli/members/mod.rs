@@ -298,14 +298,14 @@ fn a_member_whose_in_place_write_was_killed_is_recovered() {
 }
 
 #[test]
-fn a_failure_between_two_members_names_the_one_that_changed() {
+fn a_lock_on_the_second_member_stops_the_edit_before_the_first_is_written() {
     let sandbox = split("team:mine");
     sandbox.write("mine.lock", "");
+    let team = sandbox.read("team");
     sandbox
         .kubemoor("config remove k --lock-timeout 0")
-        .run()
-        .exits(74)
-        .says("team was changed before this");
+        .fails(74, "mine.lock");
+    assert_eq!(sandbox.read("team"), team);
 }
 
 #[test]

@@ -79,47 +79,31 @@ fn a_removal_may_uncover_a_context_that_is_on_the_same_server_or_has_no_user_of_
 }
 
 #[test]
-fn an_import_that_an_earlier_member_would_mix_up_is_refused() {
+fn an_import_that_an_earlier_member_would_mix_up_gets_entries_of_its_own() {
     let (empty, old) = (member("", "", ""), member("p:c:u", "c=old", "u=old"));
-    for (first, second, host, cause) in [
+    for (first, second, host, expected) in [
         (
             member("team:t:u", "t=team", ""),
             &empty,
             "new",
-            "user `u` in b to https://team",
+            ["c", "u@c"],
         ),
-        (
-            member("mine:c:me", "", "me=me"),
-            &old,
-            "new",
-            "user `me` in a to https://new",
-        ),
-        (
-            member("team:t:u", "t=team", ""),
-            &old,
-            "old",
-            "user `u` in b to https://team",
-        ),
-        (
-            member("q:c:v", "c=a", "v=v"),
-            &empty,
-            "new",
-            "user `u` in b to https://a",
-        ),
-        (
-            member("q:d:u", "d=d", "u=a"),
-            &empty,
-            "new",
-            "user `u` in a to https://new",
-        ),
+        (member("mine:c:me", "", "me=me"), &old, "new", ["c@p", "u"]),
+        (member("team:t:u", "t=team", ""), &old, "old", ["c", "u@c"]),
+        (member("q:c:v", "c=a", "v=v"), &empty, "new", ["c@p", "u"]),
+        (member("q:d:u", "d=d", "u=a"), &empty, "new", ["c", "u@c"]),
     ] {
         let sandbox = two(&first, second);
         sandbox.write("new", yaml(&member("p:c:u", &format!("c={host}"), "u=new")));
-        is_refused(&sandbox, "import new --kubeconfig b --overwrite", cause);
         sandbox
-            .kubemoor("config import new --kubeconfig b --alias own")
+            .kubemoor("config import new --kubeconfig b --overwrite")
             .ok()
             .never_says("warning");
+        let [cluster, user] = expected;
+        assert_eq!(
+            entry(&parse(&sandbox.read("b")), "context", "p"),
+            &json!({"cluster": cluster, "user": user})
+        );
     }
 }
 
@@ -129,7 +113,7 @@ fn a_named_member_that_does_not_exist_yet_is_judged_too() {
     let run =
         sandbox.kubemoor("config add --cluster-name prod --user-alias admin --kubeconfig new");
     run.env("KUBECONFIG", "a:new")
-        .fails(64, "user `admin` in new to https://team");
+        .fails(64, "user `admin` is named by context `team`");
     assert!(!sandbox.path("new").exists());
 }
 
@@ -166,11 +150,12 @@ fn an_arn_in_an_import_vouches_for_no_server() {
     sandbox.write("a", by_arn(member("mine:ARN:me", "", "me=me")));
     sandbox.write("b", by_arn(member("p:ARN:u", "ARN=real", "u=b")));
     sandbox.write("new", by_arn(member("p:ARN:u", "ARN=other", "u=new")));
-    is_refused(
-        &sandbox,
-        "import new --kubeconfig b --overwrite",
-        "user `me` in a to https://other",
-    );
+    sandbox
+        .kubemoor("config import new --kubeconfig b --overwrite")
+        .ok();
+    let b = parse(&sandbox.read("b"));
+    assert_eq!(entry(&b, "cluster", &arn("prod"))["server"], "https://real");
+    assert_eq!(entry(&b, "context", "p")["cluster"], arn("prod") + "@p");
 }
 
 #[test]

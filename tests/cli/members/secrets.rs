@@ -25,7 +25,14 @@ fn a_new_secret_stays_out_of_the_member_that_only_has_its_cluster() {
         );
     }
     let import = yaml(&login("other", "other", "other", "SECRET-new"));
-    split("team:mine")
+    let sandbox = split("team:mine");
+    sandbox
+        .kubemoor("config import -")
+        .stdin(import.clone())
+        .ok()
+        .never_says("warning");
+    assert!(sandbox.read("mine").contains("SECRET") && !sandbox.read("team").contains("other"));
+    split("team")
         .kubemoor("config import -")
         .stdin(import)
         .ok()
@@ -120,7 +127,9 @@ fn a_password_in_a_new_clusters_url_does_not_follow_its_context_into_an_open_mem
 fn a_later_members_secret_is_not_copied_into_an_open_file() {
     let sandbox = behind_mine();
     sandbox
-        .kubemoor("config add --cluster-name prod --proxy-url http://u:SECRET-proxy@proxy")
+        .kubemoor(
+            "config add --cluster-name prod --alias prod --proxy-url http://u:SECRET-proxy@proxy",
+        )
         .ok();
     sandbox.chmod("mine", 0o644);
     sandbox

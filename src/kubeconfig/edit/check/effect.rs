@@ -60,13 +60,16 @@ impl<'a> Lookup<'a> {
         Some(Self::of(files, files.find(Section::Context, name)?))
     }
 
-    /// Whether both have the very same three entries, which spares reading them.
-    pub fn is_untouched(&self, other: &Self) -> bool {
+    /// Whether both have the very same cluster and user, which spares reading those.
+    pub fn has_same_entries(&self, other: &Self) -> bool {
         let addresses = |lookup: &Self| {
-            [Some(lookup.context), lookup.cluster, lookup.user]
-                .map(|held| held.map(|held| held.entry as *const Entry))
+            [lookup.cluster, lookup.user].map(|held| held.map(|held| held.entry as *const Entry))
         };
         addresses(self) == addresses(other)
+    }
+
+    pub fn namespace(&self) -> Option<&'a str> {
+        self.context.entry.text("namespace")
     }
 
     pub fn name_of(&self, section: Section) -> Option<&'a str> {
@@ -77,7 +80,7 @@ impl<'a> Lookup<'a> {
         let body = |held: Option<Held>| held.map_or(Ok(Value::Null), |held| held.anchored());
         let (cluster, user) = (body(self.cluster)?, body(self.user)?);
         Ok(Effect {
-            namespace: self.context.entry.text("namespace").map(str::to_owned),
+            namespace: self.namespace().map(str::to_owned),
             connection: Connection::of(Cluster(&cluster)),
             credentials: User(&user).credentials(),
             impersonation: User(&user).impersonation(),

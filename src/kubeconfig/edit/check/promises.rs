@@ -200,16 +200,21 @@ impl<'a> Promises<'a> {
         now: Lookup,
         is_meant: bool,
     ) -> Result<Vec<Renewal>> {
-        if was.is_untouched(&now) {
-            return Ok(Vec::new());
+        if was.has_same_entries(&now) {
+            let namespace = match self.edit {
+                Edit::SetNamespace { context, namespace } if context == name && is_meant => {
+                    Some(namespace.as_str())
+                }
+                _ => was.namespace(),
+            };
+            return match namespace == now.namespace() {
+                true => Ok(Vec::new()),
+                false => Err(refusal(format!(
+                    "context `{name}` would get another namespace"
+                ))),
+            };
         }
         let (mut expected, actual) = (was.effect()?, now.effect()?);
-        if let Edit::SetNamespace { context, namespace } = self.edit
-            && context == name
-            && is_meant
-        {
-            expected.namespace = Some(namespace.clone());
-        }
         if let Some(credentials) = self.named_credentials(now)? {
             expected.credentials = credentials;
             if was.user.is_none() {

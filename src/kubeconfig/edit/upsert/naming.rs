@@ -41,6 +41,8 @@ struct Trial<'a> {
     claim: Claim,
     /// The entry that has the name now.
     existing: Option<Value>,
+    /// The entry that had the name before the edit. What was set by hand is taken from here.
+    original: Option<Value>,
     /// The name that the context's cluster has been given, once that is known.
     cluster_name: Option<&'a str>,
 }
@@ -91,6 +93,7 @@ impl<'a> Namer<'a> {
                 } else {
                     claim
                 },
+                original: anchored(self.scope.seen.find(section, &name))?,
                 existing: anchored(draft.seen.find(section, &name))?,
                 cluster_name,
             };
@@ -194,9 +197,9 @@ impl Trial<'_> {
         let is_same_server = |body: &&Value| Cluster(body).address() == Cluster(asked).address();
         let previous = previous.filter(|body| is_own || is_same_server(body));
         let own = bodies::cluster(previous.unwrap_or(&json!({})), asked);
-        match &self.existing {
-            Some(existing) if self.is_described_arn() || is_same_server(&existing) => {
-                bodies::cluster(existing, &own)
+        match &self.original {
+            Some(original) if self.is_described_arn() || is_same_server(&original) => {
+                bodies::cluster(original, &own)
             }
             _ => own,
         }

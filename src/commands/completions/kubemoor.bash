@@ -1,0 +1,16 @@
+# shellcheck shell=bash
+# Completes kubemoor's commands and flags, and the names of contexts and AWS profiles.
+_kubemoor() {
+  local line=${COMP_LINE:0:COMP_POINT} candidate quoted
+  # bash replaces only what follows the last `:` or `=` of a word, and an ARN has several.
+  local kept=${line%"$2"}
+  kept=${kept##*[[:space:]]}
+  COMPREPLY=()
+  while IFS= read -r candidate; do
+    [[ $candidate == */ ]] && compopt -o nospace 2>/dev/null
+    printf -v quoted %q "${candidate#"${kept//[\'\"]/}"}"
+    # Inside an open quote, only a name that needs no quoting of its own is safe to insert.
+    [[ $kept == *[\'\"] && $quoted == *\\* ]] || COMPREPLY+=("$quoted")
+  done < <(kubemoor complete -- "$line" 2>/dev/null)
+}
+complete -F _kubemoor kubemoor

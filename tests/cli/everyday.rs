@@ -1,0 +1,267 @@
+//! Switching, renaming and listing, and the flags for desktop apps and for going back.
+
+use crate::support::{aws::*, files::*, terminal::Terminal, *};
+
+fn with_contexts(count: usize) -> Sandbox {
+    let sandbox = Sandbox::new();
+    sandbox.write(".kube/config", large(count));
+    sandbox
+}
+
+fn current(sandbox: &Sandbox) -> String {
+    sandbox.kubemoor("config current").ok().stdout
+}
+
+#[test]
+fn a_dash_goes_back_to_the_previous_context_whoever_left_it() {
+    let sandbox = with_contexts(3);
+    sandbox
+        .kubemoor("config use -")
+        .fails(64, "no previous context");
+    for command in ["use old-1", "use old-2", "namespace a", "namespace b"] {
+        sandbox.kubemoor(&format!("config {command}")).ok();
+    }
+    for expected in ["old-1\n", "old-2\n", "old-1\n"] {
+        sandbox.kubemoor("config use -").ok();
+        assert_eq!(current(&sandbox), expected);
+    }
+    sandbox.kubemoor("config add --cluster-name prod").ok();
+    sandbox.kubemoor("config use -").ok();
+    assert_eq!(current(&sandbox), "old-1\n");
+}
+
+#[test]
+fn a_namespace_is_printed_and_set_for_the_current_context_alone() {
+    let sandbox = with_contexts(2);
+    assert_eq!(
+        sandbox.kubemoor("config namespace").ok().stdout,
+        "default\n"
+    );
+    sandbox.kubemoor("config namespace 123").ok();
+    assert_eq!(sandbox.kubemoor("config namespace").ok().stdout, "123\n");
+    let user = format!("    user: {}\n", arn("old-0"));
+    assert_eq!(
+        sandbox.read(".kube/config"),
+        large(2).replace(&user, &format!("{user}    namespace: \"123\"\n"))
+    );
+    sandbox
+        .kubemoor("config namespace Web_1")
+        .fails(64, "cannot be the name of a namespace");
+    sandbox.kubemoor("config remove old-0").ok();
+    sandbox
+        .kubemoor("config namespace web")
+        .fails(72, "no current context");
+    sandbox
+        .kubemoor("config current")
+        .fails(72, "no current context");
+}
+
+#[test]
+fn a_renamed_context_keeps_its_place_and_comments_and_stays_current() {
+    let sandbox = Sandbox::new();
+    let commented = large(8).replace("  name: old-0\n", "  # ours\n  name: old-0 # first\n");
+    sandbox.write(".kube/config", &commented);
+    sandbox
+        .kubemoor("config rename old-0 old-1")
+        .fails(64, "already exists");
+    sandbox
+        .kubemoor("config rename nowhere new")
+        .fails(72, "no context");
+    sandbox.kubemoor("config rename old-0 no").ok();
+    assert_eq!(
+        sandbox.read(".kube/config"),
+        commented.replace(": old-0", ": \"no\"")
+    );
+}
+
+#[test]
+fn several_contexts_are_removed_together_or_not_at_all() {
+    let sandbox = with_contexts(3);
+    sandbox
+        .kubemoor("config remove old-1 nowhere")
+        .fails(72, "no context `nowhere`");
+    assert_eq!(sandbox.read(".kube/config"), large(3));
+    sandbox.kubemoor("config remove old-2 old-1 old-2").ok();
+    assert_eq!(sandbox.read(".kube/config"), large(1));
+}
+
+#[test]
+fn a_mistyped_name_gets_the_nearest_few_and_never_a_match() {
+    let sandbox = with_contexts(30);
+    sandbox
+        .kubemoor("config add --cluster-name prod --keep-context")
+        .ok();
+    for typed in ["prod", "prdo"] {
+        let refused = sandbox
+            .kubemoor(&format!("config use {typed}"))
+            .fails(72, &format!("the nearest names: `{}`", arn("prod")));
+        assert_eq!(refused.stderr.matches("`old-").count(), 2);
+    }
+    sandbox.kubemoor("config use").fails(64, "no terminal");
+    assert_eq!(current(&sandbox), "old-0\n");
+}
+
+#[test]
+fn on_a_terminal_a_context_is_picked_by_typing_part_of_it() {
+    let sandbox = with_contexts(30);
+    for (keys, code, expected) in [
+        ("\x03", -2, "old-0\n"),
+        ("\x1b", 64, "old-0\n"),
+        ("d27\r", 0, "old-27\n"),
+    ] {
+        let terminal = Terminal::open();
+        let picker = terminal.spawn(sandbox.kubemoor("config use").env("TERM", "xterm"));
+        terminal.wait_for("old-5");
+        terminal.press(keys);
+        picker.finish().exits(code);
+        terminal.wait_for("\x1b[?25h");
+        assert_eq!(current(&sandbox), expected);
+    }
+}
+
+#[test]
+fn on_a_terminal_the_list_fits_and_shows_the_profile() {
+    let sandbox = Sandbox::new();
+    sandbox.write(".aws/credentials", format!("[team-a]\n{}", keys("bob")));
+    sandbox
+        .kubemoor("config add --cluster-name prod --profile team-a -n web")
+        .ok();
+    assert_eq!(
+        sandbox.kubemoor("config list -o json").ok().json()["contexts"][0]["profile"],
+        "team-a"
+    );
+    for (width, shown) in [
+        (120, "prod.eks.test"),
+        (72, "111122223333:cluster/prod"),
+        (40, "/prod"),
+    ] {
+        let terminal = Terminal::open();
+        terminal
+            .spawn(sandbox.sh(&format!(
+                "stty cols {width} rows 24; kubemoor config list; echo end"
+            )))
+            .finish();
+        terminal.wait_for("end");
+        let screen = terminal.screen();
+        assert!(
+            screen.contains("web        team-a") && screen.contains(shown),
+            "{screen}"
+        );
+        assert!(
+            screen.lines().all(|line| line.chars().count() <= width),
+            "{screen}"
+        );
+    }
+}
+
+fn exec(sandbox: &Sandbox, user: &str) -> Value {
+    entry(&sandbox.config(), "user", user)["exec"].clone()
+}
+
+#[test]
+fn an_absolute_command_works_without_path_and_outlasts_a_refresh() {
+    let sandbox = with_contexts(1);
+    let link = sandbox
+        .path("../bin")
+        .canonicalize()
+        .unwrap()
+        .join("kubemoor");
+    sandbox.kubemoor("config add --cluster-name prod").ok();
+    sandbox.kubemoor("config migrate --command absolute").ok();
+    sandbox
+        .kubemoor("config add --cluster-name prod")
+        .ok()
+        .says("no change");
+    for name in ["prod", "old-0"] {
+        assert_eq!(exec(&sandbox, &arn(name))["command"], json!(link));
+    }
+    sandbox
+        .kubemoor("config add --cluster-name prod --command vendor/kubemoor")
+        .ok();
+    assert_eq!(
+        exec(&sandbox, &arn("prod"))["command"],
+        json!(sandbox.path("vendor/kubemoor"))
+    );
+}
+
+#[test]
+fn an_entry_can_be_left_to_sign_as_whoever_runs_kubectl() {
+    for (flag, variable) in [("--profile p", ""), ("", "p")] {
+        let sandbox = Sandbox::without_keys();
+        sandbox.write(".aws/credentials", format!("[p]\n{}", keys("bob")));
+        let add = sandbox.kubemoor(&format!(
+            "config add --cluster-name prod --no-pin-profile {flag}"
+        ));
+        if variable.is_empty() {
+            add
+        } else {
+            add.env("AWS_PROFILE", variable)
+        }
+        .ok();
+        let exec = exec(&sandbox, &arn("prod"));
+        assert_eq!(
+            (&exec["args"], &exec["env"]),
+            (
+                &json!(["token", "--cluster-name", "prod", "--region", "us-east-1"]),
+                &Value::Null
+            )
+        );
+    }
+}
+
+#[test]
+fn undoing_a_migration_keeps_later_edits_and_leaves_what_the_aws_cli_cannot_do() {
+    let sandbox = with_contexts(2);
+    sandbox.write(".aws/credentials", format!("[p]\n{}", keys("bob")));
+    let with_role = format!(
+        "config add --cluster-name prod --profile p --role-arn {}",
+        role("a")
+    );
+    for command in [
+        "config migrate",
+        "config rename old-1 new",
+        &with_role,
+        &format!("{with_role} --alias odd --role-session-name me"),
+    ] {
+        sandbox.kubemoor(command).ok();
+    }
+    sandbox
+        .kubemoor("config migrate --undo")
+        .ok()
+        .says("left user `odd`: `aws eks get-token` has no counterpart of --role-session-name");
+    assert_eq!(
+        names(&sandbox.config(), "contexts"),
+        ["old-0", "new", &arn("prod"), "odd"]
+    );
+    let (old, added) = (exec(&sandbox, &arn("old-1")), exec(&sandbox, &arn("prod")));
+    let original = &parse(&large(2))["users"][1]["user"]["exec"];
+    assert_eq!(
+        (&old["command"], &old["args"], &old["installHint"]),
+        (&json!("aws"), &original["args"], &Value::Null)
+    );
+    let expected = format!(
+        "--region us-east-1 eks get-token --cluster-name prod --output json --role-arn {} --profile p",
+        role("a")
+    );
+    assert_eq!(
+        added["args"],
+        json!(expected.split(' ').collect::<Vec<_>>())
+    );
+}
+
+#[test]
+fn the_man_page_has_the_environment_the_files_and_the_exit_codes() {
+    let sandbox = Sandbox::new();
+    sandbox.kubemoor("manual .").ok();
+    let page = sandbox.read("kubemoor.1");
+    for part in [
+        ".SH ENVIRONMENT",
+        "KUBECONFIG",
+        ".SH FILES",
+        "config.lock",
+        ".SH \"EXIT STATUS\"",
+        "\\fB74\\fR",
+    ] {
+        assert!(page.contains(part), "{part} in {page}");
+    }
+}

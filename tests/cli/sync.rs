@@ -1,0 +1,270 @@
+//! `config sync`, against a stand-in with several accounts and regions.
+
+use crate::support::{
+    files::*,
+    fleet::{REGIONS, account},
+    *,
+};
+
+const SYNC: &str = "config sync --profile 'team-*' --region us-east-1 --region us-west-2 --alias '{profile}-{region}-{name}'";
+
+/// `prod` in both regions of two teams' accounts.
+fn fleet() -> Sandbox {
+    let mut sandbox = Sandbox::with_teams(2);
+    sandbox.set("AWS_MAX_ATTEMPTS", 1);
+    for team in 0..2 {
+        for region in &REGIONS[..2] {
+            sandbox.aws.add_in(&account(team), region, "prod");
+        }
+    }
+    sandbox
+}
+
+fn contexts(sandbox: &Sandbox) -> Vec<String> {
+    names(&sandbox.config(), "contexts")
+}
+
+#[test]
+fn sixty_clusters_arrive_in_one_write_with_one_exchange_a_profile() {
+    let sandbox = Sandbox::with_sixty_clusters();
+    sandbox.write(".kube/config", large(1));
+    let regions = REGIONS.map(|region| format!("--region {region}")).join(" ");
+    let sync = format!(
+        "config sync --profile 'team-*' {regions} --alias '{{account}}/{{region}}/{{name}}' --prune"
+    );
+    sandbox
+        .kubemoor(&format!("{sync} --dry-run"))
+        .ok()
+        .says("60 added")
+        .says("+- name: \"900000000011/eu-west-1/prod\"");
+    assert_eq!(sandbox.read(".kube/config"), large(1));
+
+    sandbox
+        .kubemoor(&sync)
+        .ok()
+        .says("60 added, 0 updated, 0 pruned, 0 skipped");
+    let config = sandbox.config();
+    assert_eq!(
+        (names(&config, "contexts").len(), &config["current-context"]),
+        (61, &json!("old-0"))
+    );
+    assert_eq!(sandbox.aws.calls("AssumeRole").len(), 12);
+    let user = entry(&config, "context", "900000000003/us-west-2/prod")["user"]
+        .as_str()
+        .unwrap();
+    let expected = json!([
+        "token",
+        "--cluster-name",
+        "prod",
+        "--region",
+        "us-west-2",
+        "--profile",
+        "team-3"
+    ]);
+    assert_eq!(entry(&config, "user", user)["exec"]["args"], expected);
+
+    sandbox
+        .kubemoor(&sync)
+        .ok()
+        .says("60 up to date (no change)");
+    let versions = sandbox
+        .kubemoor("config restore --list -o json")
+        .ok()
+        .json();
+    assert_eq!(versions["versions"].as_array().unwrap().len(), 2);
+}
+
+#[test]
+fn the_defaults_are_the_active_profile_its_own_region_and_the_arn() {
+    let sandbox = fleet();
+    let terminal = terminal::Terminal::open();
+    terminal
+        .spawn(sandbox.kubemoor("config sync").env("AWS_PROFILE", "team-1"))
+        .finish()
+        .exits(0);
+    terminal.wait_for("listed 1 of 1 places");
+    let arn = format!("arn:aws:eks:us-west-2:{}:cluster/prod", account(1));
+    assert_eq!(contexts(&sandbox), [arn.as_str()]);
+    sandbox
+        .kubemoor("config sync --profile 'team-?'")
+        .ok()
+        .says("1 added")
+        .says("1 up to date");
+    sandbox
+        .kubemoor("config sync --profile 'nobody-*'")
+        .fails(65, "no AWS profile matches");
+    sandbox
+        .kubemoor("config sync --alias '{cluster}'")
+        .fails(64, "the fields are");
+}
+
+#[test]
+fn a_renamed_context_keeps_its_name_and_follows_its_cluster() {
+    let sandbox = fleet();
+    sandbox.kubemoor(SYNC).ok();
+    sandbox
+        .kubemoor("config rename team-0-us-east-1-prod mine")
+        .ok();
+    sandbox.aws.set_in(
+        &account(0),
+        REGIONS[0],
+        "prod",
+        "endpoint",
+        json!("https://new.eks.test"),
+    );
+    sandbox.aws.add_in(&account(1), REGIONS[0], "young");
+    sandbox.aws.set_in(
+        &account(1),
+        REGIONS[0],
+        "young",
+        "status",
+        json!("CREATING"),
+    );
+    sandbox
+        .kubemoor(SYNC)
+        .ok()
+        .says("updated `mine`")
+        .says("0 added, 1 updated, 0 pruned, 1 skipped")
+        .says("`young` is CREATING");
+    sandbox
+        .kubemoor("config list")
+        .ok()
+        .says("mine https://new.eks.test")
+        .never_says("team-0-us-east-1");
+}
+
+#[test]
+fn two_clusters_never_get_one_name_and_no_context_in_the_way_is_replaced() {
+    let sandbox = fleet();
+    sandbox
+        .kubemoor("config sync --profile 'team-*' --alias '{name}'")
+        .fails(64, "--alias '{profile}-{region}-{name}'");
+    assert!(!sandbox.path(".kube/config").exists());
+
+    let other = single(
+        "team-0-us-east-1-prod",
+        cluster("https://lab"),
+        json!({"token": "t"}),
+    );
+    sandbox.write(".kube/config", yaml(&other));
+    sandbox
+        .kubemoor(SYNC)
+        .run()
+        .exits(64)
+        .says("3 added")
+        .says("1 skipped");
+    assert_eq!(sandbox.config()["contexts"][0], other["contexts"][0]);
+}
+
+#[test]
+fn a_place_that_fails_is_reported_and_the_rest_is_written() {
+    let sandbox = fleet();
+    sandbox.aws.deny(&account(1), REGIONS[1]);
+    let outcome = sandbox
+        .kubemoor(&format!("{SYNC} --region eu-west-1"))
+        .run()
+        .exits(67)
+        .keeps_secrets();
+    outcome
+        .says("error: profile `team-1` in us-west-2")
+        .never_says("in eu-west-1");
+    assert_eq!(contexts(&sandbox).len(), 3);
+}
+
+#[test]
+fn pruning_removes_only_what_a_complete_listing_shows_to_be_gone() {
+    let prune = format!("{SYNC} --prune");
+    let gone = "team-0-us-west-2-prod";
+    let is_pruned = |change: &dyn Fn(&Sandbox), command: &str, code| {
+        let sandbox = fleet();
+        sandbox.kubemoor(SYNC).ok();
+        sandbox.aws.remove_in(&account(0), REGIONS[1], "prod");
+        change(&sandbox);
+        sandbox.kubemoor(command).run().exits(code);
+        let left = contexts(&sandbox);
+        assert_eq!(
+            left.iter().filter(|name| *name != gone).count(),
+            3,
+            "{left:?}"
+        );
+        assert_eq!(names(&sandbox.config(), "users").len(), left.len());
+        left.len() == 3
+    };
+    let rewrite = |file: &'static str, old: String, new: String| {
+        move |sandbox: &Sandbox| drop(sandbox.write(file, sandbox.read(file).replace(&old, &new)))
+    };
+    assert!(is_pruned(&|_| (), &prune, 0));
+    assert!(!is_pruned(&|_| (), SYNC, 0));
+    assert!(!is_pruned(
+        &|_| (),
+        "config sync --profile team-1 --region us-west-2 --prune",
+        0
+    ));
+    assert!(!is_pruned(
+        &|_| (),
+        "config sync --profile 'team-*' --region us-east-1 --prune",
+        0
+    ));
+    assert!(!is_pruned(
+        &|sandbox| sandbox.aws.deny(&account(0), REGIONS[1]),
+        &prune,
+        67
+    ));
+    assert!(!is_pruned(
+        &|sandbox| sandbox.aws.cut_off(REGIONS[1]),
+        &prune,
+        71
+    ));
+    assert!(!is_pruned(
+        &|sandbox| drop(sandbox.kubemoor("config migrate --undo").ok()),
+        &prune,
+        0
+    ));
+    // The profile now leads to an account that has no clusters at all.
+    assert!(!is_pruned(
+        &rewrite(".aws/config", account(0), account(7)),
+        &prune,
+        0
+    ));
+    assert!(!is_pruned(
+        &rewrite(
+            ".aws/config",
+            "source_profile = base".into(),
+            "source_profile = lost".into()
+        ),
+        &prune,
+        65
+    ));
+    let deleting = |sandbox: &Sandbox| {
+        sandbox.aws.add_in(&account(0), REGIONS[1], "prod");
+        sandbox
+            .aws
+            .set_in(&account(0), REGIONS[1], "prod", "status", json!("DELETING"));
+    };
+    assert!(!is_pruned(&deleting, &prune, 0));
+}
+
+#[test]
+fn two_syncs_beside_thirty_two_other_writers_lose_nothing() {
+    let sandbox = fleet();
+    let imports = (0..32).map(|n| {
+        let name = format!("lab-{n}");
+        sandbox.kubemoor("config import -").stdin(yaml(&single(
+            &name,
+            cluster(&format!("https://{name}")),
+            json!({"token": name}),
+        )))
+    });
+    let mut writers: Vec<_> = imports.collect();
+    for position in [8, 24] {
+        writers.insert(position, sandbox.kubemoor(&format!("{SYNC} --prune")));
+    }
+    let running: Vec<_> = writers.into_iter().map(Run::spawn).collect();
+    running
+        .into_iter()
+        .for_each(|writer| drop(writer.finish().exits(0)));
+    assert_eq!(
+        ["contexts", "clusters", "users"].map(|list| names(&sandbox.config(), list).len()),
+        [36; 3]
+    );
+}

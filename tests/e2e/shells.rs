@@ -1,0 +1,179 @@
+//! `shell` and completion, in the real bash, zsh and fish on a terminal.
+
+use crate::support::{aws::keys, files::*, terminal::Terminal, *};
+
+/// Each shell, its start-up file, how that sets `KUBECONFIG`, and how it loads our completions.
+const SHELLS: [(&str, &str, &str, &str); 3] = [
+    (
+        "bash",
+        ".bashrc",
+        "export KUBECONFIG=~/.kube/config",
+        "source <(kubemoor completions bash)",
+    ),
+    (
+        "zsh",
+        ".zshrc",
+        "export KUBECONFIG=~/.kube/config",
+        "autoload -U compinit; compinit -u; source <(kubemoor completions zsh)",
+    ),
+    (
+        "fish",
+        ".config/fish/config.fish",
+        "set -gx KUBECONFIG ~/.kube/config",
+        "kubemoor completions fish | source",
+    ),
+];
+
+fn machine(shell: &str, start_file: &str, start_up: &str) -> Sandbox {
+    let mut sandbox = Sandbox::new().with_tools();
+    sandbox.write(".kube/config", large(3));
+    sandbox.write(start_file, format!("{start_up}\necho started\n"));
+    // Without this, fish starts to build completions from every man page.
+    sandbox.write(".local/share/fish/generated_completions/none", "");
+    sandbox.set("SHELL", shell);
+    sandbox.set("TERM", "dumb");
+    sandbox
+}
+
+/// Types a line, and waits until the shell has run it.
+fn run(terminal: &Terminal, sandbox: &Sandbox, line: &str) -> String {
+    let _ = std::fs::remove_file(sandbox.path("done"));
+    terminal.press(&format!("{line} >out; touch ~/done\n"));
+    eventually(&format!("`{line}` has run"), || {
+        sandbox.path("done").exists()
+    });
+    sandbox.read("out").trim().to_owned()
+}
+
+#[test]
+fn nothing_done_in_a_shell_moves_another_terminal() {
+    for (shell, start_file, resets_kubeconfig, _) in SHELLS {
+        let sandbox = machine(shell, start_file, resets_kubeconfig);
+        sandbox
+            .kubemoor("config import - --keep-context")
+            .stdin(yaml(&single(
+                "lab",
+                cluster("https://lab"),
+                json!({"token": "SECRET-lab"}),
+            )))
+            .ok();
+        let before = sandbox.read(".kube/config");
+        let terminal = Terminal::open();
+        let session = terminal.spawn(sandbox.kubemoor("shell old-1"));
+        terminal.wait_for("started");
+        let run = |line: &str| run(&terminal, &sandbox, line);
+        let here =
+            || run("kubectl config view --minify -o 'jsonpath={.current-context}/{..namespace}'");
+        assert_eq!(
+            (run("printenv KUBEMOOR_CONTEXT"), here()),
+            ("old-1".to_owned(), "old-1/".to_owned()),
+            "{shell}"
+        );
+
+        run("kubemoor config namespace web");
+        run("kubectl config use-context lab");
+        run("kubectl config set-context --current --namespace db");
+        assert_eq!(here(), "lab/db");
+        run("kubemoor config use old-1");
+        assert_eq!(
+            (here(), sandbox.read(".kube/config")),
+            ("old-1/web".to_owned(), before)
+        );
+        assert!(
+            !sandbox
+                .files("../tmp")
+                .values()
+                .any(|file| file.contains("SECRET"))
+        );
+
+        run("kubemoor config add --cluster-name prod --alias prod");
+        run("kubemoor config add --cluster-name prod --alias prod --namespace mine");
+        run("kubemoor config rename prod live");
+        assert_eq!(here(), "live/mine");
+        let config = sandbox.config();
+        assert_eq!(
+            (
+                &config["current-context"],
+                &entry(&config, "context", "live")["namespace"]
+            ),
+            (&json!("old-0"), &Value::Null)
+        );
+
+        terminal.press("exit 3\n");
+        session.finish().exits(3);
+        assert!(
+            !sandbox
+                .list("../tmp")
+                .iter()
+                .any(|name| name.starts_with("kubemoor"))
+        );
+    }
+}
+
+#[test]
+fn what_another_tool_writes_in_a_shell_outlives_it() {
+    let sandbox = machine("sh", ".profile", "");
+    let script = "kubectl config set-cluster new --server https://new && kubectl config set-context new --cluster new";
+    let left = sandbox.kubemoor("shell").stdin(script).ok();
+    sandbox
+        .sh(left
+            .stderr
+            .trim_end()
+            .rsplit_once("to keep them: ")
+            .unwrap()
+            .1)
+        .ok();
+    assert_eq!(
+        names(&sandbox.config(), "contexts"),
+        ["old-0", "old-1", "old-2", "new"]
+    );
+    sandbox
+        .kubemoor("shell nowhere")
+        .fails(72, "no context `nowhere`");
+}
+
+#[test]
+fn the_names_of_contexts_and_profiles_are_completed() {
+    for (shell, start_file, _, loads_completions) in SHELLS {
+        let sandbox = machine(shell, start_file, loads_completions);
+        sandbox.write(".aws/credentials", format!("[team-blue]\n{}", keys("bob")));
+        sandbox.write("team-file", "");
+        sandbox
+            .kubemoor("config add --cluster-name prod --keep-context")
+            .ok();
+        sandbox
+            .kubemoor("config rename old-2")
+            .arg("two $(touch words)")
+            .ok();
+        let terminal = Terminal::open();
+        let session = terminal.spawn(sandbox.command(shell).env("TERM", "xterm"));
+        terminal.wait_for("started");
+        let run = |line: &str| run(&terminal, &sandbox, line);
+        for (typed, expected) in [
+            ("arn:aws:e", arn("prod")),
+            ("tw", "two $(touch words)".to_owned()),
+        ] {
+            run(&format!("kubemoor conf\t use {typed}\t"));
+            assert_eq!(
+                sandbox.config()["current-context"],
+                expected,
+                "{shell}\n{}",
+                terminal.screen()
+            );
+        }
+        for flag in ["--prof\t team-", "--profile=team-"] {
+            let token = run(&format!(
+                "kubemoor token --cluster-name prod -o token {flag}\t"
+            ));
+            assert_eq!(
+                verifier::verify(&token, "prod"),
+                Ok(aws::user("bob")),
+                "{shell}\n{}",
+                terminal.screen()
+            );
+        }
+        terminal.press("exit\n");
+        session.finish();
+        assert!(!sandbox.path("words").exists());
+    }
+}
