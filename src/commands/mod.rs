@@ -56,7 +56,9 @@ pub fn run(cli: Cli, environment: &Environment) -> Result<u8> {
 }
 
 fn clear_cache(environment: &Environment) -> Result<()> {
-    if let Some((directory, removal)) = cache::Cache::new(environment, cache::Mode::Off).clear() {
+    if let Some((directory, removal)) =
+        cache::Cache::new(environment, cache::CacheMode::Off).clear()
+    {
         removal.writing(directory)?;
         report::note(format!("cleared {}", directory.display()));
     }
