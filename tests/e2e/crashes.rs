@@ -89,16 +89,16 @@ fn a_killed_write_in_place_is_recovered() {
 }
 
 #[test]
-fn a_signal_during_the_write_waits_until_it_is_done() {
-    let sandbox = Sandbox::new().with_tools();
-    sandbox.write(".kube/config", large(5));
-    sandbox
-        .command(&format!(
-            "strace -o trace -e inject=fsync:signal=TERM:when=1 {WRITE}"
-        ))
-        .run()
-        .exits(-15);
-    assert!(!sandbox.read(".kube/config").contains("old-1") && sandbox.list(".kube").len() == 2);
+fn a_signal_stops_the_write_before_the_rename_and_changes_nothing_after_it() {
+    // The first sync is that of the new file, and the second that of its directory.
+    for (sync, code) in [(1, -15), (2, 0)] {
+        let sandbox = Sandbox::new().with_tools();
+        sandbox.write(".kube/config", large(5));
+        let line = format!("strace -o trace -e inject=fsync:signal=TERM:when={sync} {WRITE}");
+        sandbox.command(&line).run().exits(code);
+        assert_eq!(sandbox.read(".kube/config") == large(5), code != 0);
+        assert_eq!(sandbox.list(".kube").len(), 2);
+    }
 }
 
 #[test]

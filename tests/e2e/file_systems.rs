@@ -107,6 +107,26 @@ fn under_sudo_everything_stays_the_users() {
 }
 
 #[test]
+fn root_hands_the_owner_of_home_no_copy_of_a_file_that_only_root_can_read() {
+    let sandbox = of_other_user();
+    sandbox.write("roots", large(2));
+    sandbox.kubemoor(&format!("{ADD} --kubeconfig roots")).ok();
+    let files = sandbox.files(".");
+    let copies: Vec<_> = files
+        .iter()
+        .filter(|(_, content)| content.contains("old-1"))
+        .collect();
+    assert_eq!(copies.len(), 3);
+    for (name, _) in copies {
+        assert_eq!(
+            (owner(&sandbox, name), sandbox.mode(name)),
+            ((0, 0), 0o600),
+            "{name}"
+        );
+    }
+}
+
+#[test]
 fn root_in_another_users_home_has_a_cache_and_a_path_and_spoils_neither_for_that_user() {
     let sandbox = of_other_user();
     let path = format!("path --cluster-name prod --role-arn {}", aws::role("a"));

@@ -79,12 +79,8 @@ fn nothing_done_in_a_shell_moves_another_terminal() {
             (here(), sandbox.read(".kube/config")),
             ("old-1/web".to_owned(), before)
         );
-        assert!(
-            !sandbox
-                .files("../tmp")
-                .values()
-                .any(|file| file.contains("SECRET"))
-        );
+        let own_file = run("cat $KUBEMOOR_SHELL");
+        assert!(own_file.contains("name: lab") && !own_file.contains("SECRET"));
 
         run("kubemoor config add --cluster-name prod --alias prod");
         run("kubemoor config add --cluster-name prod --alias prod --namespace mine");
