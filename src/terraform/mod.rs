@@ -12,9 +12,7 @@ mod rules;
 #[cfg(test)]
 pub mod scene;
 
-pub use catalog::is_cluster;
 pub use finding::refusal;
-pub use module::{Place, ProviderId};
 pub use rules::{
     Consent, DeferredRead, Destination, Fallback, Fate, Hostless, Loss, explain, guard, hostless,
     hosts_wanted, losses,

@@ -6,7 +6,8 @@ mod json;
 mod markdown;
 mod outcome;
 mod saved;
-#[cfg(test)]
+// The snapshots hold POSIX quoting and paths.
+#[cfg(all(test, unix))]
 mod tests;
 mod text;
 

@@ -4,7 +4,7 @@ use crate::{
     environment::Environment,
     error::{Code, Error, IoContext, Result},
     fs::{self, private},
-    process::supervisor::Supervisor,
+    process::{self, supervisor::Supervisor},
     report,
     terraform::{
         invocation::ARGUMENT_VARIABLES,
@@ -15,7 +15,7 @@ use std::{
     fs::File,
     io::{self, Read},
     path::{Path, PathBuf},
-    process::{Command, Stdio},
+    process::Stdio,
 };
 
 const LONGEST_REASON: usize = 8;
@@ -100,7 +100,7 @@ impl SavedPlan<'_> {
         };
         let (output, stdout) = scratch_file("out")?;
         let (errors, stderr) = scratch_file("err")?;
-        let mut command = Command::new(program);
+        let mut command = process::command(program);
         command
             .current_dir(self.directory)
             .args(["show", "-no-color", form])

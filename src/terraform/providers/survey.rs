@@ -47,6 +47,17 @@ impl<'a> Survey<'a> {
         }
     }
 
+    /// For a plan that does not say whether it failed. This is only a guess, and no ground to stop
+    /// an apply: `-target` leaves resources unplanned too.
+    pub fn guess_at_failures(&mut self) {
+        for provider in &mut self.providers {
+            let has_unknown_argument = !provider.settings.unknown_arguments.is_empty();
+            if has_unknown_argument && provider.pending.is_empty() {
+                provider.failed = unplanned(provider, &self.index);
+            }
+        }
+    }
+
     /// The plan creates the provider's cluster, or, if a data source hides which that is, creates any.
     pub fn is_on_a_new_cluster(&self, provider: &Provider) -> bool {
         provider
@@ -68,6 +79,14 @@ impl<'a> Survey<'a> {
 
 fn lacks_configuration(plan: &Plan) -> bool {
     matches!(plan.form, Form::Stream | Form::Log) && plan.outline.modules.is_empty()
+}
+
+/// A plan has no change for a resource whose refresh failed.
+fn unplanned<'a>(provider: &Provider<'a>, index: &Index) -> Vec<&'a str> {
+    let resources = provider.resources.iter().copied();
+    resources
+        .filter(|address| !index.changes.has(address))
+        .collect()
 }
 
 /// Gives each resource to its provider.
@@ -155,16 +174,8 @@ impl<'a> Sorter<'a, '_> {
     fn add_failures(&mut self) {
         let plan = self.plan;
         if plan.form == Form::Document {
-            for provider in self.providers.values_mut() {
-                // Where the outcome is hidden, resources may also be unplanned because of `-target`.
-                let looks_failed =
-                    !provider.settings.unknown_arguments.is_empty() && provider.pending.is_empty();
-                let may_have_failed = plan.errored || plan.hides_outcome && looks_failed;
-                let unplanned = provider
-                    .resources
-                    .iter()
-                    .filter(|address| !self.index.changes.has(address));
-                provider.failed = unplanned.filter(|_| may_have_failed).copied().collect();
+            for provider in self.providers.values_mut().filter(|_| plan.errored) {
+                provider.failed = unplanned(provider, self.index);
             }
             return;
         }

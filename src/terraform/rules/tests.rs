@@ -145,9 +145,14 @@ fn a_plan_that_hides_its_outcome_is_judged_by_what_it_left_unplanned() {
     let mut plan = scene.plan();
     assert_eq!(verdict(&plan), ["data-source-deferred 76"]);
     assert!(explained(&plan)[0].inferred);
+    assert_eq!(
+        kinds(guarded(&plan, &[])),
+        NOTHING,
+        "it may have had -target"
+    );
+    assert!(hostless(&plan).is_empty());
     plan.learn_outcome(false);
     assert_eq!(verdict(&plan), ["data-source-deferred"]);
-    assert!(hostless(&plan).is_empty());
     plan.learn_outcome(true);
     assert_eq!(hostless(&plan).len(), 1);
 }

@@ -22,7 +22,10 @@ use crate::{
 
 /// Everything that is wrong with a plan, a log or a configuration, the worst first.
 pub fn explain(plan: &Plan, consent: &Consent) -> Vec<Finding> {
-    let survey = Survey::new(plan);
+    let mut survey = Survey::new(plan);
+    if plan.hides_outcome {
+        survey.guess_at_failures();
+    }
     let mut findings = destroyed_clusters(&survey, consent);
     let of_providers = provider_findings(&survey, &Reported::new(&findings));
     findings.extend(of_providers);
