@@ -24,7 +24,7 @@ module "cluster" {
   settings = var.cluster_settings
 }
 
-# While `host` is unknown, the provider falls back to the kubeconfig of `kubemoor run`.
+# While `host` is unknown, `kubemoor run` plans with the value that it has in the state.
 provider "kubernetes" {
   host                   = module.cluster.endpoint
   cluster_ca_certificate = module.cluster.ca

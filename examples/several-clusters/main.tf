@@ -1,6 +1,9 @@
-# Each provider names its own context, so that neither can fall back to the other cluster:
+# Two clusters as a SOURCE. Each provider names its own context, so that neither can fall back to
+# the other cluster:
 #
 #   kubemoor run --cluster-name prod --cluster-name staging --if-absent=placeholder -- terraform apply
+#
+# Without the two `config_context` lines, `kubemoor run -- terraform apply` is enough.
 
 terraform {
   required_providers {

@@ -4,7 +4,7 @@
 
 use super::{
     console,
-    driver::{Driver, PROVIDER_VARIABLE, SHOWN_PLAN},
+    driver::{Driver, SHOWN_PLAN},
     planning::Planned,
     prompt,
     settings::{RunSettings, SourceKubeconfig},
@@ -129,13 +129,7 @@ impl ApplyGuard<'_> {
             return Ok(terraform::guard(plan, &consent, &Fallback { contexts }));
         };
         learn_real_hosts(driver, plan)?;
-        let mut findings = terraform::guard(plan, &consent, &kubeconfig.fallback());
-        let environment = driver.program.environment(driver.environment);
-        if environment.raw(PROVIDER_VARIABLE).is_none() {
-            // A provider that loads no kubeconfig ignores its `config_context`.
-            findings.retain(|finding| finding.kind != "missing-context");
-        }
-        Ok(findings)
+        Ok(terraform::guard(plan, &consent, &kubeconfig.fallback()))
     }
 
     fn refusal(&self, findings: Vec<Finding>, plan: &Plan) -> Option<Error> {

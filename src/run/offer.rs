@@ -13,6 +13,11 @@ use std::{collections::HashMap, path::Path};
 
 const KINDS: [&str; 3] = ["kubernetes", "helm", "kubectl"];
 const KUBECONFIGS: [&str; 2] = ["config_path", "config_paths"];
+const CONTEXTS: [&str; 3] = [
+    "config_context",
+    "config_context_cluster",
+    "config_context_auth_info",
+];
 const CREDENTIALS: [&str; 4] = ["exec", "token", "client_certificate", "password"];
 
 #[derive(Clone, Copy, PartialEq)]
@@ -74,7 +79,11 @@ pub fn questions(configuration: &Configuration) -> Vec<&str> {
     let in_root = declared(configuration).filter(|provider| provider.module.path.is_empty());
     let connections = in_root.filter_map(|provider| provider.block.connection());
     let settings = connections.flat_map(|connection| {
-        let names = ["host"].iter().chain(&KUBECONFIGS).chain(&CREDENTIALS);
+        let names = ["host"]
+            .iter()
+            .chain(&KUBECONFIGS)
+            .chain(&CONTEXTS)
+            .chain(&CREDENTIALS);
         names.filter_map(|name| connection.get(name))
     });
     let depends_only_on_variables = |value: &&Expression| {
@@ -106,7 +115,9 @@ impl Declared<'_> {
         let is_computed_whole = self.block.connection().is_none();
         let has_host_and_credentials =
             self.sets_any(&["host"], answers) && self.sets_any(&CREDENTIALS, answers);
-        is_computed_whole || has_host_and_credentials || self.sets_any(&KUBECONFIGS, answers)
+        // A context is looked for even beside a host, and one that is missing is an error.
+        let is_complete = has_host_and_credentials && !self.sets_any(&CONTEXTS, answers);
+        is_computed_whole || is_complete || self.sets_any(&KUBECONFIGS, answers)
     }
 
     /// The variable goes before any `config_paths`, or conflicts with it. In version 2 of the
@@ -225,6 +236,8 @@ mod tests {
         assert!(offer(&[OWN_HOST, MANIFEST], true) == Some(Offer::InReserve));
         assert!(offer(&[OWN_HOST, RELEASE], true) == Some(Offer::AtOnce));
         assert!(offer(&[OWN_PATH, MANIFEST], false) == Some(Offer::AtOnce));
+        let with_context = OWN_HOST.replace("exec {}", "exec {}\n config_context = \"a\"");
+        assert!(offer(&[&with_context], true) == Some(Offer::AtOnce));
         assert!(offer(&["not HCL {"], true) == Some(Offer::AtOnce));
     }
 

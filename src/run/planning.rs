@@ -72,7 +72,12 @@ pub fn plan(driver: &mut Driver, reserve: Option<&Path>) -> Result<Planned> {
         Ok(_) => return first.shown(),
         Err(error) => return first.shown().and(Err(error)),
     };
-    let reserve_is_needed = reserve.is_some() && !preparation.refused.is_empty();
+    // In a pod, a provider without a host does not fail: it reads the runner's own cluster.
+    let is_in_pod = driver.environment.raw("KUBERNETES_SERVICE_HOST").is_some();
+    let may_need_the_reserve =
+        |plan: &Plan| first.failed || is_in_pod && !terraform::hosts_wanted(plan).is_empty();
+    let is_in_doubt = first.readable().is_some_and(may_need_the_reserve);
+    let reserve_is_needed = reserve.is_some() && (is_in_doubt || !preparation.refused.is_empty());
     if preparation.rescued.is_empty() && !reserve_is_needed {
         let first = first.shown()?;
         preparation.explain_refusals();
@@ -88,7 +93,8 @@ fn plan_again(
     mut reserve: Option<&Path>,
 ) -> Result<Planned> {
     preparation.announce_rescues();
-    if let Some(file) = reserve.take_if(|_| !preparation.refused.is_empty()) {
+    let is_beyond_the_state = preparation.rescued.is_empty() || !preparation.refused.is_empty();
+    if let Some(file) = reserve.take_if(|_| is_beyond_the_state) {
         preparation.announce_fallbacks();
         driver.program.set(PROVIDER_VARIABLE, Some(file.into()));
     }

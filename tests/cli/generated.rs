@@ -266,3 +266,26 @@ fn external_answers_a_query_with_strings_and_no_secret() {
     ask(json!({"cluster_name": "prod", "mfa_code": "123456"})).fails(64, "state");
     ask(json!(["prod"])).fails(64, "not a query");
 }
+
+#[test]
+fn the_file_has_no_exec_variables_and_the_version_that_every_provider_knows() {
+    let mut sandbox = Sandbox::new();
+    sandbox.write(".aws/config", "[profile work]\n");
+    sandbox.set("AWS_PROFILE", "work");
+    let config = files::parse(&sandbox.read(&path(&sandbox, "--cluster-name prod")));
+    let exec = &config["users"][0]["user"]["exec"];
+    assert_eq!(exec["apiVersion"], "client.authentication.k8s.io/v1beta1");
+    assert_eq!(exec["env"], json!([]));
+    let served = format!("snapshot-credential {}", exec["args"][1]);
+    let answer = sandbox.kubemoor(&served).env("AWS_PROFILE", "gone").ok();
+    assert_eq!(answer.identity(), aws::user("alice"));
+}
+
+#[test]
+fn a_cluster_that_is_not_found_names_the_account_and_the_role_flag() {
+    let sandbox = Sandbox::new();
+    let failed = sandbox
+        .kubemoor("path --cluster-name other")
+        .fails(68, "--role-arn");
+    failed.says(&format!("account {ACCOUNT} was searched"));
+}

@@ -116,7 +116,7 @@ fn two_clusters(tool: &'static str, person: &str, more: &str) -> Project {
 }
 
 #[test]
-fn two_named_clusters_never_see_each_others_requests_and_one_left_out_stops_the_apply() {
+fn two_named_clusters_never_see_each_others_requests_even_if_one_is_left_out() {
     for tool in TOOLS {
         let project = two_clusters(tool, tool, "");
         // A config map that was looked for on the other cluster would be planned again.
@@ -147,18 +147,12 @@ fn two_named_clusters_never_see_each_others_requests_and_one_left_out_stops_the_
             .run()
             .exits(76)
             .says("asks for the context `staging`");
+        // The cluster that is left out gets its values from the state, and not the other's context.
         project.change("main.tf", "  config_context ", "  # config_context ");
         project
             .run(&format!("--cluster-name prod {ALLOW}"), again)
-            .run()
-            .exits(76)
-            .says("could fall back to the context `prod`");
-        project
-            .run(&format!("{BOTH} {ALLOW}"), again)
-            .run()
-            .exits(1)
-            .says("set-config-context.kubemoor.invalid");
-        assert_eq!(project.sandbox.aws.calls("DeleteCluster").len(), 2);
+            .ok()
+            .says("1 to add, 0 to change, 1 to destroy");
     }
 }
 
@@ -189,11 +183,12 @@ resource "kubernetes_config_map_v1" "staging" {
         project
             .run("--cluster-name staging", "apply -auto-approve")
             .ok();
-        let stopped = project
+        project
             .run("--cluster-name prod", "apply -auto-approve -var tag=b")
             .run()
-            .exits(76);
-        stopped.says("did not find `kubernetes_config_map_v1.staging`");
+            .exits(1)
+            .says("planning again")
+            .says("Unauthorized");
         project
             .tf("state list")
             .ok()
@@ -204,18 +199,9 @@ resource "kubernetes_config_map_v1" "staging" {
 #[test]
 fn helm_releases_are_not_created_again_for_want_of_a_context() {
     for tool in TOOLS {
-        let project = two_clusters(
-            tool,
-            "alice",
-            &helm_release("prod", "# config_context = \"prod\""),
-        );
-        let apply = || project.run(&format!("{BOTH} {ALLOW}"), "apply -auto-approve");
-        apply()
-            .run()
-            .exits(76)
-            .says("`helm_release.app` would be created again");
-        project.change("more.tf", "# config_context", "config_context");
-        apply().ok().says("2 to add, 0 to change, 2 to destroy");
+        let project = two_clusters(tool, "alice", &helm_release("prod", ""));
+        let applied = project.run(&format!("{BOTH} {ALLOW}"), "apply -auto-approve");
+        applied.ok().says("2 to add, 0 to change, 2 to destroy");
     }
 }
 

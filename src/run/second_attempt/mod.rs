@@ -160,6 +160,9 @@ impl Preparation {
 
     /// The SOURCE's kubeconfig takes over the providers that were refused.
     pub fn announce_fallbacks(&mut self) {
+        if self.refused.is_empty() {
+            report::note("kubemoor: planning again, this time with the SOURCE's kubeconfig");
+        }
         for (provider, _) in self.refused.drain(..) {
             announce(&provider, "the SOURCE's kubeconfig");
         }

@@ -10,6 +10,7 @@ use crate::terraform::{
     hcl::{Block, Body, Expression, Module, ProviderBlock},
 };
 use serde_json::Value;
+use std::collections::BTreeSet;
 
 const EKS_TOKEN_PREFIX: &str = "k8s-aws-v1.";
 
@@ -41,7 +42,12 @@ impl<'a> Selection<'a> {
         let mut expressions = Vec::new();
         match block.connection() {
             Some(connection) => {
-                for name in &hostless.unknown_arguments {
+                // A plan does not show dynamic blocks, nor therefore what is unknown in them.
+                let dynamic = connection.blocks.iter().filter(|block| block.is_dynamic());
+                let unknown = hostless.unknown_arguments.iter().map(String::as_str);
+                let names: BTreeSet<_> =
+                    unknown.chain(dynamic.map(Block::effective_name)).collect();
+                for name in names {
                     select(connection, name, &mut expressions);
                 }
             }

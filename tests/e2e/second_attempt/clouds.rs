@@ -167,7 +167,7 @@ data "external" "upcloud" {
 provider "kubernetes" {
   alias                  = "upcloud"
   host                   = data.external.upcloud.result.host
-  cluster_ca_certificate = local.at.ca
+  cluster_ca_certificate = data.external.upcloud.result.ca
   client_certificate     = base64decode(data.external.upcloud.result.client-certificate-data)
   client_key             = base64decode(data.external.upcloud.result.client-key-data)
 }
@@ -176,6 +176,7 @@ provider "kubernetes" {
     let project = written(engine, providers, &(shapes.to_owned() + &maps));
     let mut user = PROD.certificate_user();
     user["host"] = json!(PROD.url);
+    user["ca"] = json!(PROD.authority.pem());
     project
         .sandbox
         .write("project/certificate.json", user.to_string());

@@ -41,6 +41,12 @@ fn a_block_in_a_child_module_needs_a_source() {
         .says(WITH_A_SOURCE);
     let cured = project.run("--cluster-name prod", "plan").ok();
     cured.says("planning again with the SOURCE's kubeconfig");
+
+    STAGING.register(&project.sandbox);
+    project.change("apps/main.tf", "\"prod\"", "\"staging\"");
+    let wrong = format!("--cluster-name staging --allow-cluster-replacement={CLUSTER}");
+    project.run(&wrong, "apply -auto-approve").run().exits(76);
+    assert!(project.sandbox.aws.calls("DeleteCluster").is_empty());
 }
 
 #[test]
