@@ -56,7 +56,7 @@ fn a_count_of_zero_and_a_rename() {
             .explain_failure()
             .exits(75)
             .says("its count")
-            .says("terraform state rm kubernetes_config_map_v1.app");
+            .says(&format!("{tool} state rm kubernetes_config_map_v1.app"));
         project.run(PROD_FLAG, "plan").ok();
         project
             .command("project/apply.sh")
@@ -131,7 +131,7 @@ fn a_cluster_deleted_outside_terraform() {
             .explain_failure()
             .exits(76)
             .says("deleted outside Terraform")
-            .says("terraform state rm kubernetes_config_map_v1.app");
+            .says(&format!("{tool} state rm kubernetes_config_map_v1.app"));
         project
             .sandbox
             .sh(&format!(

@@ -123,7 +123,7 @@ fn exec_arguments_from_a_resource_that_changes_are_cured_by_run() {
     let report = lab.explain("plan.log").exits(76);
     lab.paste(&report, "see that message")
         .run()
-        .says("--cluster-name");
+        .says("arrives empty");
 }
 
 #[test]
