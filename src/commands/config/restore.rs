@@ -8,7 +8,7 @@ use crate::{
     kubeconfig::{
         edit::{Edit, Scope, recover::recovery},
         store::{
-            history::History,
+            history::{History, Version, VersionKind},
             transaction::Members,
             versions::{self, Listed},
         },
@@ -60,6 +60,11 @@ pub fn run(args: &Restore, environment: &Environment) -> Result<()> {
         .replace(|present| versions::choose(file, &history, args.number, present))?;
     report::output(&outcome.preview)?;
     editor.announce(&outcome, &format!("restored version {}", outcome.result));
+    let is_broken =
+        |version: &Version| version.number == outcome.result && version.kind == VersionKind::Broken;
+    if history.versions().iter().any(is_broken) {
+        report::warn("that version is broken; `kubemoor config restore` goes back to a good one");
+    }
     if outcome.changed() && !args.writing.dry_run {
         report::note(
             "every change since that version is undone, whoever made it; `config restore --list` shows the way back",

@@ -44,7 +44,7 @@ const KEPT: [(&[VersionKind], usize); 5] = [
     (&[Found, Written], 10),
     (&[Switched], 1),
     (&[Pinned], 5),
-    (&[PinnedForMigration], 2),
+    (&[PinnedForMigration], 5),
     (&[Broken], 2),
 ];
 
