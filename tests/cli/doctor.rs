@@ -1,5 +1,10 @@
 //! Each problem is set up alone, and `doctor` must name that one in the right step.
 
+mod accounts;
+mod every_context;
+mod report;
+mod snapshot;
+
 use crate::support::{aws::*, files::*, terminal::Terminal, *};
 
 fn healthy() -> Sandbox {
@@ -29,9 +34,17 @@ fn with(prepare: impl FnOnce(&mut Sandbox)) -> Sandbox {
     sandbox
 }
 
-/// The first problem is this one; with exit code 0 it is a warning.
+/// As [`finds`], and the text of the report is a snapshot.
 #[track_caller]
 fn names(sandbox: Sandbox, step: &str, code: i32, text: &str) -> Outcome {
+    let report = sandbox.kubemoor("doctor").run().exits(code).keeps_secrets();
+    snapshot::findings(&sandbox, &format!("{step} {code} {text}"), &report.stdout);
+    finds(sandbox, step, code, text)
+}
+
+/// The first problem is this one; with exit code 0 it is a warning.
+#[track_caller]
+fn finds(sandbox: Sandbox, step: &str, code: i32, text: &str) -> Outcome {
     let before = sandbox.files(".kube");
     let report = sandbox
         .kubemoor("doctor --output json")
@@ -261,17 +274,17 @@ fn problems_in_what_terraform_would_load() {
     let unconfigured = || {
         with(|sandbox| drop(sandbox.write("main.tf", r#"resource "kubernetes_secret_v1" "a" {}"#)))
     };
-    names(unconfigured(), "files", 0, "dials localhost");
+    finds(unconfigured(), "files", 0, "dials localhost");
     let mut in_pod = unconfigured();
     in_pod.set("KUBERNETES_SERVICE_HOST", "127.0.0.1");
-    names(in_pod, "files", 0, "this pod's own cluster");
-    names(
+    finds(in_pod, "files", 0, "this pod's own cluster");
+    finds(
         with(|sandbox| sandbox.set("KUBE_CONFIG_PATH", "nowhere")),
         "files",
         72,
         "Terraform would fall back to localhost",
     );
-    names(
+    finds(
         with(|sandbox| sandbox.set("KUBE_TOKEN", "SECRET-t")),
         "files",
         0,
@@ -283,7 +296,7 @@ fn problems_in_what_terraform_would_load() {
             sandbox.write("other", large(1)).display(),
         )
     });
-    names(
+    finds(
         elsewhere,
         "files",
         0,

@@ -1,1 +1,5 @@
 //! `doctor` beside the real kubectl and API server.
+
+mod broken_files;
+mod cures;
+mod loading;

@@ -1,0 +1,92 @@
+//! `doctor --all`.
+
+use super::{healthy, snapshot};
+use crate::support::{files::*, *};
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+
+fn add_context(config: &mut Value, name: &str, cluster: Value, user: Value) {
+    let added = single(name, cluster, user);
+    for list in ["clusters", "contexts", "users"] {
+        let entries = config[list].as_array_mut().unwrap();
+        entries.push(added[list][0].clone());
+    }
+}
+
+#[test]
+fn every_context_gets_a_line_and_the_first_failure_gives_the_exit_code() {
+    let sandbox = healthy();
+    sandbox
+        .kubemoor("doctor --all")
+        .ok()
+        .says("ok: no failure in 1 context");
+    let mut config = sandbox.config();
+    let stopped = cluster(&format!("https://{}", http::refusing_address()));
+    let running = cluster(&api_server::start("", &["127.0.0.1"]));
+    add_context(
+        &mut config,
+        "kind-dev",
+        stopped,
+        json!({"token": "SECRET-a"}),
+    );
+    add_context(
+        &mut config,
+        "old\nok  forged",
+        running,
+        json!({"token": "SECRET-b"}),
+    );
+    sandbox.write(".kube/config", yaml(&config));
+
+    let report = sandbox.kubemoor("doctor --all").run().exits(71);
+    snapshot::whole(&sandbox, "all", &report.keeps_secrets().stdout);
+    let report = sandbox
+        .kubemoor("doctor --all --output json")
+        .run()
+        .exits(71)
+        .json();
+    let codes = [0, 1, 2].map(|index| &report["contexts"][index]["exit_code"]);
+    assert_eq!(codes, [0, 71, 67]);
+    assert_eq!(report["contexts"][1]["name"], "kind-dev");
+    assert_eq!(report["contexts"][1]["steps"][4]["status"], "failed");
+
+    sandbox
+        .kubemoor("doctor --all --offline")
+        .ok()
+        .says("was not asked");
+    sandbox
+        .kubemoor("doctor --all --context prod")
+        .fails(64, "--all");
+    sandbox.write(".kube/config", "users: 1");
+    sandbox
+        .kubemoor("doctor --all")
+        .run()
+        .exits(72)
+        .says("is not a list");
+}
+
+#[test]
+fn contexts_are_checked_at_the_same_time() {
+    const CONTEXTS: usize = 4;
+    static WAITING: AtomicUsize = AtomicUsize::new(0);
+    // Nobody gets an answer until everybody has asked.
+    let server = http::serve(pki::SHARED.server(&["127.0.0.1"]), |_| {
+        WAITING.fetch_add(1, SeqCst);
+        eventually("all have asked", || WAITING.load(SeqCst) >= CONTEXTS);
+        http::Response::json(201, json!({"status": {"userInfo": {"username": "me"}}}))
+    });
+    let user = json!({"token": "SECRET-a"});
+    let mut config = single("0", cluster(&server), user.clone());
+    for index in 1..CONTEXTS {
+        add_context(
+            &mut config,
+            &index.to_string(),
+            cluster(&server),
+            user.clone(),
+        );
+    }
+    let sandbox = Sandbox::without_keys();
+    sandbox.write(".kube/config", config.to_string());
+    sandbox
+        .kubemoor("doctor --all")
+        .ok()
+        .says("no failure in 4 contexts");
+}

@@ -1,0 +1,162 @@
+//! What the report leads with, and what it must not say.
+
+use super::{any_cloud, edited, healthy, names, snapshot, with};
+use crate::support::{aws::*, files::*, setups::sso_profile, terminal::Terminal, *};
+
+const RECORDS: &str = ".local/state/kubemoor/failures";
+
+#[test]
+fn a_whole_report_leads_with_its_verdict() {
+    let sandbox = healthy();
+    snapshot::whole(
+        &sandbox,
+        "whole healthy",
+        &sandbox.kubemoor("doctor").ok().stdout,
+    );
+    let offline = sandbox.kubemoor("doctor --offline").ok();
+    snapshot::whole(&sandbox, "whole offline", &offline.stdout);
+    let recreated = api_server::start("prod", &["127.0.0.1"]);
+    sandbox
+        .aws
+        .add_at("prod", &recreated, &pki::Authority::new().pem());
+    let stale = sandbox.kubemoor("doctor").run().exits(76);
+    snapshot::whole(&sandbox, "whole recreated", &stale.stdout);
+}
+
+#[test]
+fn on_a_terminal_prose_is_wrapped_and_a_command_is_not() {
+    let sandbox = with(|sandbox| sandbox.use_keys("stranger"));
+    let terminal = Terminal::open();
+    terminal
+        .spawn(sandbox.sh("stty rows 24 cols 60 && NO_COLOR=1 kubemoor doctor 2>/dev/null"))
+        .finish()
+        .exits(67);
+    terminal.wait_for("v1.34");
+    let screen = terminal.screen();
+    let findings = screen.lines().take_while(|line| !line.starts_with("ok "));
+    let long: Vec<_> = findings.filter(|line| line.len() > 60).collect();
+    assert_eq!(long.len(), 2, "{screen}");
+    assert!(long[0].ends_with(&user("stranger")) && long[1].ends_with("type=cluster"));
+}
+
+#[test]
+fn a_failure_that_has_since_succeeded_goes_last() {
+    let sandbox = healthy();
+    let token = || sandbox.kubemoor("token --cluster-name prod --profile late");
+    token().fails(65, "does not exist");
+    // A success of another identity says nothing about this one.
+    sandbox.kubemoor("token --cluster-name prod").ok();
+    let open = sandbox.kubemoor("doctor").ok();
+    snapshot::whole(&sandbox, "whole recent failure", &open.stdout);
+
+    sandbox.write(".aws/credentials", format!("[late]\n{}", keys("bob")));
+    token().ok();
+    let mended = sandbox.kubemoor("doctor").ok();
+    snapshot::whole(&sandbox, "whole mended failure", &mended.stdout);
+    let report = sandbox.kubemoor("doctor --output json").ok().json();
+    assert_eq!(report["recent_failures"][0]["has_succeeded_since"], true);
+
+    sandbox.write(".aws/credentials", "");
+    token().fails(65, "does not exist");
+    sandbox.kubemoor("doctor").ok().says("Recent failures");
+}
+
+#[test]
+fn a_record_of_the_first_release_opens_and_ages_out() {
+    for (age, heading) in [(60, "Recent failures"), (2 * 86_400, "Earlier failures")] {
+        let sandbox = healthy();
+        let record = json!({
+            "version": 1, "time": time_in(-age), "cluster": "prod", "identity_source": null,
+            "exit_code": 65, "error": "an old cause", "hints": ["an old hint"],
+        });
+        sandbox.write(
+            &format!("{RECORDS}/01700000000000000000-42.json"),
+            record.to_string(),
+        );
+        sandbox
+            .kubemoor("doctor")
+            .ok()
+            .says(heading)
+            .says("an old cause");
+    }
+}
+
+#[test]
+fn a_missing_kubeconfig_is_a_failure_except_beside_terraform() {
+    names(Sandbox::new(), "files", 72, "this is why you see localhost").never_says("Terraform");
+    let sandbox = Sandbox::new();
+    sandbox.write("main.tf", "");
+    sandbox.kubemoor("doctor").ok().never_says("warning");
+    sandbox.kubemoor("doctor --context prod").run().exits(72);
+    sandbox
+        .kubemoor("doctor")
+        .env("KUBECONFIG", "gone")
+        .run()
+        .exits(72);
+}
+
+#[test]
+fn vanished_entries_are_told_with_the_way_back() {
+    let other = single(
+        "other",
+        cluster("https://127.0.0.1:1"),
+        json!({"token": "t"}),
+    );
+    let overwritten = with(|sandbox| drop(sandbox.write(".kube/config", yaml(&other))));
+    let report = overwritten.kubemoor("doctor --offline").ok();
+    snapshot::findings(&overwritten, "vanished entries", &report.stdout);
+    let deleted = with(|sandbox| std::fs::remove_file(sandbox.path(".kube/config")).unwrap());
+    names(deleted, "files", 72, "emptied or deleted").says("config restore --missing");
+}
+
+#[test]
+fn a_key_that_was_pasted_in_place_of_its_path_is_never_printed() {
+    let pem = "-----BEGIN PRIVATE KEY-----\nSECRET-key\n-----END PRIVATE KEY-----\n";
+    for pasted in [
+        pem.to_owned(),
+        base64(pem.repeat(8)),
+        base64("SECRET-".repeat(9)),
+    ] {
+        let user = json!({"client-certificate-data": base64("c"), "client-key": pasted});
+        let sandbox = edited(|config| config["users"][0]["user"] = user);
+        for flags in ["", "--output json", "--all", "-v"] {
+            let report = sandbox.kubemoor(&format!("doctor {flags}")).run().exits(72);
+            report
+                .keeps_secrets()
+                .never_says(&pasted[..24])
+                .says("`client-key`");
+        }
+    }
+}
+
+#[test]
+fn a_file_that_kubectl_rejects_is_never_said_to_load() {
+    let mut config = single("c", cluster("https://127.0.0.1:1"), json!({"token": "t"}));
+    config["clusters"]
+        .as_array_mut()
+        .unwrap()
+        .push(json!("stray"));
+    let sandbox = Sandbox::without_keys();
+    sandbox.write(".kube/config", yaml(&config));
+    names(sandbox, "files", 72, "makes kubectl reject").never_says("kubectl loads");
+}
+
+#[test]
+fn a_stopped_local_cluster_is_started_or_removed() {
+    let stopped = cluster(&format!("https://{}", http::refusing_address()));
+    let sandbox = any_cloud(stopped, json!({"token": "t"}));
+    sandbox.write(
+        ".kube/config",
+        sandbox.read(".kube/config").replace("gke", "kind-dev"),
+    );
+    names(sandbox, "API server", 71, "is not running").never_says("security group");
+}
+
+#[test]
+fn an_expired_login_names_the_login_command() {
+    let sandbox = with(|sandbox| {
+        sandbox.variables.remove("AWS_ACCESS_KEY_ID");
+        sandbox.write(".aws/config", format!("[default]\n{}", sso_profile("")));
+    });
+    names(sandbox, "identity", 66, "").says("kubemoor login");
+}
