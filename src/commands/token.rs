@@ -67,7 +67,7 @@ pub fn issue(
     adjust: impl FnOnce(&mut Options),
     environment: &Environment,
 ) -> Result<(Value, Session)> {
-    let cluster = target.as_ref().ok().map(|target| target.name.clone());
+    let understood = target.as_ref().ok().cloned();
     let mut source = None;
     let issued = target.and_then(|target| {
         let request = Request::read(environment)?;
@@ -87,7 +87,13 @@ pub fn issue(
         };
         Ok((request.answer(&credential), session))
     });
-    issued.inspect_err(|error| {
-        failures::record(environment, cluster.as_deref(), source.as_deref(), error)
-    })
+    match (&issued, &understood) {
+        (Ok(_), Some(target)) => failures::note_success(environment, target),
+        (Err(error), Some(target)) => {
+            failures::record_for(environment, target, source.as_deref(), error)
+        }
+        (Err(error), None) => failures::record(environment, None, None, error),
+        (Ok(_), None) => {}
+    }
+    issued
 }

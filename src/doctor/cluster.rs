@@ -5,7 +5,7 @@
 
 use super::{
     diagnosis::{Diagnosis, Remedy},
-    identity::{Principal, for_program, open_session},
+    identity::{self, Principal, open_session},
     inquiry::Inquiry,
     step::StepReport,
     subject::Subject,
@@ -73,7 +73,7 @@ pub fn check(
         session: reopened.as_ref().unwrap_or(&principal.session),
         account,
         subject,
-        environment: &inquiry.environment,
+        inquiry,
     };
     search.run(&mut step, &mut facts);
     (step, facts)
@@ -100,12 +100,20 @@ struct ClusterSearch<'a> {
     session: &'a Session,
     account: &'a str,
     subject: Option<&'a Subject>,
-    environment: &'a Environment,
+    inquiry: &'a Inquiry,
 }
 
 impl ClusterSearch<'_> {
     fn target(&self) -> &Target {
         &self.principal.signer.target
+    }
+
+    fn diagnose(&self, error: &Error) -> Diagnosis {
+        identity::diagnose(
+            error,
+            self.principal.signer.program,
+            self.inquiry.flags.refresh,
+        )
     }
 
     fn run(&self, step: &mut StepReport, facts: &mut EksFacts) {
@@ -126,7 +134,12 @@ impl ClusterSearch<'_> {
             Ok(Some(description)) => facts.cluster = step.attempt(self.usable(&description)),
         }
         if let (Some(subject), Some(cluster)) = (self.subject, &facts.cluster) {
-            step.note_all(compare(subject, cluster, self.target(), self.environment));
+            step.note_all(compare(
+                subject,
+                cluster,
+                self.target(),
+                &self.inquiry.environment,
+            ));
         }
         facts.is_amiss = !step.diagnoses().is_empty();
     }
@@ -136,7 +149,7 @@ impl ClusterSearch<'_> {
         let is_optional =
             self.subject.is_some() && [Code::Denied, Code::Credentials].contains(&error.code);
         if !is_optional {
-            return for_program(error, self.principal.signer.program);
+            return self.diagnose(&error);
         }
         Diagnosis::cause_of(&error.about("not checked"))
             .into_warning()
@@ -168,7 +181,7 @@ impl ClusterSearch<'_> {
                     cause.advise("wait for it; EKS takes about ten minutes")
                 }
                 ("DELETING", Some(subject)) => cause.remedy(subject.remove_if_deleted()),
-                _ => for_program(error, self.principal.signer.program),
+                _ => self.diagnose(&error),
             }
         })
     }
@@ -197,7 +210,7 @@ impl ClusterSearch<'_> {
                     "it is signed for `{}`, and the server is `{name}`",
                     target.name
                 ))
-                .remedy(subject.rewrite(&arn, target, self.environment))
+                .remedy(subject.rewrite(&arn, target, &self.inquiry.environment))
         })
     }
 }

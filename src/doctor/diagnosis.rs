@@ -84,7 +84,7 @@ impl Diagnosis {
 impl From<Error> for Diagnosis {
     fn from(error: Error) -> Self {
         Self {
-            remedies: Remedy::from_hints(&error.hints()),
+            remedies: Remedy::from_hints(&error.hints(), &[]),
             ..Self::cause_of(&error)
         }
     }
@@ -105,16 +105,18 @@ impl Remedy {
         }
     }
 
-    /// Leaves out the clauses that send the reader to `doctor`, which they have just run.
-    pub fn from_hints(hints: &[String]) -> Vec<Self> {
-        let without_doctor = |hint: &String| {
-            let clauses = hint.split("; ");
-            let others: Vec<_> = clauses
-                .filter(|clause| !clause.contains("kubemoor doctor"))
-                .collect();
-            (!others.is_empty()).then(|| Self::Hint(others.join("; ")))
+    /// Ends each hint before the first clause that holds one of the `unwanted` words, or that sends the
+    /// reader to `doctor`, which they have just run.
+    pub fn from_hints(hints: &[String], unwanted: &[&str]) -> Vec<Self> {
+        let is_wanted = |clause: &&str| {
+            let mut words = unwanted.iter().chain(&["kubemoor doctor"]);
+            !words.any(|word| clause.contains(word))
         };
-        hints.iter().filter_map(without_doctor).collect()
+        let sifted = |hint: &String| {
+            let clauses: Vec<_> = hint.split("; ").take_while(is_wanted).collect();
+            (!clauses.is_empty()).then(|| Self::Hint(clauses.join("; ")))
+        };
+        hints.iter().filter_map(sifted).collect()
     }
 }
 

@@ -116,3 +116,42 @@ impl Backlog {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{environment::Environment, error::Code};
+    use serde_json::json;
+    use std::{net::TcpListener, time::Duration};
+
+    #[test]
+    fn a_server_that_never_answers_does_not_outlast_the_deadline() {
+        let silent = TcpListener::bind("127.0.0.1:0").unwrap();
+        let server = format!("http://{}", silent.local_addr().unwrap());
+        let config = json!({
+            "clusters": [{"name": "a", "cluster": {"server": server}}],
+            "contexts": [{"name": "a", "context": {"cluster": "a"}}],
+        });
+        let directory = tempfile::tempdir().unwrap();
+        let file = directory.path().join("config");
+        std::fs::write(&file, config.to_string()).unwrap();
+        let roundup = check_every_context(Inquiry {
+            context: None,
+            target: None,
+            kubeconfig: Some(file),
+            offline: false,
+            flags: Default::default(),
+            deadline: Duration::from_millis(300),
+            parse: |_| Err(Code::Usage.error("no entry has arguments")),
+            environment: Environment::empty(),
+        })
+        .unwrap();
+        // On a busy machine, the deadline may come before the file is read.
+        let worst = match roundup.contexts.first() {
+            Some(checkup) => checkup.worst(),
+            None => roundup.files.diagnoses().first(),
+        };
+        assert!(worst.unwrap().headline.contains("deadline"));
+        assert_eq!(roundup.exit_code(), 71);
+    }
+}

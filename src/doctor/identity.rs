@@ -17,16 +17,18 @@ use crate::{
 const SKEW_LIMIT: i64 = 5 * 60;
 const SKEW_WORTH_MENTION: i64 = 60;
 
-/// The flags that hints name and that `aws eks get-token` does not take.
-const OUR_OWN_FLAGS: [&str; 9] = [
-    "--cache-process",
+/// Hints name these flags, which `aws eks get-token` does not take. An AWS profile has settings for them.
+const ROLE_FLAGS: [&str; 4] = [
     "--duration-seconds",
     "--external-id",
-    "--mfa-code",
     "--mfa-serial",
-    "--no-cache",
-    "--refresh",
     "--role-session-name",
+];
+/// The AWS CLI has nothing like these.
+const OUR_OWN_FLAGS: [&str; 4] = [
+    "--cache-process",
+    "--mfa-code",
+    "--refresh",
     "--token-endpoint",
 ];
 
@@ -70,7 +72,7 @@ pub fn check<'a>(
     };
     let mut step = StepReport::default();
     let principal = examine(&mut step, signer, inquiry).unwrap_or_else(|error| {
-        step.note(for_program(error, signer.program));
+        step.note(diagnose(&error, signer.program, inquiry.flags.refresh));
         None
     });
     (step, principal)
@@ -143,7 +145,7 @@ fn examine<'a>(
                 Code::Unreachable => Standing::Unknown,
                 _ => Standing::Rejected,
             };
-            step.note(for_program(error, signer.program));
+            step.note(diagnose(&error, signer.program, inquiry.flags.refresh));
             standing
         }
     };
@@ -173,24 +175,31 @@ fn clock_skew(seconds: i64) -> Option<Diagnosis> {
     }
 }
 
-/// An AWS error, without the hints that only an entry that runs kubemoor could follow.
-pub fn for_program(error: Error, program: Program) -> Diagnosis {
-    let mut diagnosis = Diagnosis::from(error);
-    if program == Program::Kubemoor {
-        return diagnosis;
+/// An AWS error, without the hints that the entry's program cannot follow, or that the user just has.
+pub fn diagnose(error: &Error, program: Program, has_refreshed: bool) -> Diagnosis {
+    let mut unwanted = Vec::new();
+    if has_refreshed {
+        unwanted.push("--refresh");
     }
-    let names_our_flag = |remedy: &Remedy| {
-        let text = remedy.to_string();
-        OUR_OWN_FLAGS.iter().any(|flag| text.contains(flag))
+    if program != Program::Kubemoor {
+        unwanted.extend(ROLE_FLAGS.iter().chain(&OUR_OWN_FLAGS));
+    }
+    let hints = error.hints();
+    let diagnosis = Diagnosis {
+        remedies: Remedy::from_hints(&hints, &unwanted),
+        ..Diagnosis::cause_of(error)
     };
-    if !diagnosis.remedies.iter().any(names_our_flag) {
-        return diagnosis;
+    let is_about_role = |hint: &String| ROLE_FLAGS.iter().any(|flag| hint.contains(flag));
+    if program != Program::Kubemoor && hints.iter().any(is_about_role) {
+        diagnosis.advise(
+            "what the role asks for goes in an AWS profile with its role_arn: \
+             external_id, mfa_serial, duration_seconds or role_session_name",
+        )
+    } else if diagnosis.remedies.is_empty() {
+        diagnosis.advise("check the profile and the AWS_* variables that the entry runs with")
+    } else {
+        diagnosis
     }
-    diagnosis.remedies.retain(|remedy| !names_our_flag(remedy));
-    diagnosis.advise(
-        "check the role's trust policy; what it asks for goes in the AWS profile, \
-         as external_id, mfa_serial or duration_seconds",
-    )
 }
 
 #[cfg(test)]
@@ -210,9 +219,17 @@ mod tests {
     fn an_entry_of_the_aws_cli_is_never_told_to_take_our_flags() {
         let cure = |program| {
             let error = Code::Denied.error("denied").hint("pass --external-id");
-            for_program(error, program).remedies[0].to_string()
+            diagnose(&error, program, false).remedies[0].to_string()
         };
         assert_eq!(cure(Program::Kubemoor), "pass --external-id");
         assert!(!cure(Program::AwsCli).contains("--"));
+    }
+
+    #[test]
+    fn a_refresh_is_not_prescribed_after_a_refresh() {
+        let error = Code::Credentials.error("revoked");
+        let error = error.hint("replace them; run again with --refresh");
+        let diagnosis = diagnose(&error, Program::Kubemoor, true);
+        assert_eq!(diagnosis.remedies[0].to_string(), "replace them");
     }
 }

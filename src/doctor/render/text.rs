@@ -8,6 +8,7 @@ use crate::{
     doctor::{
         diagnosis::{Diagnosis, Remedy},
         every_context::Roundup,
+        server::refusal_headline,
         step::{Checkup, StepReport, StepStatus},
         subject::command_on,
     },
@@ -27,6 +28,7 @@ pub fn checkup(checkup: &Checkup, failures: &[FailureRecord]) -> String {
     let (past, open): (Vec<_>, Vec<_>) = failures.iter().partition(|failure| failure.is_past());
     let (problems, warnings): (Vec<_>, Vec<_>) = checkup
         .diagnoses()
+        .filter(|diagnosis| !is_repeated(diagnosis, checkup))
         .partition(|diagnosis| diagnosis.is_failure());
 
     let mut paragraphs = vec![verdict(checkup, warnings.len(), !open.is_empty())];
@@ -40,6 +42,14 @@ pub fn checkup(checkup: &Checkup, failures: &[FailureRecord]) -> String {
     paragraphs.push(rows.join("\n"));
     paragraphs.extend(past_failures(&past));
     paragraphs.join("\n\n") + "\n"
+}
+
+/// Whether the API server's 401 is put down to this very cause, which is then told once, with the 401.
+fn is_repeated(diagnosis: &Diagnosis, checkup: &Checkup) -> bool {
+    let as_refusal = refusal_headline(&diagnosis.headline);
+    checkup
+        .diagnoses()
+        .any(|other| other.headline == as_refusal)
 }
 
 fn verdict(checkup: &Checkup, warnings: usize, has_open_failures: bool) -> String {
@@ -117,7 +127,7 @@ fn open_failures(failures: &[&FailureRecord]) -> Option<String> {
     let mut lines = vec!["Recent failures of the plugin, newest first:".to_owned()];
     for failure in failures.iter().take(FAILURES_SHOWN) {
         lines.push(failure_heading(failure));
-        let remedies = Remedy::from_hints(&failure.hints);
+        let remedies = Remedy::from_hints(&failure.hints, &[]);
         lines.extend(remedies.iter().map(|remedy| cure(remedy, 4)));
     }
     (!failures.is_empty()).then(|| lines.join("\n"))

@@ -6,6 +6,7 @@ mod unauthorized;
 mod unreachable;
 
 pub use evidence::Evidence;
+pub use unauthorized::refusal_headline;
 
 use super::{diagnosis::Diagnosis, step::StepReport};
 use crate::{

@@ -12,8 +12,12 @@ use crate::{
     text::{flag, server_identity},
 };
 
+pub fn refusal_headline(cause: &str) -> String {
+    format!("401 Unauthorized: {cause}")
+}
+
 fn refused(cause: &str) -> Diagnosis {
-    Diagnosis::failure(Code::Denied, format!("401 Unauthorized: {cause}"))
+    Diagnosis::failure(Code::Denied, refusal_headline(cause))
 }
 
 pub fn diagnose(evidence: &Evidence) -> Diagnosis {
@@ -25,7 +29,7 @@ pub fn diagnose(evidence: &Evidence) -> Diagnosis {
     let eks = evidence.eks;
     if let Some(known) = eks.other_cluster.as_ref().or(eks.other_account.as_ref()) {
         return Diagnosis {
-            headline: refused(&known.headline).headline,
+            headline: refusal_headline(&known.headline),
             ..known.clone()
         };
     }

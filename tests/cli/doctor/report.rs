@@ -158,5 +158,84 @@ fn an_expired_login_names_the_login_command() {
         sandbox.variables.remove("AWS_ACCESS_KEY_ID");
         sandbox.write(".aws/config", format!("[default]\n{}", sso_profile("")));
     });
-    names(sandbox, "identity", 66, "").says("kubemoor login");
+    names(sandbox, "identity", 66, "SSO login").says("kubemoor login");
+}
+
+#[test]
+fn rarer_findings_about_files_and_users() {
+    let listing = |files: &str| {
+        with(|sandbox| {
+            sandbox.write("blank", "");
+            sandbox.set("KUBECONFIG", files);
+        })
+    };
+    names(
+        listing(".kube/config:gone"),
+        "files",
+        0,
+        "in KUBECONFIG but",
+    );
+    names(listing(".kube/config:blank"), "files", 0, "blank is empty");
+    names(listing("~/.kube/config"), "files", 72, "does not expand");
+    let serverless = edited(|config| config["clusters"][0]["cluster"]["server"] = json!(""));
+    names(serverless, "files", 72, "has no server");
+    let unknown = edited(|config| config["current-context"] = json!("gone"));
+    names(unknown, "files", 72, "no context `gone`");
+
+    let user = |key: &str, value: Value| edited(|config| config["users"][0]["user"][key] = value);
+    names(
+        user("auth-provider", json!({"name": "oidc"})),
+        "user",
+        72,
+        "both exec and",
+    );
+    names(
+        user("exec", Value::Null),
+        "user",
+        0,
+        "no credentials at all",
+    );
+    let moved = edited(|config| config["users"][0]["user"]["exec"]["command"] = json!("/gone/aws"));
+    names(moved, "user", 76, "`/gone/aws` was not found");
+    let denying =
+        with(|sandbox| drop(sandbox.write(".kube/kuberc", "credentialPluginPolicy: DenyAll")));
+    names(denying, "user", 76, "DenyAll");
+}
+
+#[test]
+fn rarer_findings_about_clusters_and_servers() {
+    let creating = with(|sandbox| sandbox.aws.set("prod", "status", json!("CREATING")));
+    names(creating, "cluster", 69, "CREATING").never_says("--wait");
+
+    let answering = |status| {
+        let respond = move |_: &http::Request| http::Response::json(status, json!({}));
+        cluster(&http::serve(pki::SHARED.server(&["127.0.0.1"]), respond))
+    };
+    let user = || json!({"token": api_server::STATIC_TOKEN, "as": "bob"});
+    names(
+        any_cloud(answering(403), user()),
+        "API server",
+        67,
+        "impersonate",
+    );
+    names(
+        any_cloud(answering(418), user()),
+        "API server",
+        71,
+        "HTTP 418",
+    );
+    names(
+        any_cloud(answering(503), user()),
+        "API server",
+        71,
+        "HTTP 503",
+    );
+    let server = api_server::start("", &["127.0.0.1"]);
+    let unverified = json!({"server": server, "insecure-skip-tls-verify": true});
+    names(
+        any_cloud(unverified, user()),
+        "API server",
+        0,
+        "not verified",
+    );
 }

@@ -192,7 +192,11 @@ fn an_entry_of_the_aws_cli_is_mended_and_still_runs_the_aws_cli() {
         })
     });
     apply_cure(&sandbox, "v1alpha1 is removed");
-    assert_eq!(kubectl_user(&sandbox), user("alice"));
+    // The AWS CLI only signs here, and would sign for the stand-in's address, which no cluster accepts.
+    let whoami = sandbox
+        .command("kubectl auth whoami")
+        .unset("AWS_ENDPOINT_URL");
+    whoami.ok().says(&user("alice"));
     assert_eq!(exec(&mut sandbox.config())["command"], "aws");
 
     NEW_PROD.register(&sandbox);
@@ -330,4 +334,17 @@ fn an_access_entry_is_made_with_the_aws_cli() {
         .env("AWS_ENDPOINT_URL_EKS", eks)
         .ok();
     sandbox.kubemoor("doctor --cluster-name prod").ok();
+}
+
+#[test]
+fn an_outposts_entry_is_made_to_sign_for_the_id() {
+    let sandbox = machine();
+    // The server takes tokens for `prod`, which here is the cluster's id.
+    sandbox.aws.add_at("edge", &PROD.url, &PROD.authority.pem());
+    sandbox.kubemoor("config add --cluster-name edge").ok();
+    sandbox.aws.state().clusters.remove("prod");
+    sandbox.aws.set("edge", "id", json!("prod"));
+    let outpost = json!({"outpostArns": ["arn"], "controlPlaneInstanceType": "m5.large"});
+    sandbox.aws.set("edge", "outpostConfig", outpost);
+    fails_until_cured(&sandbox, "You must be logged in", "wants its id");
 }

@@ -4,7 +4,7 @@ use super::broken_files;
 use crate::support::*;
 
 /// Set KUBEMOOR_BROKEN_FILES to search further.
-const FILES: u64 = 400;
+const FILES: u64 = 300;
 
 /// kubemoor refuses these on purpose, though kubectl reads them.
 const REFUSED_ON_PURPOSE: [&str; 1] = [

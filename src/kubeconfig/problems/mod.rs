@@ -1,5 +1,12 @@
 //! What is wrong in a file that parses, all of it at once.
 
+mod base64;
+mod conversion;
+
+use self::{
+    base64::is_base64,
+    conversion::{is_mapping, is_null, is_switch, is_text},
+};
 use super::{
     model::{
         Section,
@@ -7,7 +14,6 @@ use super::{
     },
     yaml::{Id, Kind, SyntaxError, Tree},
 };
-use serde_json::Value;
 use std::collections::HashSet;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -47,6 +53,16 @@ pub fn find(tree: &Tree) -> Vec<EntryProblem> {
     let Some(root) = tree.root() else {
         return problems;
     };
+    problems.extend(
+        conversion::find(tree)
+            .into_iter()
+            .map(|found| EntryProblem {
+                entry: None,
+                severity: Severity::Fatal,
+                node: found.node,
+                cause: found.cause.to_owned(),
+            }),
+    );
     for (key, value) in effective_fields(tree, root) {
         let section = Section::ALL
             .into_iter()
@@ -71,7 +87,7 @@ fn find_in_list(tree: &Tree, section: Section, list: Id, problems: &mut Vec<Entr
     for &item in tree.items(list) {
         let name_node = tree.get(item, "name").filter(|name| !is_null(tree, *name));
         let name = name_node
-            .filter(|name| tree.is_string(*name))
+            .filter(|name| is_text(tree, *name))
             .map(|name| tree.key(name));
         let mut report = |node, severity, cause| {
             problems.push(EntryProblem {
@@ -158,7 +174,7 @@ fn check<'a>(tree: &'a Tree, shape: Shape, key: &'a str, node: Id) -> Option<Mis
     };
     let is_list = matches!(tree.nodes[tree.resolve(node)].kind, Kind::Sequence(_));
     match shape {
-        Shape::Text(_) if tree.is_string(node) => None,
+        Shape::Text(_) if is_text(tree, node) => None,
         _ if is_null(tree, node) => None,
         Shape::Anything => None,
         Shape::Text(_) if key == "args" => {
@@ -168,10 +184,10 @@ fn check<'a>(tree: &'a Tree, shape: Shape, key: &'a str, node: Id) -> Option<Mis
             mismatch("is not a string and needs quotes")
         }
         Shape::Text(_) => mismatch("is not a string"),
-        Shape::Switch if tree.value(node).is_boolean() => None,
+        Shape::Switch if is_switch(tree, node) => None,
         Shape::Switch => mismatch("is neither true nor false"),
         Shape::PublicData | Shape::SecretData
-            if tree.is_string(node) && is_base64(tree.key(node)) =>
+            if is_text(tree, node) && is_base64(tree.key(node)) =>
         {
             None
         }
@@ -208,46 +224,69 @@ fn effective_fields(tree: &Tree, mapping: Id) -> impl Iterator<Item = (&str, Id)
     effective.into_iter()
 }
 
-fn has_a_name_twice(tree: &Tree, list: Id) -> bool {
-    let mut seen = HashSet::new();
-    let name = |item: &Id| {
-        let name = tree.get(*item, "name").filter(|name| !is_null(tree, *name));
-        name.map_or("", |name| tree.key(name))
-    };
-    !tree.items(list).iter().all(|item| seen.insert(name(item)))
-}
-
-fn is_null(tree: &Tree, node: Id) -> bool {
-    tree.means(node, &Value::Null)
-}
-
-fn is_mapping(tree: &Tree, node: Id) -> bool {
-    matches!(tree.nodes[tree.resolve(node)].kind, Kind::Mapping(_))
+/// kubectl takes a name as used only once an extension of that name has a value.
+fn has_a_name_twice(tree: &Tree, extensions: Id) -> bool {
+    let mut used = HashSet::new();
+    for &item in tree.items(extensions) {
+        let field = |key| tree.get(item, key).filter(|node| !is_null(tree, *node));
+        let name = field("name").map_or("", |name| tree.key(name));
+        if used.contains(name) {
+            return true;
+        }
+        if field("extension").is_some() {
+            used.insert(name);
+        }
+    }
+    false
 }
 
 fn is_list_of_bytes(tree: &Tree, list: Id) -> bool {
     let is_byte = |item: &Id| {
-        tree.value(*item)
-            .as_u64()
-            .is_some_and(|number| number < 256)
+        let number = tree.value(*item).as_u64();
+        number.is_some_and(|number| number < 256) || is_null(tree, *item)
     };
     tree.items(list).iter().all(is_byte)
 }
 
-/// As Go decodes it: padded, with line breaks anywhere.
-fn is_base64(text: &str) -> bool {
-    let is_break = |byte: u8| (byte == b'\n') | (byte == b'\r');
-    let is_digit = |byte: u8| byte.is_ascii_alphanumeric() | (byte == b'+') | (byte == b'/');
-    let unpadded = text.trim_end_matches(['=', '\n', '\r']);
-    let padding = text[unpadded.len()..].matches('=').count();
-    // With no early exit this loop vectorises, and certificates are most of a file.
-    let (has_stray, digits) = unpadded
-        .bytes()
-        .fold((false, 0_u8), |(has_stray, digits), byte| {
-            (
-                has_stray | !(is_digit(byte) | is_break(byte)),
-                digits.wrapping_add(is_digit(byte).into()),
-            )
-        });
-    !has_stray && padding <= 2 && (usize::from(digits) + padding) % 4 == 0
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn is_rejected(text: &str) -> bool {
+        let tree = Tree::parse(text.to_owned()).ok().unwrap();
+        let problems = find(&tree);
+        problems
+            .iter()
+            .any(|problem| problem.severity != Severity::Useless)
+    }
+
+    #[test]
+    fn what_cannot_become_json_is_rejected_even_in_an_unknown_field() {
+        for text in [
+            "other: [-.Inf]",
+            "other: {~: a}",
+            "other: {<<: [1]}",
+            "other: !!binary '*'",
+            "other: !!int a",
+            "other:\n-\ta",
+            "current-context: !!int '1'",
+            "extensions: [{name: a, extension: 1}, {name: a}]",
+        ] {
+            assert!(is_rejected(text), "{text}");
+        }
+    }
+
+    #[test]
+    fn what_only_looks_like_that_is_read() {
+        for text in [
+            "other: {.inf: '.nan', '~': a, <<: [{a: b}]}",
+            "other:\ta",
+            "current-context: !!binary YQ==",
+            "preferences: {colors: !!bool 'true'}",
+            "extensions: [{name: a}, {name: a, extension: 1}]",
+            "users: [{name: a, user: {client-key-data: [1, ~]}}]",
+        ] {
+            assert!(!is_rejected(text), "{text}");
+        }
+    }
 }

@@ -1,0 +1,115 @@
+//! kubectl turns YAML into JSON before it looks at any field. This is where it reads YAML more
+//! strictly than our parser does, and what JSON cannot hold. It applies to unknown fields too.
+
+use super::base64::is_base64;
+use crate::kubeconfig::yaml::{Id, Kind, Tree};
+use serde_json::Value;
+
+/// The type that a tag such as `!!int` forces on a scalar, even on one in quotes.
+#[derive(Clone, Copy, PartialEq)]
+pub enum ForcedType {
+    Number,
+    Switch,
+    Null,
+    Binary,
+}
+
+pub fn forced_type(tree: &Tree, id: Id) -> Option<ForcedType> {
+    let node = &tree.nodes[tree.resolve(id)];
+    if !node.tagged || tree.scalar(id).is_none() {
+        return None;
+    }
+    let properties = tree.text.get(node.slot..node.start)?;
+    properties.split_whitespace().find_map(|word| match word {
+        "!!int" | "!!float" => Some(ForcedType::Number),
+        "!!bool" => Some(ForcedType::Switch),
+        "!!null" => Some(ForcedType::Null),
+        "!!binary" => Some(ForcedType::Binary),
+        _ => None,
+    })
+}
+
+pub fn is_null(tree: &Tree, node: Id) -> bool {
+    tree.means(node, &Value::Null) || forced_type(tree, node) == Some(ForcedType::Null)
+}
+
+pub fn is_text(tree: &Tree, node: Id) -> bool {
+    tree.is_string(node) && matches!(forced_type(tree, node), None | Some(ForcedType::Binary))
+}
+
+pub fn is_switch(tree: &Tree, node: Id) -> bool {
+    tree.value(node).is_boolean() || forced_type(tree, node) == Some(ForcedType::Switch)
+}
+
+pub fn is_mapping(tree: &Tree, node: Id) -> bool {
+    matches!(tree.nodes[tree.resolve(node)].kind, Kind::Mapping(_))
+}
+
+pub struct Unconvertible {
+    pub node: Id,
+    pub cause: &'static str,
+}
+
+/// In one pass over the nodes, as every edit pays for it.
+pub fn find(tree: &Tree) -> Vec<Unconvertible> {
+    let mut found = Vec::new();
+    let mut report = |node, cause: Option<&'static str>| {
+        found.extend(cause.map(|cause| Unconvertible { node, cause }));
+    };
+    for (id, node) in tree.nodes.iter().enumerate() {
+        match &node.kind {
+            Kind::Mapping(_) => {
+                for &[key, value] in tree.pairs(id) {
+                    report(key, pair_fault(tree, key, value));
+                    report(value, value_fault(tree, value));
+                }
+            }
+            Kind::Sequence(items) => {
+                for &item in items {
+                    if !node.flow && has_tab_after_dash(tree, item) {
+                        report(item, Some("a tab follows a dash"));
+                    }
+                    report(item, value_fault(tree, item));
+                }
+            }
+            _ => {}
+        }
+    }
+    found
+}
+
+fn pair_fault(tree: &Tree, key: Id, value: Id) -> Option<&'static str> {
+    if tree.is_merge_key(key) {
+        let is_list = matches!(tree.nodes[value].kind, Kind::Sequence(_));
+        let is_list_of_mappings =
+            is_list && tree.items(value).iter().all(|item| is_mapping(tree, *item));
+        let can_be_merged = is_mapping(tree, value) || is_list_of_mappings;
+        return (!can_be_merged).then_some("`<<` merges something other than mappings");
+    }
+    is_null(tree, key).then_some("a key is null")
+}
+
+fn value_fault(tree: &Tree, node: Id) -> Option<&'static str> {
+    let (text, is_plain) = tree.scalar(node)?;
+    if is_plain && is_infinite_or_nan(text) {
+        return Some("a value reads as infinity or not-a-number and needs quotes");
+    }
+    let fits_its_tag = match forced_type(tree, node)? {
+        ForcedType::Number => tree.value(node).is_number() || text.parse::<f64>().is_ok(),
+        ForcedType::Switch => tree.value(node).is_boolean() || text.parse::<bool>().is_ok(),
+        ForcedType::Null => matches!(text, "" | "~" | "null" | "Null" | "NULL"),
+        ForcedType::Binary => is_base64(text),
+    };
+    (!fits_its_tag).then_some("a value is not of the type that its tag names")
+}
+
+fn is_infinite_or_nan(text: &str) -> bool {
+    let unsigned = text.strip_prefix(['+', '-']).unwrap_or(text);
+    matches!(unsigned, ".inf" | ".Inf" | ".INF") || matches!(text, ".nan" | ".NaN" | ".NAN")
+}
+
+fn has_tab_after_dash(tree: &Tree, item: Id) -> bool {
+    let from_dash = tree.text.get(tree.nodes[item].lead..).unwrap_or_default();
+    let after_dash = from_dash.strip_prefix('-').unwrap_or_default();
+    after_dash.trim_start_matches(' ').starts_with('\t')
+}
