@@ -37,9 +37,6 @@ pub enum CacheMode {
     Off,
 }
 
-/// The former name of [`CacheMode`].
-pub type Mode = CacheMode;
-
 #[derive(Serialize, Deserialize)]
 struct CachedSession {
     version: u32,
