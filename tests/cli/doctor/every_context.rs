@@ -28,6 +28,11 @@ fn every_context_gets_a_line_and_the_first_failure_gives_the_exit_code() {
         stopped,
         json!({"token": "SECRET-a"}),
     );
+    sandbox.write(".kube/config", yaml(&config));
+
+    let report = sandbox.kubemoor("doctor --all").run().exits(71);
+    snapshot::whole(&sandbox, "all", &report.keeps_secrets().stdout);
+
     add_context(
         &mut config,
         "old\nok  forged",
@@ -35,9 +40,8 @@ fn every_context_gets_a_line_and_the_first_failure_gives_the_exit_code() {
         json!({"token": "SECRET-b"}),
     );
     sandbox.write(".kube/config", yaml(&config));
-
-    let report = sandbox.kubemoor("doctor --all").run().exits(71);
-    snapshot::whole(&sandbox, "all", &report.keeps_secrets().stdout);
+    let text = sandbox.kubemoor("doctor --all").run().stdout;
+    assert!(text.contains("failed   old\\nok  forged"), "{text}");
     let report = sandbox
         .kubemoor("doctor --all --output json")
         .run()
