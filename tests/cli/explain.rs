@@ -327,3 +327,27 @@ fn an_older_plans_provider_names_a_null_variable_and_opentofus_registry_are_unde
     let tofu = sample("cluster-count-zero.json").replace("terraform.io", "opentofu.org");
     explain(tofu, "").says("tofu state rm");
 }
+
+#[test]
+fn the_manual_shows_what_explain_prints() {
+    let sandbox = Sandbox::new();
+    sandbox.write("tfplan", "PK\x03\x04");
+    sandbox.write("shown.json", sample("cluster-replaced.json"));
+    sandbox.script("terraform", "cat shown.json");
+    sandbox.write("job.log", sample("cluster-replaced.txt"));
+    let manual = include_str!("../../docs/explain.md").replace("\r\n", "\n");
+    let examples: Vec<_> = manual.split("\n$ kubemoor ").skip(1).collect();
+    assert_eq!(examples.len(), 2);
+    for example in examples {
+        let (arguments, rest) = example.split_once('\n').unwrap();
+        let shown = rest.split("```").next().unwrap();
+        let printed = sandbox.kubemoor(arguments).run().exits(75).stdout;
+        match shown.split_once("  ...\n") {
+            Some((start, end)) => assert!(
+                printed.starts_with(start) && printed.ends_with(end),
+                "{printed}"
+            ),
+            None => assert_eq!(printed, shown),
+        }
+    }
+}
