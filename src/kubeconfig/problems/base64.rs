@@ -15,5 +15,5 @@ pub fn is_base64(text: &str) -> bool {
                 digits.wrapping_add(is_digit(byte).into()),
             )
         });
-    !has_stray && padding <= 2 && (usize::from(digits) + padding) % 4 == 0
+    !has_stray && padding <= 2 && (usize::from(digits) + padding).is_multiple_of(4)
 }
