@@ -79,7 +79,10 @@ impl ApplyGuard<'_> {
         if planned.failed {
             return Ok(planned.code);
         }
-        let has_changes = planned.code != 0;
+        // The plan is asked as well, since a wrapper around Terraform may hide the exit code.
+        let changes_a_resource = (plan.changes.iter())
+            .any(|change| !matches!(change.action, Action::Nothing | Action::Read));
+        let has_changes = planned.code != 0 || changes_a_resource;
         if asks && has_changes && !is_approved(driver, &to_confirm)? {
             let is_destroy = driver.invocation.is_destroy();
             let what = if is_destroy { "Destroy" } else { "Apply" };

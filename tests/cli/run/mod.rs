@@ -163,3 +163,11 @@ fn a_signal_reaches_terraform_once_through_a_stand_in() {
         assert_eq!(sandbox.list("../tmp"), [""; 0]);
     }
 }
+
+#[test]
+fn a_wrapper_that_hides_the_exit_code_does_not_skip_the_question() {
+    let sandbox = with_plan("cluster-replaced.json");
+    let allowed = format!("run --allow-cluster-replacement={CLUSTER} -- terraform apply");
+    sandbox.kubemoor(&allowed).stdin("no\n").run().exits(1);
+    assert_eq!(subcommands(&sandbox), ["plan", "show"]);
+}

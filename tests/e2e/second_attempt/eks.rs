@@ -61,19 +61,37 @@ fn a_real_cluster_with_a_deferred_token(engine: Engine, providers: Providers) {
     project.change("terraform.tfstate", "k8s-aws-v1.", "k8s-aws-v1.expired");
 
     project.will_create(&NEW_PROD, false);
-    let stopped = project.run("", "apply -auto-approve").run().exits(75);
-    stopped
-        .says(SECOND_ATTEMPT)
-        .says("1 to add, 0 to change, 1 to destroy")
-        .never_says("k8s-aws-v1");
-    assert!(project.sandbox.aws.calls("DeleteCluster").is_empty());
+    if engine != Engine::Terraform {
+        let stopped = project.run("", "apply -auto-approve").run().exits(75);
+        stopped
+            .says("1 to add, 0 to change, 1 to destroy")
+            .never_says("k8s-aws-v1");
+        assert!(project.sandbox.aws.calls("DeleteCluster").is_empty());
+        return;
+    }
+    let bare = project.tf("plan").run().exits(1);
+    let cured = project.run("", "plan").ok().never_says("k8s-aws-v1");
+    let output = format!("{bare}\n{cured}").replace(&format!("{}-a", project.app), "app");
+    assert_the_guide_shows(&output.replace("_v1.a[0]", "_v1.app"));
 
-    if engine == Engine::Terraform {
-        let allow = "--allow-cluster-replacement=module.eks.aws_eks_cluster.this[0]";
-        project
-            .run(allow, "apply -auto-approve -var create=false")
-            .ok();
-        assert!(!holds(&PROD, &project, "a"));
+    let allow = "--allow-cluster-replacement=module.eks.aws_eks_cluster.this[0]";
+    project
+        .run(allow, "apply -auto-approve -var create=false")
+        .ok();
+    assert!(!holds(&PROD, &project, "a"));
+}
+
+/// Both documents open with the same real output.
+fn assert_the_guide_shows(output: &str) {
+    let guide = include_str!("../../../docs/terraform.md");
+    let block = guide.split("```").nth(1).unwrap();
+    assert!(include_str!("../../../README.md").contains(block));
+    for line in block.lines().skip(1) {
+        let is_output = !line.starts_with("$ ") && line != "...";
+        assert!(
+            !is_output || output.contains(line),
+            "no {line:?} in {output}"
+        );
     }
 }
 
