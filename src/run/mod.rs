@@ -7,6 +7,7 @@
 mod console;
 mod driver;
 mod escapes;
+mod first_apply;
 pub mod generate;
 mod guard;
 mod held;

@@ -2,6 +2,7 @@
 
 use super::{
     driver::{Driver, PROVIDER_VARIABLE},
+    first_apply,
     held::HeldOutput,
     offer,
     second_attempt::{self, Preparation, files, shown::ShownPlan},
@@ -81,6 +82,9 @@ pub fn plan(driver: &mut Driver, reserve: Option<&Path>) -> Result<Planned> {
     if preparation.rescued.is_empty() && !reserve_is_needed {
         let first = first.shown()?;
         preparation.explain_refusals();
+        if let Some(plan) = first.readable().filter(|_| first.failed) {
+            first_apply::explain_failure(driver.configuration, plan);
+        }
         return Ok(first);
     }
     discard(driver, first);

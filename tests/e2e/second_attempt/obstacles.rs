@@ -171,3 +171,15 @@ data "external" "cluster" {
     project.run("", "destroy -auto-approve -var tag=c").ok();
     assert!(!holds(&PROD, &project, "a"));
 }
+
+#[test]
+fn a_known_authority_before_the_cluster_exists_is_named() {
+    let main = usual().replace("module.cluster.ca", "file(\"ca\")");
+    let project = written(Engine::Terraform, Providers::New, &main);
+    project.sandbox.write("project/ca", PROD.authority.pem());
+    project.tf("init").ok();
+    let target = format!("-target={CLUSTER}");
+    project.run("", "plan").run().exits(1).says(&target);
+    project.tf(&format!("apply -auto-approve {target}")).ok();
+    project.run("", "plan").ok();
+}
