@@ -11,7 +11,7 @@ use std::{ffi::OsString, path::PathBuf, time::Duration};
 
 #[derive(Subcommand)]
 #[command(defer = true)]
-pub enum Config {
+pub enum ConfigCommand {
     /// Add or refresh an EKS cluster, its user and its context
     #[command(after_help = "\
 Examples:
@@ -36,7 +36,7 @@ Examples:
     /// Make a context the current one
     Use(Use),
     /// Print the current context's name
-    Current(Reading),
+    Current(ReadingArgs),
     /// Print or set the current context's namespace
     Namespace(Namespace),
     /// Give a context another name
@@ -226,7 +226,7 @@ pub struct Migrate {
 }
 
 #[derive(Args)]
-pub struct Reading {
+pub struct ReadingArgs {
     /// The file [default: KUBECONFIG, then ~/.kube/config]
     #[arg(long, value_name = "FILE")]
     pub kubeconfig: Option<PathBuf>,
@@ -235,7 +235,7 @@ pub struct Reading {
 #[derive(Args)]
 pub struct List {
     #[command(flatten)]
-    pub reading: Reading,
+    pub reading: ReadingArgs,
     /// How to print the list
     #[arg(short, long, value_enum, default_value = "text")]
     pub output: Format,

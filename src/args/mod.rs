@@ -16,4 +16,4 @@ pub mod token;
 mod tree;
 
 pub use parse::{Parsed, parse, token_target};
-pub use tree::{Cache, Cli, Command};
+pub use tree::{CacheCommand, Cli, Command};

@@ -41,7 +41,7 @@ pub enum Command {
     Login(login::Login),
     /// Edit a kubeconfig, locked, atomically and without loss
     #[command(subcommand)]
-    Config(config::Config),
+    Config(config::ConfigCommand),
     /// Write a checked kubeconfig and print its path, for KUBE_CONFIG_PATH
     #[command(after_help = "\
 Example (on one line, `export` would hide a failure):
@@ -64,7 +64,7 @@ Example:
     Doctor(doctor::Doctor),
     /// Manage the cache of role sessions
     #[command(subcommand)]
-    Cache(Cache),
+    Cache(CacheCommand),
     /// Start a shell whose current context and namespace are its own
     #[command(after_help = "\
 Example:
@@ -107,7 +107,7 @@ Examples:
 }
 
 #[derive(Subcommand)]
-pub enum Cache {
+pub enum CacheCommand {
     /// Forget every cached session
     Clear,
 }

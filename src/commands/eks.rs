@@ -18,7 +18,7 @@ use crate::{
     },
     environment::Environment,
     error::{Code, Result},
-    kubeconfig::{store::transaction::Mode, yaml},
+    kubeconfig::{store::transaction::WriteMode, yaml},
     kubernetes::exec::V1_BETA,
     report,
     text::printable,
@@ -128,7 +128,7 @@ fn update_kubeconfig(
     let mut editor = Editor::new(&writing, environment)?;
     editor.transaction.members.prefers_first = true;
     if args.dry_run {
-        editor.transaction.mode = Mode::WholeFile;
+        editor.transaction.mode = WriteMode::WholeFile;
     }
     let mut entry_options = args.naming.options();
     // The AWS CLI names the context after its user.

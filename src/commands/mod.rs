@@ -13,7 +13,7 @@ mod run;
 mod token;
 
 use crate::{
-    args::{Cache, Cli, Command},
+    args::{CacheCommand, Cli, Command},
     aws::cache,
     environment::Environment,
     error::{IoContext, Result},
@@ -41,7 +41,7 @@ pub fn run(cli: Cli, environment: &Environment) -> Result<u8> {
         Command::Path(args) => path::run(&args, environment),
         Command::External(_) => external::run(environment),
         Command::Eks(args) => eks::run(args, cli.verbose, environment),
-        Command::Cache(Cache::Clear) => clear_cache(environment),
+        Command::Cache(CacheCommand::Clear) => clear_cache(environment),
         Command::Completions { shell } => completions::script(shell),
         Command::Complete { line } => completions::candidates(&line, environment),
         Command::Manual { directory } => manual::write(&directory),

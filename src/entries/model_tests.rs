@@ -15,7 +15,7 @@ use crate::{
     environment::Environment,
     error::Result,
     kubeconfig::{
-        edit::{self, Access, Edit, Plan, Scope, Upsert},
+        edit::{self, Edit, EditPlan, MemberAccess, Scope, Upsert},
         files::{Files, Member},
         import::{self, Import},
         model::{Config, Section},
@@ -37,7 +37,7 @@ fn scope(files: &[Value], named: Option<usize>) -> Scope {
         config.set_current(file["current-context"].as_str().unwrap_or_default());
         Member::new(Path::new(&format!("file-{position}")), Some(config))
     };
-    let access = Access {
+    let access = MemberAccess {
         readable: true,
         writable: true,
         private: true,
@@ -80,7 +80,7 @@ fn registration(server: &str, has_role: bool, options: EntryOptions) -> Registra
     }
 }
 
-fn plan(scope: &Scope, command: &Command) -> Result<Plan> {
+fn plan(scope: &Scope, command: &Command) -> Result<EditPlan> {
     let edit = match &command.operation {
         Operation::Import { file, alias } => {
             let import = Import::parse(file.to_string().into_bytes(), Path::new("import"), *alias)?;

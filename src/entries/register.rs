@@ -9,7 +9,7 @@ use crate::{
     environment::Environment,
     error::{Code, Result},
     kubeconfig::{
-        edit::{Candidate, Claim, EntryRequest, Plan, Scope, Wanted},
+        edit::{Candidate, EditPlan, EntryRequest, NameClaim, Scope, Wanted},
         model::{Cluster, Context, Entry, Exec, Section, User},
         references::References,
     },
@@ -153,12 +153,12 @@ impl<'a> Registrar<'a> {
             .filter(stays)
             .into_iter()
             .chain([cluster.arn.as_str()])
-            .map(|name| Candidate::new(name, Claim::Replace))
+            .map(|name| Candidate::new(name, NameClaim::Replace))
             .collect();
         if context != cluster.arn {
             candidates.push(Candidate::new(
                 &format!("{}@{context}", cluster.arn),
-                Claim::Share,
+                NameClaim::Share,
             ));
         }
         EntryRequest {
@@ -186,14 +186,14 @@ impl<'a> Registrar<'a> {
             Candidate::new(
                 user,
                 if may_replace {
-                    Claim::Replace
+                    NameClaim::Replace
                 } else {
-                    Claim::Share
+                    NameClaim::Share
                 },
             )
         };
         let candidates = match &new.options.user_alias {
-            Some(alias) => vec![Candidate::new(alias, Claim::Demand)],
+            Some(alias) => vec![Candidate::new(alias, NameClaim::Demand)],
             None => own
                 .filter(is_ours)
                 .into_iter()
@@ -257,7 +257,7 @@ impl<'a> Registrar<'a> {
     pub fn review(
         &self,
         new: &Registration,
-        plan: &Plan,
+        plan: &EditPlan,
         conflicts: Conflicts,
     ) -> Result<Registered> {
         let name = new.context_name();

@@ -3,7 +3,7 @@
 use super::{
     diff,
     document::Document,
-    model::{Change, FileChanges, Section},
+    model::{EntryChange, FileChanges, Section},
     yaml::ExcerptEdit,
 };
 use serde_json::json;
@@ -60,12 +60,12 @@ pub fn changes(document: &Document, choice: u8) -> FileChanges {
         let added = json!({"server": "https://a", "exec": {"args": ["1", "on"]}});
         let changed = json!({"server": "# b", "exec": {"args": ["x"]}, "user": null});
         match (choice >> (2 * position)) & 3 {
-            1 => changes.insert(section, "new: no", Change::Put(added)),
+            1 => changes.insert(section, "new: no", EntryChange::Put(added)),
             2 if section == Section::Context => {
-                changes.insert(section, name, Change::RenameTo("on".to_owned()))
+                changes.insert(section, name, EntryChange::RenameTo("on".to_owned()))
             }
-            2 => changes.insert(section, name, Change::Put(changed)),
-            3 => changes.insert(section, name, Change::Remove),
+            2 => changes.insert(section, name, EntryChange::Put(changed)),
+            3 => changes.insert(section, name, EntryChange::Remove),
             _ => {}
         }
     }

@@ -8,7 +8,7 @@ use super::{
     edit::Edit,
     files::Files,
     model::{Config, Context, Section},
-    store::transaction::{Members, Mode, Transaction},
+    store::transaction::{Members, Transaction, WriteMode},
     yaml,
 };
 use crate::{environment::Environment, error::Result};
@@ -91,7 +91,8 @@ impl Overlay {
         environment: &Environment,
     ) -> Result<()> {
         let real = Files::load(real_paths)?;
-        let transaction = Transaction::new(environment, Members::only(&self.0), Mode::Write, None);
+        let transaction =
+            Transaction::new(environment, Members::only(&self.0), WriteMode::Write, None);
         let refreshed = transaction.replace(|present| {
             let present =
                 Document::parse(present.to_vec()).map_err(|error| error.in_file(&self.0))?;

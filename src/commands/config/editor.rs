@@ -6,10 +6,10 @@ use crate::{
     environment::Environment,
     error::Result,
     kubeconfig::{
-        edit::{self, Edit, Plan, Scope, Upsert},
+        edit::{self, Edit, EditPlan, Scope, Upsert},
         locate,
         overlay::{HeldBack, Overlay},
-        store::transaction::{Members, Mode, Outcome, Transaction},
+        store::transaction::{Members, Outcome, Transaction, WriteMode},
     },
     report,
 };
@@ -22,16 +22,16 @@ pub struct Editor<'a> {
 
 /// An edit that has been written, or shown.
 pub struct Applied<T> {
-    pub plan: Plan,
+    pub plan: EditPlan,
     pub review: T,
 }
 
 impl<'a> Editor<'a> {
     pub fn new(args: &Writing, environment: &'a Environment) -> Result<Self> {
         let mode = if args.dry_run {
-            Mode::Diff
+            WriteMode::Diff
         } else {
-            Mode::Write
+            WriteMode::Write
         };
         let flag = args.kubeconfig.as_deref();
         locate::warn_of_tilde(flag, environment);
@@ -62,7 +62,7 @@ impl<'a> Editor<'a> {
     pub fn apply<T>(
         &self,
         mut request: impl FnMut(&Scope) -> Result<Edit>,
-        review: impl Fn(&Scope, &Plan) -> Result<T>,
+        review: impl Fn(&Scope, &EditPlan) -> Result<T>,
     ) -> Result<Outcome<Applied<T>>> {
         let mut held_back = HeldBack::default();
         let outcome = self.transaction.apply(|scope| {
@@ -78,7 +78,7 @@ impl<'a> Editor<'a> {
         if let Some(overlay) = self
             .overlay
             .as_ref()
-            .filter(|_| self.transaction.mode == Mode::Write)
+            .filter(|_| self.transaction.mode == WriteMode::Write)
         {
             let Transaction {
                 members,
@@ -132,7 +132,7 @@ impl<'a> Editor<'a> {
     pub fn announce_in(&self, place: &str, changed: bool, done: &str) {
         let state = match (changed, self.transaction.mode) {
             (false, _) => " (no change)",
-            (true, Mode::Write) => "",
+            (true, WriteMode::Write) => "",
             (true, _) => " (dry run: nothing was written)",
         };
         report::note(format!("{place}: {done}{state}"));
@@ -157,7 +157,7 @@ impl<'a> Editor<'a> {
                 ..Upsert::default()
             }))
         };
-        let review = |scope: &Scope, plan: &Plan| {
+        let review = |scope: &Scope, plan: &EditPlan| {
             let registrar = Registrar::new(scope, environment, args::token_target);
             registrations
                 .iter()

@@ -14,7 +14,7 @@ mod switch;
 mod sync;
 mod table;
 
-use crate::{args::config::Config as ConfigCommand, environment::Environment, error::Result};
+use crate::{args::config::ConfigCommand, environment::Environment, error::Result};
 
 /// The exit code, as `sync` may write and yet have failed in part.
 pub fn run(command: ConfigCommand, environment: &Environment) -> Result<u8> {

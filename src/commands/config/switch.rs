@@ -2,7 +2,7 @@
 
 use super::{editor::Editor, picker};
 use crate::{
-    args::config::{Reading, Use},
+    args::config::{ReadingArgs, Use},
     environment::Environment,
     error::Result,
     kubeconfig::{
@@ -50,7 +50,7 @@ pub fn run(args: &Use, environment: &Environment) -> Result<()> {
     Ok(())
 }
 
-pub fn print_current(args: &Reading, environment: &Environment) -> Result<()> {
+pub fn print_current(args: &ReadingArgs, environment: &Environment) -> Result<()> {
     let files = load_sound(args.kubeconfig.as_deref(), environment)?;
     report::output(printable(files.require_current()?) + "\n")
 }

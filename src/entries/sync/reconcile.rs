@@ -10,7 +10,7 @@ use crate::{
     },
     error::{Code, Error, Result},
     kubeconfig::{
-        edit::{Candidate, Claim, Upsert, Wanted},
+        edit::{Candidate, NameClaim, Upsert, Wanted},
         files::Held,
         model::{Exec, Section, User},
     },
@@ -149,7 +149,7 @@ fn refresh(registrar: &Registrar, new: &Registration, known: &Known) -> Result<W
             .unwrap_or_default();
         request
             .candidates
-            .insert(0, Candidate::new(own, Claim::Replace));
+            .insert(0, Candidate::new(own, NameClaim::Replace));
     }
     Ok(wanted)
 }

@@ -1,8 +1,8 @@
 //! What a sync's plan does to the contexts, for its report.
 
 use crate::kubeconfig::{
-    edit::{Plan, Scope},
-    model::{Change, Section},
+    edit::{EditPlan, Scope},
+    model::{EntryChange, Section},
 };
 
 #[derive(Default)]
@@ -14,7 +14,7 @@ pub struct Summary {
 }
 
 impl Summary {
-    pub fn of(scope: &Scope, plan: &Plan) -> Self {
+    pub fn of(scope: &Scope, plan: &EditPlan) -> Self {
         let after = plan.after.starting_at(scope.named.unwrap_or(0));
         let mut summary = Self::default();
         for (name, change) in plan
@@ -23,7 +23,7 @@ impl Summary {
             .flat_map(|changes| changes.of(Section::Context))
         {
             let list = match change {
-                Change::Remove => &mut summary.pruned,
+                EntryChange::Remove => &mut summary.pruned,
                 _ if scope.seen.find(Section::Context, name).is_none() => &mut summary.added,
                 _ if scope.seen.resolve(name).ok() != after.resolve(name).ok() => {
                     &mut summary.updated

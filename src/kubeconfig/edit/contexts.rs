@@ -3,7 +3,7 @@
 use super::{draft::Draft, scope::Scope};
 use crate::{
     error::{Code, Result},
-    kubeconfig::model::{Change, Context, Section},
+    kubeconfig::model::{Context, EntryChange, Section},
     text::operand,
 };
 
@@ -28,7 +28,12 @@ pub fn switch(scope: &Scope, name: &str, draft: &mut Draft) -> Result<()> {
 pub fn set_namespace(scope: &Scope, name: &str, namespace: &str, draft: &mut Draft) -> Result<()> {
     let context = scope.require_context(name)?;
     let body = Context(context.entry.body()).in_namespace(Some(namespace));
-    draft.change(context.index, Section::Context, name, Change::Put(body));
+    draft.change(
+        context.index,
+        Section::Context,
+        name,
+        EntryChange::Put(body),
+    );
     Ok(())
 }
 
@@ -52,7 +57,7 @@ pub fn rename(scope: &Scope, old: &str, new: &str, draft: &mut Draft) -> Result<
         context.index,
         Section::Context,
         old,
-        Change::RenameTo(new.to_owned()),
+        EntryChange::RenameTo(new.to_owned()),
     );
     for (index, member) in scope.files.members.iter().enumerate() {
         if scope.may_edit(index) && member.config.current() == Some(old) {

@@ -3,7 +3,7 @@
 use super::scope::Scope;
 use crate::kubeconfig::{
     files::Files,
-    model::{Change, FileChanges, Section},
+    model::{EntryChange, FileChanges, Section},
 };
 use std::collections::BTreeMap;
 
@@ -26,7 +26,7 @@ impl Draft {
         }
     }
 
-    pub fn change(&mut self, member: usize, section: Section, name: &str, change: Change) {
+    pub fn change(&mut self, member: usize, section: Section, name: &str, change: EntryChange) {
         for view in [&mut self.files, &mut self.seen] {
             change.apply_to_config(&mut view.members[member].config, section, name);
         }

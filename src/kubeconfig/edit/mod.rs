@@ -18,6 +18,6 @@ mod scope;
 mod tests;
 mod upsert;
 
-pub use planner::{Plan, Weight, plan};
-pub use request::{Candidate, Claim, Edit, EntryRequest, NewUser, Upsert, Wanted};
-pub use scope::{Access, Scope};
+pub use planner::{EditPlan, Significance, plan};
+pub use request::{Candidate, Edit, EntryRequest, NameClaim, NewUser, Upsert, Wanted};
+pub use scope::{MemberAccess, Scope};

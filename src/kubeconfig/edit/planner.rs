@@ -13,13 +13,13 @@ use crate::{
     error::Result,
     kubeconfig::{
         files::Files,
-        model::{Change, Context, FileChanges, Section},
+        model::{Context, EntryChange, FileChanges, Section},
     },
 };
 
 /// What a write means for the file's history.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Weight {
+pub enum Significance {
     /// Only the current context or a namespace changes. It uses up no version.
     Switch,
     Ordinary,
@@ -28,21 +28,21 @@ pub enum Weight {
 }
 
 /// Only [`plan`] makes one, so nothing can be written that was not checked.
-pub struct Plan {
+pub struct EditPlan {
     changes: Changes,
     /// The files once the changes are made.
     pub after: Files,
     pub remarks: Remarks,
-    pub weight: Weight,
+    pub significance: Significance,
 }
 
-impl Plan {
+impl EditPlan {
     pub fn changes(&self) -> &Changes {
         &self.changes
     }
 }
 
-pub fn plan(scope: &Scope, edit: &Edit) -> Result<Plan> {
+pub fn plan(scope: &Scope, edit: &Edit) -> Result<EditPlan> {
     let changes = choose_changes(scope, edit)?;
     let mut after = scope.files.clone();
     for (member, changes) in &changes {
@@ -50,12 +50,12 @@ pub fn plan(scope: &Scope, edit: &Edit) -> Result<Plan> {
     }
     let renewals = check::check(scope, edit, &after)?;
     let remarks = remarks::gather(scope, edit, &changes, &after, &renewals);
-    let weight = weigh(scope, edit, &changes);
-    Ok(Plan {
+    let significance = significance_of(scope, edit, &changes);
+    Ok(EditPlan {
         changes,
         after,
         remarks,
-        weight,
+        significance,
     })
 }
 
@@ -74,7 +74,7 @@ fn choose_changes(scope: &Scope, edit: &Edit) -> Result<Changes> {
         }
         Edit::ReplaceUsers(users) => {
             for user in users {
-                let change = Change::Put(user.body.clone());
+                let change = EntryChange::Put(user.body.clone());
                 draft.change(user.member, Section::User, &user.name, change);
             }
         }
@@ -82,14 +82,14 @@ fn choose_changes(scope: &Scope, edit: &Edit) -> Result<Changes> {
     Ok(draft.changes)
 }
 
-fn weigh(scope: &Scope, edit: &Edit, changes: &Changes) -> Weight {
+fn significance_of(scope: &Scope, edit: &Edit, changes: &Changes) -> Significance {
     let only_switches = |(member, changes): (&usize, &FileChanges)| {
         let config = &scope.files.members[*member].config;
         Section::ALL.into_iter().all(|section| {
             changes
                 .of(section)
                 .all(|(name, change)| match (config.get(section, name), change) {
-                    (Some(old), Change::Put(new)) => {
+                    (Some(old), EntryChange::Put(new)) => {
                         Context(old.body()).in_namespace(None) == Context(new).in_namespace(None)
                     }
                     _ => false,
@@ -97,8 +97,8 @@ fn weigh(scope: &Scope, edit: &Edit, changes: &Changes) -> Weight {
         })
     };
     match edit {
-        Edit::ReplaceUsers(_) => Weight::Migration,
-        _ if changes.iter().all(only_switches) => Weight::Switch,
-        _ => Weight::Ordinary,
+        Edit::ReplaceUsers(_) => Significance::Migration,
+        _ if changes.iter().all(only_switches) => Significance::Switch,
+        _ => Significance::Ordinary,
     }
 }

@@ -1,7 +1,7 @@
 //! The edit that brings back what a member has lost since an earlier version, and keeps all else.
 
 use super::{
-    request::{Candidate, Claim, EntryRequest, Upsert, Wanted},
+    request::{Candidate, EntryRequest, NameClaim, Upsert, Wanted},
     scope::Scope,
 };
 use crate::kubeconfig::{
@@ -74,7 +74,7 @@ fn wanted(name: &str, resolved: Resolved, keeps_settings: bool) -> Wanted {
         EntryRequest {
             body: body.clone(),
             candidates: [entry_name, &qualified]
-                .map(|name| Candidate::new(name, Claim::Keep))
+                .map(|name| Candidate::new(name, NameClaim::Keep))
                 .to_vec(),
             numbered: format!("{qualified}-"),
         }

@@ -4,7 +4,7 @@ use super::{check::Renewal, draft::Changes, request::Edit, scope::Scope};
 use crate::{
     kubeconfig::{
         files::Files,
-        model::{Change, Section, secret::secrets},
+        model::{EntryChange, Section, secret::secrets},
     },
     process::paste,
     text::operand,
@@ -90,7 +90,7 @@ impl Remarks {
             for section in Section::ALL {
                 for (name, change) in changes.of(section) {
                     let winner = after.find(section, name).filter(|held| held.index < *index);
-                    if let (Change::Put(_), Some(winner)) = (change, winner) {
+                    if let (EntryChange::Put(_), Some(winner)) = (change, winner) {
                         self.warnings.push(format!(
                             "{} comes earlier in KUBECONFIG, and its {} `{name}` shadows this one",
                             winner.member.path.display(),

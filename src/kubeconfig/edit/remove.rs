@@ -5,7 +5,7 @@ use crate::{
     error::Result,
     kubeconfig::{
         files::Held,
-        model::{Change, Section},
+        model::{EntryChange, Section},
         references::{References, Referrer},
     },
 };
@@ -20,7 +20,7 @@ pub fn remove(scope: &Scope, names: &[String], draft: &mut Draft) -> Result<()> 
         removed.insert(name.as_str(), scope.require_context(name)?);
     }
     for (name, context) in &removed {
-        draft.change(context.index, Section::Context, name, Change::Remove);
+        draft.change(context.index, Section::Context, name, EntryChange::Remove);
     }
     // A member that could not be read may use any cluster or user.
     if scope.access.iter().all(|access| access.readable) {
@@ -62,7 +62,7 @@ fn remove_unused_entries(scope: &Scope, removed: &IndexMap<&str, Held>, draft: &
                 }
             };
             if !references.to(section, name).iter().any(needs_it) {
-                draft.change(entry.index, section, name, Change::Remove);
+                draft.change(entry.index, section, name, EntryChange::Remove);
             }
         }
     }

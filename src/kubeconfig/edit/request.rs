@@ -59,12 +59,12 @@ pub struct EntryRequest {
 #[derive(Clone)]
 pub struct Candidate {
     pub name: String,
-    pub claim: Claim,
+    pub claim: NameClaim,
 }
 
 /// What may happen to an entry that has a candidate's name.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Claim {
+pub enum NameClaim {
     /// It may be shared, with contexts on any server, and is never replaced.
     Keep,
     /// It may be shared with contexts on the same server. A context may also replace its own.
@@ -76,7 +76,7 @@ pub enum Claim {
 }
 
 impl Candidate {
-    pub fn new(name: &str, claim: Claim) -> Self {
+    pub fn new(name: &str, claim: NameClaim) -> Self {
         Self {
             name: name.to_owned(),
             claim,

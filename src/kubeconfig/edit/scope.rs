@@ -10,7 +10,7 @@ use crate::{
 };
 
 #[derive(Clone, Copy)]
-pub struct Access {
+pub struct MemberAccess {
     /// False for a member that was passed over, and so may hold anything.
     pub readable: bool,
     pub writable: bool,
@@ -25,7 +25,7 @@ pub struct Scope {
     /// hides whatever we write under its names, and a later one's names would be hidden by ours.
     pub seen: Files,
     /// One for each member.
-    pub access: Vec<Access>,
+    pub access: Vec<MemberAccess>,
     /// The member that `--kubeconfig` names, which is then the only one that may be written.
     pub named: Option<usize>,
     /// The member for what has no other place.
@@ -33,7 +33,12 @@ pub struct Scope {
 }
 
 impl Scope {
-    pub fn new(files: Files, access: Vec<Access>, named: Option<usize>, default: usize) -> Self {
+    pub fn new(
+        files: Files,
+        access: Vec<MemberAccess>,
+        named: Option<usize>,
+        default: usize,
+    ) -> Self {
         Self {
             seen: files.starting_at(named.unwrap_or(0)),
             files,

@@ -1,7 +1,7 @@
 //! The planner and the check, each on its own and with no disk.
 
 use super::{
-    Access, Edit, Plan, Scope, Weight,
+    Edit, EditPlan, MemberAccess, Scope, Significance,
     check::{Renewal, check},
     plan,
     recover::recovery,
@@ -50,7 +50,7 @@ fn files(files: &[Value]) -> Files {
 }
 
 fn scope(members: &[Value]) -> Scope {
-    let access = Access {
+    let access = MemberAccess {
         readable: true,
         writable: true,
         private: true,
@@ -64,7 +64,7 @@ fn import(scope: &Scope, file: &Value) -> Edit {
 }
 
 /// Each context as `NAME:CLUSTER=HOST:USER=TOKEN`.
-fn outline(plan: &Plan) -> String {
+fn outline(plan: &EditPlan) -> String {
     let mut names: Vec<_> = plan.after.names(Section::Context).collect();
     names.sort_unstable();
     let describe = |name: &&str| {
@@ -83,7 +83,7 @@ fn outline(plan: &Plan) -> String {
     names.iter().map(describe).collect::<Vec<_>>().join(" ")
 }
 
-fn imported(mine: &Value, new: &Value) -> Plan {
+fn imported(mine: &Value, new: &Value) -> EditPlan {
     let scope = scope(std::slice::from_ref(mine));
     plan(&scope, &import(&scope, new)).unwrap()
 }
@@ -189,9 +189,9 @@ fn only_a_change_of_context_or_namespace_is_a_switch() {
         namespace: "web".to_owned(),
     };
     for edit in [Edit::Use("a".to_owned()), namespace, import(&scope, &mine)] {
-        assert!(plan(&scope, &edit).unwrap().weight == Weight::Switch);
+        assert!(plan(&scope, &edit).unwrap().significance == Significance::Switch);
     }
-    assert!(imported(&mine, &file("a:k:u", "k=h", "u=new")).weight == Weight::Ordinary);
+    assert!(imported(&mine, &file("a:k:u", "k=h", "u=new")).significance == Significance::Ordinary);
 }
 
 /// What the check says of an outcome that no planner made, for an import of `a` on `h` with token `new`.

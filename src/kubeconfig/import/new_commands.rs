@@ -2,7 +2,7 @@
 
 use crate::{
     kubeconfig::{
-        edit::{Plan, Scope},
+        edit::{EditPlan, Scope},
         model::{Section, User, paths},
     },
     text::{safe_url, shell_word},
@@ -11,7 +11,7 @@ use crate::{
 const MASK: &str = "***";
 
 /// A line for each user that is about to run something which it did not run before.
-pub fn new_commands(scope: &Scope, plan: &Plan) -> Vec<String> {
+pub fn new_commands(scope: &Scope, plan: &EditPlan) -> Vec<String> {
     let mut notes = Vec::new();
     for (index, changes) in plan.changes() {
         for (name, body) in changes.bodies(Section::User) {

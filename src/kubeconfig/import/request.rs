@@ -2,7 +2,7 @@
 
 use crate::error::{Code, Result};
 use crate::kubeconfig::{
-    edit::{Candidate, Claim, EntryRequest, Scope, Upsert, Wanted},
+    edit::{Candidate, EntryRequest, NameClaim, Scope, Upsert, Wanted},
     files::{Files, Held},
     model::{
         Cluster, Context, Section, User,
@@ -58,12 +58,12 @@ fn entry_request(
     qualifier: &str,
 ) -> EntryRequest {
     let qualified = format!("{}@{qualifier}", wanted.name);
-    let own = own.map(|name| Candidate::new(name, Claim::Replace));
+    let own = own.map(|name| Candidate::new(name, NameClaim::Replace));
     EntryRequest {
         body,
         candidates: own
             .into_iter()
-            .chain([wanted, Candidate::new(&qualified, Claim::Share)])
+            .chain([wanted, Candidate::new(&qualified, NameClaim::Share)])
             .collect(),
         numbered: format!("{qualified}-"),
     }
@@ -114,7 +114,7 @@ impl Incoming {
         if let Some((_, held)) = counterpart {
             keep_form_of_authority(&mut cluster, &held.anchored()?);
         }
-        let wanted_cluster = Candidate::new(&self.cluster_name, Claim::Replace);
+        let wanted_cluster = Candidate::new(&self.cluster_name, NameClaim::Replace);
         Ok(Wanted {
             name: self.name.clone(),
             settings,
@@ -141,9 +141,9 @@ impl Incoming {
         let wanted = Candidate::new(
             name,
             if is_login {
-                Claim::Replace
+                NameClaim::Replace
             } else {
-                Claim::Share
+                NameClaim::Share
             },
         );
         let own = present

@@ -9,7 +9,7 @@ use indexmap::IndexMap;
 use serde_json::{Map, Value, json};
 
 #[derive(Clone)]
-pub enum Change {
+pub enum EntryChange {
     /// The entry gets this body, which may be the one that it has. A new entry goes last.
     Put(Value),
     Remove,
@@ -19,21 +19,21 @@ pub enum Change {
 
 #[derive(Clone, Default)]
 pub struct FileChanges {
-    sections: [IndexMap<String, Change>; 3],
+    sections: [IndexMap<String, EntryChange>; 3],
     /// A new `current-context`. The empty name clears it.
     pub current: Option<String>,
 }
 
 impl FileChanges {
-    pub fn insert(&mut self, section: Section, name: &str, change: Change) {
+    pub fn insert(&mut self, section: Section, name: &str, change: EntryChange) {
         self.sections[section as usize].insert(name.to_owned(), change);
     }
 
-    pub fn get(&self, section: Section, name: &str) -> Option<&Change> {
+    pub fn get(&self, section: Section, name: &str) -> Option<&EntryChange> {
         self.sections[section as usize].get(name)
     }
 
-    pub fn of(&self, section: Section) -> impl Iterator<Item = (&str, &Change)> {
+    pub fn of(&self, section: Section) -> impl Iterator<Item = (&str, &EntryChange)> {
         let changes = self.sections[section as usize].iter();
         changes.map(|(name, change)| (name.as_str(), change))
     }
@@ -41,7 +41,7 @@ impl FileChanges {
     /// The entries of a section that get a body.
     pub fn bodies(&self, section: Section) -> impl Iterator<Item = (&str, &Value)> {
         self.of(section).filter_map(|(name, change)| match change {
-            Change::Put(body) => Some((name, body)),
+            EntryChange::Put(body) => Some((name, body)),
             _ => None,
         })
     }
@@ -79,15 +79,15 @@ impl FileChanges {
                 };
                 applied.insert(name);
                 match change {
-                    Change::Put(body) => item[section.singular()] = body.clone(),
-                    Change::RenameTo(new) => item["name"] = new.as_str().into(),
-                    Change::Remove => return false,
+                    EntryChange::Put(body) => item[section.singular()] = body.clone(),
+                    EntryChange::RenameTo(new) => item["name"] = new.as_str().into(),
+                    EntryChange::Remove => return false,
                 }
                 true
             });
             pending.retain(|name, _| !applied.contains(name));
             for (name, change) in pending {
-                if let Change::Put(body) = change {
+                if let EntryChange::Put(body) = change {
                     items.push(json!({"name": name, section.singular(): body}));
                 }
             }
@@ -98,7 +98,7 @@ impl FileChanges {
     }
 }
 
-impl Change {
+impl EntryChange {
     pub fn apply_to_config(&self, config: &mut Config, section: Section, name: &str) {
         match self {
             Self::Put(body) => config.put(section, name, body.clone()),

@@ -15,7 +15,7 @@ pub mod secret;
 mod section;
 mod user;
 
-pub use changes::{Change, FileChanges};
+pub use changes::{EntryChange, FileChanges};
 pub use cluster::Cluster;
 pub use config::{Config, Entry};
 pub use context::Context;

@@ -6,7 +6,7 @@ use crate::{
     error::Result,
     fs::{links, owner},
     kubeconfig::{
-        edit::Access,
+        edit::MemberAccess,
         locate::{self, FileKey},
     },
 };
@@ -88,8 +88,8 @@ pub fn can_write(path: &Path) -> bool {
     links::resolve(path).is_ok_and(|target| replace::check_writable(&target).is_ok())
 }
 
-pub fn access(path: &Path, readable: bool) -> Access {
-    Access {
+pub fn access(path: &Path, readable: bool) -> MemberAccess {
+    MemberAccess {
         readable,
         writable: readable && can_write(path),
         private: !owner::is_open_to_others(path),

@@ -3,7 +3,7 @@
 use super::{
     limits::SyntaxError,
     render::{Style, inline, to_text},
-    steps::{self, Child, Fate},
+    steps::{self, Child, ChildEdit},
     tree::{Id, Kind, Tree},
 };
 use serde_json::Value;
@@ -11,7 +11,7 @@ use std::ops::Range;
 
 /// Where a node stands.
 #[derive(Clone, Copy)]
-struct Place {
+struct Position {
     /// The offset of its key or dash.
     lead: usize,
     under_dash: bool,
@@ -19,7 +19,7 @@ struct Place {
     depth: usize,
 }
 
-impl Place {
+impl Position {
     fn inside(self, entry: Child, in_flow: bool) -> Self {
         Self {
             lead: entry.lead,
@@ -91,7 +91,7 @@ impl Tree {
                 splicer.change(
                     root,
                     wanted,
-                    Place {
+                    Position {
                         lead: 0,
                         under_dash: false,
                         in_flow: false,
@@ -181,7 +181,7 @@ impl<'a> Splicer<'a> {
         );
     }
 
-    fn change(&mut self, id: Id, wanted: &'a Value, place: Place) {
+    fn change(&mut self, id: Id, wanted: &'a Value, place: Position) {
         let node = &self.tree.nodes[id];
         if node.aliased {
             self.shared.get_or_insert(id);
@@ -197,9 +197,9 @@ impl<'a> Splicer<'a> {
         };
         let nothing_stays = !steps
             .iter()
-            .any(|step| matches!(step, Fate::Keep(_) | Fate::Change(..)));
-        let inserts_before_dash =
-            matches!(steps.first(), Some(Fate::Insert(..))) && !self.tree.starts_line(node.start);
+            .any(|step| matches!(step, ChildEdit::Keep(_) | ChildEdit::Change(..)));
+        let inserts_before_dash = matches!(steps.first(), Some(ChildEdit::Insert(..)))
+            && !self.tree.starts_line(node.start);
         if node.flow && (!nothing_stays || inline(wanted).is_some()) {
             self.edit_flow(&steps, place, wanted.is_array());
         } else if node.flow || place.in_flow || inserts_before_dash {
@@ -212,25 +212,25 @@ impl<'a> Splicer<'a> {
         }
     }
 
-    fn edit_block(&mut self, id: Id, steps: &[Fate<'a>], place: Place) {
+    fn edit_block(&mut self, id: Id, steps: &[ChildEdit<'a>], place: Position) {
         let (tree, node) = (self.tree, &self.tree.nodes[id]);
         let column = tree.column(node.start);
         let under_dash = matches!(node.kind, Kind::Sequence(_));
         let mut after = self.previous_line_end(node.start);
         for step in steps {
             match *step {
-                Fate::Keep(_) => {}
-                Fate::Change(entry, wanted) => {
+                ChildEdit::Keep(_) => {}
+                ChildEdit::Change(entry, wanted) => {
                     self.change(
                         entry.value,
                         wanted,
-                        Place {
+                        Position {
                             under_dash,
                             ..place.inside(entry, false)
                         },
                     );
                 }
-                Fate::Remove(entry) => {
+                ChildEdit::Remove(entry) => {
                     let from = if tree.starts_line(entry.lead) {
                         self.previous_line_end(entry.lead)
                     } else {
@@ -244,7 +244,7 @@ impl<'a> Splicer<'a> {
                     };
                     self.cut(range, comments);
                 }
-                Fate::Insert(key, value) => {
+                ChildEdit::Insert(key, value) => {
                     let text = key.map_or_else(
                         || self.style.item(value, column),
                         |key| self.style.pair(key, value, column),
@@ -252,20 +252,22 @@ impl<'a> Splicer<'a> {
                     self.insert(self.past_inner_comments(after, column), text);
                 }
             }
-            if let Fate::Keep(entry) | Fate::Change(entry, _) | Fate::Remove(entry) = step {
+            if let ChildEdit::Keep(entry) | ChildEdit::Change(entry, _) | ChildEdit::Remove(entry) =
+                step
+            {
                 after = tree.nodes[entry.value].end;
             }
         }
     }
 
-    fn edit_flow(&mut self, steps: &[Fate<'a>], place: Place, is_list: bool) {
+    fn edit_flow(&mut self, steps: &[ChildEdit<'a>], place: Position, is_list: bool) {
         let tree = self.tree;
         let end = |entry: &Child| tree.nodes[entry.value].end;
         let comma = |entry: &Child| {
             Some(tree.skip_trivia(end(entry))).filter(|at| tree.text[*at..].starts_with(','))
         };
-        let staying = |step: &Fate| match step {
-            Fate::Keep(entry) | Fate::Change(entry, _) => Some(*entry),
+        let staying = |step: &ChildEdit| match step {
+            ChildEdit::Keep(entry) | ChildEdit::Change(entry, _) => Some(*entry),
             _ => None,
         };
         let first = steps.iter().find_map(staying).map_or(0, |entry| entry.lead);
@@ -276,11 +278,11 @@ impl<'a> Splicer<'a> {
         let mut last = None;
         for step in steps {
             match *step {
-                Fate::Keep(_) => {}
-                Fate::Change(entry, wanted) => {
+                ChildEdit::Keep(_) => {}
+                ChildEdit::Change(entry, wanted) => {
                     self.change(entry.value, wanted, place.inside(entry, true));
                 }
-                Fate::Remove(entry) => {
+                ChildEdit::Remove(entry) => {
                     let from = tree.text[..entry.lead].trim_end().len();
                     let after_comment =
                         !self.comments_in(&(tree.line_start(from)..from)).is_empty();
@@ -295,7 +297,7 @@ impl<'a> Splicer<'a> {
                         self.cut(at..at + 1, String::new());
                     }
                 }
-                Fate::Insert(key, value) => {
+                ChildEdit::Insert(key, value) => {
                     let text = self.style.json(key, value, margin);
                     match &last {
                         Some(entry) => self.insert(end(entry), format!(",{gap}{text}")),
@@ -307,7 +309,7 @@ impl<'a> Splicer<'a> {
         }
     }
 
-    fn replace(&mut self, id: Id, wanted: &Value, place: Place) {
+    fn replace(&mut self, id: Id, wanted: &Value, place: Position) {
         let (tree, node) = (self.tree, &self.tree.nodes[id]);
         let from = if node.tagged {
             node.lead.max(node.slot)

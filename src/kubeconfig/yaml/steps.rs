@@ -12,18 +12,18 @@ pub struct Child {
 }
 
 /// What becomes of a collection's entries, in order.
-pub enum Fate<'a> {
+pub enum ChildEdit<'a> {
     Keep(Child),
     Change(Child, &'a Value),
     Remove(Child),
     Insert(Option<&'a str>, &'a Value),
 }
 
-fn compare<'a>(tree: &Tree, entry: Child, wanted: &'a Value) -> Fate<'a> {
+fn compare<'a>(tree: &Tree, entry: Child, wanted: &'a Value) -> ChildEdit<'a> {
     if tree.means(entry.value, wanted) {
-        Fate::Keep(entry)
+        ChildEdit::Keep(entry)
     } else {
-        Fate::Change(entry, wanted)
+        ChildEdit::Change(entry, wanted)
     }
 }
 
@@ -32,7 +32,7 @@ pub fn of_mapping<'a>(
     tree: &Tree,
     id: Id,
     wanted: &'a Map<String, Value>,
-) -> (Vec<Fate<'a>>, Option<Id>) {
+) -> (Vec<ChildEdit<'a>>, Option<Id>) {
     let winners: HashMap<_, _> = tree
         .fields(id)
         .iter()
@@ -53,14 +53,14 @@ pub fn of_mapping<'a>(
                 if winners.keys().any(|name| !wanted.contains_key(*name)) {
                     in_the_way.get_or_insert(key);
                 }
-                Fate::Keep(entry)
+                ChildEdit::Keep(entry)
             }
-            None => Fate::Remove(entry),
+            None => ChildEdit::Remove(entry),
             Some(wanted) if winners.get(name) == Some(&value) => {
                 settled.push(name);
                 compare(tree, entry, wanted)
             }
-            Some(_) => Fate::Keep(entry),
+            Some(_) => ChildEdit::Keep(entry),
         });
     }
     settled.sort_unstable();
@@ -72,7 +72,7 @@ pub fn of_mapping<'a>(
             .get(name.as_str())
             .is_some_and(|merged| tree.means(*merged, value))
         {
-            steps.push(Fate::Insert(Some(name), value));
+            steps.push(ChildEdit::Insert(Some(name), value));
         }
     }
     (steps, in_the_way)
@@ -89,7 +89,7 @@ fn is_renamed(tree: &Tree, item: Id, wanted: &Value) -> bool {
 }
 
 /// Pairs old items with new ones by their `name`, or by their text if they are scalars.
-pub fn of_sequence<'a>(tree: &Tree, id: Id, wanted: &'a [Value]) -> Vec<Fate<'a>> {
+pub fn of_sequence<'a>(tree: &Tree, id: Id, wanted: &'a [Value]) -> Vec<ChildEdit<'a>> {
     let old_name = |item: Id| tree.key(tree.get(item, "name").unwrap_or(item));
     let new_name = |item: &'a Value| item.get("name").unwrap_or(item).as_str().unwrap_or("");
     let entry = |value: Id| Child {
@@ -105,9 +105,9 @@ pub fn of_sequence<'a>(tree: &Tree, id: Id, wanted: &'a [Value]) -> Vec<Fate<'a>
         let (was, is) = (old_name(*first), new_name(next));
         if same || was == is && !(was.is_empty() && old.len() != new.len()) {
             steps.push(if same {
-                Fate::Keep(entry(*first))
+                ChildEdit::Keep(entry(*first))
             } else {
-                Fate::Change(entry(*first), next)
+                ChildEdit::Change(entry(*first), next)
             });
             (old, new) = (old_rest, new_rest);
             continue;
@@ -125,21 +125,21 @@ pub fn of_sequence<'a>(tree: &Tree, id: Id, wanted: &'a [Value]) -> Vec<Fate<'a>
         let in_place = goes && comes && (next.is_string() || is_renamed(tree, *first, next));
         if goes || !comes {
             steps.push(if in_place {
-                Fate::Change(entry(*first), next)
+                ChildEdit::Change(entry(*first), next)
             } else {
-                Fate::Remove(entry(*first))
+                ChildEdit::Remove(entry(*first))
             });
             *surplus.entry(was).or_default() -= 1;
             old = old_rest;
         } else {
-            steps.push(Fate::Insert(None, next));
+            steps.push(ChildEdit::Insert(None, next));
         }
         if in_place || comes && !goes {
             *surplus.entry(is).or_default() += 1;
             new = new_rest;
         }
     }
-    steps.extend(old.iter().map(|item| Fate::Remove(entry(*item))));
-    steps.extend(new.iter().map(|item| Fate::Insert(None, item)));
+    steps.extend(old.iter().map(|item| ChildEdit::Remove(entry(*item))));
+    steps.extend(new.iter().map(|item| ChildEdit::Insert(None, item)));
     steps
 }

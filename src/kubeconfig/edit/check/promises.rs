@@ -5,7 +5,7 @@ use crate::{
     error::{Code, Error, Result},
     kubeconfig::{
         edit::{
-            request::{Claim, Edit, Wanted},
+            request::{Edit, NameClaim, Wanted},
             scope::Scope,
         },
         files::{Files, Held},
@@ -91,7 +91,7 @@ impl<'a> Promises<'a> {
             for candidate in user
                 .candidates
                 .iter()
-                .filter(|candidate| candidate.claim == Claim::Demand)
+                .filter(|candidate| candidate.claim == NameClaim::Demand)
             {
                 self.named_users.insert((None, &candidate.name), &user.body);
             }

@@ -13,7 +13,7 @@ use super::{
 use crate::{
     error::Result,
     kubeconfig::{
-        model::{Change, Section, paths, secret},
+        model::{EntryChange, Section, paths, secret},
         references::References,
     },
 };
@@ -77,7 +77,7 @@ fn upsert_context(
         &cluster.name,
         user.as_ref().map(|user| user.name.as_str()),
     );
-    draft.change(home, Section::Context, &wanted.name, Change::Put(body));
+    draft.change(home, Section::Context, &wanted.name, EntryChange::Put(body));
     write(cluster, placement.of(cluster_part, &[Some(home)]), draft)?;
     if let Some(user) = user {
         let beside = [previous_user.map(|held| held.index), Some(home)];
@@ -95,7 +95,7 @@ fn write(mut chosen: Chosen, index: usize, draft: &mut Draft) -> Result<()> {
         index,
         chosen.section,
         &chosen.name,
-        Change::Put(chosen.body),
+        EntryChange::Put(chosen.body),
     );
     Ok(())
 }
@@ -109,7 +109,7 @@ fn add_unreferenced(request: &Upsert, placement: &Placement, draft: &mut Draft) 
     for (section, name, body) in &request.unreferenced {
         if files.find(*section, name).is_none() && references.to(*section, name).is_empty() {
             let member = placement.of(Part::default(), &[]);
-            draft.change(member, *section, name, Change::Put(body.clone()));
+            draft.change(member, *section, name, EntryChange::Put(body.clone()));
         }
     }
 }

@@ -6,7 +6,7 @@ use crate::{
     kubeconfig::{
         edit::{
             draft::Draft,
-            request::{Candidate, Claim, EntryRequest, Wanted},
+            request::{Candidate, EntryRequest, NameClaim, Wanted},
             scope::Scope,
         },
         files::{Files, Held},
@@ -38,7 +38,7 @@ struct Trial<'a> {
     wanted: &'a Wanted,
     section: Section,
     name: &'a str,
-    claim: Claim,
+    claim: NameClaim,
     /// The entry that has the name now.
     existing: Option<Value>,
     /// The entry that had the name before the edit. What was set by hand is taken from here.
@@ -81,15 +81,15 @@ impl<'a> Namer<'a> {
         loop {
             let Candidate { name, claim } = candidates.next().unwrap_or_else(|| {
                 number += 1;
-                Candidate::new(&format!("{}{number}", request.numbered), Claim::Share)
+                Candidate::new(&format!("{}{number}", request.numbered), NameClaim::Share)
             });
             let is_own = own_name == Some(&name);
             let trial = Trial {
                 wanted,
                 section,
                 name: &name,
-                claim: if is_own && claim == Claim::Share {
-                    Claim::Replace
+                claim: if is_own && claim == NameClaim::Share {
+                    NameClaim::Replace
                 } else {
                     claim
                 },
@@ -127,7 +127,7 @@ impl<'a> Namer<'a> {
             claim,
             ..
         } = *trial;
-        if claim == Claim::Demand {
+        if claim == NameClaim::Demand {
             return Ok(true);
         }
         let in_earlier_member = |section, name| {
@@ -149,7 +149,7 @@ impl<'a> Namer<'a> {
             .as_ref()
             .is_some_and(|existing| bodies::are_alike(section, existing, body));
         // Many clusters call their own user `kubernetes-admin`, so a user is shared only on one server.
-        let may_serve_any_server = section == Section::Cluster || claim != Claim::Share;
+        let may_serve_any_server = section == Section::Cluster || claim != NameClaim::Share;
         if let Some(address) = self.settled.get(&(section, name.to_owned())) {
             let is_same_server = *address == Cluster(&wanted.cluster.body).address();
             return Ok(is_alike && (may_serve_any_server || is_same_server));
@@ -185,7 +185,7 @@ impl<'a> Namer<'a> {
 
 impl Trial<'_> {
     fn may_replace(&self) -> bool {
-        matches!(self.claim, Claim::Replace | Claim::Demand)
+        matches!(self.claim, NameClaim::Replace | NameClaim::Demand)
     }
 
     fn is_described_arn(&self) -> bool {
@@ -210,7 +210,9 @@ impl Trial<'_> {
         let own = bodies::user(previous.unwrap_or(&json!({})), asked);
         match &self.existing {
             None => Some(own),
-            Some(existing) if self.claim == Claim::Demand => Some(bodies::user(existing, asked)),
+            Some(existing) if self.claim == NameClaim::Demand => {
+                Some(bodies::user(existing, asked))
+            }
             Some(existing) => {
                 let body = bodies::user(existing, &own);
                 (User(&body).impersonation() == User(&own).impersonation()).then_some(body)

@@ -1,0 +1,119 @@
+//! Writes the files of a transaction, and their history.
+
+use super::{
+    history::{History, VersionKind},
+    locks::Locks,
+    loss::Inspection,
+    replace::{self, Commit, Reading},
+    snapshot::Snapshot,
+    turn::Turn,
+};
+use crate::{
+    environment::Environment,
+    error::{Error, Result},
+    kubeconfig::edit::Significance,
+    report,
+};
+use std::path::{Path, PathBuf};
+
+/// The next content of a member that an edit concerns.
+pub struct Rewrite {
+    pub index: usize,
+    /// `None` if it stays as it is.
+    pub new: Option<Vec<u8>>,
+}
+
+/// False if the first file had changed since it was read, and so nothing was written.
+pub fn write_all(
+    rewrites: &[Rewrite],
+    snapshots: &mut [Snapshot],
+    turn: &Turn,
+    significance: Significance,
+) -> Result<bool> {
+    let mut written: Vec<PathBuf> = Vec::new();
+    for Rewrite { index, new } in rewrites {
+        let Snapshot {
+            inspection,
+            reading,
+            ..
+        } = &mut snapshots[*index];
+        let (Some(inspection), Some(reading), Some(locks)) =
+            (inspection, reading.take(), turn.locks(*index))
+        else {
+            continue;
+        };
+        inspection.remember();
+        let Some(new) = new else { continue };
+        let mention_written = |error: Error| {
+            written.iter().fold(error, |error, file| {
+                error.hint(format!(
+                    "{} was changed before this failure",
+                    file.display()
+                ))
+            })
+        };
+        if !write(locks, reading, &inspection.document.bytes(), new).map_err(mention_written)? {
+            return match written.is_empty() {
+                true => Ok(false),
+                false => Err(mention_written(replace::still_written(&inspection.file))),
+            };
+        }
+        if significance == Significance::Migration {
+            inspection
+                .history
+                .pin_newest(VersionKind::PinnedForMigration);
+        }
+        let kind = if significance == Significance::Switch {
+            VersionKind::Switched
+        } else {
+            VersionKind::Written
+        };
+        inspection.history.record(new, kind);
+        written.push(inspection.file.clone());
+    }
+    Ok(true)
+}
+
+/// Like one step of [`write_all`], for a file whose `old` content may be broken.
+pub fn write_whole(
+    path: &Path,
+    locks: &Locks,
+    reading: Reading,
+    old: &[u8],
+    new: &[u8],
+    environment: &Environment,
+) -> Result<bool> {
+    let history = History::of(path, environment);
+    match Inspection::of(path, old.to_vec(), environment) {
+        Ok(mut inspection) => inspection.remember(),
+        Err(_) => {
+            history.pin_newest(VersionKind::Pinned);
+            history.record(old, VersionKind::Broken);
+        }
+    }
+    let is_written = write(locks, reading, old, new)?;
+    if is_written {
+        history.record(new, VersionKind::Written);
+    }
+    Ok(is_written)
+}
+
+/// False if another program has given the file other content than `old`.
+fn write(locks: &Locks, mut reading: Reading, old: &[u8], new: &[u8]) -> Result<bool> {
+    let target = &locks.queue.target;
+    loop {
+        let used = reading.method;
+        let Commit::Retry(method) = replace::commit(locks, reading, old, new)? else {
+            return Ok(true);
+        };
+        if method == used {
+            report::trace("another program wrote the file meanwhile; reading it again");
+            locks.pause(target, || replace::still_written(target))?;
+        }
+        let (bytes, again) = replace::read(locks, method)?;
+        if bytes.unwrap_or_default() != old {
+            return Ok(false);
+        }
+        reading = again;
+    }
+}
