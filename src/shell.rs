@@ -7,18 +7,13 @@ use crate::{
     kubeconfig::{
         files::Files,
         locate::locate,
-        model::Config,
-        overlay::{self, HeldBack, OVERLAY_VARIABLE, Overlay},
+        overlay::{OVERLAY_VARIABLE, Overlay},
     },
     process::{self, supervisor::Supervisor},
     report,
     text::operand,
 };
-use std::{
-    ffi::OsString,
-    path::{Path, PathBuf},
-    process::Command,
-};
+use std::{path::Path, process::Command};
 
 /// For prompts: the context that the shell was started with.
 const CONTEXT_VARIABLE: &str = "KUBEMOOR_CONTEXT";
@@ -55,18 +50,24 @@ pub fn run(
     let files = Files::load(&paths)?;
     let context = context.map_or_else(|| files.require_current(), Ok)?;
     files.resolve(context)?;
-    let held_back = HeldBack::switching_to(context);
-    // A shell inside a shell starts with the outer one's namespaces, and then goes its own way.
-    let content = overlay::content(&Config::default(), &files, &held_back);
+    // A shell inside a shell starts with the namespaces that the outer one has, and then goes its own way.
     if let Some(outer) = Overlay::of(environment) {
         paths.retain(|path| path != outer.path());
     }
 
     let mut supervisor = Supervisor::new();
     let scratch = private::scratch_directory().writing(&std::env::temp_dir())?;
-    let overlay = Overlay::at(scratch.path().join("shell.yaml"));
-    private::create(overlay.path(), &content).writing(overlay.path())?;
-    let list = kubeconfig_list(overlay.path(), paths).writing(overlay.path())?;
+    let path = scratch.path().join("shell.yaml");
+    // Absolute, so that a `cd` in the shell changes nothing.
+    let paths = paths
+        .iter()
+        .map(std::path::absolute)
+        .collect::<Result<Vec<_>, _>>()
+        .writing(&path)?;
+    let list = std::env::join_paths([&path].into_iter().chain(&paths))
+        .map_err(std::io::Error::other)
+        .writing(&path)?;
+    let overlay = Overlay::open(path, paths, &files, context, environment)?;
     let mut command = shell_command(scratch.path(), environment).writing(scratch.path())?;
     command
         .env("KUBECONFIG", &list)
@@ -76,21 +77,12 @@ pub fn run(
     report::note(format!(
         "this shell is on context `{context}`; `exit` leaves it"
     ));
-    let code = supervisor.run(&mut command)?;
-    if overlay.holds_entries_of_its_own() {
-        rescue(&overlay);
+    let code = supervisor.run(&mut command);
+    if let Some(content) = overlay.own_entries() {
+        rescue(&content);
     }
-    Ok(code)
-}
-
-/// Absolute, so that a `cd` in the shell changes nothing.
-fn kubeconfig_list(overlay: &Path, members: Vec<PathBuf>) -> std::io::Result<OsString> {
-    let members = members
-        .into_iter()
-        .map(std::path::absolute)
-        .collect::<Result<Vec<_>, _>>()?;
-    std::env::join_paths([overlay.to_owned()].into_iter().chain(members))
-        .map_err(std::io::Error::other)
+    overlay.close(environment);
+    code
 }
 
 /// The user's shell, set up to run their start-up files and then put our `KUBECONFIG` back.
@@ -122,18 +114,13 @@ fn shell_command(scratch: &Path, environment: &Environment) -> std::io::Result<C
 }
 
 /// A tool such as `gcloud` writes new clusters to the first file of `KUBECONFIG`, which is about to go.
-fn rescue(overlay: &Overlay) {
-    let saved = overlay.own_entries().and_then(|content| {
-        let mut file = tempfile::Builder::new();
-        file.prefix("kubemoor-shell-").suffix(".yaml");
-        let file = file
-            .make(|path| private::create(path, &content))
-            .writing(&std::env::temp_dir())?;
-        file.into_temp_path()
-            .keep()
-            .map_err(|refused| refused.error)
-            .writing(&std::env::temp_dir())
-    });
+fn rescue(content: &[u8]) {
+    let mut builder = tempfile::Builder::new();
+    builder.prefix("kubemoor-shell-").suffix(".yaml");
+    let file = builder.make(|path| private::create(path, content));
+    let saved = file
+        .and_then(|file| Ok(file.into_temp_path().keep()?))
+        .writing(&std::env::temp_dir());
     report::warn(match saved {
         Ok(path) => format!(
             "a tool wrote clusters or users into this shell's own file; to keep them: kubemoor config import --keep-context {}",

@@ -43,7 +43,9 @@ pub struct Place {
 
 pub struct Listing {
     pub account: String,
-    /// Every cluster of the account in the region, usable or not.
+    /// The name of every cluster of the account in the region.
+    pub names: Vec<String>,
+    /// Their descriptions, usable or not. One that was deleted after the listing has none.
     pub clusters: Vec<Description>,
 }
 
@@ -169,11 +171,16 @@ impl FleetSurvey<'_> {
             clusters
         });
         let found = net::block_on(join_all(visits))?;
-        let first_cluster = found.iter().flatten().flatten().next().cloned();
+        let first_cluster = found
+            .iter()
+            .flatten()
+            .find_map(|(_, clusters)| clusters.first().cloned());
         let account = LazyCell::new(|| account(session, first_cluster.as_ref()));
-        let listing = |clusters: Result<Vec<Description>>| {
+        let listing = |found: Result<_>| {
+            let (names, clusters) = found?;
             Ok(Listing {
-                clusters: clusters?,
+                names,
+                clusters,
                 account: (*account).clone()?,
             })
         };
@@ -186,7 +193,8 @@ impl FleetSurvey<'_> {
         let count = |done: usize| {
             self.advance(|progress| progress.clusters += done - counted.replace(done));
         };
-        eks.describe_each(&names, count).await
+        let descriptions = eks.describe_each(&names, count).await?;
+        Ok((names, descriptions))
     }
 
     fn advance(&self, change: impl FnOnce(&mut Progress)) {

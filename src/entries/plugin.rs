@@ -3,7 +3,7 @@
 use crate::{
     aws::{
         eks::EksCluster,
-        settings::profile_variable,
+        settings::{Settings, profile_variable},
         target::{IdentityFlags, Target},
     },
     environment::Environment,
@@ -11,6 +11,7 @@ use crate::{
     fs::links,
     kubeconfig::model::{Exec, ExecMut},
     kubernetes::exec::{V1, V1_BETA},
+    report,
 };
 use serde_json::Value;
 use std::path::{Path, PathBuf};
@@ -196,4 +197,13 @@ pub fn is_kubemoor(exec: Exec) -> bool {
     let is_this_binary =
         |command| std::env::current_exe().is_ok_and(|own| own == Path::new(command));
     has_our_name || exec.command().is_some_and(is_this_binary)
+}
+
+/// The entry names the profile, and so signs as someone else once the keys are gone.
+pub fn warn_if_keys_beat_the_profile(settings: &Settings) {
+    if let Some(profile) = settings.profile_beaten_by_keys() {
+        report::warn(format!(
+            "keys in the environment described the cluster; without them, the entry uses AWS_PROFILE `{profile}`"
+        ));
+    }
 }

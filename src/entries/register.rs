@@ -175,6 +175,7 @@ impl<'a> Registrar<'a> {
     /// The ARN, as with the AWS CLI, unless that would change another context.
     fn user_request(&self, new: &Registration) -> EntryRequest {
         let (arn, context) = (new.cluster.arn.as_str(), new.context_name());
+        // The user that the context has now, and whether a user signs as the registration would.
         let own = self
             .own_context(new)
             .and_then(|own| own.reference(Section::User));

@@ -361,3 +361,41 @@ fn a_name_neither_breaks_a_hint_nor_forges_one() {
         );
     }
 }
+
+#[test]
+fn a_new_command_is_shown_without_any_part_of_a_secret() {
+    let arguments = [
+        "--api-key",
+        "SECRET-a SECRET-b",
+        "--passphrase=SECRET-c SECRET-d",
+        r#"{"password":"SECRET-e"}"#,
+        "--password",
+        "--SECRET-f",
+        "plain",
+    ];
+    let import = single(
+        "a",
+        cluster("https://a"),
+        json!({"exec": {"command": "login", "args": arguments}}),
+    );
+    Sandbox::new()
+        .kubemoor("config import -")
+        .stdin(yaml(&import))
+        .ok()
+        .keeps_secrets()
+        .says("--password '***' plain");
+}
+
+#[test]
+fn a_dummy_key_for_an_emulator_does_not_hide_what_aws_says() {
+    let sandbox = Sandbox::new();
+    sandbox.aws.fail(
+        "DescribeCluster",
+        1,
+        aws::json_error(404, "ResourceNotFoundException"),
+    );
+    sandbox
+        .kubemoor("config add --cluster-name prod")
+        .env("AWS_SECRET_ACCESS_KEY", "x")
+        .fails(68, "was not found");
+}

@@ -265,3 +265,29 @@ fn the_man_page_has_the_environment_the_files_and_the_exit_codes() {
         assert!(page.contains(part), "{part} in {page}");
     }
 }
+
+#[test]
+fn a_rename_leaves_a_namesake_in_another_file_and_never_switches_to_it() {
+    let mut sandbox = Sandbox::new();
+    let [mut a, b] =
+        ["a", "b"].map(|host| single("default", cluster(&format!("https://{host}")), json!({})));
+    (
+        a["clusters"][0]["name"],
+        a["contexts"][0]["context"]["cluster"],
+    ) = (json!("a"), json!("a"));
+    sandbox.write("b", yaml(&b));
+    sandbox.set("KUBECONFIG", "a:b");
+    sandbox.write("a", yaml(&a).replace("current-context: default", ""));
+    sandbox
+        .kubemoor("config rename --kubeconfig b default beta")
+        .fails(64, "kubectl would go from one to the other");
+    sandbox.write("a", yaml(&a));
+    sandbox
+        .kubemoor("config rename default alpha")
+        .ok()
+        .says("b has a context `default` too");
+    assert_eq!(
+        (current(&sandbox), sandbox.read("b")),
+        ("alpha\n".to_owned(), yaml(&b))
+    );
+}

@@ -155,7 +155,7 @@ fn switches_use_up_no_version_and_nothing_pushes_out_the_one_before_a_migration(
         .iter()
         .map(|version| version["kind"].clone())
         .collect();
-    assert_eq!(kinds, ["switched", "written", "pinned"]);
+    assert_eq!(kinds, ["switched", "switched", "written", "pinned"]);
 
     let switched = sandbox.read(".kube/config");
     sandbox.kubemoor("config add --cluster-name prod").ok();

@@ -242,6 +242,15 @@ fn pruning_removes_only_what_a_complete_listing_shows_to_be_gone() {
             .set_in(&account(0), REGIONS[1], "prod", "status", json!("DELETING"));
     };
     assert!(!is_pruned(&deleting, &prune, 0));
+    let listed_but_not_described = |sandbox: &Sandbox| {
+        sandbox.aws.add_in(&account(0), REGIONS[1], "prod");
+        sandbox.aws.fail(
+            "DescribeCluster",
+            4,
+            aws::json_error(404, "ResourceNotFoundException"),
+        );
+    };
+    assert!(!is_pruned(&listed_but_not_described, &prune, 0));
 }
 
 #[test]
@@ -266,5 +275,36 @@ fn two_syncs_beside_thirty_two_other_writers_lose_nothing() {
     assert_eq!(
         ["contexts", "clusters", "users"].map(|list| names(&sandbox.config(), list).len()),
         [36; 3]
+    );
+}
+
+#[test]
+fn what_was_set_by_hand_stays_and_a_pruned_current_context_is_named() {
+    let sandbox = fleet();
+    let arn = format!("arn:aws:eks:us-east-1:{}:cluster/prod", account(0));
+    sandbox.write(
+        ".kube/config",
+        yaml(&json!({"users": [{"name": arn, "user": {"token": "break-glass"}}]})),
+    );
+    sandbox.kubemoor(SYNC).ok();
+    sandbox.kubemoor("config use team-1-us-east-1-prod").ok();
+    let endpoint = format!("https://prod.{}.us-east-1.eks.test", account(0));
+    sandbox.write(
+        ".kube/config",
+        sandbox
+            .read(".kube/config")
+            .replace(&endpoint, "https://localhost:8443"),
+    );
+    sandbox.aws.remove_in(&account(1), REGIONS[0], "prod");
+    sandbox
+        .kubemoor(&format!("{SYNC} --prune"))
+        .ok()
+        .says("0 updated, 1 pruned")
+        .says("was the current context");
+    let config = sandbox.config();
+    assert_eq!(entry(&config, "user", &arn)["token"], "break-glass");
+    assert_eq!(
+        entry(&config, "cluster", &arn)["server"],
+        "https://localhost:8443"
     );
 }

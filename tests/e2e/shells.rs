@@ -173,3 +173,44 @@ fn the_names_of_contexts_and_profiles_are_completed() {
         assert!(!sandbox.path("words").exists());
     }
 }
+
+#[test]
+fn a_shell_follows_other_terminals_edits_and_keeps_what_was_changed_in_it() {
+    let sandbox = machine("sh", ".profile", "");
+    let lab = |host: &str| {
+        yaml(&single(
+            "lab",
+            cluster(&format!("https://{host}")),
+            json!({"token": host}),
+        ))
+    };
+    let sharing = lab("old").replace(
+        "contexts:\n",
+        "contexts:\n- {name: other, context: {cluster: lab, user: lab}}\n",
+    );
+    sandbox.kubemoor("config import -").stdin(sharing).ok();
+    let terminal = Terminal::open();
+    let session = terminal.spawn(sandbox.kubemoor("shell lab"));
+    let run = |line: &str| run(&terminal, &sandbox, line);
+    let here = || {
+        run(
+            "kubectl config view --raw --minify -o 'jsonpath={.current-context} {..server} {..token}'",
+        )
+    };
+    assert_eq!(here(), "lab https://old old");
+
+    sandbox
+        .kubemoor("config import - --overwrite")
+        .stdin(lab("new"))
+        .ok();
+    sandbox.kubemoor("config rename lab renamed").ok();
+    assert_eq!(here(), "renamed https://new new");
+    assert!(run("{ kubemoor config restore 2>&1; }").contains("other terminals"));
+
+    run("kubectl config set-context --current --cluster lab --user lab");
+    run("kubemoor config namespace web");
+    assert_eq!(here(), "renamed https://old old");
+    terminal.press("exit\n");
+    session.finish().exits(0);
+    assert!(sandbox.list(".local/state/kubemoor/shells").is_empty());
+}

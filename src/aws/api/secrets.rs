@@ -6,6 +6,8 @@ use std::{cell::RefCell, collections::HashSet, rc::Rc};
 const MASK: &str = "[masked]";
 /// Any piece of a secret that has this many bytes is masked, as a message may cut or wrap it.
 const PIECE: usize = 12;
+/// An MFA code has this many. Anything shorter is a dummy key for an emulator, and would be found in any word.
+const SHORTEST_SECRET: usize = 6;
 /// In characters.
 const SHOWN_LIMIT: usize = 1000;
 
@@ -15,7 +17,7 @@ pub struct Secrets(Rc<RefCell<Vec<String>>>);
 
 impl Secrets {
     pub fn add(&self, secret: &str) {
-        if !secret.is_empty() {
+        if secret.len() >= SHORTEST_SECRET {
             self.0.borrow_mut().push(secret.to_owned());
         }
     }

@@ -6,12 +6,11 @@ use crate::{
     aws::{Session, target::IdentityFlags},
     entries::{
         lookup,
-        plugin::{Plugin, PluginCommand},
+        plugin::{Plugin, PluginCommand, warn_if_keys_beat_the_profile},
         register::{Conflicts, EntryOptions, EntryState, Registration},
     },
     environment::Environment,
     error::{Code, Result},
-    report,
 };
 
 pub fn run(args: &Add, environment: &Environment) -> Result<()> {
@@ -38,14 +37,8 @@ pub fn run(args: &Add, environment: &Environment) -> Result<()> {
     };
 
     let pins_profile = !args.no_pin_profile;
-    if let Some(profile) = session
-        .settings
-        .profile_beaten_by_keys()
-        .filter(|_| pins_profile)
-    {
-        report::warn(format!(
-            "keys in the environment described the cluster; without them, the entry uses AWS_PROFILE `{profile}`"
-        ));
+    if pins_profile {
+        warn_if_keys_beat_the_profile(&session.settings);
     }
     let identity = IdentityFlags {
         region: Some(session.region()?.to_owned()),

@@ -4,7 +4,7 @@ use crate::{
     args::{self, config::Writing},
     entries::register::{Conflicts, Registered, Registrar, Registration},
     environment::Environment,
-    error::Result,
+    error::{Code, Error, Result},
     kubeconfig::{
         edit::{self, Edit, EditPlan, Scope, Upsert},
         locate,
@@ -24,6 +24,12 @@ pub struct Editor<'a> {
 pub struct Applied<T> {
     pub plan: EditPlan,
     pub review: T,
+}
+
+pub fn would_move_other_terminals() -> Error {
+    Code::Usage
+        .error("this could switch your other terminals to another context, which nothing in `kubemoor shell` may do")
+        .hint("run it outside this shell, or name the file with --kubeconfig")
 }
 
 impl<'a> Editor<'a> {
@@ -50,9 +56,15 @@ impl<'a> Editor<'a> {
     pub fn for_switching(args: &Writing, environment: &'a Environment) -> Result<Self> {
         let mut editor = Self::new(args, environment)?;
         if let Some(overlay) = editor.overlay.take() {
-            let paths = &mut editor.transaction.members.paths;
-            overlay.refresh(paths, &HeldBack::default(), environment)?;
-            paths.insert(0, overlay.path().to_owned());
+            // A context that another tool has added to the real files needs its copy first.
+            if !args.dry_run {
+                overlay.refresh(&HeldBack::default(), environment)?;
+            }
+            editor
+                .transaction
+                .members
+                .paths
+                .insert(0, overlay.path().to_owned());
         }
         Ok(editor)
     }
@@ -67,37 +79,43 @@ impl<'a> Editor<'a> {
         let mut held_back = HeldBack::default();
         let outcome = self.transaction.apply(|scope| {
             let mut edit = request(scope)?;
-            if self.overlay.is_some() {
-                held_back = HeldBack::take_from(&mut edit, &scope.files);
-            }
+            held_back = HeldBack::take_from(&mut edit, &scope.files, self.is_in_shell());
             let plan = edit::plan(scope, &edit)?;
+            let moves_the_others =
+                plan.after.current().is_some() && plan.after.current() != scope.files.current();
+            if self.is_in_shell() && moves_the_others && !matches!(edit, Edit::Rename { .. }) {
+                return Err(would_move_other_terminals());
+            }
             let review = review(scope, &plan)?;
             Ok((plan, review))
         })?;
         let outcome = outcome.map(|(plan, review)| Applied { plan, review });
-        if let Some(overlay) = self
-            .overlay
-            .as_ref()
-            .filter(|_| self.transaction.mode == WriteMode::Write)
-        {
-            let Transaction {
-                members,
-                environment,
-                ..
-            } = &self.transaction;
-            // The edit has landed, so this must not fail it.
-            if let Err(error) = overlay.refresh(&members.paths, &held_back, environment) {
-                report::warn(format!(
-                    "this shell does not see the change: {}",
-                    error.message
-                ));
-            }
-        }
+        self.refresh_shells(&outcome, &held_back);
         report::output(&outcome.preview)?;
         let remarks = &outcome.result.plan.remarks;
         remarks.warnings.iter().for_each(report::warn);
         remarks.notes.iter().for_each(report::note);
         Ok(outcome)
+    }
+
+    pub fn is_in_shell(&self) -> bool {
+        self.overlay.is_some()
+    }
+
+    pub fn refresh_shells<T>(&self, outcome: &Outcome<T>, held_back: &HeldBack) {
+        let Transaction {
+            members,
+            environment,
+            mode,
+            ..
+        } = &self.transaction;
+        let changed = outcome.files.iter().filter(|file| file.changed);
+        let changed: Vec<_> = changed
+            .map(|file| members.paths[file.index].as_path())
+            .collect();
+        if *mode == WriteMode::Write {
+            Overlay::refresh_all(&changed, held_back, environment);
+        }
     }
 
     /// For an edit that is the same whatever the files hold.

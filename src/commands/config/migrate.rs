@@ -41,9 +41,14 @@ pub fn run(args: &Migrate, environment: &Environment) -> Result<()> {
     }
     for (index, changes) in outcome.result.plan.changes() {
         let users = name_list(changes.bodies(Section::User).map(|(name, _)| name));
+        let noun = if changes.of(Section::User).count() == 1 {
+            "user"
+        } else {
+            "users"
+        };
         let done = match args.undo {
-            true => format!("pointed {users} at the AWS CLI"),
-            false => format!("migrated {users}"),
+            true => format!("pointed {noun} {users} at the AWS CLI"),
+            false => format!("migrated {noun} {users}"),
         };
         editor.announce_in(&editor.name_of(*index), true, &done);
         if !args.writing.dry_run && !args.undo {

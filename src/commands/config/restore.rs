@@ -1,12 +1,16 @@
 //! `config restore`: list, purge or bring back the versions that history holds.
 
-use super::{editor::Editor, table::Table};
+use super::{
+    editor::{Editor, would_move_other_terminals},
+    table::Table,
+};
 use crate::{
     args::{config::Restore, format::Format},
     environment::Environment,
     error::{IoContext, Result},
     kubeconfig::{
         edit::{Edit, Scope, recover::recovery},
+        overlay::HeldBack,
         store::{
             history::{History, Version, VersionKind},
             transaction::Members,
@@ -54,10 +58,14 @@ pub fn run(args: &Restore, environment: &Environment) -> Result<()> {
             .position(|path| path == file);
         return restore_missing(&editor, member.unwrap_or(0), &history, args.number);
     }
+    if editor.is_in_shell() {
+        return Err(would_move_other_terminals());
+    }
     editor.transaction.members = Members::only(file);
     let outcome = editor
         .transaction
         .replace(|present| versions::choose(file, &history, args.number, present))?;
+    editor.refresh_shells(&outcome, &HeldBack::default());
     report::output(&outcome.preview)?;
     editor.announce(&outcome, &format!("restored version {}", outcome.result));
     let is_broken =

@@ -3,9 +3,9 @@
 use super::editor::Editor;
 use crate::{
     args::{self, config::SyncArgs},
-    aws::fleet,
+    aws::{fleet, settings::Settings},
     entries::{
-        plugin::PluginCommand,
+        plugin::{PluginCommand, warn_if_keys_beat_the_profile},
         register::Registrar,
         sync::{Fleet, Summary, Template, choose_profiles, reconcile},
     },
@@ -22,6 +22,9 @@ pub fn run(args: &SyncArgs, environment: &Environment) -> Result<u8> {
     let template = args.alias.as_deref().map(Template::parse).transpose()?;
     let command = PluginCommand::new(args.plugin.command.as_deref(), environment)?;
     let identities = choose_profiles(&args.profile, environment)?;
+    if args.profile.is_empty() {
+        warn_if_keys_beat_the_profile(&Settings::load(environment, None)?);
+    }
     let regions: Vec<_> = args
         .region
         .iter()

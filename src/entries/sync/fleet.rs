@@ -126,11 +126,7 @@ impl Fleet {
                     registration,
                 });
             }
-            let names = listing
-                .clusters
-                .into_iter()
-                .map(|cluster| cluster.name)
-                .collect();
+            let names = listing.names.into_iter().collect();
             let account = listing.account;
             fleet.listed.insert(
                 Viewpoint {

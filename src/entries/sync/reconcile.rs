@@ -11,10 +11,11 @@ use crate::{
     error::{Code, Error, Result},
     kubeconfig::{
         edit::{Candidate, NameClaim, Upsert, Wanted},
-        files::Held,
-        model::{Exec, Section, User},
+        files::{Files, Held},
+        model::{Cluster, Exec, Section, User},
     },
     kubernetes::exec::V1_BETA,
+    net::proxy::is_loopback,
     text::server_identity,
 };
 use std::collections::{HashMap, HashSet};
@@ -71,7 +72,9 @@ pub fn reconcile(registrar: &Registrar, fleet: &Fleet, prunes: bool) -> Result<R
                 .is_some_and(|ours| ours.has_identity_of(&known.entry))
         }) {
             is_there = true;
-            if registrar.scope.may_edit(known.context.index) && refreshed.insert(known.name) {
+            let may_change = registrar.scope.may_edit(known.context.index)
+                && !is_tunnelled(known, &registrar.scope.seen, &new.cluster.endpoint);
+            if may_change && refreshed.insert(known.name) {
                 result
                     .request
                     .contexts
@@ -86,7 +89,7 @@ pub fn reconcile(registrar: &Registrar, fleet: &Fleet, prunes: bool) -> Result<R
             return Err(name_clash(name, other, found));
         }
         match registrar.scope.files.find(Section::Context, name) {
-            None => result.request.contexts.push(registrar.wanted(new)),
+            None => result.request.contexts.push(addition(registrar, new)),
             Some(_) => result.name_taken.push(format!(
                 "{} (profile `{}`): context `{name}` exists, for another cluster or identity",
                 new.cluster.arn, found.profile
@@ -126,6 +129,28 @@ fn known_contexts<'a>(registrar: &Registrar<'a>) -> Vec<Known<'a>> {
         })
     };
     files.entries(Section::Context).filter_map(known).collect()
+}
+
+/// Nobody has asked for this cluster by name, so it replaces no user that is there.
+fn addition(registrar: &Registrar, new: &Registration) -> Wanted {
+    let mut wanted = registrar.wanted(new);
+    for candidate in wanted.user.iter_mut().flat_map(|user| &mut user.candidates) {
+        candidate.claim = NameClaim::Keep;
+    }
+    wanted
+}
+
+/// Whether the context reaches its cluster through a tunnel that was set up by hand.
+fn is_tunnelled(known: &Known, files: &Files, endpoint: &str) -> bool {
+    let cluster = files.referenced(known.context.entry, Section::Cluster);
+    cluster
+        .map(|held| Cluster(held.entry.body()))
+        .is_some_and(|cluster| {
+            let is_local = |server: &str| server.parse().is_ok_and(|uri| is_loopback(&uri));
+            let is_indirect =
+                cluster.tls_server_name().is_some() || cluster.server().is_some_and(is_local);
+            is_indirect && cluster.address() != Some(server_identity(endpoint))
+        })
 }
 
 /// The context keeps its name and its user, and gets the cluster's present address and authority.

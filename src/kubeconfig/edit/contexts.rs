@@ -60,7 +60,14 @@ pub fn rename(scope: &Scope, old: &str, new: &str, draft: &mut Draft) -> Result<
         EntryChange::RenameTo(new.to_owned()),
     );
     for (index, member) in scope.files.members.iter().enumerate() {
-        if scope.may_edit(index) && member.config.current() == Some(old) {
+        // Read on its own, a member with a context of that name means its own.
+        let means_its_own = index != context.index && member.config.has(Section::Context, old);
+        let sets_the_current = scope
+            .files
+            .current_holder()
+            .is_some_and(|holder| holder.path == member.path);
+        let follows = sets_the_current || !means_its_own;
+        if scope.may_edit(index) && follows && member.config.current() == Some(old) {
             draft.set_current(index, new);
         }
     }

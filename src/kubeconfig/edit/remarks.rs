@@ -41,6 +41,11 @@ pub fn gather(
             remarks.warn_of_shadows(changes, after);
             remarks.warn_if_overruled(request.current.as_deref(), after);
             remarks.warn_of_successors(scope, &request.remove, after);
+            if let (Some(gone), None) = (scope.files.current(), after.current()) {
+                remarks.warnings.push(format!(
+                    "`{gone}` was the current context; choose another with `kubemoor config use`"
+                ));
+            }
         }
         Edit::Use(name) => remarks.warn_if_overruled(Some(name), after),
         Edit::Remove(names) => {

@@ -21,7 +21,8 @@ pub struct MemberAccess {
 pub struct Scope {
     /// All members of `KUBECONFIG`, or only the file of `--kubeconfig` if that is none of them.
     pub files: Files,
-    /// The members whose names an edit works with: those from the named one on. An earlier member
+    /// The same as `files`, unless `--kubeconfig` names a member: then those before it are empty here.
+    /// These are the names that an edit works with. An earlier member
     /// hides whatever we write under its names, and a later one's names would be hidden by ours.
     pub seen: Files,
     /// One for each member.

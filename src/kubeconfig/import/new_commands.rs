@@ -44,31 +44,49 @@ fn command_line(user: User) -> Option<String> {
     let mut line: Vec<_> = variables
         .map(|(name, _)| format!("{name}={MASK}"))
         .collect();
-    let arguments = exec.map(|exec| exec.arguments()).unwrap_or_default();
+    let mut arguments = exec.map(|exec| exec.arguments()).unwrap_or_default();
+    arguments.extend(user.auth_provider_setting("cmd-args").map(str::to_owned));
     let mut previous = "";
     for argument in [command]
         .into_iter()
         .chain(arguments.iter().map(String::as_str))
     {
-        // An argument may be a whole script, as after `sh -c`.
-        let words = argument
-            .split_whitespace()
-            .map(|word| masked(word, std::mem::replace(&mut previous, word)));
-        line.push(shell_word(&words.collect::<Vec<_>>().join(" ")).into_owned());
+        line.push(shell_word(&masked_argument(argument, previous)).into_owned());
+        previous = argument.split_whitespace().last().unwrap_or_default();
     }
     Some(line.join(" "))
 }
 
-fn masked(word: &str, previous: &str) -> String {
-    let is_label = previous.starts_with('-') && !previous.contains('=') || previous.ends_with(':');
-    let follows_secret_label = is_label && names_a_secret(previous)
-        || ["-e", "-p", "-u", "Bearer", "Basic"].contains(&previous);
-    match word.split_once('=') {
-        _ if follows_secret_label && !word.starts_with("--") => MASK.to_owned(),
-        Some((name, _)) if names_a_secret(name) => format!("{name}={MASK}"),
-        _ if word.contains("://") => safe_url(word),
-        _ => word.to_owned(),
+/// An argument may be a whole script, as after `sh -c`. Where a secret in it ends cannot be told, so it
+/// is masked from the first secret on.
+fn masked_argument(argument: &str, previous_word: &str) -> String {
+    let (mut shown, mut previous) = (Vec::new(), previous_word);
+    for word in argument.split_whitespace() {
+        let is_label =
+            previous.starts_with('-') && !previous.contains('=') || previous.ends_with(':');
+        let follows_secret_label = is_label && names_a_secret(previous)
+            || ["-e", "-p", "-u", "Bearer", "Basic"].contains(&previous);
+        let is_bare_flag =
+            word.starts_with("--") && word.chars().all(|c| c.is_ascii_lowercase() || c == '-');
+        let labelled_secret = word
+            .match_indices(['=', ':'])
+            .find(|(at, _)| names_a_secret(&word[..*at]));
+        match labelled_secret {
+            _ if follows_secret_label && !is_bare_flag => shown.push(MASK.to_owned()),
+            Some((at, _)) => shown.push(format!("{}{MASK}", safe_url(&word[..=at]))),
+            None => {
+                shown.push(if word.contains("://") {
+                    safe_url(word)
+                } else {
+                    word.to_owned()
+                });
+                previous = word;
+                continue;
+            }
+        }
+        break;
     }
+    shown.join(" ")
 }
 
 fn names_a_secret(name: &str) -> bool {

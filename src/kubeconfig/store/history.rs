@@ -42,7 +42,7 @@ use VersionKind::{Broken, Found, Pinned, PinnedForMigration, Switched, Written};
 /// How many versions stay of each group of kinds. No group can push out another's.
 const KEPT: [(&[VersionKind], usize); 5] = [
     (&[Found, Written], 10),
-    (&[Switched], 1),
+    (&[Switched], 2),
     (&[Pinned], 5),
     (&[PinnedForMigration], 5),
     (&[Broken], 2),

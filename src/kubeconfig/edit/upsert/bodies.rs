@@ -93,7 +93,8 @@ pub fn is_user_renewal(old: User, new: User) -> bool {
     is_alike && old.impersonation() == new.impersonation()
 }
 
-/// A user's credentials, with `true` in place of each part that expires.
+/// A user's credentials, with `true` in place of each part that expires. Every other value is put
+/// into a list, so that none can be taken for that mark.
 fn outline(user: User) -> Fields {
     let mut outline = Fields::new();
     for (key, mut value) in user.credentials() {
