@@ -187,7 +187,7 @@ impl FleetSurvey<'_> {
         Ok(found.into_iter().map(listing).collect())
     }
 
-    async fn clusters(&self, eks: &EksClient) -> Result<Vec<Description>> {
+    async fn clusters(&self, eks: &EksClient) -> Result<(Vec<String>, Vec<Description>)> {
         let names = eks.names().await?;
         let counted = Cell::new(0);
         let count = |done: usize| {

@@ -99,15 +99,27 @@ impl Document {
                 .iter()
                 .any(|section| section.plural() == tree.key(*key))
         });
-        match last_list.and_then(|[_, list]| tree.items(*list).last()) {
-            Some(&entry)
-                if tree.nodes[entry].end >= tree.text.trim_end_matches(' ').len()
-                    && tree.get(entry, "name").is_none() =>
-            {
-                Err(self.cut_off())
-            }
-            _ => Ok(()),
+        let Some(&entry) = last_list.and_then(|[_, list]| tree.items(*list).last()) else {
+            return Ok(());
+        };
+        let ends_without_a_line_break =
+            tree.nodes[entry].end >= tree.text.trim_end_matches(' ').len();
+        let is_unfinished = || match tree.get(entry, "name") {
+            None => true,
+            Some(name) => self.problems().iter().any(|problem| {
+                let is_in_it = problem
+                    .entry
+                    .as_ref()
+                    .is_some_and(|(_, own)| own == tree.key(name));
+                is_in_it
+                    && problem.severity == Severity::Fatal
+                    && problem.located(tree).line >= tree.line(entry)
+            }),
+        };
+        if ends_without_a_line_break && is_unfinished() {
+            return Err(self.cut_off());
         }
+        Ok(())
     }
 
     /// What kubectl would pass over, as when two kubeconfigs are joined into one text.

@@ -144,11 +144,15 @@ fn a_key_pasted_in_place_of_its_path_is_never_printed() {
 #[test]
 fn a_file_that_kubectl_rejects_or_that_is_cut_off_is_not_listed() {
     let sandbox = Sandbox::new();
-    let twice = "users:\n- name: a\n  user:\n    extensions: [{name: e}, {name: e}]\n";
+    let twice = "users:\n- name: a\n  user:\n    extensions: [{name: e, extension: {}}, {name: e, extension: {}}]\n";
     for (content, cause) in [
         ("users:\n- stray\n", "makes kubectl reject"),
         (twice, "one name twice"),
         (&large(2)[..200], "cut off"),
+        (
+            "clusters:\n- name: a\n  cluster:\n    certificate-authority-data: LS0tL",
+            "cut off",
+        ),
     ] {
         sandbox.write(".kube/config", content);
         sandbox.kubemoor("config list").fails(72, cause);
@@ -365,13 +369,13 @@ fn a_name_neither_breaks_a_hint_nor_forges_one() {
 #[test]
 fn a_new_command_is_shown_without_any_part_of_a_secret() {
     let arguments = [
+        "plain",
         "--api-key",
         "SECRET-a SECRET-b",
         "--passphrase=SECRET-c SECRET-d",
         r#"{"password":"SECRET-e"}"#,
         "--password",
         "--SECRET-f",
-        "plain",
     ];
     let import = single(
         "a",
@@ -383,7 +387,7 @@ fn a_new_command_is_shown_without_any_part_of_a_secret() {
         .stdin(yaml(&import))
         .ok()
         .keeps_secrets()
-        .says("--password '***' plain");
+        .says("login plain --api-key");
 }
 
 #[test]

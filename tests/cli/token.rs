@@ -232,6 +232,13 @@ fn help_has_examples_and_completions_name_the_commands() {
         sandbox
             .kubemoor(&format!("completions {shell}"))
             .ok()
-            .says("update-kubeconfig");
+            .says("kubemoor complete");
     }
+    assert_eq!(
+        sandbox
+            .kubemoor("complete -- 'kubemoor eks up'")
+            .ok()
+            .stdout,
+        "update-kubeconfig\n"
+    );
 }

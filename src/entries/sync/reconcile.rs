@@ -15,7 +15,7 @@ use crate::{
         model::{Cluster, Exec, Section, User},
     },
     kubernetes::exec::V1_BETA,
-    net::proxy::is_loopback,
+    net::address::is_loopback,
     text::server_identity,
 };
 use std::collections::{HashMap, HashSet};
