@@ -31,7 +31,7 @@ use std::{
 
 const PARALLEL_PROFILES: usize = 16;
 
-pub struct Place {
+pub struct SurveyedPlace {
     /// The profile's name, also if it was the active one.
     pub profile: String,
     /// `None` if the profile's own region was wanted and is not known. `listing` then says why.
@@ -50,7 +50,7 @@ pub struct Listing {
 }
 
 #[derive(Clone, Copy)]
-pub struct Progress {
+pub struct SurveyProgress {
     pub places_done: usize,
     pub places: usize,
     pub clusters: usize,
@@ -67,20 +67,21 @@ pub fn survey(
     environment: &Environment,
     identities: &[IdentityFlags],
     regions: &[String],
-    progress: impl Fn(Progress) + Sync,
-) -> Vec<Place> {
+    progress: impl Fn(SurveyProgress) + Sync,
+) -> Vec<SurveyedPlace> {
     let survey = FleetSurvey {
         environment,
         regions,
         pools: Arc::default(),
-        progress: Mutex::new(Progress {
+        progress: Mutex::new(SurveyProgress {
             places_done: 0,
             places: identities.len() * regions.len().max(1),
             clusters: 0,
         }),
         show_progress: &progress,
     };
-    let results: Vec<OnceLock<Vec<Place>>> = identities.iter().map(|_| OnceLock::new()).collect();
+    let results: Vec<OnceLock<Vec<SurveyedPlace>>> =
+        identities.iter().map(|_| OnceLock::new()).collect();
     let next = AtomicUsize::new(0);
     let work = || {
         loop {
@@ -106,12 +107,12 @@ struct FleetSurvey<'a> {
     environment: &'a Environment,
     regions: &'a [String],
     pools: Arc<Pools>,
-    progress: Mutex<Progress>,
-    show_progress: &'a (dyn Fn(Progress) + Sync),
+    progress: Mutex<SurveyProgress>,
+    show_progress: &'a (dyn Fn(SurveyProgress) + Sync),
 }
 
 impl FleetSurvey<'_> {
-    fn places_of(&self, identity: &IdentityFlags) -> Vec<Place> {
+    fn places_of(&self, identity: &IdentityFlags) -> Vec<SurveyedPlace> {
         let session = self.open(identity);
         let regions: Vec<Option<String>> = if self.regions.is_empty() {
             let own = session
@@ -128,7 +129,7 @@ impl FleetSurvey<'_> {
             regions.iter().map(|_| Err(error.clone())).collect()
         });
         let profile = settings::active_profile(self.environment, identity.profile.as_deref());
-        let place = |(region, listing): (Option<String>, _)| Place {
+        let place = |(region, listing): (Option<String>, _)| SurveyedPlace {
             profile: profile.clone(),
             identity: IdentityFlags {
                 region: region.clone(),
@@ -197,7 +198,7 @@ impl FleetSurvey<'_> {
         Ok((names, descriptions))
     }
 
-    fn advance(&self, change: impl FnOnce(&mut Progress)) {
+    fn advance(&self, change: impl FnOnce(&mut SurveyProgress)) {
         let mut progress = self.progress.lock().unwrap_or_else(PoisonError::into_inner);
         change(&mut progress);
         prompt::unless_asking(|| (self.show_progress)(*progress));

@@ -9,7 +9,7 @@ use super::{
     region,
     settings::Settings,
     source::{self, CredentialSource},
-    sts::{self, Caller},
+    sts::{self, CallerIdentity},
     token::{self, SignedToken},
 };
 use crate::{
@@ -94,7 +94,7 @@ impl Session {
         token::sign_for(&self.api, self.credentials()?, cluster)
     }
 
-    pub fn caller(&self) -> Result<Caller> {
+    pub fn caller(&self) -> Result<CallerIdentity> {
         Ok(sts::caller(&self.api, &self.credentials()?, &self.source))
     }
 

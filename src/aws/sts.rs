@@ -11,7 +11,7 @@ use aws_smithy_runtime_api::client::{orchestrator::HttpResponse, result::SdkErro
 use aws_smithy_types::error::metadata::ProvideErrorMetadata;
 use std::fmt::Display;
 
-pub struct Caller {
+pub struct CallerIdentity {
     /// The ARN, or why STS would not say.
     pub arn: Result<String>,
     /// How many seconds our clock is ahead of AWS's. A refusal tells this too.
@@ -46,14 +46,14 @@ where
     }
 }
 
-pub fn caller(api: &Api, credentials: &Credentials, source: impl Display) -> Caller {
+pub fn caller(api: &Api, credentials: &Credentials, source: impl Display) -> CallerIdentity {
     let operation = Operation::new("sts:GetCallerIdentity", source);
     match identify(api, credentials, &operation) {
-        Ok(reply) => Caller {
+        Ok(reply) => CallerIdentity {
             clock_skew: reply.attempt.clock_skew.map(i64::from),
             arn: reply.require(&operation, |output| output.arn),
         },
-        Err(failed) => Caller {
+        Err(failed) => CallerIdentity {
             clock_skew: failed.clock_skew.map(i64::from),
             arn: Err(failed.error),
         },

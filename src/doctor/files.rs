@@ -17,7 +17,7 @@ use crate::{
         problems::Severity,
         store::{
             locks,
-            loss::{Inspection, Loss},
+            loss::{Inspection, LostEntries},
         },
     },
     process::paste,
@@ -119,7 +119,7 @@ fn read_member(
     step: &mut StepReport,
     path: &Path,
     environment: &Environment,
-) -> Result<(Member, Option<Loss>)> {
+) -> Result<(Member, Option<LostEntries>)> {
     let Some(bytes) = files::read_bytes(path)? else {
         return Ok((Member::new(path, None), loss_of_missing(path, environment)));
     };
@@ -152,11 +152,11 @@ fn read_member(
     Ok((Member::new(path, Some(inspection.config)), loss))
 }
 
-fn loss_of_missing(path: &Path, environment: &Environment) -> Option<Loss> {
+fn loss_of_missing(path: &Path, environment: &Environment) -> Option<LostEntries> {
     Inspection::of(path, Vec::new(), environment).ok()?.loss
 }
 
-fn lost_entries(path: &Path, loss: Loss) -> Diagnosis {
+fn lost_entries(path: &Path, loss: LostEntries) -> Diagnosis {
     Diagnosis::warning(loss.describe(path)).remedy(Remedy::command(
         "bring back the lost entries, and keep the newer ones",
         loss.cure(path),

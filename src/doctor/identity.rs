@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     aws::{Options, Session, source::CredentialSource, target::IdentityFlags},
-    entries::recognise::Program,
+    entries::recognise::TokenProgram,
     error::{Code, Error, Result},
     text::timestamp,
 };
@@ -176,12 +176,12 @@ fn clock_skew(seconds: i64) -> Option<Diagnosis> {
 }
 
 /// An AWS error, without the hints that the entry's program cannot follow, or that the user just has.
-pub fn diagnose(error: &Error, program: Program, has_refreshed: bool) -> Diagnosis {
+pub fn diagnose(error: &Error, program: TokenProgram, has_refreshed: bool) -> Diagnosis {
     let mut unwanted = Vec::new();
     if has_refreshed {
         unwanted.push("--refresh");
     }
-    if program != Program::Kubemoor {
+    if program != TokenProgram::Kubemoor {
         unwanted.extend(ROLE_FLAGS.iter().chain(&OUR_OWN_FLAGS));
     }
     let hints = error.hints();
@@ -190,7 +190,7 @@ pub fn diagnose(error: &Error, program: Program, has_refreshed: bool) -> Diagnos
         ..Diagnosis::cause_of(error)
     };
     let is_about_role = |hint: &String| ROLE_FLAGS.iter().any(|flag| hint.contains(flag));
-    if program != Program::Kubemoor && hints.iter().any(is_about_role) {
+    if program != TokenProgram::Kubemoor && hints.iter().any(is_about_role) {
         diagnosis.advise(
             "what the role asks for goes in an AWS profile with its role_arn: \
              external_id, mfa_serial, duration_seconds or role_session_name",
@@ -221,15 +221,15 @@ mod tests {
             let error = Code::Denied.error("denied").hint("pass --external-id");
             diagnose(&error, program, false).remedies[0].to_string()
         };
-        assert_eq!(cure(Program::Kubemoor), "pass --external-id");
-        assert!(!cure(Program::AwsCli).contains("--"));
+        assert_eq!(cure(TokenProgram::Kubemoor), "pass --external-id");
+        assert!(!cure(TokenProgram::AwsCli).contains("--"));
     }
 
     #[test]
     fn a_refresh_is_not_prescribed_after_a_refresh() {
         let error = Code::Credentials.error("revoked");
         let error = error.hint("replace them; run again with --refresh");
-        let diagnosis = diagnose(&error, Program::Kubemoor, true);
+        let diagnosis = diagnose(&error, TokenProgram::Kubemoor, true);
         assert_eq!(diagnosis.remedies[0].to_string(), "replace them");
     }
 }

@@ -21,7 +21,7 @@ struct AllowedPlugin {
 }
 
 #[derive(Debug, PartialEq)]
-enum Obstacle {
+enum Blockage {
     Unreadable,
     NotListed,
     BadEntry,
@@ -45,7 +45,7 @@ pub fn check(command: &str, found: Option<&Path>, environment: &Environment) -> 
     };
     let obstacle = match read(&path) {
         Some(preferences) => preferences.obstacle(is_the_plugin)?,
-        None if named.is_some() => Obstacle::Unreadable,
+        None if named.is_some() => Blockage::Unreadable,
         None => return None,
     };
     Some(obstacle.diagnose(&path, command))
@@ -61,20 +61,20 @@ fn read(path: &Path) -> Option<Preferences> {
 }
 
 impl Preferences {
-    fn obstacle(&self, is_the_plugin: impl Fn(&str) -> bool) -> Option<Obstacle> {
+    fn obstacle(&self, is_the_plugin: impl Fn(&str) -> bool) -> Option<Blockage> {
         match (self.policy.as_deref().unwrap_or_default(), &self.allowlist) {
             ("" | "AllowAll", None) => None,
-            ("DenyAll", _) => Some(Obstacle::DenyAll),
+            ("DenyAll", _) => Some(Blockage::DenyAll),
             ("Allowlist", allowlist) => {
                 let entries = allowlist.iter().flatten();
                 let commands: Option<Vec<_>> = entries.map(AllowedPlugin::command).collect();
                 match commands {
-                    None => Some(Obstacle::BadEntry),
+                    None => Some(Blockage::BadEntry),
                     Some(commands) if commands.iter().copied().any(is_the_plugin) => None,
-                    Some(_) => Some(Obstacle::NotListed),
+                    Some(_) => Some(Blockage::NotListed),
                 }
             }
-            _ => Some(Obstacle::BadPolicy),
+            _ => Some(Blockage::BadPolicy),
         }
     }
 }
@@ -88,7 +88,7 @@ impl AllowedPlugin {
     }
 }
 
-impl Obstacle {
+impl Blockage {
     fn diagnose(&self, path: &Path, command: &str) -> Diagnosis {
         let blocked = Diagnosis::failure(
             Code::Problem,
@@ -142,18 +142,18 @@ mod tests {
             (
                 "Allowlist",
                 json!([{"command": "az"}]),
-                Some(Obstacle::NotListed),
+                Some(Blockage::NotListed),
             ),
             (
                 "Allowlist",
                 json!([{"command": "aws"}, {}]),
-                Some(Obstacle::BadEntry),
+                Some(Blockage::BadEntry),
             ),
-            ("DenyAll", Value::Null, Some(Obstacle::DenyAll)),
+            ("DenyAll", Value::Null, Some(Blockage::DenyAll)),
             (
                 "AllowAll",
                 json!([{"command": "aws"}]),
-                Some(Obstacle::BadPolicy),
+                Some(Blockage::BadPolicy),
             ),
         ] {
             let file =

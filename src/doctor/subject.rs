@@ -4,7 +4,7 @@ use super::diagnosis::Remedy;
 use crate::{
     aws::{arn::Arn, settings::profile_variable, target::Target},
     entries::{
-        recognise::{self, Program},
+        recognise::{self, TokenProgram},
         register::arn_of,
     },
     environment::Environment,
@@ -115,7 +115,7 @@ impl Subject {
 
     fn other_program(&self) -> Option<String> {
         let exec = self.bodies.user().exec()?;
-        let is_ours = recognise::program(exec) == Some(Program::Kubemoor);
+        let is_ours = recognise::program(exec) == Some(TokenProgram::Kubemoor);
         exec.program_name().filter(|_| !is_ours)
     }
 

@@ -13,7 +13,7 @@ use crate::{
     entries::{
         client,
         plugin::NAME,
-        recognise::{self, Program, Recognition, recognise},
+        recognise::{self, Recognition, TokenProgram, recognise},
     },
     environment::Environment,
     error::Code,
@@ -33,7 +33,7 @@ pub enum CredentialPlan {
 
 pub struct EksSigner {
     pub target: Target,
-    pub program: Program,
+    pub program: TokenProgram,
     /// With the entry's own variables.
     pub environment: Environment,
     /// `doctor` signs the token itself, as the program is kubemoor or cannot be run.
@@ -44,7 +44,7 @@ impl CredentialPlan {
     pub fn for_target(target: &Target, environment: &Environment) -> Self {
         Self::Eks(Box::new(EksSigner {
             target: target.clone(),
-            program: Program::Kubemoor,
+            program: TokenProgram::Kubemoor,
             environment: environment.clone(),
             signs_in_process: true,
         }))
@@ -124,7 +124,7 @@ fn check_plugin(
         return CredentialPlan::AsWritten;
     }
 
-    let is_ours = recognise::program(exec) == Some(Program::Kubemoor);
+    let is_ours = recognise::program(exec) == Some(TokenProgram::Kubemoor);
     match recognise(exec, inquiry.parse) {
         Recognition::Eks(entry) => CredentialPlan::Eks(Box::new(EksSigner {
             signs_in_process: is_ours || !is_runnable,

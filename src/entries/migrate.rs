@@ -2,7 +2,7 @@
 
 use super::{
     plugin::{self, PluginCommand},
-    recognise::{self, ArgumentParser, EksEntry, Program, Recognition, recognise},
+    recognise::{self, ArgumentParser, EksEntry, Recognition, TokenProgram, recognise},
 };
 use crate::{
     aws::target::DEFAULT_SESSION_NAME,
@@ -81,7 +81,7 @@ pub fn migration(
 
 impl Direction {
     fn concerns(&self, exec: Exec) -> bool {
-        let is_ours = recognise::program(exec) == Some(Program::Kubemoor);
+        let is_ours = recognise::program(exec) == Some(TokenProgram::Kubemoor);
         match self {
             Self::ToKubemoor(command) => !is_ours || command.is_chosen,
             Self::ToAwsCli => is_ours,

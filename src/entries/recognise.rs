@@ -33,17 +33,17 @@ const CREDENTIAL_VARIABLES: [&str; 12] = [
 ];
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Program {
+pub enum TokenProgram {
     Kubemoor,
     AwsCli,
     Authenticator,
 }
 
-pub fn program(exec: Exec) -> Option<Program> {
+pub fn program(exec: Exec) -> Option<TokenProgram> {
     match exec.program_name()?.as_str() {
-        "aws" => Some(Program::AwsCli),
-        "aws-iam-authenticator" | "heptio-authenticator-aws" => Some(Program::Authenticator),
-        _ => plugin::is_kubemoor(exec).then_some(Program::Kubemoor),
+        "aws" => Some(TokenProgram::AwsCli),
+        "aws-iam-authenticator" | "heptio-authenticator-aws" => Some(TokenProgram::Authenticator),
+        _ => plugin::is_kubemoor(exec).then_some(TokenProgram::Kubemoor),
     }
 }
 
@@ -64,7 +64,7 @@ pub fn foreign_credentials(exec: Exec, environment: &Environment) -> Vec<&'stati
 
 /// An entry that we understand in full.
 pub struct EksEntry {
-    pub program: Program,
+    pub program: TokenProgram,
     pub target: Target,
     /// Ours, for the same identity.
     pub arguments: Vec<String>,
@@ -110,8 +110,8 @@ pub fn recognise(exec: Exec, parse: ArgumentParser) -> Recognition {
         );
     }
     let arguments = match program {
-        Program::Authenticator => translate_authenticator(&words),
-        Program::Kubemoor | Program::AwsCli => Ok(words),
+        TokenProgram::Authenticator => translate_authenticator(&words),
+        TokenProgram::Kubemoor | TokenProgram::AwsCli => Ok(words),
     };
     let entry = arguments.and_then(|arguments| {
         Ok(EksEntry {
@@ -259,10 +259,10 @@ impl EksEntry {
     /// Why kubemoor would sign as someone else than the entry's program does, given its environment.
     pub fn read_differently(&self, environment: &Environment) -> Option<String> {
         match self.program {
-            Program::Authenticator => {
+            TokenProgram::Authenticator => {
                 crate::aws::source::go_sdk::difference(environment, &self.target.identity)
             }
-            Program::Kubemoor | Program::AwsCli => None,
+            TokenProgram::Kubemoor | TokenProgram::AwsCli => None,
         }
     }
 }

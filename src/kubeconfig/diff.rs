@@ -3,7 +3,7 @@
 use super::{
     document::Document,
     model::{
-        schema::{self, Shape},
+        schema::{self, FieldType},
         secret::{self, Surroundings},
     },
     yaml::{Id, Kind, Tree},
@@ -139,12 +139,12 @@ impl<'a> Masker<'a> {
     }
 
     /// `shape` is `None` below a key that kubectl does not know.
-    fn visit(&mut self, id: Id, shape: Option<Shape>, mut around: Surroundings<'a>) {
+    fn visit(&mut self, id: Id, shape: Option<FieldType>, mut around: Surroundings<'a>) {
         let tree = self.tree;
         match &tree.nodes[id].kind {
             Kind::Sequence(items) => {
                 for &item in items {
-                    self.visit(item, shape.and_then(Shape::item), around);
+                    self.visit(item, shape.and_then(FieldType::item), around);
                     around.previous_argument = tree.key(item);
                 }
             }
@@ -157,7 +157,8 @@ impl<'a> Masker<'a> {
                 };
                 for &[key, value] in tree.pairs(id) {
                     let field = shape.and_then(|shape| shape.field(tree.key(key)));
-                    let is_known_key = field.is_some() && matches!(shape, Some(Shape::Record(_)));
+                    let is_known_key =
+                        field.is_some() && matches!(shape, Some(FieldType::Record(_)));
                     self.scalar(key, is_known_key || tree.is_merge_key(key));
                     self.visit(value, field, around);
                 }
@@ -166,8 +167,8 @@ impl<'a> Masker<'a> {
                 let value = tree.key(id);
                 let is_public = match shape {
                     _ if ["", "~", "null"].contains(&value) => true,
-                    Some(Shape::Text(exposure)) => secret::is_public(value, exposure, around),
-                    Some(Shape::Switch) => tree.value(id).is_boolean(),
+                    Some(FieldType::Text(exposure)) => secret::is_public(value, exposure, around),
+                    Some(FieldType::Switch) => tree.value(id).is_boolean(),
                     _ => false,
                 };
                 self.scalar(id, is_public);

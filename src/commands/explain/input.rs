@@ -20,7 +20,7 @@ use std::{
 /// Enough of a file's start to tell a saved plan by.
 const HEAD_LENGTH: u64 = 1 << 16;
 
-pub struct Request<'a> {
+pub struct PlanInput<'a> {
     /// `-` for stdin.
     pub path: &'a Path,
     pub chdir: Option<&'a Path>,
@@ -33,7 +33,7 @@ pub struct Input {
     pub directory: PathBuf,
 }
 
-impl Request<'_> {
+impl PlanInput<'_> {
     pub fn read(&self, environment: &Environment) -> Result<Input> {
         let path = self.locate();
         let mut source = open(&path)?;

@@ -21,7 +21,7 @@ use crate::{
 use outcome::Explanation;
 
 pub fn run(args: &Explain, environment: &Environment) -> Result<u8> {
-    let request = input::Request {
+    let request = input::PlanInput {
         path: &args.plan,
         chdir: args.chdir.as_deref(),
         program: args.terraform.as_deref(),

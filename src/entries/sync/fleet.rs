@@ -3,7 +3,7 @@
 use super::template::{NameParts, Template};
 use crate::{
     aws::{
-        fleet::{self, Place},
+        fleet::{self, SurveyedPlace},
         target::IdentityFlags,
     },
     entries::{
@@ -72,13 +72,13 @@ pub struct Fleet {
 
 impl Fleet {
     pub fn of(
-        places: Vec<Place>,
+        places: Vec<SurveyedPlace>,
         template: Option<&Template>,
         command: &PluginCommand,
         environment: &Environment,
     ) -> Self {
         let mut fleet = Self::default();
-        for Place {
+        for SurveyedPlace {
             profile,
             region,
             identity,

@@ -5,7 +5,7 @@ use crate::{
     aws::arn::Arn,
     entries::{
         plugin,
-        recognise::{self, EksEntry, Program, recognise},
+        recognise::{self, EksEntry, TokenProgram, recognise},
         register::{Registrar, Registration, arn_of},
     },
     error::{Code, Error, Result},
@@ -158,7 +158,7 @@ fn refresh(registrar: &Registrar, new: &Registration, known: &Known) -> Result<W
     let mut wanted = registrar.wanted_as(new, known.name);
     if let Some(request) = &mut wanted.user {
         request.body = known.user.anchored()?;
-        if known.entry.program == Program::Kubemoor && new.plugin.command.is_chosen {
+        if known.entry.program == TokenProgram::Kubemoor && new.plugin.command.is_chosen {
             let mut exec = User::exec_mut(&mut request.body);
             plugin::take_over(
                 &mut exec,
@@ -202,7 +202,7 @@ fn is_gone(known: &Known, fleet: &Fleet) -> bool {
             .get(&viewpoint)
             .is_some_and(|names| !names.contains(name))
     };
-    known.entry.program == Program::Kubemoor
+    known.entry.program == TokenProgram::Kubemoor
         && arn
             .cluster_name()
             .is_some_and(|name| signs_for_it(name) && is_absent(name))

@@ -21,27 +21,28 @@ pub enum Exposure {
 }
 
 #[derive(Clone, Copy)]
-pub enum Shape {
+pub enum FieldType {
     Text(Exposure),
     Switch,
     /// A certificate: no secret, but too long to show.
     PublicData,
     SecretData,
-    List(&'static Shape),
+    List(&'static FieldType),
     /// A list whose items' names must differ.
-    NamedList(&'static Shape),
-    Record(&'static [(&'static str, Shape)]),
+    NamedList(&'static FieldType),
+    Record(&'static [(&'static str, FieldType)]),
     /// Any keys, with values of one shape.
-    Map(&'static Shape),
+    Map(&'static FieldType),
     Anything,
 }
 
 use Exposure::{Argument, Command, Path, Public, Secret, Url, Variable};
-use Shape::{Anything, List, Map, NamedList, PublicData, Record, SecretData, Switch, Text};
+use FieldType::{Anything, List, Map, NamedList, PublicData, Record, SecretData, Switch, Text};
 
-const EXTENSIONS: Shape = NamedList(&Record(&[("name", Text(Public)), ("extension", Anything)]));
+const EXTENSIONS: FieldType =
+    NamedList(&Record(&[("name", Text(Public)), ("extension", Anything)]));
 
-const CLUSTER: Shape = Record(&[
+const CLUSTER: FieldType = Record(&[
     ("server", Text(Url)),
     ("tls-server-name", Text(Public)),
     ("insecure-skip-tls-verify", Switch),
@@ -52,16 +53,16 @@ const CLUSTER: Shape = Record(&[
     ("extensions", EXTENSIONS),
 ]);
 
-const CONTEXT: Shape = Record(&[
+const CONTEXT: FieldType = Record(&[
     ("cluster", Text(Public)),
     ("user", Text(Public)),
     ("namespace", Text(Public)),
     ("extensions", EXTENSIONS),
 ]);
 
-const VARIABLE: Shape = Record(&[("name", Text(Public)), ("value", Text(Variable))]);
+const VARIABLE: FieldType = Record(&[("name", Text(Public)), ("value", Text(Variable))]);
 
-const EXEC: Shape = Record(&[
+const EXEC: FieldType = Record(&[
     ("apiVersion", Text(Public)),
     ("command", Text(Command)),
     ("args", List(&Text(Argument))),
@@ -71,9 +72,9 @@ const EXEC: Shape = Record(&[
     ("interactiveMode", Text(Public)),
 ]);
 
-const AUTH_PROVIDER: Shape = Record(&[("name", Text(Public)), ("config", Map(&Text(Secret)))]);
+const AUTH_PROVIDER: FieldType = Record(&[("name", Text(Public)), ("config", Map(&Text(Secret)))]);
 
-const USER: Shape = Record(&[
+const USER: FieldType = Record(&[
     ("client-certificate", Text(Path)),
     ("client-certificate-data", PublicData),
     ("client-key", Text(Path)),
@@ -91,12 +92,12 @@ const USER: Shape = Record(&[
     ("extensions", EXTENSIONS),
 ]);
 
-const PREFERENCES: Shape = Record(&[("colors", Switch), ("extensions", EXTENSIONS)]);
-const NAMED_CLUSTER: Shape = Record(&[("name", Text(Public)), ("cluster", CLUSTER)]);
-const NAMED_CONTEXT: Shape = Record(&[("name", Text(Public)), ("context", CONTEXT)]);
-const NAMED_USER: Shape = Record(&[("name", Text(Public)), ("user", USER)]);
+const PREFERENCES: FieldType = Record(&[("colors", Switch), ("extensions", EXTENSIONS)]);
+const NAMED_CLUSTER: FieldType = Record(&[("name", Text(Public)), ("cluster", CLUSTER)]);
+const NAMED_CONTEXT: FieldType = Record(&[("name", Text(Public)), ("context", CONTEXT)]);
+const NAMED_USER: FieldType = Record(&[("name", Text(Public)), ("user", USER)]);
 
-pub const FILE: Shape = Record(&[
+pub const FILE: FieldType = Record(&[
     ("apiVersion", Text(Public)),
     ("kind", Text(Public)),
     ("preferences", PREFERENCES),
@@ -107,7 +108,7 @@ pub const FILE: Shape = Record(&[
     ("extensions", EXTENSIONS),
 ]);
 
-impl Shape {
+impl FieldType {
     /// The shape of an entry's body.
     pub fn of(section: Section) -> Self {
         match section {

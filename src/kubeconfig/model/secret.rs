@@ -5,7 +5,7 @@
 use super::{
     exec::program_name,
     fields::{items, pairs, text},
-    schema::{Exposure, Shape},
+    schema::{Exposure, FieldType},
     section::Section,
 };
 use crate::text::safe_url;
@@ -110,20 +110,25 @@ pub fn secrets(section: Section, body: &Value) -> Vec<&str> {
     let mut found = Vec::new();
     collect(
         body,
-        Shape::of(section),
+        FieldType::of(section),
         Surroundings::default(),
         &mut found,
     );
     found
 }
 
-fn collect<'a>(value: &'a Value, shape: Shape, around: Surroundings<'a>, found: &mut Vec<&'a str>) {
+fn collect<'a>(
+    value: &'a Value,
+    shape: FieldType,
+    around: Surroundings<'a>,
+    found: &mut Vec<&'a str>,
+) {
     match (value, shape) {
-        (Value::String(text), Shape::Text(exposure)) if !is_public(text, exposure, around) => {
+        (Value::String(text), FieldType::Text(exposure)) if !is_public(text, exposure, around) => {
             found.push(text);
         }
-        (Value::String(text), Shape::SecretData) if !text.is_empty() => found.push(text),
-        (Value::Array(_), Shape::List(item_shape)) => {
+        (Value::String(text), FieldType::SecretData) if !text.is_empty() => found.push(text),
+        (Value::Array(_), FieldType::List(item_shape)) => {
             let mut around = around;
             for item in items(value) {
                 collect(item, *item_shape, around, found);

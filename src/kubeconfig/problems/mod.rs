@@ -10,7 +10,7 @@ use self::{
 use super::{
     model::{
         Section,
-        schema::{self, Shape},
+        schema::{self, FieldType},
     },
     yaml::{Id, Kind, SyntaxError, Tree},
 };
@@ -102,7 +102,8 @@ fn find_in_list(tree: &Tree, section: Section, list: Id, problems: &mut Vec<Entr
             // kubectl takes a missing name for the empty one, which only one entry may have.
             let is_readable = name_node.is_none()
                 && (is_mapping(tree, item) || is_null(tree, item))
-                && body.is_none_or(|body| check(tree, Shape::of(section), kind, body).is_none())
+                && body
+                    .is_none_or(|body| check(tree, FieldType::of(section), kind, body).is_none())
                 && seen.insert("");
             let severity = if is_readable {
                 Severity::Useless
@@ -137,7 +138,7 @@ fn find_in_list(tree: &Tree, section: Section, list: Id, problems: &mut Vec<Entr
                         node,
                         key,
                         complaint,
-                    }) = check_field(tree, Shape::of(section), key, value)
+                    }) = check_field(tree, FieldType::of(section), key, value)
                     {
                         report(
                             node,
@@ -159,12 +160,17 @@ struct Mismatch<'a> {
     complaint: &'static str,
 }
 
-fn check_field<'a>(tree: &'a Tree, record: Shape, key: &'a str, value: Id) -> Option<Mismatch<'a>> {
+fn check_field<'a>(
+    tree: &'a Tree,
+    record: FieldType,
+    key: &'a str,
+    value: Id,
+) -> Option<Mismatch<'a>> {
     check(tree, record.field(key)?, key, value)
 }
 
 /// The first mismatch at or below `node`, the value of `key`.
-fn check<'a>(tree: &'a Tree, shape: Shape, key: &'a str, node: Id) -> Option<Mismatch<'a>> {
+fn check<'a>(tree: &'a Tree, shape: FieldType, key: &'a str, node: Id) -> Option<Mismatch<'a>> {
     let mismatch = |complaint| {
         Some(Mismatch {
             node,
@@ -174,36 +180,42 @@ fn check<'a>(tree: &'a Tree, shape: Shape, key: &'a str, node: Id) -> Option<Mis
     };
     let is_list = matches!(tree.nodes[tree.resolve(node)].kind, Kind::Sequence(_));
     match shape {
-        Shape::Text(_) if is_text(tree, node) => None,
+        FieldType::Text(_) if is_text(tree, node) => None,
         _ if is_null(tree, node) => None,
-        Shape::Anything => None,
-        Shape::Text(_) if key == "args" => {
+        FieldType::Anything => None,
+        FieldType::Text(_) if key == "args" => {
             mismatch("has an argument that is not a string and needs quotes")
         }
-        Shape::Text(_) if tree.scalar(node).is_some() => {
+        FieldType::Text(_) if tree.scalar(node).is_some() => {
             mismatch("is not a string and needs quotes")
         }
-        Shape::Text(_) => mismatch("is not a string"),
-        Shape::Switch if is_switch(tree, node) => None,
-        Shape::Switch => mismatch("is neither true nor false"),
-        Shape::PublicData | Shape::SecretData
+        FieldType::Text(_) => mismatch("is not a string"),
+        FieldType::Switch if is_switch(tree, node) => None,
+        FieldType::Switch => mismatch("is neither true nor false"),
+        FieldType::PublicData | FieldType::SecretData
             if is_text(tree, node) && is_base64(tree.key(node)) =>
         {
             None
         }
         // Go also reads bytes from a list of numbers.
-        Shape::PublicData | Shape::SecretData if is_list && is_list_of_bytes(tree, node) => None,
-        Shape::PublicData | Shape::SecretData => mismatch("is not base64"),
-        Shape::List(_) | Shape::NamedList(_) if !is_list => mismatch("is not a list"),
-        Shape::NamedList(_) if has_a_name_twice(tree, node) => mismatch("has one name twice"),
-        Shape::List(item) | Shape::NamedList(item) => tree
+        FieldType::PublicData | FieldType::SecretData
+            if is_list && is_list_of_bytes(tree, node) =>
+        {
+            None
+        }
+        FieldType::PublicData | FieldType::SecretData => mismatch("is not base64"),
+        FieldType::List(_) | FieldType::NamedList(_) if !is_list => mismatch("is not a list"),
+        FieldType::NamedList(_) if has_a_name_twice(tree, node) => mismatch("has one name twice"),
+        FieldType::List(item) | FieldType::NamedList(item) => tree
             .items(node)
             .iter()
             .find_map(|child| check(tree, *item, key, *child)),
-        Shape::Record(_) | Shape::Map(_) if !is_mapping(tree, node) => mismatch("is not a mapping"),
-        Shape::Record(_) => effective_fields(tree, node)
+        FieldType::Record(_) | FieldType::Map(_) if !is_mapping(tree, node) => {
+            mismatch("is not a mapping")
+        }
+        FieldType::Record(_) => effective_fields(tree, node)
             .find_map(|(key, value)| check_field(tree, shape, key, value)),
-        Shape::Map(inner) => {
+        FieldType::Map(inner) => {
             effective_fields(tree, node).find_map(|(_, value)| check(tree, *inner, key, value))
         }
     }

@@ -14,14 +14,14 @@ use crate::{
 use std::path::{Path, PathBuf};
 
 #[derive(Clone, Copy)]
-pub struct Loss {
+pub struct LostEntries {
     /// The number of the version that had the entries.
     pub version: u64,
     pub missing: usize,
     pub total: usize,
 }
 
-impl Loss {
+impl LostEntries {
     pub fn since(version: u64, earlier: &Config, now: &Config) -> Option<Self> {
         let missing_in = |section| {
             earlier
@@ -65,7 +65,7 @@ pub struct Inspection {
     /// An empty document for a file that does not exist.
     pub document: Document,
     pub config: Config,
-    pub loss: Option<Loss>,
+    pub loss: Option<LostEntries>,
     /// The newest version has these very bytes.
     is_recorded: bool,
 }
@@ -105,7 +105,8 @@ impl Inspection {
         let config = document.config();
         Ok(Self {
             file: file.to_owned(),
-            loss: earlier.and_then(|(number, earlier)| Loss::since(number, &earlier, &config)),
+            loss: earlier
+                .and_then(|(number, earlier)| LostEntries::since(number, &earlier, &config)),
             history,
             document,
             config,

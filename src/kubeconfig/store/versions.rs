@@ -2,7 +2,7 @@
 
 use super::{
     history::{History, Version, VersionKind, restore_command},
-    loss::Loss,
+    loss::LostEntries,
 };
 use crate::{
     environment::Environment,
@@ -215,7 +215,7 @@ pub fn choose_for_recovery(
         |version: &&Version| version.kind == VersionKind::Pinned || Some(version.number) == newest;
     let mut with_some_loss = None;
     for (number, config) in versions.iter().filter(before_a_loss).filter_map(parsed) {
-        match Loss::since(number, &config, &member.config) {
+        match LostEntries::since(number, &config, &member.config) {
             Some(loss) if loss.is_most() => return Ok((number, config)),
             Some(_) => with_some_loss = with_some_loss.or(Some((number, config))),
             None => {}

@@ -11,7 +11,7 @@ use std::ops::Range;
 
 /// Where a node stands.
 #[derive(Clone, Copy)]
-struct Position {
+struct Nesting {
     /// The offset of its key or dash.
     lead: usize,
     under_dash: bool,
@@ -19,7 +19,7 @@ struct Position {
     depth: usize,
 }
 
-impl Position {
+impl Nesting {
     fn inside(self, entry: Child, in_flow: bool) -> Self {
         Self {
             lead: entry.lead,
@@ -91,7 +91,7 @@ impl Tree {
                 splicer.change(
                     root,
                     wanted,
-                    Position {
+                    Nesting {
                         lead: 0,
                         under_dash: false,
                         in_flow: false,
@@ -181,7 +181,7 @@ impl<'a> Splicer<'a> {
         );
     }
 
-    fn change(&mut self, id: Id, wanted: &'a Value, place: Position) {
+    fn change(&mut self, id: Id, wanted: &'a Value, place: Nesting) {
         let node = &self.tree.nodes[id];
         if node.aliased {
             self.shared.get_or_insert(id);
@@ -212,7 +212,7 @@ impl<'a> Splicer<'a> {
         }
     }
 
-    fn edit_block(&mut self, id: Id, steps: &[ChildEdit<'a>], place: Position) {
+    fn edit_block(&mut self, id: Id, steps: &[ChildEdit<'a>], place: Nesting) {
         let (tree, node) = (self.tree, &self.tree.nodes[id]);
         let column = tree.column(node.start);
         let under_dash = matches!(node.kind, Kind::Sequence(_));
@@ -224,7 +224,7 @@ impl<'a> Splicer<'a> {
                     self.change(
                         entry.value,
                         wanted,
-                        Position {
+                        Nesting {
                             under_dash,
                             ..place.inside(entry, false)
                         },
@@ -260,7 +260,7 @@ impl<'a> Splicer<'a> {
         }
     }
 
-    fn edit_flow(&mut self, steps: &[ChildEdit<'a>], place: Position, is_list: bool) {
+    fn edit_flow(&mut self, steps: &[ChildEdit<'a>], place: Nesting, is_list: bool) {
         let tree = self.tree;
         let end = |entry: &Child| tree.nodes[entry.value].end;
         let comma = |entry: &Child| {
@@ -309,7 +309,7 @@ impl<'a> Splicer<'a> {
         }
     }
 
-    fn replace(&mut self, id: Id, wanted: &Value, place: Position) {
+    fn replace(&mut self, id: Id, wanted: &Value, place: Nesting) {
         let (tree, node) = (self.tree, &self.tree.nodes[id]);
         let from = if node.tagged {
             node.lead.max(node.slot)

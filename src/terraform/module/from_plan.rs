@@ -34,7 +34,7 @@ struct WireProvider {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct WireModule {
-    resources: Vec<Declared>,
+    resources: Vec<DeclaredInPlan>,
     module_calls: BTreeMap<String, WireCall>,
     outputs: BTreeMap<String, WireOutput>,
     variables: BTreeMap<String, IgnoredAny>,
@@ -66,12 +66,12 @@ struct WireResource {
 /// Converted as it is read, so that the arguments of all resources are never held at once.
 #[derive(Deserialize)]
 #[serde(from = "WireResource")]
-struct Declared {
+struct DeclaredInPlan {
     address: String,
     declaration: Declaration,
 }
 
-impl From<WireResource> for Declared {
+impl From<WireResource> for DeclaredInPlan {
     fn from(wire: WireResource) -> Self {
         let needs_body = is_data(&wire.address) || writes_a_file(kind_of(&wire.address));
         let declaration = Declaration {

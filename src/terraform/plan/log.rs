@@ -103,13 +103,13 @@ struct Log {
 /// Terragrunt mixes the lines of its units. Any other log is that of one unit.
 #[derive(Default)]
 struct Unit {
-    section: Section,
+    section: LogSection,
     refreshed: HashSet<Box<str>>,
 }
 
 /// What the lines so far have begun.
 #[derive(Default)]
-enum Section {
+enum LogSection {
     #[default]
     Nothing,
     Resource(Box<ResourceText>),
@@ -148,9 +148,9 @@ impl Log {
             self.finish(std::mem::replace(&mut unit.section, next));
         }
         match &mut unit.section {
-            Section::Nothing => {}
-            Section::Resource(resource) => resource.take_line(line),
-            Section::Error(error) => error.take_line(line),
+            LogSection::Nothing => {}
+            LogSection::Resource(resource) => resource.take_line(line),
+            LogSection::Error(error) => error.take_line(line),
         }
     }
 
@@ -158,15 +158,15 @@ impl Log {
         &mut self,
         line: &str,
         refreshed_so_far: &mut HashSet<Box<str>>,
-    ) -> Option<Section> {
+    ) -> Option<LogSection> {
         if let Some(column) = start_of_error(line) {
-            return Some(Section::Error(ErrorText {
+            return Some(LogSection::Error(ErrorText {
                 column,
                 ..ErrorText::default()
             }));
         }
         if line.ends_with('╵') {
-            return Some(Section::Nothing);
+            return Some(LogSection::Nothing);
         }
         if let Some(change) = heading(line) {
             // Terraform seldom says that a resource is gone, but it creates only what the refresh did not find.
@@ -174,7 +174,7 @@ impl Log {
                 self.plan.vanished.insert(change.address.clone());
             }
             self.has_terraforms_words = true;
-            return Some(Section::Resource(Box::new(ResourceText {
+            return Some(LogSection::Resource(Box::new(ResourceText {
                 change,
                 column: None,
                 attribute: String::new(),
@@ -202,13 +202,13 @@ impl Log {
         self.plan.errored |= has_failed;
         let is_known = refreshed.or(gone).or(applied).is_some() || is_ending || has_failed;
         self.has_terraforms_words |= is_known;
-        is_known.then_some(Section::Nothing)
+        is_known.then_some(LogSection::Nothing)
     }
 
-    fn finish(&mut self, section: Section) {
+    fn finish(&mut self, section: LogSection) {
         match section {
-            Section::Nothing => {}
-            Section::Resource(resource) => {
+            LogSection::Nothing => {}
+            LogSection::Resource(resource) => {
                 let change = resource.change;
                 if self
                     .seen_changes
@@ -217,7 +217,7 @@ impl Log {
                     self.plan.changes.push(change);
                 }
             }
-            Section::Error(error) => {
+            LogSection::Error(error) => {
                 self.has_terraforms_words |= error.place.is_some();
                 self.plan
                     .note_error(&error.text, error.address, error.place);

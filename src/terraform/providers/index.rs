@@ -16,7 +16,7 @@ pub struct Index<'a> {
 }
 
 #[derive(Clone, Copy)]
-pub struct NamedCluster<'a> {
+pub struct IndexedCluster<'a> {
     pub address: &'a str,
     pub name: &'a str,
 }
@@ -46,9 +46,9 @@ impl<'a> Index<'a> {
     }
 
     /// `None` unless all that the plan says of EKS clusters is about one name.
-    pub fn only_eks_cluster(&self, plan: &'a Plan) -> Option<NamedCluster<'a>> {
+    pub fn only_eks_cluster(&self, plan: &'a Plan) -> Option<IndexedCluster<'a>> {
         let named = |address: &'a str, name: Option<&'a str>| {
-            Some(NamedCluster {
+            Some(IndexedCluster {
                 address,
                 name: name?,
             })

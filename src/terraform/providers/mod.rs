@@ -5,6 +5,6 @@ mod provider;
 mod settings;
 mod survey;
 
-pub use index::NamedCluster;
-pub use provider::{Context, Provider, Unknown};
+pub use index::IndexedCluster;
+pub use provider::{ConfigContext, Provider, Unknown};
 pub use survey::Survey;

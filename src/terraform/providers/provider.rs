@@ -7,7 +7,7 @@ use crate::terraform::{
 
 /// The kubeconfig context that a provider would use.
 #[derive(Default, PartialEq)]
-pub enum Context {
+pub enum ConfigContext {
     #[default]
     Current,
     Named(String),
@@ -48,7 +48,7 @@ pub struct ConnectionFacts<'a> {
     pub server: Option<String>,
     pub has_config_path: bool,
     pub ignores_kubeconfig: bool,
-    pub context: Context,
+    pub context: ConfigContext,
 }
 
 pub struct Provider<'a> {

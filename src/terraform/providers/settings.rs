@@ -2,7 +2,7 @@
 
 use super::{
     index::Index,
-    provider::{ConnectionFacts, Context, Unknown, UnknownArgument},
+    provider::{ConfigContext, ConnectionFacts, Unknown, UnknownArgument},
 };
 use crate::{
     terraform::{
@@ -73,7 +73,7 @@ impl<'a> BlockReader<'a, '_> {
                 .any(|name| self.argument(connection, name).is_some()),
             ignores_kubeconfig: loads_file == Some(&Value::Bool(false)),
             context: if is_opaque {
-                Context::Hidden
+                ConfigContext::Hidden
             } else {
                 self.context(connection)
             },
@@ -104,19 +104,19 @@ impl<'a> BlockReader<'a, '_> {
             .filter(|term| !is_null_variable(term))
     }
 
-    fn context(&self, connection: &'a Term) -> Context {
+    fn context(&self, connection: &'a Term) -> ConfigContext {
         let Some(term) = self.argument(connection, "config_context") else {
-            return Context::Current;
+            return ConfigContext::Current;
         };
         match (term.text(), &self.origins(term, |_| false)[..]) {
-            (Some(""), _) => Context::Current,
-            (Some(name), _) => Context::Named(name.to_owned()),
+            (Some(""), _) => ConfigContext::Current,
+            (Some(name), _) => ConfigContext::Named(name.to_owned()),
             (None, [Origin::Variable(name)]) => match self.plan.variable(name) {
-                Some("") => Context::Current,
-                Some(value) => Context::Variable(value.to_owned()),
-                None => Context::Hidden,
+                Some("") => ConfigContext::Current,
+                Some(value) => ConfigContext::Variable(value.to_owned()),
+                None => ConfigContext::Hidden,
             },
-            _ => Context::Hidden,
+            _ => ConfigContext::Hidden,
         }
     }
 

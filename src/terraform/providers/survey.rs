@@ -1,7 +1,7 @@
 //! Every provider in a plan, with the resources that belong to it.
 
 use super::{
-    index::{Index, NamedCluster},
+    index::{Index, IndexedCluster},
     provider::{ConnectionFacts, Provider, Unknown},
     settings::BlockReader,
 };
@@ -20,7 +20,7 @@ pub struct Survey<'a> {
     pub index: Index<'a>,
     pub providers: Vec<Provider<'a>>,
     pub creates_a_cluster: bool,
-    pub only_eks_cluster: Option<NamedCluster<'a>>,
+    pub only_eks_cluster: Option<IndexedCluster<'a>>,
 }
 
 impl<'a> Survey<'a> {

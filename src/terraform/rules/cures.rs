@@ -4,7 +4,7 @@ use crate::{
     terraform::{
         finding::Cure,
         module::Term,
-        providers::{NamedCluster, Provider, Survey},
+        providers::{IndexedCluster, Provider, Survey},
     },
     text::{flag, shell_word},
 };
@@ -43,7 +43,7 @@ pub fn run_with_source(survey: &Survey) -> Cure {
 
 /// The flags that name the EKS cluster in the plan, if there is only one.
 fn source_flags(survey: &Survey) -> Option<String> {
-    let NamedCluster { address, name } = survey.only_eks_cluster?;
+    let IndexedCluster { address, name } = survey.only_eks_cluster?;
     let mut flags = vec![flag("--cluster-name", name)];
     for (name, term) in aws_flags(survey, address) {
         flags.extend(term.text().map(|value| flag(name, value)));

@@ -10,7 +10,7 @@ use crate::{
         finding::Finding,
         module::ProviderId,
         plan::{Action, Plan},
-        providers::{Context, Provider, Survey},
+        providers::{ConfigContext, Provider, Survey},
     },
     text::{name_list, server_identity},
 };
@@ -110,14 +110,14 @@ impl Fallback {
     fn context_of(&self, provider: &Provider) -> Option<&Destination> {
         let named = |name: &str| self.contexts.iter().find(|known| known.context == name);
         match &provider.settings.context {
-            Context::Named(name) => named(name),
-            Context::Variable(part) => named(part).or(self.only_cluster()),
-            Context::Current | Context::Hidden => self.only_cluster(),
+            ConfigContext::Named(name) => named(name),
+            ConfigContext::Variable(part) => named(part).or(self.only_cluster()),
+            ConfigContext::Current | ConfigContext::Hidden => self.only_cluster(),
         }
     }
 
     fn missing_context(&self, provider: &Provider) -> Option<Finding> {
-        let Context::Named(name) = &provider.settings.context else {
+        let ConfigContext::Named(name) = &provider.settings.context else {
             return None;
         };
         let headline = format!(
@@ -144,7 +144,7 @@ impl Fallback {
         let expects_a_cluster = provider.settings.has_host && !survey.is_on_a_new_cluster(provider);
         let names_no_context = matches!(
             provider.settings.context,
-            Context::Current | Context::Hidden
+            ConfigContext::Current | ConfigContext::Hidden
         );
         let trouble = match self.context_of(provider) {
             Some(Destination {
@@ -205,7 +205,7 @@ fn is_own_cluster(provider: &Provider, destination: &Destination, server: &str) 
 fn doubt(survey: &Survey, provider: &Provider, server: &str) -> Option<String> {
     let names_its_context = matches!(
         provider.settings.context,
-        Context::Named(_) | Context::Variable(_)
+        ConfigContext::Named(_) | ConfigContext::Variable(_)
     );
     if names_its_context || survey.is_on_a_new_cluster(provider) {
         return None;

@@ -7,7 +7,7 @@ use crate::{
     terraform::{
         finding::Finding,
         plan::{Ambient, Form},
-        providers::{Context, Provider, Survey},
+        providers::{ConfigContext, Provider, Survey},
     },
     text::name_list,
 };
@@ -27,7 +27,7 @@ pub fn finding(survey: &Survey, provider: &Provider) -> Option<Finding> {
     }
     let finding = match (stray_block(survey, provider), &provider.settings.context) {
         (Some(stray), _) => out_of_reach(survey, provider, stray, &users),
-        (None, Context::Named(context)) if provider.has_failed() => {
+        (None, ConfigContext::Named(context)) if provider.has_failed() => {
             missing_context(provider, context)
         }
         (None, _) if provider.has_failed() => failed(survey, provider),
