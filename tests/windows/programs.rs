@@ -57,3 +57,25 @@ fn run_lends_a_kubeconfig_and_gives_the_commands_status() {
     );
     assert_eq!(sandbox.list("../tmp"), [""; 0]);
 }
+
+#[test]
+fn shell_starts_comspec_on_a_context_of_its_own() {
+    let mut sandbox = Sandbox::new();
+    sandbox.write(".kube/config", kubeconfig("old"));
+    let add = "config add --cluster-name prod --alias prod --keep-context";
+    sandbox.kubemoor(add).ok();
+    let before = sandbox.read(".kube/config");
+    let session = "kubemoor config namespace web\n\
+        kubemoor config current >seen\n\
+        kubemoor config namespace >>seen\n\
+        exit 7";
+    sandbox.script("session", session);
+    // The real interpreter, told by its stdin to run that file, whose `exit` ends it.
+    let interpreter = format!(r"{}\system32\cmd.exe", sandbox.variables["SystemRoot"]);
+    sandbox.set("COMSPEC", interpreter);
+    let shell = sandbox.kubemoor("shell prod");
+    shell.stdin("session\r\n").run().exits(7);
+    assert_eq!(sandbox.read("seen"), "prod\nweb\n");
+    assert_eq!(sandbox.read(".kube/config"), before);
+    assert_eq!(sandbox.list("../tmp"), [""; 0]);
+}
