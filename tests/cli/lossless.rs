@@ -67,9 +67,19 @@ fn check_bytes(edit: Edit, old: &str, new: &str) -> bool {
 
 #[test]
 fn any_sequence_of_edits_on_any_shape_changes_only_what_was_asked() {
-    let sandbox = Sandbox::new();
+    edit_generated_files(0..25);
+}
+
+#[test]
+#[ignore = "slow: `.ci/run` runs it"]
+fn stress_edits_on_many_more_shapes_change_only_what_was_asked() {
     let cases = std::env::var("KUBEMOOR_TEST_CASES").map_or(250, |count| count.parse().unwrap());
-    for seed in 0..cases {
+    edit_generated_files(25..cases);
+}
+
+fn edit_generated_files(seeds: std::ops::Range<u64>) {
+    let sandbox = Sandbox::new();
+    for seed in seeds {
         let mut case = Case::new(seed);
         assert_eq!(
             parse(&case.text),
