@@ -118,7 +118,7 @@ data "external" "live" {
             .explain_failure()
             .exits(76)
             .says("drop `depends_on = [terraform_data.tags]` from `data.external.live`");
-        project.command("project/apply.sh").ok();
+        project.apply_with_source().ok();
     }
 }
 
@@ -150,7 +150,7 @@ fn a_cluster_deleted_outside_terraform() {
             .says("deleted outside Terraform");
         project.run(PROD_FLAG, "plan").fails(68, "not found");
         project
-            .command("project/apply.sh")
+            .apply_with_source()
             .run()
             .exits(1)
             .says("cluster-prod-not-found.us-east-1.kubemoor.invalid");
@@ -207,7 +207,7 @@ fn no_provider_block_and_no_usable_kubeconfig() {
             .explain_failure()
             .exits(76)
             .says("keep the provider block");
-        project.command("project/apply.sh").ok();
+        project.apply_with_source().ok();
         assert!(!PROD.has(&project.config_map()));
     }
 }
@@ -233,7 +233,7 @@ fn a_stray_space_in_a_context_name_and_a_config_path_that_overrides_ours() {
         .run("--context 'prod '", "plan")
         .fails(72, "differs from it only in spaces");
     project
-        .command("project/apply.sh")
+        .apply_with_source()
         .run()
         .exits(76)
         .says("asks for the context `prod `");

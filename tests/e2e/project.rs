@@ -162,6 +162,14 @@ impl Project {
         ))
     }
 
+    /// An apply that names the cluster, which need not exist yet.
+    pub fn apply_with_source(&self) -> Run {
+        self.run(
+            "--cluster-name prod --if-absent=placeholder",
+            "apply -auto-approve -input=false",
+        )
+    }
+
     /// Asserts that a plan without kubemoor dials localhost, and explains the plan that it saved.
     #[track_caller]
     pub fn explain_failure(&self) -> Outcome {
