@@ -86,8 +86,18 @@ pub fn edits(sandbox: &Sandbox) {
             "",
         );
 
-        let on_big = after_our_write(&big, &command, 3);
-        let earlier = after_our_write(&big, &format!("{EARLIER} {arguments}"), 1);
+        let on_big = |program: &str| {
+            let command = format!("{program} {arguments}");
+            let milliseconds = after_our_write(&big, &command, 3).milliseconds;
+            // hyperfine's peak takes in what prepares a run, so memory gets a run of its own.
+            sandbox.write(".kube/config", &big);
+            sandbox.command(&format!("{program} config use old-1")).ok();
+            Measured {
+                milliseconds,
+                mebibytes: measure(sandbox, &command, 1, None).mebibytes,
+            }
+        };
+        let (on_big, earlier) = (on_big("kubemoor"), on_big(EARLIER));
         let both =
             |measured: &Measured| format!("{}, {:.0} MiB", time(measured), measured.mebibytes);
         let share = format!(
