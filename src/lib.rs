@@ -6,6 +6,7 @@ mod args;
 mod aws;
 mod cli;
 mod commands;
+mod diagnostic;
 mod doctor;
 mod encoding;
 mod entries;

@@ -1,7 +1,6 @@
 //! Everything that reaches the user: data on stdout, all else on stderr.
 
 use crate::{
-    environment::Environment,
     error::{Code, Error, Result},
     text::printable,
 };
@@ -25,9 +24,8 @@ pub enum Colour {
     Cyan = 36,
 }
 
-pub fn allow_colour(environment: &Environment) {
-    let dumb = environment.get("TERM").as_deref() == Some("dumb");
-    COLOUR_ALLOWED.store(environment.raw("NO_COLOR").is_none() && !dumb, Relaxed);
+pub fn allow_colour() {
+    COLOUR_ALLOWED.store(true, Relaxed);
 }
 
 pub fn be_verbose() {

@@ -9,9 +9,9 @@ use crate::{
         locate::locate,
         overlay::{OVERLAY_VARIABLE, Overlay},
     },
+    process::paste::operand,
     process::{self, supervisor::Supervisor},
     report,
-    text::operand,
 };
 use std::{path::Path, process::Command};
 

@@ -1,6 +1,5 @@
-//! Turning users' text into parts of messages, commands and file names.
+//! Turning users' text into parts of messages and file names.
 
-pub use crate::process::paste::shell_word;
 use aws_smithy_types::{DateTime, date_time::Format};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use sha2::{Digest, Sha256};
@@ -17,18 +16,6 @@ pub fn printable(text: &str) -> String {
         }
     }
     shown
-}
-
-/// A flag and its value, for a command to paste. A value with a leading dash stays a value.
-pub fn flag(name: &str, value: &str) -> String {
-    let separator = if value.starts_with('-') { '=' } else { ' ' };
-    format!("{name}{separator}{}", shell_word(value))
-}
-
-/// A name as the last word of a command to paste. A name with a leading dash stays a name.
-pub fn operand(name: &str) -> String {
-    let end_of_flags = if name.starts_with('-') { "-- " } else { "" };
-    format!("{end_of_flags}{}", shell_word(name))
 }
 
 /// "1 context", "2 contexts".
@@ -193,17 +180,6 @@ mod tests {
             );
         }
         assert_eq!(parse_timestamp("soon é"), None);
-    }
-
-    #[test]
-    fn a_dash_or_a_line_break_does_not_break_a_pasted_command() {
-        assert_eq!(flag("--alias", "-x"), "--alias=-x");
-        assert_eq!(
-            flag("--alias", "a b"),
-            format!("--alias {}", shell_word("a b"))
-        );
-        assert_eq!(operand("-x"), "-- -x");
-        assert!(!operand("a\nb").contains('\n'));
     }
 
     #[test]

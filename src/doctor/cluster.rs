@@ -4,7 +4,6 @@
 //! else, and a context is only ever rewritten for the cluster that it is known to be for.
 
 use super::{
-    diagnosis::{Diagnosis, Remedy},
     identity::{self, Principal, open_session},
     inquiry::Inquiry,
     step::StepReport,
@@ -17,6 +16,7 @@ use crate::{
         eks::{Description, EksCluster},
         target::Target,
     },
+    diagnostic::{Cure, Diagnostic},
     entries::lookup,
     environment::Environment,
     error::{Code, Error},
@@ -29,9 +29,9 @@ use std::collections::BTreeSet;
 pub struct EksFacts {
     pub cluster: Option<EksCluster>,
     /// Set if the credentials are for another account than the context.
-    pub other_account: Option<Diagnosis>,
+    pub other_account: Option<Diagnostic>,
     /// Set if the token is for another cluster than the context's server.
-    pub other_cluster: Option<Diagnosis>,
+    pub other_cluster: Option<Diagnostic>,
     /// The cluster is gone, not ready, or not as the file says, which explains a server out of reach.
     pub is_amiss: bool,
 }
@@ -54,9 +54,9 @@ pub fn check(
     let mut step = StepReport::default();
     let account = Arn::parse(caller).map_or("", |arn| arn.account);
     facts.other_account = subject.and_then(|subject| other_account(subject, account));
-    if let Some(diagnosis) = &facts.other_account {
+    if let Some(diagnostic) = &facts.other_account {
         // A cluster may admit another account's principal, so only the API server can make it a failure.
-        step.note(diagnosis.clone().into_warning());
+        step.note(diagnostic.clone().into_warning());
         return (step, facts);
     }
 
@@ -79,14 +79,14 @@ pub fn check(
     (step, facts)
 }
 
-fn other_account(subject: &Subject, account: &str) -> Option<Diagnosis> {
+fn other_account(subject: &Subject, account: &str) -> Option<Diagnostic> {
     let wanted = Arn::parse(subject.cluster_arn()?)?.account;
     let headline = format!(
         "the credentials are for account {account}, and context `{}` is for account {wanted}",
         subject.name
     );
     (wanted != account).then(|| {
-        Diagnosis::failure(Code::Denied, headline)
+        Diagnostic::problem(Code::Denied, headline)
             .detail("so the context was not compared with EKS")
             .advise(format!(
                 "unless the cluster admits this identity on purpose, use the credentials of account {wanted}"
@@ -108,7 +108,7 @@ impl ClusterSearch<'_> {
         &self.principal.signer.target
     }
 
-    fn diagnose(&self, error: &Error) -> Diagnosis {
+    fn diagnose(&self, error: &Error) -> Diagnostic {
         identity::diagnose(
             error,
             self.principal.signer.program,
@@ -125,8 +125,8 @@ impl ClusterSearch<'_> {
         facts.other_cluster = self
             .subject
             .and_then(|subject| self.other_cluster(subject, description));
-        if let Some(diagnosis) = &facts.other_cluster {
-            return step.note(diagnosis.clone());
+        if let Some(diagnostic) = &facts.other_cluster {
+            return step.note(diagnostic.clone());
         }
         match described {
             Err(error) => return step.note(self.not_described(error)),
@@ -141,53 +141,53 @@ impl ClusterSearch<'_> {
                 &self.inquiry.environment,
             ));
         }
-        facts.is_amiss = !step.diagnoses().is_empty();
+        facts.is_amiss = !step.diagnostics().is_empty();
     }
 
-    fn not_described(&self, error: Error) -> Diagnosis {
+    fn not_described(&self, error: Error) -> Diagnostic {
         // A role that is only for Kubernetes often may not describe the cluster, and need not.
         let is_optional =
             self.subject.is_some() && [Code::Denied, Code::Credentials].contains(&error.code);
         if !is_optional {
             return self.diagnose(&error);
         }
-        Diagnosis::cause_of(&error.about("not checked"))
+        Diagnostic::cause_of(&error.about("not checked"))
             .into_warning()
             .advise(
                 "the plugin works without; to check, allow eks:DescribeCluster and set a region",
             )
     }
 
-    fn not_found(&self) -> Diagnosis {
+    fn not_found(&self) -> Diagnostic {
         let error = self.session.not_found(&self.target().name);
         let searched = format!("account {} was searched", self.account);
         let Some(subject) = self.subject else {
-            return Diagnosis::from(error).detail(searched);
+            return Diagnostic::from(error).detail(searched);
         };
-        let mut diagnosis = Diagnosis::cause_of(&error).detail(searched);
+        let mut diagnostic = Diagnostic::cause_of(&error).detail(searched);
         if subject.cluster_arn().is_none() {
-            diagnosis = diagnosis
+            diagnostic = diagnostic
                 .detail("the context does not say which account it is for")
                 .advise("check that the credentials and the region are those of the cluster");
         }
-        diagnosis.remedy(subject.remove_if_deleted())
+        diagnostic.cure(subject.remove_if_deleted())
     }
 
-    fn usable(&self, description: &Description) -> Result<EksCluster, Diagnosis> {
+    fn usable(&self, description: &Description) -> Result<EksCluster, Diagnostic> {
         description.usable().map_err(|error| {
-            let cause = Diagnosis::cause_of(&error);
+            let cause = Diagnostic::cause_of(&error);
             match (description.status.as_str(), self.subject) {
                 ("CREATING" | "PENDING", _) => {
                     cause.advise("wait for it; EKS takes about ten minutes")
                 }
-                ("DELETING", Some(subject)) => cause.remedy(subject.remove_if_deleted()),
+                ("DELETING", Some(subject)) => cause.cure(subject.remove_if_deleted()),
                 _ => self.diagnose(&error),
             }
         })
     }
 
     /// `signed` is the cluster that the token names, if EKS has described it.
-    fn other_cluster(&self, subject: &Subject, signed: Option<&Description>) -> Option<Diagnosis> {
+    fn other_cluster(&self, subject: &Subject, signed: Option<&Description>) -> Option<Diagnostic> {
         let server = server_identity(subject.bodies.server());
         let is_the_server = |cluster: &Description| {
             cluster.endpoint.as_deref().map(server_identity).as_ref() == Some(&server)
@@ -205,12 +205,12 @@ impl ClusterSearch<'_> {
         let arn = by_name.map(str::to_owned).or_else(by_endpoint)?;
         let name = Arn::parse(&arn)?.cluster_name()?;
         (name != target.name).then(|| {
-            Diagnosis::failure(Code::Problem, "the token is for another cluster")
+            Diagnostic::problem(Code::Problem, "the token is for another cluster")
                 .detail(format!(
                     "it is signed for `{}`, and the server is `{name}`",
                     target.name
                 ))
-                .remedy(subject.rewrite(&arn, target, &self.inquiry.environment))
+                .cure(subject.rewrite(&arn, target, &self.inquiry.environment))
         })
     }
 }
@@ -249,7 +249,7 @@ fn compare(
     cluster: &EksCluster,
     target: &Target,
     environment: &Environment,
-) -> Option<Diagnosis> {
+) -> Option<Diagnostic> {
     let entry = subject.bodies.cluster();
     let in_file = entry.read_authority().ok().flatten();
     let authority = match_authority(in_file.as_deref(), &cluster.authority_pem);
@@ -263,15 +263,15 @@ fn compare(
     let rewrite = subject.rewrite(&cluster.arn, target, environment);
 
     if is_same_server {
-        let diagnosis = match authority {
+        let diagnostic = match authority {
             AuthorityMatch::Whole => return None,
-            AuthorityMatch::Part => Diagnosis::warning("the cluster's CA is in rotation")
+            AuthorityMatch::Part => Diagnostic::warning("the cluster's CA is in rotation")
                 .detail("EKS gives a certificate that the file lacks")
                 .detail("the context stops working when the server changes over to it"),
-            AuthorityMatch::Nothing => Diagnosis::failure(Code::Problem, "the file's CA is stale")
+            AuthorityMatch::Nothing => Diagnostic::problem(Code::Problem, "the file's CA is stale")
                 .detail("the endpoint is the same, so the cluster's CA was rotated"),
         };
-        return Some(diagnosis.remedy(rewrite));
+        return Some(diagnostic.cure(rewrite));
     }
 
     let (ours, theirs) = (safe_url(subject.bodies.server()), &cluster.endpoint);
@@ -280,11 +280,11 @@ fn compare(
     if !is_known_to_be_meant {
         let headline = format!("the file's endpoint {ours} is not that of {}", cluster.arn);
         return Some(
-            Diagnosis::failure(Code::Problem, headline)
+            Diagnostic::problem(Code::Problem, headline)
                 .detail("the context does not say which account and region it is for")
                 .detail("its cluster was recreated, or this is another cluster of the same name")
                 .advise("check that the credentials and the region are those of the cluster")
-                .remedy(Remedy::guided(
+                .cure(Cure::guided(
                     "if they are, add this cluster as a new context, and switch to it",
                     subject.add_command(&cluster.arn, target, environment),
                 )),
@@ -297,9 +297,9 @@ fn compare(
         _ => format!("the file's endpoint {ours} is stale"),
     };
     Some(
-        Diagnosis::failure(Code::Problem, headline)
+        Diagnostic::problem(Code::Problem, headline)
             .detail(format!("EKS now gives {theirs}"))
-            .remedy(rewrite),
+            .cure(rewrite),
     )
 }
 
@@ -319,7 +319,7 @@ mod tests {
     }
 
     /// EKS gives the endpoint `https://new`.
-    fn compared(name: &str, server: &str, ours: &[&str], theirs: &[&str]) -> Option<Diagnosis> {
+    fn compared(name: &str, server: &str, ours: &[&str], theirs: &[&str]) -> Option<Diagnostic> {
         let subject = Subject::example(name, Cluster::body(server, &bundle(ours), None), json!({}));
         let cluster = EksCluster {
             name: "prod".to_owned(),
@@ -332,8 +332,8 @@ mod tests {
         compare(&subject, &cluster, &target, &Environment::empty())
     }
 
-    fn overwrites(diagnosis: &Diagnosis) -> bool {
-        let mut cures = diagnosis.remedies.iter().map(Remedy::to_string);
+    fn overwrites(diagnostic: &Diagnostic) -> bool {
+        let mut cures = diagnostic.cures.iter().map(Cure::to_string);
         cures.any(|cure| cure.contains("--overwrite"))
     }
 
@@ -342,7 +342,7 @@ mod tests {
         assert!(compared(ARN, "https://new", &["B", "A"], &["A"]).is_none());
         let rotating = compared(ARN, "https://new", &["A"], &["A", "B"]).unwrap();
         let rotated = compared(ARN, "https://new", &["A"], &["B"]).unwrap();
-        assert!(!rotating.is_failure() && rotated.is_failure());
+        assert!(!rotating.is_problem() && rotated.is_problem());
         assert!(!(rotating.message() + &rotated.message()).contains("recreated"));
     }
 
@@ -361,11 +361,11 @@ mod tests {
     fn another_accounts_credentials_are_named_and_get_no_command() {
         let subject = Subject::example(ARN, json!({}), json!({}));
         assert!(other_account(&subject, "111122223333").is_none());
-        let diagnosis = other_account(&subject, "444455556666").unwrap();
+        let diagnostic = other_account(&subject, "444455556666").unwrap();
         assert_eq!(
-            diagnosis.headline,
+            diagnostic.headline,
             "the credentials are for account 444455556666, and context `work` is for account 111122223333"
         );
-        assert!(matches!(diagnosis.remedies[..], [Remedy::Advice(_)]));
+        assert!(matches!(diagnostic.cures[..], [Cure::Advice(_)]));
     }
 }

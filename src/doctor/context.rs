@@ -1,21 +1,22 @@
 //! Step 1, continued: the context, and whether its cluster and user are there.
 
 use super::{
-    diagnosis::{Diagnosis, Remedy},
     files::fallback,
     inquiry::Inquiry,
     step::StepReport,
     subject::{Subject, command_on, remove_command},
 };
 use crate::{
+    diagnostic::{Cure, Diagnostic},
     entries::client,
     error::{Code, Error},
     kubeconfig::{
         files::Files,
         model::{Entry, Section},
     },
+    process::paste::operand,
     process::paste::shell_word,
-    text::{name_list, operand},
+    text::name_list,
 };
 
 /// The context that was named, or else the current one.
@@ -30,28 +31,30 @@ pub fn choose(step: &mut StepReport, files: &Files, inquiry: &Inquiry) -> Option
 
 /// Every context may work when it is named, so for `--all` the lack of a current one is a warning.
 pub fn check_current(step: &mut StepReport, files: &Files, inquiry: &Inquiry) {
-    step.note_all(current(files, inquiry).err().map(Diagnosis::into_warning));
+    step.note_all(current(files, inquiry).err().map(Diagnostic::into_warning));
 }
 
-fn current<'a>(files: &'a Files, inquiry: &Inquiry) -> Result<&'a str, Diagnosis> {
-    let diagnosis = match files.current() {
+fn current<'a>(files: &'a Files, inquiry: &Inquiry) -> Result<&'a str, Diagnostic> {
+    let diagnostic = match files.current() {
         Some(name) if files.find(Section::Context, name).is_some() => return Ok(name),
-        Some(name) => Diagnosis::failure(Code::Kubeconfig, format!("there is no context `{name}`"))
-            .detail("it is the current context"),
-        None => Diagnosis::failure(Code::Kubeconfig, "no current context is set")
+        Some(name) => {
+            Diagnostic::problem(Code::Kubeconfig, format!("there is no context `{name}`"))
+                .detail("it is the current context")
+        }
+        None => Diagnostic::problem(Code::Kubeconfig, "no current context is set")
             .detail(fallback(&inquiry.environment)),
     };
     let switch = command_on(inquiry.kubeconfig.as_deref(), "kubemoor config use");
     let names: Vec<_> = files.names(Section::Context).collect();
     Err(match names[..] {
-        [] => diagnosis.advise("add one with `kubemoor config add` or `kubemoor config import`"),
-        [only] => diagnosis.remedy(Remedy::command(
+        [] => diagnostic.advise("add one with `kubemoor config add` or `kubemoor config import`"),
+        [only] => diagnostic.cure(Cure::command(
             "switch to the only context",
             format!("{switch} {}", operand(only)),
         )),
-        _ => diagnosis
+        _ => diagnostic
             .detail(format!("contexts there: {}", name_list(&names)))
-            .remedy(Remedy::guided("pick one, on a terminal", switch)),
+            .cure(Cure::guided("pick one, on a terminal", switch)),
     })
 }
 
@@ -73,7 +76,7 @@ pub fn resolve(
     })
 }
 
-fn incomplete(error: Error, files: &Files, name: &str, inquiry: &Inquiry) -> Diagnosis {
+fn incomplete(error: Error, files: &Files, name: &str, inquiry: &Inquiry) -> Diagnostic {
     let Some(context) = files.find(Section::Context, name) else {
         return error.into();
     };
@@ -81,13 +84,13 @@ fn incomplete(error: Error, files: &Files, name: &str, inquiry: &Inquiry) -> Dia
     if has_server && !is_dangling(files, context.entry) {
         return error.into();
     }
-    let mut diagnosis = Diagnosis::cause_of(&error);
+    let mut diagnostic = Diagnostic::cause_of(&error);
     if !has_server {
-        diagnosis = diagnosis.detail(fallback(&inquiry.environment));
+        diagnostic = diagnostic.detail(fallback(&inquiry.environment));
     }
-    diagnosis
+    diagnostic
         .advise("fetch the context again, with `kubemoor config add` or `kubemoor config import`")
-        .remedy(Remedy::guided(
+        .cure(Cure::guided(
             "if you no longer need it, remove it",
             remove_command(inquiry.kubeconfig.as_deref(), name),
         ))
@@ -99,7 +102,7 @@ fn is_dangling(files: &Files, context: &Entry) -> bool {
     })
 }
 
-fn other_dangling_contexts(files: &Files, subject: &str, inquiry: &Inquiry) -> Option<Diagnosis> {
+fn other_dangling_contexts(files: &Files, subject: &str, inquiry: &Inquiry) -> Option<Diagnostic> {
     let names: Vec<_> = files
         .entries(Section::Context)
         .filter(|(name, context)| *name != subject && is_dangling(files, context.entry))
@@ -119,5 +122,5 @@ fn other_dangling_contexts(files: &Files, subject: &str, inquiry: &Inquiry) -> O
         "dangling contexts, whose cluster or user does not exist: {}",
         name_list(&names)
     );
-    Some(Diagnosis::warning(headline).remedy(Remedy::command("remove them", command)))
+    Some(Diagnostic::warning(headline).cure(Cure::command("remove them", command)))
 }

@@ -149,7 +149,7 @@ mod tests {
         // On a busy machine, the deadline may come before the file is read.
         let worst = match roundup.contexts.first() {
             Some(checkup) => checkup.worst(),
-            None => roundup.files.diagnoses().first(),
+            None => roundup.files.diagnostics().first(),
         };
         assert!(worst.unwrap().headline.contains("deadline"));
         assert_eq!(roundup.exit_code(), 71);

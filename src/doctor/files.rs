@@ -1,12 +1,8 @@
 //! Step 1: the files that kubectl would load.
 
-use super::{
-    diagnosis::{Diagnosis, Remedy},
-    inquiry::Inquiry,
-    step::StepReport,
-    subject::command_on,
-};
+use super::{inquiry::Inquiry, step::StepReport, subject::command_on};
 use crate::{
+    diagnostic::{Cure, Diagnostic},
     environment::Environment,
     error::{Code, Result},
     fs::{links, owner},
@@ -82,7 +78,7 @@ pub fn load(step: &mut StepReport, inquiry: &Inquiry) -> Option<Files> {
         step.fact(format!("kubectl loads {}", name_list(existing)));
     }
     if let Err(error) = files.require_entries() {
-        let nothing = Diagnosis::cause_of(&error).detail(fallback(&inquiry.environment));
+        let nothing = Diagnostic::cause_of(&error).detail(fallback(&inquiry.environment));
         step.note(with_way_back(nothing, losses, inquiry));
         return None;
     }
@@ -107,7 +103,7 @@ fn locate_as_kubectl(step: &mut StepReport, inquiry: &Inquiry) -> Option<Vec<Pat
         return Some(paths);
     }
     step.note(
-        Diagnosis::failure(Code::Kubeconfig, problem)
+        Diagnostic::problem(Code::Kubeconfig, problem)
             .detail(fallback(environment))
             .advise(TILDE_CURE),
     );
@@ -131,21 +127,18 @@ fn read_member(
         .partition(|problem| problem.severity == Severity::Useless);
     for problem in fatal.iter().chain(&harmless).take(PROBLEMS_SHOWN) {
         let error = problem.located(inspection.document.tree()).in_file(path);
-        let diagnosis =
-            Diagnosis::cause_of(&error).advise("mend or remove that entry in an editor");
+        let diagnostic =
+            Diagnostic::cause_of(&error).advise("mend or remove that entry in an editor");
         step.note(match problem.severity {
-            Severity::Useless => diagnosis.into_warning(),
-            Severity::Fatal | Severity::Ambiguous => diagnosis,
+            Severity::Useless => diagnostic.into_warning(),
+            Severity::Fatal | Severity::Ambiguous => diagnostic,
         });
     }
     if owner::is_open_to_others(path) {
         step.note(
-            Diagnosis::warning(format!("{} has loose permissions", path.display()))
+            Diagnostic::warning(format!("{} has loose permissions", path.display()))
                 .detail("other users have access")
-                .remedy(Remedy::command(
-                    "make it private",
-                    paste::make_private(path),
-                )),
+                .cure(Cure::command("make it private", paste::make_private(path))),
         );
     }
     let loss = inspection.loss.filter(|loss| loss.is_most());
@@ -156,19 +149,23 @@ fn loss_of_missing(path: &Path, environment: &Environment) -> Option<LostEntries
     Inspection::of(path, Vec::new(), environment).ok()?.loss
 }
 
-fn lost_entries(path: &Path, loss: LostEntries) -> Diagnosis {
-    Diagnosis::warning(loss.describe(path)).remedy(Remedy::command(
+fn lost_entries(path: &Path, loss: LostEntries) -> Diagnostic {
+    Diagnostic::warning(loss.describe(path)).cure(Cure::command(
         "bring back the lost entries, and keep the newer ones",
         loss.cure(path),
     ))
 }
 
 /// Adds the cure for files without any entry: their history if they have one, and else a first context.
-fn with_way_back(mut nothing: Diagnosis, losses: Vec<Diagnosis>, inquiry: &Inquiry) -> Diagnosis {
+fn with_way_back(
+    mut nothing: Diagnostic,
+    losses: Vec<Diagnostic>,
+    inquiry: &Inquiry,
+) -> Diagnostic {
     if losses.is_empty() {
         let command = |command| command_on(inquiry.kubeconfig.as_deref(), command);
         return nothing
-            .remedy(Remedy::guided(
+            .cure(Cure::guided(
                 "for EKS, add the clusters of your profile and region",
                 command("kubemoor config sync"),
             ))
@@ -176,26 +173,26 @@ fn with_way_back(mut nothing: Diagnosis, losses: Vec<Diagnosis>, inquiry: &Inqui
     }
     for loss in losses {
         nothing.details.push(loss.headline);
-        nothing.remedies.extend(loss.remedies);
+        nothing.cures.extend(loss.cures);
     }
     nothing
 }
 
-fn unused_members(files: &Files) -> Vec<Diagnosis> {
+fn unused_members(files: &Files) -> Vec<Diagnostic> {
     let missing = files.missing().map(|path| {
         let path = path.display();
-        Diagnosis::warning(format!("{path} is in KUBECONFIG but does not exist"))
+        Diagnostic::warning(format!("{path} is in KUBECONFIG but does not exist"))
             .advise("remove it from KUBECONFIG, or create it")
     });
     let is_blank = |member: &&Member| member.config.is_empty() && member.config.current().is_none();
     let empty = files.existing().filter(is_blank).map(|member| {
-        Diagnosis::warning(format!("{} is empty", member.path.display()))
+        Diagnostic::warning(format!("{} is empty", member.path.display()))
             .advise("remove it from KUBECONFIG, unless a tool is yet to write it")
     });
     missing.chain(empty).collect()
 }
 
-fn leftover_locks(path: &Path) -> Vec<Diagnosis> {
+fn leftover_locks(path: &Path) -> Vec<Diagnostic> {
     let names = [links::real_directory(path), links::resolve(path)];
     let names = names.iter().flatten();
     let markers: BTreeSet<_> = names.map(|name| locks::marker_path(name)).collect();
@@ -211,9 +208,9 @@ fn leftover_locks(path: &Path) -> Vec<Diagnosis> {
                 "if no kubectl or other writer is running, remove it",
             )
         };
-        Diagnosis::warning(headline)
+        Diagnostic::warning(headline)
             .detail("it blocks `kubectl config` writes")
-            .remedy(Remedy::guided(advice, paste::remove_file(marker)))
+            .cure(Cure::guided(advice, paste::remove_file(marker)))
     };
     let present = markers
         .iter()
@@ -221,8 +218,8 @@ fn leftover_locks(path: &Path) -> Vec<Diagnosis> {
     present.map(diagnose).collect()
 }
 
-fn shadowed_entries(files: &Files) -> Vec<Diagnosis> {
-    let mut diagnoses = Vec::new();
+fn shadowed_entries(files: &Files) -> Vec<Diagnostic> {
+    let mut diagnostics = Vec::new();
     for section in Section::ALL {
         for member in files.members.iter().skip(1) {
             let is_hidden = |(name, entry): &(&str, &Entry)| {
@@ -240,11 +237,11 @@ fn shadowed_entries(files: &Files) -> Vec<Diagnosis> {
                 section.singular(),
                 name_list(names)
             );
-            diagnoses.push(
-                Diagnosis::warning(headline)
+            diagnostics.push(
+                Diagnostic::warning(headline)
                     .advise("rename or remove one of the two; the earlier one wins"),
             );
         }
     }
-    diagnoses
+    diagnostics
 }

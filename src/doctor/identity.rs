@@ -1,13 +1,13 @@
 //! Step 3: who AWS takes us for.
 
 use super::{
-    diagnosis::{Diagnosis, Remedy},
     inquiry::{CALL_DEADLINE, Inquiry},
     step::StepReport,
     user::{CredentialPlan, EksSigner},
 };
 use crate::{
     aws::{Options, Session, source::CredentialSource, target::IdentityFlags},
+    diagnostic::{Cure, Diagnostic},
     entries::recognise::TokenProgram,
     error::{Code, Error, Result},
     text::timestamp,
@@ -135,7 +135,7 @@ fn examine<'a>(
 
     let caller = session.caller()?;
     let skew = caller.clock_skew.and_then(clock_skew);
-    let is_skewed = skew.as_ref().is_some_and(Diagnosis::is_failure);
+    let is_skewed = skew.as_ref().is_some_and(Diagnostic::is_problem);
     step.note_all(skew);
     let standing = match caller.arn {
         arn if is_skewed => Standing::Skewed { arn: arn.ok() },
@@ -160,23 +160,23 @@ fn examine<'a>(
 }
 
 /// `seconds` is how far our clock is ahead.
-fn clock_skew(seconds: i64) -> Option<Diagnosis> {
+fn clock_skew(seconds: i64) -> Option<Diagnostic> {
     let direction = if seconds > 0 { "ahead of" } else { "behind" };
     let distance = seconds.abs();
     let headline = format!("clock skew: this machine is {distance} seconds {direction} AWS");
     if distance > SKEW_LIMIT {
         let advice = "synchronise the clock, for example with NTP";
-        Some(Diagnosis::failure(Code::Problem, headline).advise(advice))
+        Some(Diagnostic::problem(Code::Problem, headline).advise(advice))
     } else if distance >= SKEW_WORTH_MENTION {
         let advice = "synchronise the clock before it reaches five minutes";
-        Some(Diagnosis::warning(headline).advise(advice))
+        Some(Diagnostic::warning(headline).advise(advice))
     } else {
         None
     }
 }
 
 /// An AWS error, without the hints that the entry's program cannot follow, or that the user just has.
-pub fn diagnose(error: &Error, program: TokenProgram, has_refreshed: bool) -> Diagnosis {
+pub fn diagnose(error: &Error, program: TokenProgram, has_refreshed: bool) -> Diagnostic {
     let mut unwanted = Vec::new();
     if has_refreshed {
         unwanted.push("--refresh");
@@ -185,20 +185,20 @@ pub fn diagnose(error: &Error, program: TokenProgram, has_refreshed: bool) -> Di
         unwanted.extend(ROLE_FLAGS.iter().chain(&OUR_OWN_FLAGS));
     }
     let hints = error.hints();
-    let diagnosis = Diagnosis {
-        remedies: Remedy::from_hints(&hints, &unwanted),
-        ..Diagnosis::cause_of(error)
+    let diagnostic = Diagnostic {
+        cures: Cure::from_hints(&hints, &unwanted),
+        ..Diagnostic::cause_of(error)
     };
     let is_about_role = |hint: &String| ROLE_FLAGS.iter().any(|flag| hint.contains(flag));
     if program != TokenProgram::Kubemoor && hints.iter().any(is_about_role) {
-        diagnosis.advise(
+        diagnostic.advise(
             "what the role asks for goes in an AWS profile with its role_arn: \
              external_id, mfa_serial, duration_seconds or role_session_name",
         )
-    } else if diagnosis.remedies.is_empty() {
-        diagnosis.advise("check the profile and the AWS_* variables that the entry runs with")
+    } else if diagnostic.cures.is_empty() {
+        diagnostic.advise("check the profile and the AWS_* variables that the entry runs with")
     } else {
-        diagnosis
+        diagnostic
     }
 }
 
@@ -208,9 +208,9 @@ mod tests {
 
     #[test]
     fn skew_is_a_warning_from_one_minute_and_a_failure_past_five() {
-        let is_failure = |seconds| clock_skew(seconds).map(|skew| skew.is_failure());
+        let is_problem = |seconds| clock_skew(seconds).map(|skew| skew.is_problem());
         assert_eq!(
-            [59, -60, 300, -301].map(is_failure),
+            [59, -60, 300, -301].map(is_problem),
             [None, Some(false), Some(false), Some(true)]
         );
     }
@@ -219,7 +219,7 @@ mod tests {
     fn an_entry_of_the_aws_cli_is_never_told_to_take_our_flags() {
         let cure = |program| {
             let error = Code::Denied.error("denied").hint("pass --external-id");
-            diagnose(&error, program, false).remedies[0].to_string()
+            diagnose(&error, program, false).cures[0].to_string()
         };
         assert_eq!(cure(TokenProgram::Kubemoor), "pass --external-id");
         assert!(!cure(TokenProgram::AwsCli).contains("--"));
@@ -229,7 +229,7 @@ mod tests {
     fn a_refresh_is_not_prescribed_after_a_refresh() {
         let error = Code::Credentials.error("revoked");
         let error = error.hint("replace them; run again with --refresh");
-        let diagnosis = diagnose(&error, TokenProgram::Kubemoor, true);
-        assert_eq!(diagnosis.remedies[0].to_string(), "replace them");
+        let diagnostic = diagnose(&error, TokenProgram::Kubemoor, true);
+        assert_eq!(diagnostic.cures[0].to_string(), "replace them");
     }
 }

@@ -1,7 +1,13 @@
 //! Step 2, continued: kubectl 1.35 and later run only the plugins that `kuberc` allows.
 
-use super::diagnosis::{Diagnosis, Remedy};
-use crate::{encoding, environment::Environment, error::Code, fs, kubeconfig::yaml::Tree};
+use crate::{
+    diagnostic::{Cure, Diagnostic},
+    encoding,
+    environment::Environment,
+    error::Code,
+    fs,
+    kubeconfig::yaml::Tree,
+};
 use serde::Deserialize;
 use std::path::Path;
 
@@ -30,7 +36,7 @@ enum Blockage {
 }
 
 /// `found` is where PATH finds `command`.
-pub fn check(command: &str, found: Option<&Path>, environment: &Environment) -> Option<Diagnosis> {
+pub fn check(command: &str, found: Option<&Path>, environment: &Environment) -> Option<Diagnostic> {
     let named = environment.path("KUBERC");
     let default = || Some(environment.home()?.join(".kube").join("kuberc"));
     let path = named.clone().or_else(default)?;
@@ -89,8 +95,8 @@ impl AllowedPlugin {
 }
 
 impl Blockage {
-    fn diagnose(&self, path: &Path, command: &str) -> Diagnosis {
-        let blocked = Diagnosis::failure(
+    fn diagnose(&self, path: &Path, command: &str) -> Diagnostic {
+        let blocked = Diagnostic::problem(
             Code::Problem,
             format!("the kuberc {} blocks `{command}`", path.display()),
         );
@@ -98,7 +104,7 @@ impl Blockage {
         let entry = format!("- command: {}", serde_json::Value::from(command));
         let policy =
             format!("credentialPluginPolicy: Allowlist\ncredentialPluginAllowlist:\n{entry}");
-        let set_policy = Remedy::guided("if you trust the plugin, make this the policy", policy);
+        let set_policy = Cure::guided("if you trust the plugin, make this the policy", policy);
         let blocked = match self {
             Self::Unreadable => {
                 return blocked
@@ -110,18 +116,16 @@ impl Blockage {
                     .detail("an entry of its allow-list is empty or not a clean path")
                     .advise("give each entry a `command`: a name, or a whole path");
             }
-            Self::NotListed => {
-                blocked
-                    .detail("it is not on the allow-list")
-                    .remedy(Remedy::guided(
-                        "if you trust the plugin, add this to credentialPluginAllowlist",
-                        entry,
-                    ))
-            }
-            Self::DenyAll => blocked.detail("its policy is DenyAll").remedy(set_policy),
+            Self::NotListed => blocked
+                .detail("it is not on the allow-list")
+                .cure(Cure::guided(
+                    "if you trust the plugin, add this to credentialPluginAllowlist",
+                    entry,
+                )),
+            Self::DenyAll => blocked.detail("its policy is DenyAll").cure(set_policy),
             Self::BadPolicy => blocked
                 .detail("its policy is unknown, or does not go with an allow-list")
-                .remedy(set_policy),
+                .cure(set_policy),
         };
         blocked.advise("for kubectl 1.35 alone, write `name` in place of `command`")
     }

@@ -1,11 +1,10 @@
 //! `doctor`: walks the chain from the kubeconfig to the API server, and changes nothing on it.
 //!
-//! The chain has five *steps*, with a file each. A step gives facts, and a *diagnosis* for each thing
-//! that is wrong. A diagnosis with an exit code is a failure, and one without is a warning.
+//! The chain has five *steps*, with a file each. A step gives facts, and a *diagnostic* for each thing
+//! that is wrong. A diagnostic with an exit code is a failure, and one without is a warning.
 
 mod cluster;
 mod context;
-mod diagnosis;
 mod every_context;
 mod files;
 mod identity;

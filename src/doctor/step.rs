@@ -1,7 +1,6 @@
 //! The result of one of `doctor`'s steps.
 
-use super::diagnosis::Diagnosis;
-use crate::error::Code;
+use crate::{diagnostic::Diagnostic, error::Code};
 
 pub const STEP_NAMES: [&str; 5] = ["files", "user", "identity", "cluster", "API server"];
 
@@ -29,7 +28,7 @@ pub struct StepReport {
     is_skipped: bool,
     pub facts: Vec<String>,
     /// The failures, and then the warnings, each in the order in which they were found.
-    diagnoses: Vec<Diagnosis>,
+    diagnostics: Vec<Diagnostic>,
 }
 
 impl StepReport {
@@ -52,7 +51,7 @@ impl StepReport {
         let advice =
             "look for a server, a plugin or a file system that hangs; -v shows what was under way";
         Self {
-            diagnoses: vec![Diagnosis::failure(Code::Unreachable, headline).advise(advice)],
+            diagnostics: vec![Diagnostic::problem(Code::Unreachable, headline).advise(advice)],
             ..Self::default()
         }
     }
@@ -61,42 +60,42 @@ impl StepReport {
         self.facts.push(fact.into());
     }
 
-    pub fn note(&mut self, diagnosis: impl Into<Diagnosis>) {
-        let diagnosis = diagnosis.into();
-        let position = if diagnosis.is_failure() {
-            self.diagnoses.partition_point(Diagnosis::is_failure)
+    pub fn note(&mut self, diagnostic: impl Into<Diagnostic>) {
+        let diagnostic = diagnostic.into();
+        let position = if diagnostic.is_problem() {
+            self.diagnostics.partition_point(Diagnostic::is_problem)
         } else {
-            self.diagnoses.len()
+            self.diagnostics.len()
         };
-        self.diagnoses.insert(position, diagnosis);
+        self.diagnostics.insert(position, diagnostic);
     }
 
-    pub fn note_all(&mut self, diagnoses: impl IntoIterator<Item = Diagnosis>) {
-        for diagnosis in diagnoses {
-            self.note(diagnosis);
+    pub fn note_all(&mut self, diagnostics: impl IntoIterator<Item = Diagnostic>) {
+        for diagnostic in diagnostics {
+            self.note(diagnostic);
         }
     }
 
     pub fn warn(&mut self, headline: impl Into<String>, advice: impl Into<String>) {
-        self.note(Diagnosis::warning(headline).advise(advice));
+        self.note(Diagnostic::warning(headline).advise(advice));
     }
 
     /// The value, or `None` with the error noted as a failure.
-    pub fn attempt<T>(&mut self, result: Result<T, impl Into<Diagnosis>>) -> Option<T> {
+    pub fn attempt<T>(&mut self, result: Result<T, impl Into<Diagnostic>>) -> Option<T> {
         result.map_err(|error| self.note(error)).ok()
     }
 
-    pub fn diagnoses(&self) -> &[Diagnosis] {
-        &self.diagnoses
+    pub fn diagnostics(&self) -> &[Diagnostic] {
+        &self.diagnostics
     }
 
     pub fn code(&self) -> Option<Code> {
-        self.diagnoses.first()?.code
+        self.diagnostics.first()?.code
     }
 
     pub fn status(&self) -> StepStatus {
-        match self.diagnoses.first() {
-            Some(worst) if worst.is_failure() => StepStatus::Failed,
+        match self.diagnostics.first() {
+            Some(worst) if worst.is_problem() => StepStatus::Failed,
             Some(_) => StepStatus::Warning,
             None if self.is_skipped => StepStatus::NotReached,
             None => StepStatus::Ok,
@@ -117,19 +116,21 @@ impl Checkup {
         STEP_NAMES.into_iter().zip(&self.steps)
     }
 
-    pub fn diagnoses(&self) -> impl Iterator<Item = &Diagnosis> {
-        self.steps.iter().flat_map(StepReport::diagnoses)
+    pub fn diagnostics(&self) -> impl Iterator<Item = &Diagnostic> {
+        self.steps.iter().flat_map(StepReport::diagnostics)
     }
 
     /// The first failure, or else the first warning.
-    pub fn worst(&self) -> Option<&Diagnosis> {
-        let failure = self.diagnoses().find(|diagnosis| diagnosis.is_failure());
-        failure.or_else(|| self.diagnoses().next())
+    pub fn worst(&self) -> Option<&Diagnostic> {
+        let failure = self
+            .diagnostics()
+            .find(|diagnostic| diagnostic.is_problem());
+        failure.or_else(|| self.diagnostics().next())
     }
 
     pub fn status(&self) -> StepStatus {
         match self.worst() {
-            Some(worst) if worst.is_failure() => StepStatus::Failed,
+            Some(worst) if worst.is_problem() => StepStatus::Failed,
             Some(_) => StepStatus::Warning,
             None => StepStatus::Ok,
         }

@@ -1,16 +1,16 @@
 //! The context under examination, and the commands that change it.
 
-use super::diagnosis::Remedy;
 use crate::{
     aws::{arn::Arn, settings::profile_variable, target::Target},
+    diagnostic::Cure,
     entries::{
         recognise::{self, TokenProgram},
         register::arn_of,
     },
     environment::Environment,
     kubeconfig::resolved::Resolved,
+    process::paste::{flag, operand},
     process::paste::{shell_word, variable_prefix},
-    text::{flag, operand},
 };
 use std::path::{Path, PathBuf};
 
@@ -56,8 +56,8 @@ impl Subject {
         candidates.find(|name| Arn::parse(name).is_some_and(|arn| arn.cluster_name().is_some()))
     }
 
-    pub fn remove_if_deleted(&self) -> Remedy {
-        Remedy::guided(
+    pub fn remove_if_deleted(&self) -> Cure {
+        Cure::guided(
             "if the cluster was deleted, remove its context",
             remove_command(self.named_file.as_deref(), &self.name),
         )
@@ -65,7 +65,7 @@ impl Subject {
 
     /// Writes the context again, as the identity that it has now. The command names the cluster by its
     /// ARN, so it fails in a shell that has another account's credentials.
-    pub fn rewrite(&self, arn: &str, entry: &Target, environment: &Environment) -> Remedy {
+    pub fn rewrite(&self, arn: &str, entry: &Target, environment: &Environment) -> Cure {
         let command = format!(
             "{} {} --overwrite --keep-context",
             self.add_command(arn, entry, environment),
@@ -78,8 +78,8 @@ impl Subject {
             None => "write the entry again".to_owned(),
         };
         match self.left_to_fill_in(entry, environment) {
-            Some(condition) => Remedy::guided(format!("{condition}, {purpose}"), command),
-            None => Remedy::command(purpose, command),
+            Some(condition) => Cure::guided(format!("{condition}, {purpose}"), command),
+            None => Cure::command(purpose, command),
         }
     }
 
@@ -179,8 +179,8 @@ mod tests {
         };
         let shell = Environment::empty().with([("AWS_PROFILE".to_owned(), "dev".to_owned())]);
         let entry = Target::new("prod", false, &flags).unwrap();
-        let remedy = Subject::example(ARN, json!({}), user).rewrite(ARN, &entry, &shell);
-        let cure = remedy.to_string();
+        let cure = Subject::example(ARN, json!({}), user).rewrite(ARN, &entry, &shell);
+        let cure = cure.to_string();
         assert!(cure.starts_with("with AWS_SECRET_ACCESS_KEY set as in the entry and "));
         assert!(cure.contains("--external-id YOUR-EXTERNAL-ID --no-pin-profile"));
     }

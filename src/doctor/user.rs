@@ -1,15 +1,11 @@
 //! Step 2: the context's user entry.
 
 use super::{
-    diagnosis::{Diagnosis, Remedy},
-    inquiry::Inquiry,
-    kuberc,
-    step::StepReport,
-    subject::Subject,
-    terraform::is_terraform_directory,
+    inquiry::Inquiry, kuberc, step::StepReport, subject::Subject, terraform::is_terraform_directory,
 };
 use crate::{
     aws::target::Target,
+    diagnostic::{Cure, Diagnostic},
     entries::{
         client,
         plugin::NAME,
@@ -19,8 +15,9 @@ use crate::{
     error::Code,
     kubeconfig::model::{Exec, User},
     kubernetes::exec::{INTERACTIVE_MODES, V1, V1_BETA},
+    process::paste::operand,
     process::paste::shell_word,
-    text::{name_list, operand},
+    text::name_list,
 };
 
 /// Where the later steps get a credential.
@@ -86,7 +83,7 @@ fn check_static(step: &mut StepReport, subject: &Subject) -> CredentialPlan {
     }
 }
 
-fn removed_auth_provider(user: User) -> Option<Diagnosis> {
+fn removed_auth_provider(user: User) -> Option<Diagnostic> {
     let provider = user.auth_provider_name()?;
     let advice = match provider {
         "gcp" => "install gke-gcloud-auth-plugin, and fetch the entry again",
@@ -94,7 +91,7 @@ fn removed_auth_provider(user: User) -> Option<Diagnosis> {
         _ => return None,
     };
     let headline = format!("kubectl 1.26 removed the auth-provider `{provider}`");
-    Some(Diagnosis::failure(Code::Kubeconfig, headline).advise(advice))
+    Some(Diagnostic::problem(Code::Kubeconfig, headline).advise(advice))
 }
 
 fn check_plugin(
@@ -142,12 +139,12 @@ fn check_plugin(
 }
 
 /// The cures change one field with kubectl, so that the entry keeps its program, whichever that is.
-fn rejected_settings(subject: &Subject, exec: Exec, is_beside_terraform: bool) -> Vec<Diagnosis> {
-    let rejected = |headline: &str| Diagnosis::failure(Code::Kubeconfig, headline);
+fn rejected_settings(subject: &Subject, exec: Exec, is_beside_terraform: bool) -> Vec<Diagnostic> {
+    let rejected = |headline: &str| Diagnostic::problem(Code::Kubeconfig, headline);
     let set = |purpose: &str, setting: &str| {
         let command = subject.command("kubectl config set-credentials");
         let user = operand(subject.user_name());
-        Remedy::command(purpose, format!("{command} {setting} {user}"))
+        Cure::command(purpose, format!("{command} {setting} {user}"))
     };
     let set_mode = || {
         set(
@@ -156,7 +153,7 @@ fn rejected_settings(subject: &Subject, exec: Exec, is_beside_terraform: bool) -
         )
     };
 
-    let mut diagnoses = Vec::new();
+    let mut diagnostics = Vec::new();
     if !matches!(exec.api_version(), Some(V1 | V1_BETA)) {
         let version = exec
             .api_version()
@@ -164,49 +161,49 @@ fn rejected_settings(subject: &Subject, exec: Exec, is_beside_terraform: bool) -
             .unwrap_or("given");
         let headline = format!("the exec API version {version} is removed or unknown");
         let setting = format!("--exec-api-version={V1_BETA}");
-        diagnoses.push(rejected(&headline).remedy(set("set it to v1beta1", &setting)));
+        diagnostics.push(rejected(&headline).cure(set("set it to v1beta1", &setting)));
     }
     match exec.interactive_mode() {
         None if exec.api_version() == Some(V1) => {
-            let mut diagnosis = rejected("the exec entry is v1 and has no interactiveMode")
+            let mut diagnostic = rejected("the exec entry is v1 and has no interactiveMode")
                 .detail("kubectl rejects it");
             if is_beside_terraform {
-                diagnosis = diagnosis
+                diagnostic = diagnostic
                     .detail("this is why you see localhost: Terraform then ignores the file");
             }
-            diagnoses.push(diagnosis.remedy(set_mode()));
+            diagnostics.push(diagnostic.cure(set_mode()));
         }
-        Some(mode) if !INTERACTIVE_MODES.contains(&mode) => diagnoses.push(
+        Some(mode) if !INTERACTIVE_MODES.contains(&mode) => diagnostics.push(
             rejected("the exec entry's interactiveMode is not one that kubectl knows")
-                .remedy(set_mode()),
+                .cure(set_mode()),
         ),
         _ => {}
     }
     if subject.bodies.user().has_auth_provider() {
-        diagnoses.push(
+        diagnostics.push(
             rejected("the user has both exec and auth-provider, which kubectl rejects")
-                .remedy(unset(subject, "remove auth-provider", &["auth-provider"])),
+                .cure(unset(subject, "remove auth-provider", &["auth-provider"])),
         );
     }
-    diagnoses
+    diagnostics
 }
 
-fn unset(subject: &Subject, purpose: &str, keys: &[&str]) -> Remedy {
+fn unset(subject: &Subject, purpose: &str, keys: &[&str]) -> Cure {
     let command = subject.command("kubectl config unset");
     let unset_one = |key: &&str| {
         let property = format!("users.{}.{key}", subject.user_name());
         format!("{command} {}", shell_word(&property))
     };
     let commands: Vec<_> = keys.iter().map(unset_one).collect();
-    Remedy::command(purpose, commands.join("\n"))
+    Cure::command(purpose, commands.join("\n"))
 }
 
-fn hidden_plugin(subject: &Subject) -> Diagnosis {
+fn hidden_plugin(subject: &Subject) -> Diagnostic {
     let keys = subject.bodies.user().static_credential_keys();
     let headline = format!("a static credential ({}) hides the plugin", keys.join(", "));
-    Diagnosis::failure(Code::Problem, headline)
+    Diagnostic::problem(Code::Problem, headline)
         .detail("kubectl never runs it")
-        .remedy(unset(subject, "remove the static credential", &keys))
+        .cure(unset(subject, "remove the static credential", &keys))
 }
 
 fn missing_command(
@@ -214,24 +211,24 @@ fn missing_command(
     exec: Exec,
     command: &str,
     environment: &Environment,
-) -> Diagnosis {
-    let diagnosis = Diagnosis::failure(
+) -> Diagnostic {
+    let diagnostic = Diagnostic::problem(
         Code::Problem,
         format!("the command `{command}` was not found"),
     );
     if exec.command() != Some(command) {
-        return diagnosis
+        return diagnostic
             .detail("`command` holds several words, but arguments belong in `args`")
             .advise("move them there, in an editor");
     }
     if command.contains(['~', '$', '%']) {
-        return diagnosis
+        return diagnostic
             .detail("kubectl expands no `~` or variable in it")
             .advise("write the whole path in `command`");
     }
-    let diagnosis = diagnosis.advise("install it, or mend PATH");
+    let diagnostic = diagnostic.advise("install it, or mend PATH");
     if recognise::program(exec).is_none() {
-        return diagnosis;
+        return diagnostic;
     }
     // The missing command may be kubemoor itself, and then the cure cannot call it by its name.
     let own_path = std::env::current_exe().ok();
@@ -239,20 +236,20 @@ fn missing_command(
         Some(path) => shell_word(&path.to_string_lossy()).into_owned(),
         None => NAME.to_owned(),
     };
-    diagnosis.remedy(Remedy::guided(
+    diagnostic.cure(Cure::guided(
         "or let this kubemoor sign for all EKS users, each as the identity that it has",
         subject.command(&format!("{kubemoor} config migrate --command absolute")),
     ))
 }
 
-fn rejected_arguments(subject: &Subject, reason: &str) -> Diagnosis {
-    let diagnosis = Diagnosis::failure(
+fn rejected_arguments(subject: &Subject, reason: &str) -> Diagnostic {
+    let diagnostic = Diagnostic::problem(
         Code::Usage,
         format!("kubemoor would reject the entry's arguments: {reason}"),
     );
     // The entry's identity cannot be read, so no command could be trusted to keep it.
     let cluster = subject.cluster_arn().unwrap_or("the cluster's name");
-    diagnosis.advise(format!(
+    diagnostic.advise(format!(
         "mend `args` in an editor: `token`, `--cluster-name`, {cluster}, and any flags of the identity"
     ))
 }
@@ -262,7 +259,7 @@ mod tests {
     use super::*;
     use serde_json::json;
 
-    fn diagnoses(exec: serde_json::Value, is_beside_terraform: bool) -> Vec<Diagnosis> {
+    fn diagnostics(exec: serde_json::Value, is_beside_terraform: bool) -> Vec<Diagnostic> {
         let subject = Subject::example("c", json!({}), json!({"exec": exec}));
         rejected_settings(&subject, Exec(&exec), is_beside_terraform)
     }
@@ -271,16 +268,16 @@ mod tests {
     fn an_entry_of_the_aws_cli_is_mended_without_kubemoor() {
         let old = json!({"command": "aws", "apiVersion": "client.authentication.k8s.io/v1alpha1"});
         assert_eq!(
-            diagnoses(old, false)[0].remedies[0].to_string(),
+            diagnostics(old, false)[0].cures[0].to_string(),
             format!("kubectl config set-credentials --exec-api-version={V1_BETA} me")
         );
-        assert!(diagnoses(json!({"command": "aws", "apiVersion": V1_BETA}), false).is_empty());
+        assert!(diagnostics(json!({"command": "aws", "apiVersion": V1_BETA}), false).is_empty());
     }
 
     #[test]
     fn terraform_is_mentioned_only_beside_its_files() {
         for is_beside_terraform in [false, true] {
-            let found = diagnoses(json!({"apiVersion": V1}), is_beside_terraform);
+            let found = diagnostics(json!({"apiVersion": V1}), is_beside_terraform);
             assert_eq!(
                 found[0].message().contains("Terraform"),
                 is_beside_terraform

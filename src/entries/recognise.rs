@@ -9,7 +9,7 @@ use crate::{
     environment::Environment,
     error::{Code, Result},
     kubeconfig::{files::Files, locate::locate, model::Exec},
-    text::flag,
+    process::paste::flag,
 };
 use std::path::Path;
 

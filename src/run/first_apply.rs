@@ -1,12 +1,12 @@
 //! A cause that the state cannot cure, since the cluster does not exist yet.
 
 use crate::{
+    process::paste::shell_word,
     report,
     terraform::{
         hcl::{Configuration, ProviderBlock},
         plan::{Action, Plan},
     },
-    text::shell_word,
 };
 
 /// The kubernetes provider waits for its cluster only if it knows nothing of it. With a known

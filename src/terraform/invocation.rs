@@ -5,7 +5,7 @@ use super::hcl::Dialect;
 use crate::{
     environment::Environment,
     error::{Code, Result},
-    text::shell_word,
+    process::paste::shell_word,
 };
 use std::{
     ffi::{OsStr, OsString},

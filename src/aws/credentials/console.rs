@@ -14,7 +14,8 @@ use crate::{
     },
     error::{Code, Error, Result},
     net,
-    text::{digest, flag, parse_timestamp, unix_seconds},
+    process::paste::flag,
+    text::{digest, parse_timestamp, unix_seconds},
 };
 use aws_credential_types::Credentials;
 use aws_sdk_signin::types::CreateOAuth2TokenRequestBody;

@@ -4,8 +4,9 @@ use super::prompt;
 use crate::{
     aws::{api::Api, options::Options, target::DEFAULT_SESSION_NAME},
     error::{Code, Error, Result},
+    process::paste::flag,
     process::terminal::ControllingTerminal,
-    text::{flag, printable},
+    text::printable,
 };
 use std::{
     io::{BufRead, BufReader, Write},

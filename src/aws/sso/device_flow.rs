@@ -14,7 +14,8 @@ use crate::{
     environment::Environment,
     error::{Code, Error, Result},
     net,
-    text::{flag, from_unix_seconds, timestamp},
+    process::paste::flag,
+    text::{from_unix_seconds, timestamp},
 };
 use aws_sdk_ssooidc::Client;
 use std::{

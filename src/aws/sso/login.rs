@@ -10,8 +10,9 @@ use crate::{
         source::SsoPortal,
     },
     error::{Code, Error, Result},
-    net, report,
-    text::flag,
+    net,
+    process::paste::flag,
+    report,
 };
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};

@@ -4,12 +4,13 @@ use super::saved::{self, SavedPlan};
 use crate::{
     environment::Environment,
     error::{Code, IoContext, Result},
+    process::paste::shell_word,
     report,
     terraform::{
         hcl::{Configuration, Dialect},
         plan::{self, Plan},
     },
-    text::{count, shell_word},
+    text::count,
 };
 use std::{
     fs::File,

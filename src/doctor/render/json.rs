@@ -2,8 +2,8 @@
 
 use super::exit_code::ExitCodeHelp;
 use crate::{
+    diagnostic::{Cure, Diagnostic},
     doctor::{
-        diagnosis::{Diagnosis, Remedy},
         every_context::Roundup,
         step::{Checkup, STEP_NAMES, StepReport},
     },
@@ -60,15 +60,15 @@ fn step(name: &str, report: &StepReport) -> Value {
         "name": name,
         "status": report.status().label(),
         "facts": report.facts,
-        "problems": report.diagnoses().iter().map(problem).collect::<Value>(),
+        "problems": report.diagnostics().iter().map(problem).collect::<Value>(),
     })
 }
 
-fn problem(diagnosis: &Diagnosis) -> Value {
+fn problem(diagnostic: &Diagnostic) -> Value {
     json!({
-        "severity": if diagnosis.is_failure() { "failed" } else { "warning" },
-        "exit_code": diagnosis.code.map(|code| code as u8),
-        "message": diagnosis.message(),
-        "cures": diagnosis.remedies.iter().map(Remedy::to_string).collect::<Value>(),
+        "severity": if diagnostic.is_problem() { "failed" } else { "warning" },
+        "exit_code": diagnostic.code.map(|code| code as u8),
+        "message": diagnostic.message(),
+        "cures": diagnostic.cures.iter().map(Cure::to_string).collect::<Value>(),
     })
 }

@@ -1,10 +1,8 @@
 //! Lines and paragraphs of the text reports.
 
 use crate::{
-    doctor::{
-        diagnosis::{Diagnosis, Remedy},
-        step::StepStatus,
-    },
+    diagnostic::{Cure, Diagnostic},
+    doctor::step::StepStatus,
     report::{self, Colour},
     text::printable,
 };
@@ -45,32 +43,32 @@ pub fn status_column(status: StepStatus, width: usize) -> String {
     report::paint(&padded, colour(status), &io::stdout())
 }
 
-pub fn paragraph(diagnosis: &Diagnosis) -> String {
-    let mut lines = vec![if diagnosis.is_failure() {
-        labelled("problem:", Colour::Red, &diagnosis.headline, 0)
+pub fn paragraph(diagnostic: &Diagnostic) -> String {
+    let mut lines = vec![if diagnostic.is_problem() {
+        labelled("problem:", Colour::Red, &diagnostic.headline, 0)
     } else {
-        labelled("warning:", Colour::Yellow, &diagnosis.headline, 0)
+        labelled("warning:", Colour::Yellow, &diagnostic.headline, 0)
     }];
-    for detail in &diagnosis.details {
+    for detail in &diagnostic.details {
         lines.push(format!("  {}", flowed(detail, 4)));
     }
-    lines.extend(diagnosis.remedies.iter().map(|remedy| cure(remedy, 2)));
+    lines.extend(diagnostic.cures.iter().map(|each| cure(each, 2)));
     lines.join("\n")
 }
 
 /// What is to be pasted is never wrapped.
-pub fn cure(remedy: &Remedy, indent: usize) -> String {
-    match remedy {
-        Remedy::Advice(advice) => labelled("cure:", Colour::Cyan, advice, indent),
-        Remedy::Hint(hint) => {
+pub fn cure(cure: &Cure, indent: usize) -> String {
+    match cure {
+        Cure::Advice(advice) => labelled("cure:", Colour::Cyan, advice, indent),
+        Cure::Hint(hint) => {
             let label = report::paint("cure:", Colour::Cyan, &io::stdout());
             format!("{:indent$}{label} {}", "", one_line(hint))
         }
-        Remedy::Command {
+        Cure::Command {
             purpose: advice,
             command: paste,
         }
-        | Remedy::Guided { advice, paste } => {
+        | Cure::Guided { advice, paste, .. } => {
             let mut text = labelled("cure:", Colour::Cyan, &format!("{advice}:"), indent);
             for line in paste.lines() {
                 text += &format!("\n{:indent$}    {}", "", printable(line));

@@ -5,16 +5,17 @@ use super::{
     layout::{colour, cure, flowed, labelled, one_line, paragraph, status_column},
 };
 use crate::{
+    diagnostic::{Cure, Diagnostic},
     doctor::{
-        diagnosis::{Diagnosis, Remedy},
         every_context::Roundup,
         server::refusal_headline,
         step::{Checkup, StepReport, StepStatus},
         subject::command_on,
     },
     failures::FailureRecord,
+    process::paste::flag,
     report::Colour,
-    text::{count, flag},
+    text::count,
 };
 use std::path::Path;
 
@@ -27,9 +28,9 @@ const WIDEST_NAME_COLUMN: usize = 60;
 pub fn checkup(checkup: &Checkup, failures: &[FailureRecord]) -> String {
     let (past, open): (Vec<_>, Vec<_>) = failures.iter().partition(|failure| failure.is_past());
     let (problems, warnings): (Vec<_>, Vec<_>) = checkup
-        .diagnoses()
-        .filter(|diagnosis| !is_repeated(diagnosis, checkup))
-        .partition(|diagnosis| diagnosis.is_failure());
+        .diagnostics()
+        .filter(|diagnostic| !is_repeated(diagnostic, checkup))
+        .partition(|diagnostic| diagnostic.is_problem());
 
     let mut paragraphs = vec![verdict(checkup, warnings.len(), !open.is_empty())];
     paragraphs.extend(problems.into_iter().map(paragraph));
@@ -45,10 +46,10 @@ pub fn checkup(checkup: &Checkup, failures: &[FailureRecord]) -> String {
 }
 
 /// Whether the API server's 401 is put down to this very cause, which is then told once, with the 401.
-fn is_repeated(diagnosis: &Diagnosis, checkup: &Checkup) -> bool {
-    let as_refusal = refusal_headline(&diagnosis.headline);
+fn is_repeated(diagnostic: &Diagnostic, checkup: &Checkup) -> bool {
+    let as_refusal = refusal_headline(&diagnostic.headline);
     checkup
-        .diagnoses()
+        .diagnostics()
         .any(|other| other.headline == as_refusal)
 }
 
@@ -127,8 +128,8 @@ fn open_failures(failures: &[&FailureRecord]) -> Option<String> {
     let mut lines = vec!["Recent failures of the plugin, newest first:".to_owned()];
     for failure in failures.iter().take(FAILURES_SHOWN) {
         lines.push(failure_heading(failure));
-        let remedies = Remedy::from_hints(&failure.hints, &[]);
-        lines.extend(remedies.iter().map(|remedy| cure(remedy, 4)));
+        let cures = Cure::from_hints(&failure.hints, &[]);
+        lines.extend(cures.iter().map(|each| cure(each, 4)));
     }
     (!failures.is_empty()).then(|| lines.join("\n"))
 }
@@ -143,7 +144,7 @@ fn past_failures(failures: &[&FailureRecord]) -> Option<String> {
 /// `named_file` is that of `--kubeconfig`.
 pub fn roundup(roundup: &Roundup, named_file: Option<&Path>) -> String {
     let mut paragraphs = vec![roundup_verdict(roundup)];
-    paragraphs.extend(roundup.files.diagnoses().iter().map(paragraph));
+    paragraphs.extend(roundup.files.diagnostics().iter().map(paragraph));
 
     let name = |checkup: &Checkup| one_line(checkup.context.as_deref().unwrap_or_default());
     let widths = roundup
@@ -207,7 +208,7 @@ fn roundup_verdict(roundup: &Roundup) -> String {
 /// The worst headline, or else the last thing that the API server step says.
 fn summary(checkup: &Checkup) -> &str {
     match (checkup.worst(), checkup.steps.last()) {
-        (Some(Diagnosis { headline, .. }), _) => headline,
+        (Some(Diagnostic { headline, .. }), _) => headline,
         (None, Some(server)) if server.status() != StepStatus::NotReached => {
             server.facts.last().map_or("", String::as_str)
         }
@@ -220,7 +221,7 @@ pub fn exit_code(help: &ExitCodeHelp) -> String {
         "exit code {}: {}\n{}",
         help.code,
         help.meaning,
-        cure(&Remedy::Hint(help.cure.to_owned()), 2)
+        cure(&Cure::Hint(help.cure.to_owned()), 2)
     )];
     paragraphs.extend(open_failures(&help.failures.iter().collect::<Vec<_>>()));
     paragraphs.join("\n\n") + "\n"

@@ -2,26 +2,22 @@
 
 use super::evidence::Evidence;
 use crate::{
-    doctor::{
-        diagnosis::{Diagnosis, Remedy},
-        identity::Principal,
-        inquiry::CALL_DEADLINE,
-        subject::Subject,
-        user::CredentialPlan,
-    },
+    diagnostic::{Cure, Diagnostic},
+    doctor::{identity::Principal, inquiry::CALL_DEADLINE, subject::Subject, user::CredentialPlan},
     entries::client,
     error::Code,
     failures,
     kubeconfig::model::{Cluster, Exec},
     kubernetes::exec::{self, Credential},
     process,
-    text::{flag, to_base64},
+    process::paste::flag,
+    text::to_base64,
 };
 use serde_json::json;
 use std::process::Stdio;
 
 /// `None` if there is none, or if an earlier step has said why none can be had.
-pub fn obtain(cluster: Cluster, evidence: &Evidence) -> Result<Option<Credential>, Diagnosis> {
+pub fn obtain(cluster: Cluster, evidence: &Evidence) -> Result<Option<Credential>, Diagnostic> {
     match (evidence.plan, evidence.principal, evidence.subject) {
         (_, Some(principal), _) if principal.signer.signs_in_process => {
             sign(principal, evidence).map(Some)
@@ -39,7 +35,7 @@ fn bearer(token: String) -> Credential {
     }
 }
 
-fn sign(principal: &Principal, evidence: &Evidence) -> Result<Credential, Diagnosis> {
+fn sign(principal: &Principal, evidence: &Evidence) -> Result<Credential, Diagnostic> {
     let target = &principal.signer.target;
     // Without a context, only the description says that an Outposts cluster's tokens name its id.
     let described_id = match (evidence.subject, &evidence.eks.cluster) {
@@ -52,7 +48,7 @@ fn sign(principal: &Principal, evidence: &Evidence) -> Result<Credential, Diagno
     Ok(bearer(token.secret))
 }
 
-fn as_written(subject: &Subject, cluster: Cluster) -> Result<Option<Credential>, Diagnosis> {
+fn as_written(subject: &Subject, cluster: Cluster) -> Result<Option<Credential>, Diagnostic> {
     let user = subject.bodies.user();
     if let Some(credential) = client::static_credential(user)? {
         return Ok(Some(credential));
@@ -64,7 +60,7 @@ fn as_written(subject: &Subject, cluster: Cluster) -> Result<Option<Credential>,
     Ok(id_token.map(|token| bearer(token.to_owned())))
 }
 
-fn run_plugin(subject: &Subject, entry: Exec, cluster: Cluster) -> Result<Credential, Diagnosis> {
+fn run_plugin(subject: &Subject, entry: Exec, cluster: Cluster) -> Result<Credential, Diagnostic> {
     let program = entry.command().unwrap_or_default();
     let version = entry.api_version().unwrap_or_default();
     let authority = cluster.read_authority()?.map(|pem| to_base64(&pem));
@@ -83,8 +79,8 @@ fn run_plugin(subject: &Subject, entry: Exec, cluster: Cluster) -> Result<Creden
 
     let failed = |problem: String| {
         let whoami = format!("kubectl auth whoami {}", flag("--context", &subject.name));
-        Diagnosis::failure(Code::Problem, format!("the plugin `{program}` {problem}")).remedy(
-            Remedy::guided(
+        Diagnostic::problem(Code::Problem, format!("the plugin `{program}` {problem}")).cure(
+            Cure::guided(
                 "see its own message, or log in if it asks you to",
                 subject.command(&whoami),
             ),

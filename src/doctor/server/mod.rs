@@ -8,8 +8,9 @@ mod unreachable;
 pub use evidence::Evidence;
 pub use unauthorized::refusal_headline;
 
-use super::{diagnosis::Diagnosis, step::StepReport};
+use super::step::StepReport;
 use crate::{
+    diagnostic::Diagnostic,
     entries::{client, lookup},
     error::Code,
     kubeconfig::model::{Cluster, User},
@@ -30,7 +31,7 @@ pub fn check(evidence: &Evidence) -> StepReport {
     step
 }
 
-fn probe(step: &mut StepReport, cluster: Cluster, evidence: &Evidence) -> Result<(), Diagnosis> {
+fn probe(step: &mut StepReport, cluster: Cluster, evidence: &Evidence) -> Result<(), Diagnostic> {
     let url = safe_url(cluster.server().unwrap_or_default());
     let out_of_reach = |error| unreachable::diagnose(cluster, &error, evidence);
     // The handshake may need the credential, but a server out of reach is the more basic problem.
@@ -66,7 +67,7 @@ fn probe(step: &mut StepReport, cluster: Cluster, evidence: &Evidence) -> Result
         )),
         Admission::Forbidden if user.acts_as().is_some() => {
             let headline = "the server does not let this user impersonate the one in `as`";
-            return Err(Diagnosis::failure(Code::Denied, headline)
+            return Err(Diagnostic::problem(Code::Denied, headline)
                 .advise("grant it the `impersonate` verb, or remove `as`"));
         }
         Admission::Unnamed | Admission::Forbidden => {
@@ -75,7 +76,7 @@ fn probe(step: &mut StepReport, cluster: Cluster, evidence: &Evidence) -> Result
         Admission::Unauthorized => return Err(unauthorized::diagnose(evidence)),
         Admission::Unexpected(status) => {
             let headline = format!("{url} answered HTTP {status}, and not as an API server does");
-            return Err(Diagnosis::failure(Code::Unreachable, headline)
+            return Err(Diagnostic::problem(Code::Unreachable, headline)
                 .advise("check the cluster's `server`, and any proxy on the way"));
         }
     }
@@ -85,12 +86,12 @@ fn probe(step: &mut StepReport, cluster: Cluster, evidence: &Evidence) -> Result
 fn headers(
     credential: &Credential,
     user: User,
-) -> Result<Vec<(HeaderName, HeaderValue)>, Diagnosis> {
+) -> Result<Vec<(HeaderName, HeaderValue)>, Diagnostic> {
     let mut headers = Vec::new();
     if let Some(token) = &credential.token {
         let bearer = HeaderValue::from_str(&format!("Bearer {token}")).map_err(|_| {
             let headline = "the token holds a line break or another control character";
-            Diagnosis::failure(Code::Kubeconfig, headline).advise("fetch it again")
+            Diagnostic::problem(Code::Kubeconfig, headline).advise("fetch it again")
         })?;
         headers.push((AUTHORIZATION, bearer));
     }

@@ -3,24 +3,23 @@
 use super::evidence::Evidence;
 use crate::{
     aws::arn::Arn,
-    doctor::{
-        diagnosis::{Diagnosis, Remedy},
-        identity::{Principal, Standing},
-    },
+    diagnostic::{Cure, Diagnostic},
+    doctor::identity::{Principal, Standing},
     error::Code,
+    process::paste::flag,
     process::paste::shell_word,
-    text::{flag, server_identity},
+    text::server_identity,
 };
 
 pub fn refusal_headline(cause: &str) -> String {
     format!("401 Unauthorized: {cause}")
 }
 
-fn refused(cause: &str) -> Diagnosis {
-    Diagnosis::failure(Code::Denied, refusal_headline(cause))
+fn refused(cause: &str) -> Diagnostic {
+    Diagnostic::problem(Code::Denied, refusal_headline(cause))
 }
 
-pub fn diagnose(evidence: &Evidence) -> Diagnosis {
+pub fn diagnose(evidence: &Evidence) -> Diagnostic {
     let Some(principal) = evidence.principal else {
         return refused("the server does not accept this credential")
             .detail("it has expired or been revoked")
@@ -28,7 +27,7 @@ pub fn diagnose(evidence: &Evidence) -> Diagnosis {
     };
     let eks = evidence.eks;
     if let Some(known) = eks.other_cluster.as_ref().or(eks.other_account.as_ref()) {
-        return Diagnosis {
+        return Diagnostic {
             headline: refusal_headline(&known.headline),
             ..known.clone()
         };
@@ -56,7 +55,7 @@ pub fn diagnose(evidence: &Evidence) -> Diagnosis {
         && !target.is_id
     {
         return refused("the token names the cluster, but an Outposts local cluster wants its id")
-            .remedy(subject.rewrite(&cluster.arn, target, evidence.environment));
+            .cure(subject.rewrite(&cluster.arn, target, evidence.environment));
     }
     // An access entry would be made in whichever cluster EKS has under this name, and not in this server.
     let is_another_server = eks.cluster.as_ref().is_none_or(|cluster| {
@@ -70,7 +69,7 @@ pub fn diagnose(evidence: &Evidence) -> Diagnosis {
     no_access_entry(arn, principal, evidence)
 }
 
-fn no_access_entry(caller: &str, principal: &Principal, evidence: &Evidence) -> Diagnosis {
+fn no_access_entry(caller: &str, principal: &Principal, evidence: &Evidence) -> Diagnostic {
     let target = &principal.signer.target;
     let described = evidence.eks.cluster.as_ref();
     let name = described.map_or(&target.name, |cluster| &cluster.name);
@@ -90,11 +89,11 @@ fn no_access_entry(caller: &str, principal: &Principal, evidence: &Evidence) -> 
     let policy = format!("arn:{partition}:eks::aws:cluster-access-policy/AmazonEKSViewPolicy");
     refused("the cluster has no access entry for this identity")
         .detail(format!("AWS accepts {caller}"))
-        .remedy(Remedy::guided(
+        .cure(Cure::guided(
             "as a cluster administrator",
             format!("aws eks create-access-entry {flags}"),
         ))
-        .remedy(Remedy::guided(
+        .cure(Cure::guided(
             "then grant it a policy, such as",
             format!(
                 "aws eks associate-access-policy {flags} {} --access-scope type=cluster",

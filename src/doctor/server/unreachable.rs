@@ -2,25 +2,24 @@
 
 use super::evidence::Evidence;
 use crate::{
-    doctor::{
-        diagnosis::{Diagnosis, Remedy},
-        subject::Subject,
-    },
+    diagnostic::{Cure, Diagnostic},
+    doctor::subject::Subject,
     error::Code,
     kubeconfig::model::Cluster,
     net::{RequestError, Stage, address},
-    text::{operand, safe_url},
+    process::paste::operand,
+    text::safe_url,
 };
 
 /// How k3d and Docker Desktop spell this machine.
 const OWN_HOSTS: [&str; 2] = ["0.0.0.0", "kubernetes.docker.internal"];
 
-pub fn diagnose(cluster: Cluster, error: &RequestError, evidence: &Evidence) -> Diagnosis {
+pub fn diagnose(cluster: Cluster, error: &RequestError, evidence: &Evidence) -> Diagnostic {
     let url = safe_url(cluster.server().unwrap_or_default());
-    let diagnosis = Diagnosis::failure(Code::Unreachable, format!("{url}: {error}"));
+    let diagnostic = Diagnostic::problem(Code::Unreachable, format!("{url}: {error}"));
     let is_explained = evidence.eks.is_amiss && error.stage != Stage::Proxy;
     if is_explained {
-        return diagnosis.advise("mend what the cluster step found first");
+        return diagnostic.advise("mend what the cluster step found first");
     }
     let is_known_to_exist = evidence.eks.cluster.is_some();
     let remove = evidence
@@ -30,26 +29,26 @@ pub fn diagnose(cluster: Cluster, error: &RequestError, evidence: &Evidence) -> 
 
     match error.stage {
         Stage::Dns if url.ends_with(".kubemoor.invalid") => {
-            diagnosis.advise("this is a placeholder, and its name says why")
+            diagnostic.advise("this is a placeholder, and its name says why")
         }
-        Stage::Dns => diagnosis
+        Stage::Dns => diagnostic
             .advise("a private cluster's name needs its VPC's DNS, and a new cluster's takes minutes")
-            .remedy(remove),
-        Stage::Tcp if is_local(&url, evidence.subject) => diagnosis
+            .cure(remove),
+        Stage::Tcp if is_local(&url, evidence.subject) => diagnostic
             .detail("the server is on this machine, and is not running")
-            .remedy(start_locally(evidence.subject))
-            .remedy(remove),
-        Stage::Tcp => diagnosis
+            .cure(start_locally(evidence.subject))
+            .cure(remove),
+        Stage::Tcp => diagnostic
             .advise("check the VPN, the firewall or security group, and the cluster's public access list")
-            .remedy(remove),
+            .cure(remove),
         Stage::Proxy if cluster.proxy_url().is_some() => {
-            diagnosis.advise("check the cluster's proxy-url")
+            diagnostic.advise("check the cluster's proxy-url")
         }
-        Stage::Proxy => diagnosis.advise("check HTTPS_PROXY and NO_PROXY"),
-        Stage::Tls => diagnosis.advise(
+        Stage::Proxy => diagnostic.advise("check HTTPS_PROXY and NO_PROXY"),
+        Stage::Tls => diagnostic.advise(
             "check the cluster's certificate authority and tls-server-name, and this machine's clock",
         ),
-        Stage::Http => diagnosis.advise("the API server is not healthy; try again in a while"),
+        Stage::Http => diagnostic.advise("the API server is not healthy; try again in a while"),
     }
 }
 
@@ -66,7 +65,7 @@ fn is_local(url: &str, subject: Option<&Subject>) -> bool {
 }
 
 /// The tools for local clusters each name their cluster entries in a way of their own.
-fn start_locally(subject: Option<&Subject>) -> Remedy {
+fn start_locally(subject: Option<&Subject>) -> Cure {
     let name = entry_name(subject);
     let command = if let Some(cluster) = name.strip_prefix("kind-") {
         format!(
@@ -78,11 +77,9 @@ fn start_locally(subject: Option<&Subject>) -> Remedy {
     } else if name == "minikube" {
         "minikube start".to_owned()
     } else {
-        return Remedy::Advice(
-            "start the local cluster, or the tunnel to the remote one".to_owned(),
-        );
+        return Cure::Advice("start the local cluster, or the tunnel to the remote one".to_owned());
     };
-    Remedy::guided("if the cluster is stopped, start it", command)
+    Cure::guided("if the cluster is stopped, start it", command)
 }
 
 #[cfg(test)]
@@ -103,8 +100,8 @@ mod tests {
             eks: &EksFacts::default(),
             environment: &Environment::empty(),
         };
-        let diagnosis = diagnose(subject.bodies.cluster(), &stage.failed("no"), &evidence);
-        diagnosis.remedies.iter().map(Remedy::to_string).collect()
+        let diagnostic = diagnose(subject.bodies.cluster(), &stage.failed("no"), &evidence);
+        diagnostic.cures.iter().map(Cure::to_string).collect()
     }
 
     #[test]

@@ -1,15 +1,13 @@
 //! Runs the rules of `explain` over the HCL. That needs neither `init` nor the network.
 
 use crate::{
-    doctor::{
-        diagnosis::{Diagnosis, Remedy},
-        step::StepReport,
-    },
+    diagnostic::{Cure, Diagnostic},
+    doctor::step::StepReport,
     environment::Environment,
     fs::private,
     terraform::{
         self, Consent,
-        finding::{Cure, Finding},
+        finding::{self, Finding},
         hcl::{Configuration, Dialect},
         plan::Plan,
     },
@@ -68,22 +66,23 @@ pub fn check(step: &mut StepReport, environment: &Environment) {
         count(configuration.modules.len(), "module")
     ));
     let findings = terraform::explain(&plan, &Consent::default());
-    step.note_all(findings.iter().map(diagnosis));
+    step.note_all(findings.iter().map(diagnostic));
 }
 
-fn diagnosis(finding: &Finding) -> Diagnosis {
+fn diagnostic(finding: &Finding) -> Diagnostic {
     let place = finding.place.as_ref().map(|place| format!("{place}: "));
-    Diagnosis {
+    Diagnostic {
         code: finding.code,
         headline: place.unwrap_or_default() + &finding.headline + finding.inference_mark(),
         details: finding.details.clone(),
-        remedies: finding.cures.iter().map(remedy).collect(),
+        cures: finding.cures.iter().map(cure).collect(),
+        ..Diagnostic::default()
     }
 }
 
-fn remedy(cure: &Cure) -> Remedy {
+fn cure(cure: &finding::Cure) -> Cure {
     match &cure.paste {
-        Some(paste) => Remedy::guided(&cure.advice, paste.text()),
-        None => Remedy::Advice(cure.advice.clone()),
+        Some(paste) => Cure::guided(&cure.advice, paste.text()),
+        None => Cure::Advice(cure.advice.clone()),
     }
 }

@@ -5,8 +5,9 @@ use crate::{
     environment::Environment,
     error::{Code, Result},
     kubeconfig::files::Files,
+    process::paste::flag,
     run::generate::overriding_variables,
-    text::{flag, name_list, safe_url, server_identity},
+    text::{name_list, safe_url, server_identity},
 };
 use std::path::PathBuf;
 

@@ -4,7 +4,7 @@ use super::{draft::Draft, scope::Scope};
 use crate::{
     error::{Code, Result},
     kubeconfig::model::{Context, EntryChange, Section},
-    text::operand,
+    process::paste::operand,
 };
 
 pub fn switch(scope: &Scope, name: &str, draft: &mut Draft) -> Result<()> {

@@ -7,7 +7,7 @@ use crate::{
         model::{EntryChange, Section, secret::secrets},
     },
     process::paste,
-    text::operand,
+    process::paste::operand,
 };
 use std::collections::BTreeSet;
 

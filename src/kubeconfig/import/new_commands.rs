@@ -5,7 +5,8 @@ use crate::{
         edit::{EditPlan, Scope},
         model::{Section, User, paths},
     },
-    text::{safe_url, shell_word},
+    process::paste::shell_word,
+    text::safe_url,
 };
 
 const MASK: &str = "***";

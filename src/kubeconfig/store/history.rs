@@ -7,8 +7,9 @@ use crate::{
     environment::Environment,
     fs::{self, links, private},
     kubeconfig::{document::Document, yaml::SIZE_LIMIT},
+    process::paste::flag,
     report,
-    text::{digest, flag},
+    text::digest,
 };
 use std::{
     fs::File,

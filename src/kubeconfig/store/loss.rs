@@ -9,7 +9,7 @@ use crate::{
         model::{Config, Section},
         yaml::SyntaxError,
     },
-    text::flag,
+    process::paste::flag,
 };
 use std::path::{Path, PathBuf};
 

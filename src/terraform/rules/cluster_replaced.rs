@@ -3,12 +3,13 @@
 use super::doomed::Doomed;
 use crate::{
     error::Code,
+    process::paste::shell_word,
     terraform::{
         finding::{Cure, Finding},
         plan::{Form, Reason},
         providers::Survey,
     },
-    text::{name_list, shell_word},
+    text::name_list,
 };
 
 pub fn finding(survey: &Survey, cluster: &Doomed) -> Finding {

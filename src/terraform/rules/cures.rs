@@ -1,12 +1,12 @@
 //! Cures that several rules give.
 
 use crate::{
+    process::paste::{flag, shell_word},
     terraform::{
         finding::Cure,
         module::Term,
         providers::{IndexedCluster, Provider, Survey},
     },
-    text::{flag, shell_word},
 };
 
 pub const COMPARE_CONTEXT: &str =

@@ -3,13 +3,14 @@
 use super::{cures, wording};
 use crate::{
     error::Code,
+    process::paste::shell_word,
     terraform::{
         address::{is_data, kind_of},
         finding::{Cure, Finding},
         plan::{Action, Form},
         providers::{Provider, Survey},
     },
-    text::{name_list, shell_word},
+    text::name_list,
 };
 
 /// Only for a failed plan with no other explanation.

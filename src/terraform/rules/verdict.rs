@@ -12,12 +12,12 @@ use super::{
     needs_cluster, other_cluster, token, unconfigured,
 };
 use crate::{
+    process::paste::shell_word,
     terraform::{
         finding::{Cure, Finding},
         plan::{Action, Plan},
         providers::Survey,
     },
-    text::shell_word,
 };
 
 /// Everything that is wrong with a plan, a log or a configuration, the worst first.

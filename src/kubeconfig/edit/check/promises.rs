@@ -11,7 +11,8 @@ use crate::{
         files::{Files, Held},
         model::{Cluster, Context, Section, User, fields::Fields, paths},
     },
-    text::{flag, operand, safe_url},
+    process::paste::{flag, operand},
+    text::safe_url,
 };
 use serde_json::Value;
 use std::collections::{BTreeSet, HashMap, HashSet};
