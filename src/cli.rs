@@ -37,7 +37,7 @@ pub fn main() -> ExitCode {
 }
 
 fn run(words: Vec<OsString>, environment: &Environment) -> Result<u8> {
-    if let Some(result) = launch::as_stand_in(&words, environment) {
+    if let Some(result) = launch::as_shim(&words, environment) {
         return result;
     }
     let as_plugin = environment.raw(INFO_VARIABLE).is_some()

@@ -20,7 +20,7 @@ pub struct Diagnostic {
     pub inferred: bool,
     /// Only for what is found in Terraform.
     pub kind: Option<Kind>,
-    pub subject: Subject,
+    pub subject: Box<Subject>,
 }
 
 /// The parts of a Terraform configuration that a diagnostic is about.
@@ -73,7 +73,7 @@ pub enum Kind {
 /// A line of a Terraform file. The path starts at the root module.
 #[derive(Clone, PartialEq)]
 pub struct Place {
-    pub file: String,
+    pub file: std::sync::Arc<str>,
     pub line: usize,
 }
 

@@ -1,7 +1,16 @@
 //! Entry points for the fuzz targets under `fuzz/`. Each panics if it finds a fault.
 
 pub use crate::kubeconfig::fuzz::kubeconfig;
-use crate::terraform::{self, Consent, Destination, Fallback, hcl::Configuration, plan::Plan};
+use crate::terraform::{
+    config::Configuration,
+    connection::SourceContext,
+    consent::Consent,
+    evidence::{Evidence, Surroundings},
+    guard,
+    plan::Plan,
+    rescue, rules,
+};
+use std::rc::Rc;
 
 /// A NUL parts the config file from the credentials file.
 pub fn aws_config(data: &[u8]) {
@@ -12,46 +21,39 @@ pub fn aws_config(data: &[u8]) {
     }
 }
 
-/// Reads the text in both syntaxes. What is written on one line must stay on one line.
+/// Reads the text in both syntaxes, and judges it as `doctor` would.
 pub fn hcl(data: &[u8]) {
     let Ok((text, _)) = crate::encoding::decode(data) else {
         return;
     };
     for name in ["main.tf", "main.tf.json"] {
-        let configuration = Configuration::of_text(name, &text);
-        let root = configuration.root();
-        let in_providers = root.providers.iter().flat_map(|provider| {
-            provider.connection();
-            provider.body.expressions()
-        });
-        for expression in in_providers.chain(root.locals.values()) {
-            assert!(!expression.source.contains(['\n', '\r']));
-        }
+        let written = Configuration::of_texts(&[("", name, &text)]);
+        let evidence = Evidence::new(Rc::default(), &written, Surroundings::default());
+        rules::explain(&evidence, &Consent::default());
     }
 }
 
 pub fn plan(data: &[u8]) {
-    if let Ok(plan) = Plan::read(data) {
-        let context = |name: &str| Destination {
-            context: name.to_owned(),
-            server: Some(format!("https://{name}")),
-            eks_name: Some(name.to_owned()),
-        };
-        terraform::explain(&plan, &Consent::default());
-        terraform::guard(
-            &plan,
-            &Consent::default(),
-            &Fallback {
-                contexts: vec![context("a")],
-            },
-        );
-        terraform::guard(
-            &plan,
-            &Consent::default(),
-            &Fallback {
-                contexts: vec![context("a"), context("b")],
-            },
-        );
+    let context = |name: &&str| SourceContext {
+        name: (*name).to_owned(),
+        server: Some(format!("https://{name}")),
+        eks_name: Some((*name).to_owned()),
+    };
+    for plan in Plan::read_any(data)
+        .unwrap_or_default()
+        .into_iter()
+        .map(Rc::new)
+    {
+        for contexts in [&[][..], &["a"], &["a", "b"]] {
+            let surroundings = Surroundings {
+                source: contexts.iter().map(context).collect(),
+                ..Surroundings::default()
+            };
+            let evidence = Evidence::new(plan.clone(), &Configuration::default(), surroundings);
+            rules::explain(&evidence, &Consent::default());
+            guard::judge(&evidence, &Consent::default(), "plan".as_ref());
+            rescue::stranded(&evidence);
+        }
     }
 }
 

@@ -16,7 +16,7 @@ pub struct Explain {
     #[arg(default_value = "-")]
     pub plan: PathBuf,
     /// Accept that this cluster resource is replaced or deleted; may repeat
-    #[arg(long, value_name = "ADDRESS")]
+    #[arg(long, value_name = "ADDRESS[@MARK]")]
     pub allow_cluster_replacement: Vec<String>,
     /// The program that reads a saved plan [default: terraform, then tofu]
     #[arg(long, value_name = "PROGRAM")]
@@ -25,7 +25,7 @@ pub struct Explain {
     #[arg(long, value_name = "DIR")]
     pub chdir: Option<PathBuf>,
     /// How to print the report
-    #[arg(long, value_enum, default_value = "text")]
+    #[arg(short, long, value_enum, default_value = "text")]
     pub output: Rendering,
 }
 

@@ -7,14 +7,18 @@ use std::ffi::OsString;
 pub const EXAMPLES: &str = "\
 Examples:
   kubemoor run -- terraform plan
+  kubemoor run --converge -- terraform apply
   kubemoor run -- terragrunt run --all apply
   kubemoor run --allow-cluster-replacement=module.eks.aws_eks_cluster.this -- make apply
   kubemoor run --cluster-name eu --context gke_acme_us --alias us -- terraform plan";
 
 #[derive(Args)]
 pub struct Run {
+    /// Apply in stages what cannot be planned at once: a cluster, its CRDs, and custom resources
+    #[arg(long)]
+    pub converge: bool,
     /// Let an apply replace or delete this cluster resource; may repeat
-    #[arg(long, value_name = "ADDRESS")]
+    #[arg(long, value_name = "ADDRESS[@MARK]")]
     pub allow_cluster_replacement: Vec<String>,
     /// Vouch that this provider, such as `helm.eu`, falls back to its own cluster; may repeat
     #[arg(long, value_name = "PROVIDER")]

@@ -9,7 +9,8 @@ use crate::{
         private::{self, Durability},
     },
     report,
-    run::{generate, offer},
+    run::generate,
+    terraform::config::{Configuration, Dialect, Location},
 };
 use std::path::PathBuf;
 
@@ -48,7 +49,7 @@ pub fn run(args: &SourceArgs, environment: &Environment) -> Result<()> {
         ));
     }
     if let Some(other) = environment.raw("KUBECONFIG")
-        && offer::uses_kubectl_provider(".".as_ref())
+        && uses_kubectl_provider(environment)
     {
         report::warn(format!(
             "the kubectl provider reads KUBECONFIG ({}) before this file; unset it, or use `kubemoor run`",
@@ -56,4 +57,11 @@ pub fn run(args: &SourceArgs, environment: &Environment) -> Result<()> {
         ));
     }
     report::output([path.as_os_str().as_encoded_bytes(), b"\n"].concat())
+}
+
+/// That provider, unlike the others, reads `KUBECONFIG`.
+fn uses_kubectl_provider(environment: &Environment) -> bool {
+    let here = Configuration::read(&Location::new(".".as_ref(), environment), Dialect::OpenTofu);
+    let mut resources = here.resources();
+    resources.any(|(address, _)| address.kind().starts_with("kubectl_"))
 }

@@ -16,6 +16,7 @@ pub fn run(args: &Run, verbose: bool, environment: &Environment) -> Result<u8> {
         source: args.source.optional()?,
         allowed_replacements: &args.allow_cluster_replacement,
         trusted_providers: &args.allow_fallback,
+        converges: args.converge,
         program,
         arguments,
         verbose,

@@ -3,10 +3,10 @@
 //! Its maker holds a lock on it, and removes it on drop. The kernel releases that lock after a
 //! kill, which is how the next process tells a leftover from a file in use.
 
-use super::lock;
+use super::{lock, private};
 use std::{
     fs::{self, File},
-    io::{self, Read, Write},
+    io::{self, Read},
     path::{Path, PathBuf},
 };
 
@@ -26,18 +26,24 @@ pub enum Occupant {
 }
 
 impl Claim {
-    /// Appears whole and locked, or fails with `AlreadyExists`.
+    /// Appears whole, private and locked, or fails with `AlreadyExists`.
     pub fn create(path: &Path, content: &[u8]) -> io::Result<Self> {
-        let mut staged = tempfile::Builder::new()
+        let staged = tempfile::Builder::new()
             .prefix(".kubemoor-")
-            .make_in(path.parent().unwrap_or(path), |new| File::create_new(new))?;
-        staged.write_all(content)?;
+            .make_in(path.parent().unwrap_or(path), |new| {
+                private::create(new, content)
+            })?;
         // Where nothing can be locked, the file is still of use, and is never taken for a leftover.
         let _ = lock::try_acquire_content(staged.as_file());
         Ok(Self {
             file: staged.persist_noclobber(path)?,
             path: path.to_owned(),
         })
+    }
+
+    /// Whether no living process holds the claim at this path. It stays where it is.
+    pub fn is_abandoned(path: &Path) -> bool {
+        File::open(path).is_ok_and(|file| lock::try_acquire_content(&file).unwrap_or(false))
     }
 
     pub fn inspect(path: &Path, header: &str) -> Occupant {

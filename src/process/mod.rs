@@ -27,6 +27,9 @@ use std::{
     time::{Duration, Instant},
 };
 
+/// How often a child with a deadline is looked at.
+const POLLING: Duration = Duration::from_millis(4);
+
 /// Starts building a command for a program that the user named. On Windows it finds `az.cmd` for
 /// `az`. On Unix the command can be waited for, whatever our parent did to SIGCHLD.
 pub fn command(program: impl AsRef<OsStr>) -> Command {

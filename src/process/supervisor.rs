@@ -10,8 +10,14 @@ use super::{
     platform::{self, Relay},
     signals::Deferred,
 };
-use crate::error::{Code, Result};
-use std::process::Command;
+use crate::{
+    error::{Code, Result},
+    text,
+};
+use std::{
+    process::Command,
+    time::{Duration, Instant},
+};
 
 /// The hidden subcommand that makes this program a witness.
 pub const WITNESS: &str = "signal-witness";
@@ -38,6 +44,11 @@ impl Supervisor {
 
     /// The command's exit code. After an interruption, no further command is started.
     pub fn run(&mut self, command: &mut Command) -> Result<u8> {
+        self.run_within(command, None)
+    }
+
+    /// A command that passes its `limit` is killed, and that is an error.
+    pub fn run_within(&mut self, command: &mut Command, limit: Option<Duration>) -> Result<u8> {
         let lost =
             |cause| Code::CannotExecute.error(format!("cannot watch over the command: {cause}"));
         platform::prepare_for_children();
@@ -48,9 +59,20 @@ impl Supervisor {
         let mut child = command
             .spawn()
             .map_err(|cause| cannot_start(command, &cause))?;
-        let status = relay.wait(&mut child).map_err(lost);
+        let status = relay
+            .wait(&mut child, limit.map(|limit| Instant::now() + limit))
+            .map_err(lost);
         self.deferred.keep_only_stop_requests();
         self.interrupted();
-        status.map(exit_code)
+        status?.map(exit_code).ok_or_else(|| {
+            let _ = child.kill().and_then(|()| child.wait());
+            let (program, limit) = (
+                command.get_program().display(),
+                text::duration(limit.unwrap_or_default()),
+            );
+            Code::CannotExecute
+                .error(format!("a call of `{program}` did not end within {limit}"))
+                .hint("if it is a wrapper, name the real program")
+        })
     }
 }

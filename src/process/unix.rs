@@ -23,7 +23,7 @@ use std::{
     process::{Child, Command, ExitStatus, Stdio},
     ptr::{null, null_mut},
     sync::{Arc, LazyLock, atomic::Ordering::SeqCst},
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 pub const REMOVE_FILE: &str = "rm -f";
@@ -181,14 +181,26 @@ impl Relay {
         })
     }
 
-    pub fn wait(&mut self, child: &mut Child) -> io::Result<ExitStatus> {
+    /// `None` if the child still runs at the deadline.
+    pub fn wait(
+        &mut self,
+        child: &mut Child,
+        deadline: Option<Instant>,
+    ) -> io::Result<Option<ExitStatus>> {
         let pid = Pid::from_child(child);
         let is_for_the_child = |signal: &c_int| *signal != libc::SIGCHLD;
         loop {
-            if let Some(status) = child.try_wait()? {
+            let status = child.try_wait()?;
+            if status.is_some() || deadline.is_some_and(|deadline| Instant::now() > deadline) {
                 return Ok(status);
             }
-            let mut received: BTreeSet<_> = self.signals.wait().filter(is_for_the_child).collect();
+            let signals = if deadline.is_some() {
+                std::thread::sleep(super::POLLING);
+                self.signals.pending()
+            } else {
+                self.signals.wait()
+            };
+            let mut received: BTreeSet<_> = signals.filter(is_for_the_child).collect();
             if received.is_empty() {
                 continue;
             }

@@ -109,8 +109,19 @@ impl Relay {
         Ok(Self)
     }
 
-    pub fn wait(&mut self, child: &mut Child) -> io::Result<ExitStatus> {
-        child.wait()
+    /// `None` if the child still runs at the deadline.
+    pub fn wait(
+        &mut self,
+        child: &mut Child,
+        deadline: Option<std::time::Instant>,
+    ) -> io::Result<Option<ExitStatus>> {
+        let Some(deadline) = deadline else {
+            return child.wait().map(Some);
+        };
+        while child.try_wait()?.is_none() && std::time::Instant::now() < deadline {
+            std::thread::sleep(super::POLLING);
+        }
+        child.try_wait()
     }
 }
 

@@ -1,47 +1,43 @@
-//! What `run` does in place of one start of Terraform.
+//! Gathers what is known of one start of Terraform, and lets the machine and the executor take turns.
 
 use super::{
-    console,
-    driver::{Driver, PROVIDER_VARIABLE, Program},
-    guard::{self, ApplyGuard},
-    offer::{self, Answers, Offer},
-    planning,
+    cli::{Cli, PROVIDER_VARIABLE, Program},
+    execute::{Executor, MARKER},
+    records::Records,
     scratch::Scratch,
-    second_attempt::files,
-    settings::{RunSettings, SourceKubeconfig},
+    settings::RunSettings,
+    variables,
+    wrapper::StepOutputs,
 };
 use crate::{
     environment::Environment,
     error::Result,
-    fs::links,
+    fs::{self, links},
     process::supervisor::Supervisor,
     report,
     terraform::{
-        self,
-        hcl::Configuration,
+        address::Address,
+        config::{Configuration, Location},
+        consent::{Consent, Destroy},
+        evidence::Surroundings,
         invocation::{Invocation, Subcommand},
-        plan::Plan,
+        machine::{Context, Machine},
     },
 };
-use serde_json::{Value, json};
-use std::{ffi::OsString, io::Read, path::Path};
+use std::{
+    ffi::OsString,
+    io::{IsTerminal, Read},
+    path::Path,
+};
 
 /// Names the directory for which a `run` is taking Terraform's steps. A wrapper called `terraform`
 /// that uses `kubemoor run` itself then passes those steps on as they are.
 const GUARDED_VARIABLE: &str = "KUBEMOOR_GUARDED";
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum Caller {
-    /// Terraform stands right after the `--`.
-    Run,
-    AnotherProgram,
-}
-
 pub struct Start<'a> {
     pub program: Program,
     pub arguments: &'a [OsString],
     pub invocation: Invocation,
-    pub caller: Caller,
 }
 
 pub fn handle(
@@ -51,188 +47,145 @@ pub fn handle(
     supervisor: &mut Supervisor,
     environment: &Environment,
 ) -> Result<u8> {
-    let (mut program, directory) = (start.program, start.invocation.directory());
-    let place = links::real_path(&directory).unwrap_or_else(|_| directory.clone());
+    let Start {
+        mut program,
+        arguments,
+        mut invocation,
+    } = start;
+    let location = Location::new(&invocation.directory(), environment);
+    let directory = &location.directory;
+    let place = links::real_path(directory).unwrap_or_else(|_| directory.clone());
     if environment.path(GUARDED_VARIABLE).as_ref() == Some(&place) {
-        return supervisor.run(program.command().args(start.arguments));
+        return supervisor.run(program.command().args(arguments));
     }
     program.set(GUARDED_VARIABLE, Some(place.into()));
-    if start.invocation.saved_plan.is_none() {
-        files::await_absence(&directory, supervisor)?;
-    }
 
     // A script may have pointed the variable elsewhere, and then its own choice stands.
     let in_effect = program.environment(environment).path(PROVIDER_VARIABLE);
     let kubeconfig = (settings.kubeconfig.as_ref())
         .filter(|kubeconfig| Some(&kubeconfig.path) == in_effect.as_ref());
-    let configuration = Configuration::read(&directory, start.invocation.dialect);
-    for unread in &configuration.unread {
+    if kubeconfig.is_some() {
+        program.set(PROVIDER_VARIABLE, None);
+    }
+    let written = Configuration::read(&location, invocation.dialect);
+    for unread in &written.unread {
         let file = unread.file.display();
         report::warn(format!("kubemoor passes over {file}: {}", unread.reason));
     }
-    let interception = Interception {
-        driver: Driver {
+    let saved_plan = invocation.saved_plan().map(|file| directory.join(file));
+    let may_run_remotely = may_run_remotely(&written, saved_plan.as_deref(), environment);
+    let mut typed = Vec::new();
+    if invocation.subcommand != Subcommand::Connecting && !may_run_remotely {
+        variables::keep_piped(&mut invocation, scratch)?;
+        if let Some(root) = written.root().filter(|_| saved_plan.is_none()) {
+            typed = variables::ask_for_missing(root, &invocation, supervisor, environment)?;
+        }
+    }
+    let records = Records::of(settings);
+    let is_foreign =
+        |file: &Path| kubeconfig.is_some() && !settings.is_direct && !records.has_plan(file);
+    let machine = Machine::new(Context {
+        surroundings: Surroundings {
+            is_under_run: true,
+            is_destroy: invocation.is_destroy(),
+            ..Surroundings::new(
+                invocation.spelling(),
+                directory.clone(),
+                &program.environment(environment),
+            )
+        },
+        source: kubeconfig
+            .map(|file| file.contexts.clone())
+            .unwrap_or_default(),
+        consent: Consent {
+            fallbacks: settings.trusted_providers.clone(),
+            destroy: destroy_asked_for(&invocation),
+            ..Consent::to_replace(&settings.allowed_replacements)
+        },
+        converges: settings.converges,
+        has_terminal: std::io::stdin().is_terminal(),
+        may_run_remotely,
+        only_warns: saved_plan.as_deref().is_some_and(is_foreign),
+        marker: scratch.file(MARKER),
+        invocation: invocation.clone(),
+        written: written.clone(),
+    });
+    let step_outputs = StepOutputs::watch(environment);
+    let executor = Executor {
+        cli: Cli {
             program,
-            invocation: start.invocation,
-            configuration: &configuration,
+            invocation: &invocation,
             scratch,
             supervisor,
-            environment,
-            typed_variables: Vec::new(),
+            directory: None,
+            reads_with_variables: false,
         },
-        arguments: start.arguments,
-        caller: start.caller,
-        settings,
-        kubeconfig,
+        arguments,
+        written: &written,
+        location: &location,
+        kubeconfig: kubeconfig.map(|file| file.path.as_path()),
+        typed,
+        records: &records,
+        environment,
+        held: None,
+        superseded: Vec::new(),
     };
-    interception.run()
+    let result = executor.run(machine);
+
+    let code = result
+        .as_ref()
+        .map_or_else(|error| error.code as u8, |code| *code);
+    records.note_exit_code(code);
+    if let Some(step_outputs) = step_outputs {
+        step_outputs.correct(code);
+    }
+    if let Some(file) = invocation
+        .value_of("out")
+        .filter(|_| kubeconfig.is_some() && !settings.is_direct)
+    {
+        records.note_plan(&directory.join(file));
+    }
+    result
 }
 
-struct Interception<'a> {
-    driver: Driver<'a>,
-    arguments: &'a [OsString],
-    caller: Caller,
-    settings: &'a RunSettings,
-    kubeconfig: Option<&'a SourceKubeconfig>,
+/// Only HCP Terraform knows where a workspace runs, but a saved plan that is an archive was made here.
+fn may_run_remotely(
+    written: &Configuration,
+    saved_plan: Option<&Path>,
+    environment: &Environment,
+) -> bool {
+    let is_archive = |file: &Path| {
+        let mut start = [0; 2];
+        fs::open(file).is_ok_and(|mut file| file.read_exact(&mut start).is_ok() && start == *b"PK")
+    };
+    let backend = written.root().and_then(|root| root.backend.as_deref());
+    matches!(backend, Some("cloud" | "remote"))
+        && environment.raw("TF_FORCE_LOCAL_BACKEND").is_none()
+        && !saved_plan.is_some_and(is_archive)
 }
 
-impl<'a> Interception<'a> {
-    fn run(mut self) -> Result<u8> {
-        if self.driver.invocation.subcommand == Subcommand::Connecting {
-            if self.offer(&Answers::new())? == Offer::Never {
-                self.withhold_kubeconfig();
-            }
-            return self.pass_through();
-        }
-        if self.may_run_remotely() && self.is_safe_unguarded()? {
-            report::note(
-                "kubemoor: this configuration may run remotely, so it is neither cured nor guarded\n\
-                 if its workspace runs on this machine, set TF_FORCE_LOCAL_BACKEND=1",
-            );
-            return self.pass_through();
-        }
-        self.driver.keep_piped_variables()?;
-        match self.driver.invocation.saved_plan.clone() {
-            Some(file) => self.apply_saved(Path::new(&file)),
-            None => self.plan_and_apply(),
-        }
+fn destroy_asked_for(invocation: &Invocation) -> Destroy {
+    if invocation.saved_plan().is_some() {
+        return Destroy::IfApparent;
     }
-
-    fn pass_through(self) -> Result<u8> {
-        let mut command = self.driver.program.command();
-        self.driver.supervisor.run(command.args(self.arguments))
+    if !invocation.is_destroy() {
+        return Destroy::NotAskedFor;
     }
-
-    fn offer(&self, answers: &Answers) -> Result<Offer> {
-        match self.kubeconfig {
-            Some(_) => offer::decide(self.driver.configuration, answers),
-            None => Ok(Offer::Never),
-        }
+    let (mut targets, files) = (
+        invocation.values_of("target"),
+        invocation.values_of("target-file"),
+    );
+    if targets.is_empty() && files.is_empty() {
+        return Destroy::Of(vec![Address::default()]);
     }
-
-    fn withhold_kubeconfig(&mut self) {
-        if self.kubeconfig.is_some() {
-            report::trace("the providers have settings of their own, and get no kubeconfig");
-            self.driver.program.set(PROVIDER_VARIABLE, None);
-        }
+    for file in files {
+        let text = fs::read_small(&invocation.directory().join(file)).unwrap_or_default();
+        targets.extend(String::from_utf8_lossy(&text).lines().map(str::to_owned));
     }
-
-    /// Only HCP Terraform knows where a workspace runs, but a saved plan that is an archive was
-    /// made here.
-    fn may_run_remotely(&self) -> bool {
-        let backend = self.driver.configuration.root().backend.as_deref();
-        let is_archive = |file: &OsString| {
-            let mut start = [0; 2];
-            let opened = crate::fs::open(&self.driver.invocation.directory().join(file));
-            opened.is_ok_and(|mut file| file.read_exact(&mut start).is_ok() && start == *b"PK")
-        };
-        let saved_plan = self.driver.invocation.saved_plan.as_ref();
-        matches!(backend, Some("cloud" | "remote"))
-            && self
-                .driver
-                .environment
-                .raw("TF_FORCE_LOCAL_BACKEND")
-                .is_none()
-            && !saved_plan.is_some_and(is_archive)
-    }
-
-    /// The SOURCE's kubeconfig hides the error that would stop a replacement, so an apply goes
-    /// unguarded only without it. A provider that depends on it cannot be running remotely.
-    fn is_safe_unguarded(&mut self) -> Result<bool> {
-        let is_plan = self.driver.invocation.subcommand == Subcommand::Plan;
-        let offer = self.offer(&Answers::new())?;
-        let is_needed = offer == Offer::AtOnce && offer::uses_a_cluster(self.driver.configuration);
-        let keeps_kubeconfig = is_needed || is_plan && offer != Offer::Never;
-        if !keeps_kubeconfig {
-            self.withhold_kubeconfig();
-        }
-        Ok(is_plan || !keeps_kubeconfig)
-    }
-
-    fn guard(&self, offer: Offer) -> ApplyGuard<'a> {
-        ApplyGuard {
-            settings: self.settings,
-            kubeconfig: self.kubeconfig.filter(|_| offer != Offer::Never),
-        }
-    }
-
-    fn plan_and_apply(mut self) -> Result<u8> {
-        let questions = match self.kubeconfig {
-            Some(_) => offer::questions(self.driver.configuration),
-            None => Vec::new(),
-        };
-        let values = console::evaluate(&mut self.driver, &questions)?;
-        let is_set = |value: Value| ![json!(null), json!(""), json!([])].contains(&value);
-        let answers = (questions.iter().zip(values))
-            .filter_map(|(source, value)| Some((source.to_string(), is_set(value?))));
-        let offer = self.offer(&answers.collect())?;
-        if offer != Offer::AtOnce {
-            self.withhold_kubeconfig();
-        }
-        let reserve = self.kubeconfig.filter(|_| offer == Offer::InReserve);
-        let planned = planning::plan(&mut self.driver, reserve.map(|file| file.path.as_path()))?;
-        let guard = self.guard(offer);
-        if self.driver.invocation.subcommand == Subcommand::Plan {
-            guard.comment_on(&mut self.driver, planned)
-        } else {
-            guard.apply_own(&mut self.driver, planned)
-        }
-    }
-
-    fn apply_saved(mut self, file: &Path) -> Result<u8> {
-        let read = self.driver.read_plan(file, false);
-        if let Some(code) = self.driver.supervisor.interrupted() {
-            return Ok(code);
-        }
-        let answers = read.as_ref().map(|plan| self.answers_in(plan));
-        let offer = self.offer(&answers.unwrap_or_default())?;
-        // While a cluster is deleted its outputs are empty, so its providers need the file then.
-        let deletes_a_cluster = read.as_ref().is_ok_and(|plan| {
-            let losses = terraform::losses(plan);
-            losses.iter().any(|loss| !loss.is_replacement)
-        });
-        let is_given = offer == Offer::AtOnce || offer == Offer::InReserve && deletes_a_cluster;
-        if !is_given {
-            self.withhold_kubeconfig();
-        }
-        // The recipe `explain PLAN && run SOURCE -- ./deploy.sh PLAN` passes no consent to `run`.
-        let strictness = if self.caller == Caller::AnotherProgram && self.kubeconfig.is_some() {
-            guard::Strictness::Warn
-        } else {
-            guard::Strictness::Stop
-        };
-        self.guard(offer)
-            .apply_saved(&mut self.driver, file, read, strictness)
-    }
-
-    /// A saved plan has its own variables, which `console` would not see.
-    fn answers_in(&self, plan: &Plan) -> Answers {
-        let answer = |source: &str| {
-            let name = source.strip_prefix("var.")?;
-            let is_unset = plan.is_variable_null(name) || plan.variable(name) == Some("");
-            Some((source.to_owned(), !is_unset))
-        };
-        let questions = offer::questions(self.driver.configuration);
-        questions.into_iter().filter_map(answer).collect()
-    }
+    Destroy::Of(
+        targets
+            .iter()
+            .filter_map(|target| Address::parse(target.trim()))
+            .collect(),
+    )
 }

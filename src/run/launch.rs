@@ -1,13 +1,14 @@
-//! The two ways in: `kubemoor run`, and a stand-in that the command of a `run` has started.
+//! The two ways in: `kubemoor run`, and a shim that the command of a `run` has started.
 
 use super::{
-    driver::{PROVIDER_VARIABLE, Program},
-    escapes, generate,
-    intercept::{self, Caller},
+    cli::{PROVIDER_VARIABLE, Program},
+    generate, intercept,
+    records::Records,
     scratch::Scratch,
     settings::{RunSettings, SourceKubeconfig},
+    shim,
     source::Source,
-    stand_in,
+    wrapper,
 };
 use crate::{
     environment::Environment,
@@ -15,7 +16,10 @@ use crate::{
     fs::private::Durability,
     process::{self, supervisor::Supervisor},
     report,
-    terraform::invocation::{Invocation, dialect_of},
+    terraform::{
+        config::Location,
+        invocation::{Invocation, dialect_of},
+    },
 };
 use std::ffi::{OsStr, OsString};
 
@@ -23,6 +27,7 @@ pub struct RunRequest<'a> {
     pub source: Source,
     pub allowed_replacements: &'a [String],
     pub trusted_providers: &'a [String],
+    pub converges: bool,
     pub program: &'a OsStr,
     pub arguments: &'a [OsString],
     pub verbose: bool,
@@ -45,55 +50,76 @@ pub fn run(request: &RunRequest, environment: &Environment) -> Result<u8> {
             .map(|entries| provide_kubeconfig(&entries, &scratch, &mut program, environment))
             .transpose()?,
         verbose: request.verbose,
+        converges: request.converges,
+        records: Some(scratch.path().to_owned()),
+        is_direct: invocation.is_some(),
     };
-    let outer = stand_in::enclosing_run("".as_ref(), environment);
-    let outer = outer.and_then(|scratch| RunSettings::load(&scratch).ok());
-    let caller = match outer {
-        Some(outer) => {
-            settings.inherit(outer);
-            Caller::AnotherProgram
-        }
-        None => Caller::Run,
-    };
-
-    if let Some(invocation) = invocation {
+    let outer = shim::enclosing_run("".as_ref(), environment);
+    if let Some(outer) = outer.and_then(|scratch| RunSettings::load(&scratch).ok()) {
+        settings.inherit(outer);
+    }
+    let records = Records::of(&settings);
+    let is_wrapped = shim::find_real(request.program, environment)
+        .is_some_and(|found| wrapper::real_program(&found, environment).is_some());
+    if let Some(invocation) = invocation.filter(|_| !is_wrapped) {
+        records.note_start();
         use_real(&mut program, environment)?;
         let start = intercept::Start {
             program,
             arguments: request.arguments,
             invocation,
-            caller,
         };
         return intercept::handle(start, &settings, &scratch, &mut supervisor, environment);
     }
     settings.save(&scratch)?;
-    program.set(stand_in::VARIABLE, Some(scratch.path().into()));
-    program.set("PATH", stand_in::install(&scratch, environment)?);
-    if has_source && let Some(word) = escapes::find(request.program, request.arguments, environment)
-    {
-        report::warn(format!(
-            "`{word}` is not guarded: kubemoor sees only a `terraform` or `tofu` that is looked up on PATH\n\
-             with the SOURCE's kubeconfig, an apply by that program can replace a cluster unasked"
-        ));
+    program.set(shim::VARIABLE, Some(scratch.path().into()));
+    program.set("PATH", shim::install(&scratch, environment)?);
+    wrapper::lead_to_shims(&mut program, &scratch.file(shim::DIRECTORY), environment);
+    let code = supervisor.run(program.command().args(request.arguments))?;
+
+    let here = Location::new(".".as_ref(), environment);
+    let is_for_terraform =
+        || !has_source || here.holds_a_module() || here.has_file(&["terragrunt.hcl"]);
+    if dialect_of(request.program).is_none() && !records.has_start() && is_for_terraform() {
+        report::warn(
+            "no Terraform came through kubemoor, so whatever the command started was neither cured nor guarded\n\
+             kubemoor sees only a `terraform` or `tofu` that is looked up on its PATH\n\
+             a program that changes PATH goes in front: mise exec -- kubemoor run -- terraform apply",
+        );
     }
-    supervisor.run(program.command().args(request.arguments))
+    // The wrapper turns every failure into 1, and ours say what happened.
+    Ok(records
+        .exit_code()
+        .filter(|_| is_wrapped && code != 0)
+        .unwrap_or(code))
 }
 
-/// `None` unless this process was started as a stand-in. `words` starts with the program's name.
-pub fn as_stand_in(words: &[OsString], environment: &Environment) -> Option<Result<u8>> {
+/// `None` unless this process was started as a shim. `words` starts with the program's name.
+pub fn as_shim(words: &[OsString], environment: &Environment) -> Option<Result<u8>> {
     let (called_as, arguments) = words.split_first()?;
     let name = process::program_name(called_as);
-    if !stand_in::NAMES.contains(&name.as_str()) {
+    if !shim::NAMES.contains(&name.as_str()) {
         return None;
     }
-    let enclosing = stand_in::enclosing_run(called_as, environment)?;
+    let enclosing = shim::enclosing_run(called_as, environment)?;
     let serve = || {
+        let found = shim::find_real(name.as_ref(), environment);
+        if let Some(wrapper) =
+            found.filter(|found| wrapper::real_program(found, environment).is_some())
+        {
+            return process::hand_over(process::command(wrapper).args(arguments));
+        }
         let mut program = Program::new(name.as_ref());
         use_real(&mut program, environment)?;
+        let settings = RunSettings::load(&enclosing);
+        settings
+            .iter()
+            .map(Records::of)
+            .for_each(|records| records.note_start());
         let Some(invocation) = recognize(name.as_ref(), arguments, environment)? else {
             return process::hand_over(program.command().args(arguments));
         };
-        let settings = RunSettings::load(&enclosing)?;
+        let settings = settings?;
         if settings.verbose {
             report::be_verbose();
         }
@@ -103,7 +129,6 @@ pub fn as_stand_in(words: &[OsString], environment: &Environment) -> Option<Resu
             program,
             arguments,
             invocation,
-            caller: Caller::AnotherProgram,
         };
         intercept::handle(start, &settings, &scratch, &mut supervisor, environment)
     };
@@ -121,14 +146,15 @@ fn recognize(
     }
 }
 
-/// Takes the stand-ins out of Terraform's own surroundings.
+/// Takes the shims out of Terraform's own surroundings.
 fn use_real(program: &mut Program, environment: &Environment) -> Result<()> {
-    program.set("PATH", stand_in::real_search_path(environment));
-    program.set(stand_in::VARIABLE, None);
-    match stand_in::find_real(&program.path, environment) {
+    program.set("PATH", shim::real_search_path(environment));
+    program.set(shim::VARIABLE, None);
+    wrapper::restore(program, environment);
+    match shim::find_real(&program.path, environment) {
         Some(real) => program.path = real.into(),
-        // Starting it says what is wrong with it, unless that would only start a stand-in again.
-        None if stand_in::enclosing_run(&program.path, environment).is_none() => {}
+        // Starting it says what is wrong with it, unless that would only start a shim again.
+        None if shim::enclosing_run(&program.path, environment).is_none() => {}
         None => {
             let name = process::program_name(&program.path);
             return Err(Code::CommandNotFound.error(format!("cannot find `{name}` on PATH")));

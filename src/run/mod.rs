@@ -1,24 +1,22 @@
-//! Everything around a child that may start Terraform.
+//! Everything around a child that may start Terraform. This module acts; `terraform/` decides.
 //!
-//! `launch` starts the user's command, with stand-ins for `terraform` and `tofu` on its PATH. Each
-//! start of Terraform then reaches `intercept`, which plans (`planning`), perhaps a second time
-//! (`second_attempt`), and lets the `guard` judge the plan before it is applied.
+//! `launch` starts the user's command, with shims for `terraform` and `tofu` on its PATH. Each start of
+//! Terraform then reaches `intercept`, which hands the machine's steps to `execute`, one at a time.
 
+pub mod cli;
 mod console;
-mod driver;
-mod escapes;
-mod first_apply;
+mod execute;
+pub mod files;
 pub mod generate;
-mod guard;
-mod held;
 mod intercept;
 pub mod launch;
-pub mod offer;
-mod planning;
+mod output;
 mod prompt;
-mod scratch;
-mod second_attempt;
+mod records;
+pub mod scratch;
 mod settings;
+mod shim;
 pub mod snapshot;
 pub mod source;
-pub mod stand_in;
+mod variables;
+mod wrapper;

@@ -45,6 +45,15 @@ impl Scratch {
         let _ = std::fs::remove_file(&path);
         private::create(&path, content).writing(&path)
     }
+
+    /// Terraform does not always notice that a plan did not fit on the disk.
+    pub fn require_room(&self) -> Result<()> {
+        let written = self.write("room", &[0; 1 << 16]);
+        let _ = std::fs::remove_file(self.file("room"));
+        written
+            .map(drop)
+            .map_err(|error| error.hint("free some space there, or point TMPDIR elsewhere"))
+    }
 }
 
 fn sweep(parent: &Path) {

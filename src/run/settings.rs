@@ -1,10 +1,10 @@
-//! What `run` was told. It reaches the stand-ins through a file in its scratch directory.
+//! What `run` was told. It reaches the shims through a file in its scratch directory.
 
 use super::scratch::Scratch;
+pub use crate::terraform::connection::SourceContext;
 use crate::{
     error::{Code, IoContext, Result},
     fs::private,
-    terraform::{Destination, Fallback},
 };
 use serde::{Deserialize, Serialize};
 use std::path::{Path, PathBuf};
@@ -19,6 +19,14 @@ pub struct RunSettings {
     /// `None` without a SOURCE.
     pub kubeconfig: Option<SourceKubeconfig>,
     pub verbose: bool,
+    #[serde(default)]
+    pub converges: bool,
+    /// Where the starts of Terraform leave their records: the outermost run's scratch directory.
+    #[serde(default)]
+    pub records: Option<PathBuf>,
+    /// Terraform stands right after the `--`, though a wrapper comes between it and the shim.
+    #[serde(default)]
+    pub is_direct: bool,
 }
 
 /// The kubeconfig that a SOURCE gave, for the providers to fall back on.
@@ -28,31 +36,10 @@ pub struct SourceKubeconfig {
     pub contexts: Vec<SourceContext>,
 }
 
-#[derive(Clone, Serialize, Deserialize)]
-pub struct SourceContext {
-    pub name: String,
-    /// `None` if the cluster does not exist.
-    pub server: Option<String>,
-    pub eks_name: Option<String>,
-}
-
 #[derive(Serialize, Deserialize)]
 struct SettingsFile {
     version: u32,
     settings: RunSettings,
-}
-
-impl SourceKubeconfig {
-    pub fn fallback(&self) -> Fallback {
-        let destination = |context: &SourceContext| Destination {
-            context: context.name.clone(),
-            server: context.server.clone(),
-            eks_name: context.eks_name.clone(),
-        };
-        Fallback {
-            contexts: self.contexts.iter().map(destination).collect(),
-        }
-    }
 }
 
 impl RunSettings {
@@ -83,5 +70,8 @@ impl RunSettings {
         self.trusted_providers.extend(outer.trusted_providers);
         self.kubeconfig = self.kubeconfig.take().or(outer.kubeconfig);
         self.verbose |= outer.verbose;
+        self.converges |= outer.converges;
+        self.records = outer.records.or(self.records.take());
+        self.is_direct = false;
     }
 }

@@ -1,124 +1,256 @@
-//! Resource addresses, such as `module.eks["prod"].aws_eks_cluster.this[0]`.
+//! Addresses, such as `module.eks["prod"].aws_eks_cluster.this[0]`, and references, which go on
+//! with attributes.
 
-/// Splits at the dots outside quotes: `a["b.c"].d` is `a["b.c"]` and `d`.
-pub fn segments(address: &str) -> Vec<&str> {
-    let mut parts = Vec::new();
-    let mut start = 0;
-    let mut is_quoted = false;
-    let mut is_escaped = false;
-    for (at, character) in address.char_indices() {
-        match character {
-            '"' if !is_escaped => is_quoted = !is_quoted,
-            '.' if !is_quoted => {
-                parts.push(&address[start..at]);
-                start = at + 1;
+use super::hcl::quoted;
+use serde::{Deserialize, Deserializer, de};
+use std::{fmt, rc::Rc};
+
+/// However its keys were spelled, it holds the one spelling that [`quoted`] gives them. So two
+/// addresses are equal exactly if they mean the same. The default is the root module's.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Address(Rc<str>);
+
+#[derive(Clone, Copy, PartialEq)]
+pub struct Step<'a> {
+    pub name: &'a str,
+    /// A number, or a string with its quotes.
+    pub key: Option<&'a str>,
+}
+
+impl<'a> Step<'a> {
+    pub fn named(name: &'a str) -> Self {
+        Self { name, key: None }
+    }
+
+    /// Splits the first step off an address. Its key may hold dots, brackets and quotes.
+    fn take(text: &'a str) -> Option<(Self, &'a str)> {
+        let (name, rest) = text.split_at(text.find(['.', '[']).unwrap_or(text.len()));
+        let Some(inside) = rest.strip_prefix('[') else {
+            return Some((Self::named(name), rest));
+        };
+        let (mut is_quoted, mut is_escaped) = (false, false);
+        let end = inside.find(|character| {
+            is_quoted ^= character == '"' && !is_escaped;
+            is_escaped = character == '\\' && !is_escaped;
+            character == ']' && !is_quoted
+        })?;
+        let key = Some(&inside[..end]);
+        Some((Self { name, key }, &inside[end + 1..]))
+    }
+
+    /// A step without a key stands for every instance.
+    fn covers(self, other: Step) -> bool {
+        self.name == other.name && (self.key.is_none() || self.key == other.key)
+    }
+}
+
+impl Address {
+    pub fn parse(mut text: &str) -> Option<Self> {
+        let is_in_name = |c: char| c.is_alphanumeric() || c == '_' || c == '-' || !c.is_ascii();
+        let mut spelled = String::with_capacity(text.len());
+        loop {
+            let (step, rest) = Step::take(text)?;
+            if step.name.is_empty() || !step.name.chars().all(is_in_name) {
+                return None;
             }
-            _ => {}
+            spelled += step.name;
+            if let Some(key) = step.key {
+                spelled += &format!("[{}]", respelled(key)?);
+            }
+            if rest.is_empty() {
+                return Some(Self(spelled.into()));
+            }
+            text = rest.strip_prefix('.')?;
+            spelled.push('.');
         }
-        is_escaped = character == '\\' && !is_escaped;
     }
-    parts.push(&address[start..]);
-    parts
-}
 
-/// `this[0]` becomes `this`.
-pub fn without_key(segment: &str) -> &str {
-    segment.split('[').next().unwrap_or(segment)
-}
+    /// For a word from a log, which must have the form of a resource's address.
+    pub fn of_resource(word: &str) -> Option<Self> {
+        let address = Self::parse(word)?;
+        let own = address.steps().skip(address.module().steps().count());
+        let names: Vec<_> = own.map(|step| step.name).collect();
+        matches!(names[..], [_, _] | ["data" | "ephemeral", _, _]).then_some(address)
+    }
 
-/// The address of the block that declares an instance.
-pub fn without_keys(address: &str) -> String {
-    let names: Vec<_> = segments(address).into_iter().map(without_key).collect();
-    names.join(".")
-}
+    /// The keys must come from another address, or from [`quoted`].
+    pub fn from_steps<'a>(steps: impl IntoIterator<Item = Step<'a>>) -> Self {
+        let spell = |step: Step| match step.key {
+            Some(key) => format!("{}[{key}]", step.name),
+            None => step.name.to_owned(),
+        };
+        let spelled: Vec<_> = steps.into_iter().map(spell).collect();
+        Self(spelled.join(".").into())
+    }
 
-/// The resource type in an address.
-pub fn kind_of(address: &str) -> &str {
-    segments(address)
-        .into_iter()
-        .nth_back(1)
-        .unwrap_or_default()
-}
+    pub fn steps(&self) -> impl Iterator<Item = Step<'_>> {
+        let mut rest = &*self.0;
+        std::iter::from_fn(move || {
+            let (step, after) = Step::take(rest).filter(|_| !rest.is_empty())?;
+            rest = after.strip_prefix('.').unwrap_or(after);
+            Some(step)
+        })
+    }
 
-pub fn is_data(address: &str) -> bool {
-    segments(address).chunks(2).any(|pair| pair[0] == "data")
-}
+    pub fn is_root(&self) -> bool {
+        self.0.is_empty()
+    }
 
-/// Whether `instance` is, or is one of, the resources that `address` names.
-pub fn covers(address: &str, instance: &str) -> bool {
-    let (wanted, actual) = (segments(address), segments(instance));
-    let agree =
-        |(wanted, actual): (&&str, &str)| *wanted == actual || *wanted == without_key(actual);
-    wanted.len() == actual.len() && wanted.iter().zip(actual).all(agree)
-}
+    /// The address of the block that declares this instance.
+    pub fn block(&self) -> Self {
+        Self::from_steps(self.steps().map(|step| Step::named(step.name)))
+    }
 
-/// The names of the module calls in an address, outermost first.
-pub fn module_path(address: &str) -> Vec<&str> {
-    let parts = segments(address);
-    let (pairs, _) = parts.as_chunks();
-    pairs
-        .iter()
-        .take_while(|[word, _]| *word == "module")
-        .map(|[_, name]| *name)
-        .collect()
-}
+    /// The module calls with which it starts.
+    pub fn calls(&self) -> Vec<Step<'_>> {
+        let mut steps = self.steps();
+        let call = || {
+            steps
+                .next()
+                .filter(|word| word.name == "module")
+                .and(steps.next())
+        };
+        std::iter::from_fn(call).collect()
+    }
 
-/// The address of the module at the end of a path of calls. The root module's is empty.
-pub fn module_address(path: &[&str]) -> String {
-    let calls: Vec<_> = path.iter().map(|name| format!("module.{name}")).collect();
-    calls.join(".")
-}
+    /// The module that holds a resource.
+    pub fn module(&self) -> Self {
+        Self::from_steps(self.steps().take(2 * self.calls().len()))
+    }
 
-/// The module that holds a resource.
-pub fn module_of(address: &str) -> String {
-    module_address(&module_path(address))
-}
+    /// A resource's address within its module.
+    pub fn in_module(&self) -> Self {
+        Self::from_steps(self.steps().skip(2 * self.calls().len()))
+    }
 
-/// The full address of something that a module calls `local`.
-pub fn within(module: &str, local: &str) -> String {
-    if module.is_empty() {
-        local.to_owned()
-    } else {
-        format!("{module}.{local}")
+    /// The module that holds the last of its calls, and that call's name.
+    pub fn caller(&self) -> Option<(Self, &str)> {
+        let calls = self.calls();
+        let (last, outer) = calls.split_last()?;
+        let caller = Self::from_steps(self.steps().take(2 * outer.len()));
+        Some((caller, last.name))
+    }
+
+    /// The module in whose files the block of a resource, or of a call, stands.
+    pub fn holder(&self) -> Self {
+        match self.caller() {
+            Some((caller, _)) if self.in_module().is_root() => caller,
+            _ => self.module(),
+        }
+    }
+
+    pub fn call(&self, name: Step) -> Self {
+        Self::from_steps(self.steps().chain([Step::named("module"), name]))
+    }
+
+    /// The full address of something that this module calls `local`.
+    pub fn join(&self, local: &Self) -> Self {
+        Self::from_steps(self.steps().chain(local.steps()))
+    }
+
+    /// A resource's type.
+    pub fn kind(&self) -> &str {
+        let names = self.steps().map(|step| step.name);
+        names.fold(("", ""), |(_, last), name| (last, name)).0
+    }
+
+    /// Whether it is a data source or an ephemeral resource, neither of which Terraform manages.
+    pub fn is_data(&self) -> bool {
+        let mut words = self.steps().step_by(2);
+        words.any(|word| ["data", "ephemeral"].contains(&word.name))
+    }
+
+    /// Whether `other` is this, one of its instances, or something in this module.
+    pub fn covers(&self, other: &Self) -> bool {
+        let mut theirs = other.steps();
+        self.steps()
+            .all(|own| theirs.next().is_some_and(|step| own.covers(step)))
     }
 }
 
-/// Whether a word from a log has the form of a resource's address.
-pub fn is_resource_address(word: &str) -> bool {
-    let is_identifier = |name: &str| {
-        !name.is_empty()
-            && name
-                .chars()
-                .all(|c| c.is_alphanumeric() || c == '_' || c == '-')
+/// Reads a key as HCL does.
+fn respelled(key: &str) -> Option<String> {
+    let Some(inside) = key.strip_prefix('"') else {
+        return Some(key.parse::<u64>().ok()?.to_string());
     };
-    let parts = segments(word);
-    let own = &parts[2 * module_path(word).len()..];
-    let has_type_and_name = matches!(own, [_, _] | ["data" | "ephemeral", _, _]);
-    has_type_and_name && parts.iter().all(|part| is_identifier(without_key(part)))
+    let inside = inside.strip_suffix('"')?;
+    let inside = inside.replace("$${", "${").replace("%%{", "%{");
+    let (mut text, mut characters) = (String::new(), inside.chars());
+    while let Some(character) = characters.next() {
+        if character != '\\' {
+            text.push(character);
+            continue;
+        }
+        text.push(match characters.next()? {
+            'n' => '\n',
+            'r' => '\r',
+            't' => '\t',
+            marker @ ('u' | 'U') => {
+                let length = if marker == 'u' { 4 } else { 8 };
+                let digits: String = characters.by_ref().take(length).collect();
+                char::from_u32(u32::from_str_radix(&digits, 16).ok()?)?
+            }
+            other => other,
+        });
+    }
+    Some(quoted(&text))
+}
+
+impl AsRef<str> for Address {
+    fn as_ref(&self) -> &str {
+        &self.0
+    }
+}
+
+impl fmt::Display for Address {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str(&self.0)
+    }
+}
+
+impl<'de> Deserialize<'de> for Address {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let text = String::deserialize(deserializer)?;
+        Self::parse(&text).ok_or_else(|| de::Error::custom("not an address"))
+    }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
+    fn address(text: &str) -> Address {
+        Address::parse(text).unwrap()
+    }
+
     #[test]
     fn a_key_may_hold_dots_quotes_and_brackets() {
-        let address = r#"module.eks["a.\"b]"].data.aws_eks_cluster.this[0]"#;
-        assert_eq!(
-            without_keys(address),
-            "module.eks.data.aws_eks_cluster.this"
-        );
-        assert_eq!(module_of(address), r#"module.eks["a.\"b]"]"#);
-        assert_eq!(kind_of(address), "aws_eks_cluster");
-        assert!(is_data(address) && is_resource_address(address));
-        assert!(covers("module.eks.data.aws_eks_cluster.this", address));
-        assert!(!covers("module.eks.data.aws_eks_cluster.this[1]", address));
+        let instance = address(r#"module.eks["a.\"b]"].data.aws_eks_cluster.this[0]"#);
+        let block = address("module.eks.data.aws_eks_cluster.this");
+        assert_eq!(instance.block(), block);
+        assert_eq!(instance.module(), address(r#"module.eks["a.\"b]"]"#));
+        assert_eq!(instance.kind(), "aws_eks_cluster");
+        assert!(instance.is_data() && block.covers(&instance));
+        assert!(address("module.eks").covers(&instance) && !instance.covers(&block));
+    }
+
+    #[test]
+    fn every_spelling_of_a_key_is_the_same_address() {
+        for (one, other) in [
+            (r#"a.b["5\u0025"]"#, r#"a.b["5%"]"#),
+            (r#"a.b["\u0024{x}"]"#, r#"a.b["$${x}"]"#),
+            (r#"a.b["\u0009"]"#, r#"a.b["\t"]"#),
+            (r#"a.b["\U0001f600"]"#, "a.b[\"\u{1f600}\"]"),
+        ] {
+            assert_eq!(address(one), address(other));
+        }
+        assert_ne!(address(r#"a.b["0"]"#), address("a.b[0]"));
     }
 
     #[test]
     fn other_words_are_no_addresses() {
         for word in ["", "module.a", "a.b.c", "http://a.b", "provider[\"a.b/c\"]"] {
-            assert!(!is_resource_address(word), "{word}");
+            assert_eq!(Address::of_resource(word), None, "{word}");
         }
     }
 }

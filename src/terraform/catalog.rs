@@ -34,28 +34,92 @@ pub fn is_eks_cluster(kind: &str) -> bool {
     CLOUDS[0].contains(&kind)
 }
 
-/// `kubernetes`, `helm` or `kubectl`.
-pub type ProviderKind = &'static str;
+/// A provider that talks to a cluster.
+#[derive(PartialEq)]
+pub struct ProviderKind {
+    pub name: &'static str,
+    /// The block or object that holds its settings for the cluster, unless the provider's own does.
+    pub settings_in: Option<&'static str>,
+    /// The setting that says where the cluster is.
+    pub host: &'static str,
+    /// The settings that name a kubeconfig.
+    pub kubeconfigs: &'static [&'static str],
+    pub reads_kube_config_path: bool,
+    /// With no settings it finds a kubeconfig by itself, or does without one.
+    pub needs_no_settings: bool,
+}
 
-/// The provider that talks to a cluster, from its source address or from a resource's type.
-pub fn cluster_provider(name: &str) -> Option<ProviderKind> {
-    let name = name.rsplit('/').next()?.split('_').next()?;
-    ["kubernetes", "helm", "kubectl"]
-        .into_iter()
-        .find(|known| *known == name)
+const USUAL: ProviderKind = ProviderKind {
+    name: "kubernetes",
+    settings_in: None,
+    host: "host",
+    kubeconfigs: &["config_path", "config_paths"],
+    reads_kube_config_path: true,
+    needs_no_settings: false,
+};
+
+pub static KUBERNETES: &ProviderKind = &PROVIDERS[0];
+
+static PROVIDERS: [ProviderKind; 6] = [
+    USUAL,
+    ProviderKind {
+        name: "helm",
+        settings_in: Some("kubernetes"),
+        ..USUAL
+    },
+    ProviderKind {
+        name: "kubectl",
+        needs_no_settings: true,
+        ..USUAL
+    },
+    ProviderKind {
+        name: "flux",
+        settings_in: Some("kubernetes"),
+        ..USUAL
+    },
+    // Only its port forwarding goes to the cluster. Otherwise it talks to Argo CD's own server.
+    ProviderKind {
+        name: "argocd",
+        settings_in: Some("kubernetes"),
+        kubeconfigs: &[],
+        reads_kube_config_path: false,
+        needs_no_settings: true,
+        ..USUAL
+    },
+    ProviderKind {
+        name: "kustomization",
+        host: "kubeconfig_raw",
+        kubeconfigs: &["kubeconfig_path"],
+        reads_kube_config_path: false,
+        needs_no_settings: true,
+        ..USUAL
+    },
+];
+
+/// From a provider's name or source address.
+pub fn provider_named(name: &str) -> Option<&'static ProviderKind> {
+    let name = name.rsplit('/').next()?;
+    PROVIDERS.iter().find(|known| known.name == name)
+}
+
+/// The provider through which resources of this type reach a cluster.
+pub fn provider_of(kind: &str) -> Option<&'static ProviderKind> {
+    provider_named(kind.split('_').next()?).filter(|_| !NEEDING_NO_CLUSTER.contains(&kind))
 }
 
 /// Data sources of those providers that only read or render files.
-pub fn needs_no_cluster(kind: &str) -> bool {
-    [
-        "helm_template",
-        "kubectl_file_documents",
-        "kubectl_filename_list",
-        "kubectl_kustomize_documents",
-        "kubectl_path_documents",
-    ]
-    .contains(&kind)
-}
+const NEEDING_NO_CLUSTER: [&str; 10] = [
+    "flux_install",
+    "flux_sync",
+    "helm_template",
+    "kubectl_file_documents",
+    "kubectl_filename_list",
+    "kubectl_kustomize_documents",
+    "kubectl_path_documents",
+    "kustomization",
+    "kustomization_build",
+    "kustomization_overlay",
+];
 
 /// Resources that write the file in their `filename`.
 pub fn writes_a_file(kind: &str) -> bool {

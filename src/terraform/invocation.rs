@@ -1,7 +1,7 @@
 //! Reads a `terraform` or `tofu` command line the way that those programs do, and writes the
 //! command lines of the steps that `run` takes in its place.
 
-use super::hcl::Dialect;
+use super::{address::Address, config::Dialect};
 use crate::{
     environment::Environment,
     error::{Code, Result},
@@ -22,7 +22,7 @@ pub const ARGUMENT_VARIABLES: [&str; 7] = [
     "TF_CLI_ARGS_console",
     "TF_CLI_ARGS_state",
 ];
-const VARIABLES: [&str; 2] = ["var", "var-file"];
+pub const VARIABLES: [&str; 2] = ["var", "var-file"];
 const PLANNING_WITH_VALUE: [&str; 8] = [
     "target",
     "target-file",
@@ -34,7 +34,8 @@ const PLANNING_WITH_VALUE: [&str; 8] = [
     "generate-config-out",
 ];
 const PLANNING_SWITCHES: [&str; 3] = ["destroy", "refresh", "refresh-only"];
-const APPLYING_WITH_VALUE: [&str; 2] = ["backup", "state-out"];
+pub const TARGETING: [&str; 4] = ["target", "target-file", "exclude", "exclude-file"];
+const APPLYING_WITH_VALUE: [&str; 3] = ["backup", "state-out", "config"];
 const APPLYING_SWITCHES: [&str; 2] = ["auto-approve", "suppress-forget-errors"];
 const SHARED_WITH_VALUE: [&str; 5] = [
     "parallelism",
@@ -51,7 +52,9 @@ pub enum Subcommand {
     Plan,
     /// Also `destroy`, which is `apply -destroy`.
     Apply,
-    /// Another subcommand that connects its providers, such as `import`.
+    Import,
+    Refresh,
+    /// Another subcommand that connects its providers, and writes no state of the user's.
     Connecting,
 }
 
@@ -95,7 +98,7 @@ pub struct Invocation {
     /// What stands before the subcommand, such as `-chdir=DIR`.
     global: Vec<Flag>,
     flags: Vec<Flag>,
-    pub saved_plan: Option<OsString>,
+    operands: Vec<OsString>,
     /// The subcommand was spelled `destroy`.
     pub says_destroy: bool,
 }
@@ -159,6 +162,18 @@ pub fn with_path(flag: &str, path: &Path) -> OsString {
 }
 
 impl Invocation {
+    /// For a saved plan that is only read.
+    pub fn to_show(dialect: Dialect) -> Self {
+        Self {
+            dialect,
+            subcommand: Subcommand::Plan,
+            global: Vec::new(),
+            flags: Vec::new(),
+            operands: Vec::new(),
+            says_destroy: false,
+        }
+    }
+
     /// `None` for a command that connects no provider, or that Terraform will only refuse.
     pub fn recognize(
         dialect: Dialect,
@@ -180,12 +195,14 @@ impl Invocation {
             subcommand: match name.as_ref() {
                 "plan" => Subcommand::Plan,
                 "apply" | "destroy" => Subcommand::Apply,
-                "import" | "refresh" | "test" | "query" => Subcommand::Connecting,
+                "import" => Subcommand::Import,
+                "refresh" => Subcommand::Refresh,
+                "test" | "query" => Subcommand::Connecting,
                 _ => return Ok(None),
             },
             global: arguments[..at].iter().cloned().map(Flag::new).collect(),
             flags: Vec::new(),
-            saved_plan: None,
+            operands: Vec::new(),
             says_destroy: name == "destroy",
         };
         if invocation.subcommand == Subcommand::Connecting {
@@ -197,7 +214,8 @@ impl Invocation {
         let mut all_flags = invocation.global.iter().chain(&invocation.flags);
         let only_prints = all_flags
             .any(|flag| ONLY_PRINTING.contains(&flag.name.as_str()) && flag.value().is_none());
-        let has_stray_operand = invocation.saved_plan.is_some() && name != "apply";
+        let has_stray_operand =
+            !invocation.operands.is_empty() && name != "apply" && name != "import";
         let cannot_ask = invocation.asks_for_approval() && invocation.is_on("json");
         Ok((!only_prints && !has_stray_operand && !cannot_ask).then_some(invocation))
     }
@@ -211,7 +229,12 @@ impl Invocation {
             }
             self.flags.push(flag);
         }
-        self.saved_plan = words.next();
+        let operands = if self.subcommand == Subcommand::Import {
+            usize::MAX
+        } else {
+            1
+        };
+        self.operands = words.by_ref().take(operands).collect();
         // Terraform takes a few flags from anywhere, even after the plan's name.
         for word in words {
             if !is_flag(&word) {
@@ -227,26 +250,50 @@ impl Invocation {
         Ok(())
     }
 
+    pub fn saved_plan(&self) -> Option<&Path> {
+        let file = self.operands.first().map(Path::new);
+        file.filter(|_| self.subcommand == Subcommand::Apply)
+    }
+
+    /// What an `import` brings into the state.
+    pub fn imported(&self) -> Option<Address> {
+        Address::parse(self.operands.first()?.to_str()?)
+    }
+
     pub fn asks_for_approval(&self) -> bool {
         self.subcommand == Subcommand::Apply
-            && self.saved_plan.is_none()
+            && self.saved_plan().is_none()
             && !self.is_on("auto-approve")
     }
 
     pub fn is_destroy(&self) -> bool {
-        self.saved_plan.is_none() && self.is_on("destroy")
+        self.saved_plan().is_none() && self.is_on("destroy")
+    }
+
+    /// `None` if the switch is not given.
+    pub fn switch(&self, name: &str) -> Option<bool> {
+        let is_false =
+            |value: String| ["0", "f", "F", "false", "FALSE", "False"].contains(&&*value);
+        let last = self.flags.iter().rfind(|flag| flag.name == name)?;
+        Some(!last.value().is_some_and(is_false))
     }
 
     pub fn is_on(&self, switch: &str) -> bool {
-        let is_false =
-            |value: String| ["0", "f", "F", "false", "FALSE", "False"].contains(&&*value);
-        let last = self.flags.iter().rfind(|flag| flag.name == switch);
-        last.is_some_and(|flag| !flag.value().is_some_and(is_false))
+        self.switch(switch) == Some(true)
+    }
+
+    pub fn values_of(&self, name: &str) -> Vec<String> {
+        let named = self.flags.iter().filter(|flag| flag.name == name);
+        named.filter_map(Flag::value).collect()
     }
 
     pub fn value_of(&self, name: &str) -> Option<String> {
-        let last = self.flags.iter().rfind(|flag| flag.name == name)?;
-        last.value().filter(|value| !value.is_empty())
+        self.values_of(name).pop().filter(|value| !value.is_empty())
+    }
+
+    /// Whether the user has narrowed the plan.
+    pub fn is_targeted(&self) -> bool {
+        (self.flags.iter()).any(|flag| TARGETING.contains(&flag.name.as_str()))
     }
 
     fn chdir(&self) -> Option<String> {
@@ -286,61 +333,52 @@ impl Invocation {
         Ok(())
     }
 
-    fn command(&self, subcommand: &[&str], wanted: impl Fn(&str) -> bool) -> Vec<OsString> {
+    fn command(&self, subcommand: &[&str], wanted: impl Fn(&Flag) -> bool) -> Vec<OsString> {
         let global = self.global.iter().flat_map(|flag| flag.words.clone());
-        let flags = self.flags.iter().filter(|flag| wanted(&flag.name));
+        let flags = self.flags.iter().filter(|flag| wanted(flag));
         global
             .chain(subcommand.iter().map(OsString::from))
             .chain(flags.flat_map(|flag| flag.words.clone()))
             .collect()
     }
 
-    pub fn plan_arguments(&self) -> Vec<OsString> {
-        let is_for_apply =
-            |name: &str| APPLYING_WITH_VALUE.contains(&name) || APPLYING_SWITCHES.contains(&name);
-        let is_as_typed = self.subcommand == Subcommand::Plan;
-        self.command(&["plan"], |name| is_as_typed || !is_for_apply(name))
-    }
-
-    /// The ordinary plan with which Terraform refreshes the state before it plans a destroy.
-    pub fn refreshing_plan_arguments(&self) -> Vec<OsString> {
-        let kept = ["target", "exclude", "lock", "lock-timeout", "state"];
-        self.command(&["plan", "-input=false"], |name| {
-            VARIABLES.contains(&name) || kept.contains(&name)
+    /// A step of our own, with those of the user's flags that are named.
+    pub fn helper(&self, subcommand: &[&str], kept: &[&[&str]]) -> Vec<OsString> {
+        self.command(subcommand, |flag| {
+            kept.concat().contains(&flag.name.as_str())
         })
     }
 
-    /// OpenTofu needs variables to read a plan or a state that is encrypted with them.
-    fn is_needed_to_decrypt(&self, flag_name: &str) -> bool {
-        self.dialect == Dialect::OpenTofu && VARIABLES.contains(&flag_name)
-    }
-
-    pub fn show_arguments(&self, file: &Path) -> Vec<OsString> {
-        let mut arguments = self.command(&["show"], |name| self.is_needed_to_decrypt(name));
-        arguments.extend(["-json".into(), file.into()]);
-        arguments
-    }
-
-    pub fn pull_state_arguments(&self) -> Vec<OsString> {
-        self.command(&["state", "pull"], |name| self.is_needed_to_decrypt(name))
-    }
-
-    pub fn console_arguments(&self) -> Vec<OsString> {
-        self.command(&["console", "-no-color"], |name| {
-            VARIABLES.contains(&name) || name == "state"
+    /// Without the `-replace` of what is `replaced` already.
+    pub fn plan_arguments(&self, replaced: &[Address]) -> Vec<OsString> {
+        self.command(&["plan"], |flag| {
+            let name = flag.name.as_str();
+            let is_for_apply =
+                APPLYING_WITH_VALUE.contains(&name) || APPLYING_SWITCHES.contains(&name);
+            let address = flag.value().as_deref().and_then(Address::parse);
+            let is_spent =
+                name == "replace" && address.is_some_and(|address| replaced.contains(&address));
+            !is_spent && (self.subcommand == Subcommand::Plan || !is_for_apply)
         })
+    }
+
+    /// The command as it was typed, with `more` before its operands.
+    pub fn forward_arguments(&self, more: Vec<OsString>) -> Vec<OsString> {
+        let name = match self.subcommand {
+            Subcommand::Import => "import",
+            _ => "refresh",
+        };
+        [self.command(&[name], |_| true), more, self.operands.clone()].concat()
     }
 
     /// For a plan of the user's own, every flag stays.
     pub fn apply_arguments(&self, file: &Path, with_variables: bool) -> Vec<OsString> {
-        let is_settled_by_the_plan = |name: &str| {
-            let is_refused_variable = !with_variables && VARIABLES.contains(&name);
-            PLANNING_WITH_VALUE.contains(&name)
+        let mut arguments = self.command(&["apply"], |flag| {
+            let name = flag.name.as_str();
+            let is_settled_by_the_plan = PLANNING_WITH_VALUE.contains(&name)
                 || PLANNING_SWITCHES.contains(&name)
-                || is_refused_variable
-        };
-        let mut arguments = self.command(&["apply"], |name| {
-            self.saved_plan.is_some() || !is_settled_by_the_plan(name)
+                || !with_variables && VARIABLES.contains(&name);
+            self.saved_plan().is_some() || !is_settled_by_the_plan
         });
         arguments.push(file.into());
         arguments

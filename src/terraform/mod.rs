@@ -1,19 +1,20 @@
-//! Terraform and OpenTofu: what a configuration and a plan say, and what a command line means.
+//! Terraform and OpenTofu: what a configuration and a plan say, and what to do about it. This module
+//! decides, and starts no process; `run/` acts.
 
-mod address;
+pub mod address;
 mod catalog;
-pub mod finding;
-pub mod hcl;
+pub mod config;
+pub mod connection;
+pub mod consent;
+pub mod evidence;
+pub mod guard;
+mod hcl;
+mod index;
 pub mod invocation;
-mod module;
+pub mod losses;
+pub mod machine;
 pub mod plan;
-mod providers;
-mod rules;
+pub mod rescue;
+pub mod rules;
 #[cfg(test)]
 pub mod scene;
-
-pub use finding::refusal;
-pub use rules::{
-    Consent, DeferredRead, Destination, Fallback, Fate, Hostless, Loss, explain, guard, hostless,
-    hosts_wanted, losses,
-};

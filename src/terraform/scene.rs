@@ -1,15 +1,18 @@
 //! Small plans with their HCL, for the tests of the rules and of their wording.
 
 use super::{
-    Consent, Destination, Fallback,
-    address::{is_data, kind_of},
-    explain,
-    finding::Finding,
-    guard,
-    hcl::Configuration,
+    address::Address,
+    config::Configuration,
+    connection::SourceContext,
+    consent::{Consent, Destroy},
+    evidence::{Ambient, Evidence, Surroundings},
+    guard, losses,
     plan::Plan,
+    rules,
 };
+use crate::diagnostic::Diagnostic;
 use serde_json::{Value, json};
+use std::rc::Rc;
 
 pub const CLUSTER: &str = "aws_eks_cluster.this";
 pub const DATA_SOURCE: &str = "data.aws_eks_cluster.this";
@@ -41,7 +44,8 @@ pub fn helm(settings: &str) -> String {
 pub struct Scene {
     pub json: Value,
     main: String,
-    modules: Vec<(String, String)>,
+    modules: Vec<(String, String, String)>,
+    pub surroundings: Surroundings,
 }
 
 impl Scene {
@@ -56,6 +60,7 @@ impl Scene {
             json,
             main: format!("{RESOURCES}{hcl}"),
             modules: Vec::new(),
+            surroundings: surroundings(),
         }
     }
 
@@ -75,9 +80,21 @@ impl Scene {
         )
     }
 
-    pub fn module(mut self, name: &str, hcl: &str) -> Self {
-        self.main += &format!("module \"{name}\" {{ source = \"./{name}\" }}\n");
-        self.modules.push((name.to_owned(), hcl.to_owned()));
+    pub fn module(self, name: &str, hcl: &str) -> Self {
+        self.called(name, &format!("source = \"./{name}\""), hcl)
+    }
+
+    pub fn called(mut self, name: &str, arguments: &str, hcl: &str) -> Self {
+        self.main += &format!("module \"{name}\" {{\n{arguments}\n}}\n");
+        let (address, file) = (format!("module.{name}"), format!("{name}/main.tf"));
+        self.modules.push((address, file, hcl.to_owned()));
+        self
+    }
+
+    /// The providers have a kubeconfig with a context for each of these EKS clusters.
+    pub fn with_source(mut self, clusters: &[&str]) -> Self {
+        self.surroundings.source = source(clusters);
+        self.surroundings.ambient = Ambient::Variables;
         self
     }
 
@@ -92,10 +109,8 @@ impl Scene {
     }
 
     pub fn having(self, address: &str) -> Self {
-        let kind = kind_of(address);
         let resource = json!({
-            "address": address, "type": kind, "provider_name": kind.split('_').next(),
-            "mode": if is_data(address) { "data" } else { "managed" },
+            "address": address,
             "values": {"name": "prod", "endpoint": "https://prod.eks.test"},
         });
         self.push("/prior_state/values/root_module/resources", resource)
@@ -109,7 +124,10 @@ impl Scene {
             "after": {"name": "prod"},
             "after_unknown": {"id": is_unknown, "endpoint": is_unknown, "token": is_unknown},
         });
-        self.push("/resource_changes", json!({"address": address, "type": kind_of(address), "action_reason": reason, "change": change}))
+        self.push(
+            "/resource_changes",
+            json!({"address": address, "action_reason": reason, "change": change}),
+        )
     }
 
     pub fn replacing(self, address: &str) -> Self {
@@ -126,7 +144,7 @@ impl Scene {
 
     /// The refresh does not find it, and the plan creates it again.
     pub fn losing(self, address: &str) -> Self {
-        let drift = json!({"address": address, "type": kind_of(address), "change": {"actions": ["delete"]}});
+        let drift = json!({"address": address, "change": {"actions": ["delete"]}});
         self.push("/resource_drift", drift)
             .planning(address, "create", "")
     }
@@ -137,38 +155,74 @@ impl Scene {
     }
 
     pub fn sources(&self) -> Configuration {
-        let mut configuration = Configuration::of_text("main.tf", &self.main);
-        for (name, hcl) in &self.modules {
-            let mut inner = Configuration::of_text(&format!("{name}/main.tf"), hcl);
-            inner.modules[0].path = vec![name.clone()];
-            configuration.modules.append(&mut inner.modules);
-            configuration.unread.append(&mut inner.unread);
-        }
-        assert!(configuration.is_complete(), "{}", self.main);
+        let inner = self
+            .modules
+            .iter()
+            .map(|(address, file, hcl)| (&**address, &**file, &**hcl));
+        let modules: Vec<_> = [("", "main.tf", &*self.main)]
+            .into_iter()
+            .chain(inner)
+            .collect();
+        let configuration = Configuration::of_texts(&modules);
+        assert!(!configuration.is_partial, "{}", self.main);
         configuration
     }
 
-    pub fn plan(&self) -> Plan {
-        let mut plan = Plan::read(self.json.to_string().as_bytes()).unwrap();
-        plan.outline = (&self.sources()).into();
-        plan
+    pub fn read(&self) -> Plan {
+        Plan::read(self.json.to_string().as_bytes()).unwrap()
+    }
+
+    fn with_plan(&self, plan: Plan) -> Evidence {
+        Evidence::new(Rc::new(plan), &self.sources(), self.surroundings.clone())
+    }
+
+    pub fn plan(&self) -> Evidence {
+        self.with_plan(self.read())
     }
 
     /// What `doctor` sees.
-    pub fn unplanned(&self) -> Plan {
-        Plan::from_sources(&self.sources())
+    pub fn unplanned(&self) -> Evidence {
+        self.with_plan(Plan::default())
     }
 
     /// A log with this scene's HCL beside it.
-    pub fn logged(&self, text: &str) -> Plan {
-        let mut plan = log(text);
-        assert!(plan.learn_sources(&self.sources()));
-        plan
+    pub fn logged(&self, text: &str) -> Evidence {
+        self.with_plan(read_log(text))
     }
 }
 
-pub fn log(text: &str) -> Plan {
-    Plan::read_any(text.as_bytes()).unwrap()
+pub fn address(text: &str) -> Address {
+    Address::parse(text).unwrap()
+}
+
+fn surroundings() -> Surroundings {
+    Surroundings {
+        command: "terraform".to_owned(),
+        directory: ".".into(),
+        ..Surroundings::default()
+    }
+}
+
+pub fn source(clusters: &[&str]) -> Vec<SourceContext> {
+    let context = |name: &&str| SourceContext {
+        name: (*name).to_owned(),
+        server: Some(format!("https://{name}.eks.test")),
+        eks_name: Some((*name).to_owned()),
+    };
+    clusters.iter().map(context).collect()
+}
+
+fn read_log(text: &str) -> Plan {
+    Plan::read_any(text.as_bytes()).unwrap().remove(0)
+}
+
+/// A log alone.
+pub fn log(text: &str) -> Evidence {
+    Evidence::new(
+        Rc::new(read_log(text)),
+        &Configuration::default(),
+        surroundings(),
+    )
 }
 
 /// An error as Terraform prints it without colours.
@@ -185,26 +239,24 @@ pub fn localhost() -> String {
     )
 }
 
-pub fn explained(plan: &Plan) -> Vec<Finding> {
-    explain(plan, &Consent::default())
+pub fn explained(evidence: &Evidence) -> Vec<Diagnostic> {
+    rules::explain(evidence, &Consent::default())
 }
 
-/// The guard's findings, with a context for each of these EKS clusters.
-pub fn guarded(plan: &Plan, clusters: &[&str]) -> Vec<Finding> {
-    let destination = |name: &&str| Destination {
-        context: (*name).to_owned(),
-        server: Some(format!("https://{name}.eks.test")),
-        eks_name: Some((*name).to_owned()),
-    };
+/// What the guard has against a saved plan.
+pub fn guarded(evidence: &Evidence) -> Vec<Diagnostic> {
     let consent = Consent {
-        requested_destroy: true,
+        destroy: Destroy::IfApparent,
         ..Consent::default()
     };
-    guard(
-        plan,
-        &consent,
-        &Fallback {
-            contexts: clusters.iter().map(destination).collect(),
-        },
-    )
+    let (mut losses, allowed) = (losses::find(evidence), consent.in_plan(evidence));
+    losses.retain(|loss| !allowed.includes(&loss.change));
+    let problems = [
+        rules::of_losses(evidence, &losses),
+        guard::dangers(evidence, &consent),
+    ]
+    .concat();
+    let objection = guard::judge(evidence, &consent, "plan".as_ref()).objection();
+    assert_eq!(objection.is_none(), problems.is_empty());
+    problems
 }

@@ -26,7 +26,7 @@ fn a_replacement_names_the_provider_the_resource_the_attribute_and_the_cure() {
     );
     outcome
         .says("ignore_changes = [bootstrap_self_managed_addons]")
-        .says("'--allow-cluster-replacement=module.eks.aws_eks_cluster.this[0]'")
+        .says("'--allow-cluster-replacement=module.eks.aws_eks_cluster.this[0]@prod-b3707451'")
         .never_says("inferred");
     let finding = &explain(sample("cluster-replaced.json"), "--output json")
         .exits(75)

@@ -33,7 +33,7 @@ fn auto_approve_becomes_plan_show_and_apply_of_that_file() {
         calls(&sandbox),
         [
             "-chdir=infra plan -no-color -var a=b -parallelism 3 --target=x -out=checked.tfplan",
-            "-chdir=infra show -json checked.tfplan",
+            "-chdir=infra show -no-color -json checked.tfplan",
             "-chdir=infra apply -auto-approve -no-color -var a=b -parallelism 3 -backup=- checked.tfplan",
         ]
     );

@@ -78,7 +78,7 @@ fn a_count_of_zero_and_a_rename() {
         let explained = project
             .explain_failure()
             .exits(75)
-            .says("from = module.cluster.terraform_data.this[0]")
+            .says("from = module.cluster.terraform_data.this\n")
             .stdout;
         project.command("project/apply.sh").run().exits(75);
         project.sandbox.write(

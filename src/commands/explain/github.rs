@@ -1,9 +1,9 @@
 //! The report as workflow commands, which GitHub Actions shows beside the lines of a pull request.
 
-use super::outcome::Explanation;
+use super::outcome::{Explanation, kind};
 use crate::{
+    diagnostic::Diagnostic,
     environment::Environment,
-    terraform::finding::Finding,
     text::{name_list, printable},
 };
 use std::path::{Component, Path, PathBuf};
@@ -25,24 +25,27 @@ pub fn render(explanation: &Explanation, environment: &Environment) -> String {
     lines.join("\n") + "\n"
 }
 
-fn annotation(finding: &Finding, workspace: Option<&Path>) -> String {
+fn annotation(finding: &Diagnostic, workspace: Option<&Path>) -> String {
     let level = if finding.is_problem() {
         "error"
     } else {
         "warning"
     };
     let place = finding.place.as_ref().map_or(String::new(), |place| {
-        let file = in_repository(Path::new(&place.file), workspace);
+        let file = in_repository(Path::new(&*place.file), workspace);
         format!("file={},line={},", property(&file), place.line)
     });
     let mut lines = vec![finding.statement()];
-    if finding.loses_affected && !finding.affected.is_empty() {
-        lines.push(format!("lost with it: {}", name_list(&finding.affected)));
+    if finding.loses_affected() {
+        lines.push(format!(
+            "lost with it: {}",
+            name_list(&finding.subject.affected)
+        ));
     }
     lines.extend(finding.cures.iter().map(|cure| format!("cure: {cure}")));
     format!(
         "::{level} {place}title={}::{}",
-        property(&format!("kubemoor {}", finding.kind)),
+        property(&format!("kubemoor {}", kind(finding))),
         data(&lines.join("\n"))
     )
 }

@@ -1,13 +1,15 @@
 //! Finds the plan or the log, and the Terraform files that belong to it.
 
-use super::saved::{self, SavedPlan};
+use super::saved::{self, SavedPlan, Shown};
 use crate::{
     environment::Environment,
     error::{Code, IoContext, Result},
     process::paste::shell_word,
     report,
     terraform::{
-        hcl::{Configuration, Dialect},
+        config::{Configuration, Dialect, Location},
+        evidence::{self, Evidence, Surroundings},
+        invocation::dialect_of,
         plan::{self, Plan},
     },
     text::count,
@@ -28,14 +30,9 @@ pub struct PlanInput<'a> {
     pub program: Option<&'a Path>,
 }
 
-pub struct Input {
-    pub plan: Plan,
-    /// The root module, as far as that can be told.
-    pub directory: PathBuf,
-}
-
 impl PlanInput<'_> {
-    pub fn read(&self, environment: &Environment) -> Result<Input> {
+    /// A Terragrunt log has a plan for each unit.
+    pub fn read(&self, environment: &Environment) -> Result<Vec<Evidence>> {
         let path = self.locate();
         let mut source = open(&path)?;
         let mut head = Vec::new();
@@ -52,49 +49,91 @@ impl PlanInput<'_> {
             .parent()
             .filter(|parent| !parent.as_os_str().is_empty())
             .unwrap_or(here);
-        let (mut plan, mut candidates) = if is_saved {
-            let initialised = [here, beside]
-                .into_iter()
-                .find(|directory| directory.join(".terraform").is_dir());
-            let directory = self.chdir.or(initialised).unwrap_or(here);
-            let saved = SavedPlan {
-                directory,
-                program: self.program,
-                environment,
-            };
-            (saved.show(source)?, vec![directory])
-        } else {
-            (
-                Plan::read_any(source)?,
-                self.chdir
-                    .map_or(vec![beside, here], |directory| vec![directory]),
-            )
+        if !is_saved {
+            let mut candidates = self
+                .chdir
+                .map_or(vec![beside, here], |directory| vec![directory]);
+            candidates.dedup();
+            let plans = Plan::read_any(source)?.into_iter();
+            return Ok(plans
+                .map(|plan| self.evidence(plan, None, &candidates, environment))
+                .collect());
+        }
+        let is_initialised = |directory: &&Path| {
+            Location::new(directory, environment)
+                .data_directory
+                .is_dir()
         };
-        candidates.dedup();
-        if let Some(program) = self.program {
-            plan.learn_command(shell_word(&program.to_string_lossy()));
-        }
-        let own = candidates
-            .into_iter()
-            .find(|directory| add_sources(&mut plan, directory));
-        let directory = self.chdir.or(own).unwrap_or(here);
-        if directory != here {
-            let chdir = shell_word(&format!("-chdir={}", directory.display())).into_owned();
-            plan.learn_command(format!("{} {chdir}", plan.command()));
-        }
-        plan.learn_environment(environment);
-        plan.learn_files(directory, environment);
+        let directory = self
+            .chdir
+            .or([here, beside].into_iter().find(is_initialised))
+            .unwrap_or(here);
+        let saved = SavedPlan {
+            directory,
+            program: self.program,
+            environment,
+        };
+        let (plan, shown) = saved.show(source)?;
+        Ok(vec![self.evidence(
+            plan,
+            Some(shown),
+            &[directory],
+            environment,
+        )])
+    }
+
+    /// With the files of the first candidate that holds the plan's configuration.
+    fn evidence(
+        &self,
+        plan: Plan,
+        shown: Option<Shown>,
+        candidates: &[&Path],
+        environment: &Environment,
+    ) -> Evidence {
+        let usual = Path::new(if plan.is_opentofus {
+            "tofu"
+        } else {
+            "terraform"
+        });
+        let program = self
+            .program
+            .or(shown.as_ref().map(|shown| shown.program))
+            .unwrap_or(usual);
+        let dialect = dialect_of(program.as_os_str()).unwrap_or(Dialect::Terraform);
+        let unit = Path::new(&plan.unit);
+        let of_unit = candidates
+            .iter()
+            .filter(|_| !plan.unit.is_empty())
+            .map(|outer| outer.join(unit));
+        let mut places = of_unit.chain(candidates.iter().map(|directory| directory.to_path_buf()));
+        let own = places.find_map(|directory| {
+            let written = read_files(&directory, dialect, environment);
+            evidence::belongs_to(&written, &plan).then_some((directory, written))
+        });
         report::trace(format!(
-            "read {} ({:?}, {}), {} its Terraform files",
+            "read {} ({:?}), {} its Terraform files",
             count(plan.changes.len(), "change"),
             plan.form,
-            if plan.errored { "failed" } else { "succeeded" },
             if own.is_some() { "with" } else { "without" }
         ));
-        Ok(Input {
-            plan,
-            directory: directory.to_owned(),
-        })
+        let (directory, written) = own.unwrap_or_else(|| {
+            (
+                self.chdir.unwrap_or(".".as_ref()).into(),
+                Configuration::default(),
+            )
+        });
+        let mut command = shell_word(&program.to_string_lossy()).into_owned();
+        if directory != Path::new(".") {
+            command = format!(
+                "{command} {}",
+                shell_word(&format!("-chdir={}", directory.display()))
+            );
+        }
+        let surroundings = Surroundings {
+            failed: shown.and_then(|shown| shown.failed),
+            ..Surroundings::new(command, directory, environment)
+        };
+        Evidence::new(plan.into(), &written, surroundings)
     }
 
     /// `terraform -chdir=DIR plan -out=FILE` puts the file in that directory.
@@ -107,14 +146,8 @@ impl PlanInput<'_> {
     }
 }
 
-/// Gives `false` if the directory does not hold the plan's configuration.
-fn add_sources(plan: &mut Plan, directory: &Path) -> bool {
-    let dialect = if plan.command().contains("tofu") {
-        Dialect::OpenTofu
-    } else {
-        Dialect::Terraform
-    };
-    let configuration = Configuration::read(directory, dialect);
+fn read_files(directory: &Path, dialect: Dialect, environment: &Environment) -> Configuration {
+    let configuration = Configuration::read(&Location::new(directory, environment), dialect);
     for unread in &configuration.unread {
         report::warn(format!(
             "{} is passed over: {}",
@@ -122,7 +155,7 @@ fn add_sources(plan: &mut Plan, directory: &Path) -> bool {
             unread.reason
         ));
     }
-    plan.learn_sources(&configuration)
+    configuration
 }
 
 fn open(path: &Path) -> Result<Box<dyn Read>> {
@@ -133,6 +166,11 @@ fn open(path: &Path) -> Result<Box<dyn Read>> {
                 .hint("terraform plan -out=tfplan; kubemoor explain tfplan"));
         }
         return Ok(Box::new(io::stdin()));
+    }
+    if path.try_exists().is_ok_and(|exists| !exists) {
+        return Err(Code::Usage
+            .error(format!("there is no file {}", path.display()))
+            .hint("Terraform 1.3 and older, and any destroy, save no plan that fails: give `explain` the log instead"));
     }
     let file = File::open(path).reading(path, Code::Usage)?;
     if file

@@ -1,7 +1,7 @@
 //! The report for scripts. Fields may be added, and none is ever taken away.
 
-use super::outcome::{Explanation, severity};
-use crate::terraform::finding::Finding;
+use super::outcome::{Explanation, kind, severity};
+use crate::diagnostic::Diagnostic;
 use serde_json::{Value, json};
 
 pub fn render(explanation: &Explanation) -> Value {
@@ -13,18 +13,19 @@ pub fn render(explanation: &Explanation) -> Value {
     })
 }
 
-fn finding(finding: &Finding) -> Value {
+fn finding(finding: &Diagnostic) -> Value {
     json!({
-        "kind": finding.kind,
+        "kind": kind(finding),
         "severity": severity(finding),
         "message": finding.message(),
-        "provider": finding.provider,
-        "resource": finding.resource,
-        "attributes": finding.attributes,
+        "provider": finding.subject.providers.first(),
+        "resource": finding.subject.resource,
+        "attributes": finding.subject.attributes,
         "inferred": finding.inferred,
         "cures": finding.cures.iter().map(ToString::to_string).collect::<Vec<_>>(),
-        "affected": finding.affected,
-        "file": finding.place.as_ref().map(|place| &place.file),
+        "affected": finding.subject.affected,
+        "file": finding.place.as_ref().map(|place| &*place.file),
         "line": finding.place.as_ref().map(|place| place.line),
+        "providers": finding.subject.providers,
     })
 }

@@ -2,7 +2,7 @@
 
 use super::outcome::Explanation;
 use crate::{
-    terraform::finding::{Cure, Finding, Paste},
+    diagnostic::{Cure, Diagnostic, Language},
     text::{count, printable},
 };
 
@@ -28,7 +28,7 @@ pub fn render(explanation: &Explanation) -> String {
     comment
 }
 
-fn section(finding: &Finding) -> String {
+fn section(finding: &Diagnostic) -> String {
     let label = if finding.is_problem() {
         "Problem"
     } else {
@@ -47,14 +47,19 @@ fn section(finding: &Finding) -> String {
         place.chain(finding.details.iter().map(|detail| inline(detail))),
     ));
 
-    let hidden = finding.affected.len().saturating_sub(MOST_RESOURCES);
+    let hidden = finding
+        .subject
+        .affected
+        .len()
+        .saturating_sub(MOST_RESOURCES);
     let shown = finding
+        .subject
         .affected
         .iter()
         .take(MOST_RESOURCES)
         .map(|address| code(address));
     if let Some(resources) = list(shown.chain((hidden > 0).then(|| format!("and {hidden} more")))) {
-        let title = if finding.loses_affected {
+        let title = if finding.loses_affected() {
             "**Would be lost**"
         } else {
             "**Affected**"
@@ -75,18 +80,21 @@ fn list(items: impl Iterator<Item = String>) -> Option<String> {
 }
 
 fn cure(cure: &Cure) -> String {
-    let advice = inline(&cure.advice);
-    let Some(paste) = &cure.paste else {
-        return advice;
+    let (advice, Some(paste)) = cure.parts() else {
+        return inline(cure.parts().0);
     };
-    let language = match paste {
-        Paste::Shell(_) => "sh",
-        Paste::Hcl(_) => "hcl",
+    let language = match cure {
+        Cure::Guided {
+            language: Language::Hcl,
+            ..
+        } => "hcl",
+        _ => "sh",
     };
-    let fence = "`".repeat(3.max(longest_backquote_run(paste.text()) + 1));
+    let fence = "`".repeat(3.max(longest_backquote_run(paste) + 1));
     format!(
-        "{advice}:\n{fence}{language}\n{}\n{fence}",
-        printable(paste.text())
+        "{}:\n{fence}{language}\n{}\n{fence}",
+        inline(advice),
+        printable(paste)
     )
 }
 
@@ -170,7 +178,7 @@ mod tests {
             inline("`a\n# b` and `\" @all [x](y)"),
             "`a\\n# b` and \\`\" @&#8203;all \\[x\\](y)"
         );
-        let fenced = cure(&Cure::shell("run", "rm '```'".to_owned()));
+        let fenced = cure(&Cure::guided("run", "rm '```'".to_owned()));
         assert_eq!(fenced, "run:\n````sh\nrm '```'\n````");
     }
 }

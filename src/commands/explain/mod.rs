@@ -16,7 +16,7 @@ use crate::{
     environment::Environment,
     error::Result,
     report,
-    terraform::{self, Consent},
+    terraform::{consent::Consent, rules},
 };
 use outcome::Explanation;
 
@@ -26,13 +26,12 @@ pub fn run(args: &Explain, environment: &Environment) -> Result<u8> {
         chdir: args.chdir.as_deref(),
         program: args.terraform.as_deref(),
     };
-    let input = request.read(environment)?;
-    let consent = Consent {
-        replacements: &args.allow_cluster_replacement,
-        ..Consent::default()
-    };
-    let findings = terraform::explain(&input.plan, &consent);
-    let explanation = Explanation::new(&input.plan, findings, &input.directory);
+    let units = request.read(environment)?;
+    let consent = Consent::to_replace(&args.allow_cluster_replacement);
+    let findings = units
+        .iter()
+        .map(|unit| (unit, rules::explain(unit, &consent)));
+    let explanation = Explanation::new(findings.collect());
     match args.output {
         Rendering::Text => report::output(text::render(&explanation, text::Layout::of_stdout()))?,
         Rendering::Json => report::output_json(&json::render(&explanation))?,

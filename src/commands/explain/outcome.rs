@@ -1,47 +1,50 @@
 //! What every form of the report says.
 
 use crate::{
+    diagnostic::{Diagnostic, Kind},
     error::Code,
-    terraform::{
-        finding::Finding,
-        plan::{Form, Plan},
-    },
+    terraform::{evidence::Evidence, plan::Form},
     text::count,
 };
-use std::path::Path;
 
 pub struct Explanation {
     pub exit_code: u8,
     /// The one line to read if no other.
     pub verdict: String,
     /// The worst first. Their files are named from the current directory.
-    pub findings: Vec<Finding>,
+    pub findings: Vec<Diagnostic>,
     /// What limits the findings that are inferred.
     pub caveat: Option<&'static str>,
 }
 
 impl Explanation {
-    pub fn new(plan: &Plan, mut findings: Vec<Finding>, directory: &Path) -> Self {
-        if directory != "." {
-            for place in findings
-                .iter_mut()
-                .filter_map(|finding| finding.place.as_mut())
-            {
-                place.file = directory.join(&place.file).to_string_lossy().into_owned();
+    /// A Terragrunt log has several units, and anything else one.
+    pub fn new(units: Vec<(&Evidence, Vec<Diagnostic>)>) -> Self {
+        let mut all = Vec::new();
+        for (evidence, findings) in units {
+            let directory = &evidence.surroundings.directory;
+            for mut finding in findings {
+                if let Some(place) = finding.place.as_mut().filter(|_| directory != ".") {
+                    place.file = directory.join(&*place.file).to_string_lossy().into();
+                }
+                all.push((evidence, finding));
             }
         }
+        all.sort_by_key(|(_, finding)| finding.code.map_or(u8::MAX, |code| code as u8));
+        let inferred = all.iter().find(|(_, finding)| finding.inferred);
+        let caveat = inferred.and_then(|(evidence, _)| caveat(evidence));
+        let (evidence, findings): (Vec<_>, Vec<_>) = all.into_iter().unzip();
         let worst = findings.first().and_then(|finding| finding.code);
-        let has_inference = findings.iter().any(|finding| finding.inferred);
         Self {
             exit_code: worst.map_or(0, |code| code as u8),
-            verdict: verdict(plan, &findings),
-            caveat: caveat(plan).filter(|_| has_inference),
+            verdict: verdict(evidence.first().copied(), &findings),
+            caveat,
             findings,
         }
     }
 }
 
-pub fn severity(finding: &Finding) -> &'static str {
+pub fn severity(finding: &Diagnostic) -> &'static str {
     if finding.is_problem() {
         "problem"
     } else {
@@ -49,28 +52,40 @@ pub fn severity(finding: &Finding) -> &'static str {
     }
 }
 
-fn verdict(plan: &Plan, findings: &[Finding]) -> String {
-    let destroyed = findings
-        .iter()
-        .filter(|finding| finding.code == Some(Code::Destructive));
-    match findings.first() {
-        None => "nothing in this plan dials localhost or destroys a cluster unasked".to_owned(),
-        Some(worst) => match worst.code {
-            Some(Code::Destructive) => {
-                format!("this plan destroys {}", count(destroyed.count(), "cluster"))
-            }
-            Some(_) if plan.errored && plan.form == Form::Document => "this plan failed".to_owned(),
-            Some(_) if plan.errored => "this run failed".to_owned(),
-            Some(_) => "this plan is not safe to apply as it is".to_owned(),
-            None => format!("read {} before you apply", count(findings.len(), "warning")),
-        },
+pub fn kind(finding: &Diagnostic) -> String {
+    finding.kind.unwrap_or(Kind::Unexplained).to_string()
+}
+
+/// `evidence` is that of the worst finding.
+fn verdict(evidence: Option<&Evidence>, findings: &[Diagnostic]) -> String {
+    let Some((evidence, worst)) = evidence.zip(findings.first()) else {
+        return "nothing in this plan dials localhost or destroys a cluster unasked".to_owned();
+    };
+    let is_lost = |finding: &&Diagnostic| {
+        finding.is_problem()
+            && matches!(
+                finding.kind,
+                Some(Kind::ClusterReplaced | Kind::ClusterDeleted)
+            )
+    };
+    match (worst.code, findings.iter().filter(is_lost).count()) {
+        (Some(Code::Destructive), 0) => {
+            "this plan destroys something that a cluster needs".to_owned()
+        }
+        (Some(Code::Destructive), lost) => format!("this plan destroys {}", count(lost, "cluster")),
+        (Some(_), _) if !evidence.has_failed() => {
+            "this plan is not safe to apply as it is".to_owned()
+        }
+        (Some(_), _) if evidence.plan.form == Form::Document => "this plan failed".to_owned(),
+        (Some(_), _) => "this run failed".to_owned(),
+        (None, _) => format!("read {} before you apply", count(findings.len(), "warning")),
     }
 }
 
-fn caveat(plan: &Plan) -> Option<&'static str> {
-    match plan.form {
+fn caveat(evidence: &Evidence) -> Option<&'static str> {
+    match evidence.plan.form {
         Form::Document | Form::Sources => None,
-        Form::Stream | Form::Log if plan.outline.modules.is_empty() => Some(
+        _ if evidence.lacks_configuration() => Some(
             "(inferred) marks a guess: Terraform's output has no provider blocks. Name their directory with --chdir.",
         ),
         Form::Stream | Form::Log => Some(

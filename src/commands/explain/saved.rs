@@ -3,22 +3,22 @@
 use crate::{
     environment::Environment,
     error::{Code, Error, IoContext, Result},
-    fs::{self, private},
-    process::{self, supervisor::Supervisor},
+    process::supervisor::Supervisor,
     report,
+    run::{
+        cli::{Cli, Program},
+        scratch::Scratch,
+    },
     terraform::{
-        invocation::ARGUMENT_VARIABLES,
+        config::Dialect,
+        invocation::Invocation,
         plan::{self, Plan},
     },
 };
 use std::{
-    fs::File,
     io::{self, Read},
-    path::{Path, PathBuf},
-    process::Stdio,
+    path::Path,
 };
-
-const LONGEST_REASON: usize = 8;
 
 /// An archive, a plan that OpenTofu has encrypted, or the bookmark of a plan in HCP Terraform.
 pub fn is_saved_plan(head: &[u8]) -> bool {
@@ -36,28 +36,25 @@ pub struct SavedPlan<'a> {
     pub environment: &'a Environment,
 }
 
-enum Shown {
-    Output(File),
-    Refused { reason: String },
+/// What reading a saved plan has told besides.
+pub struct Shown<'a> {
+    pub program: &'a Path,
+    /// For a plan whose JSON does not say.
+    pub failed: Option<bool>,
 }
 
-impl SavedPlan<'_> {
+impl<'a> SavedPlan<'a> {
     /// Tries each program that may have made it.
-    pub fn show(&self, content: impl Read) -> Result<Plan> {
+    pub fn show(&self, content: impl Read) -> Result<(Plan, Shown<'a>)> {
         let mut supervisor = Supervisor::new();
-        let scratch = private::scratch_directory().writing(&std::env::temp_dir())?;
-        let copy = scratch.path().join("plan");
-        private::create(&copy, b"")
-            .and_then(|mut file| io::copy(&mut content.take(plan::SIZE_LIMIT), &mut file))
-            .writing(&copy)?;
+        let scratch = Scratch::new()?;
+        let (copy, mut file) = (scratch.file("plan"), scratch.write("plan", b"")?);
+        io::copy(&mut content.take(plan::SIZE_LIMIT), &mut file).writing(&copy)?;
+        drop(file);
 
-        let names = self
-            .program
-            .map_or(vec![Path::new("terraform"), Path::new("tofu")], |program| {
-                vec![program]
-            });
+        let usual = vec![Path::new("terraform"), Path::new("tofu")];
         let mut reasons = Vec::new();
-        for name in names {
+        for name in self.program.map_or(usual, |program| vec![program]) {
             let Some(program) = self.environment.find_program(name) else {
                 continue;
             };
@@ -66,61 +63,39 @@ impl SavedPlan<'_> {
                 program.display(),
                 self.directory.display()
             ));
-            let mut show = |form| self.run_show(&program, form, &copy, &mut supervisor);
-            match show("-json")? {
-                Shown::Refused { reason } => reasons.push(format!("{}: {reason}", name.display())),
-                Shown::Output(json) => {
-                    let mut plan = Plan::read(json)?;
-                    plan.learn_command(name.to_string_lossy());
-                    // Terraform 1.5 says that a plan failed only in the form for people.
-                    if plan.hides_outcome
-                        && let Shown::Output(text) = show("-no-color")?
-                    {
-                        plan.learn_outcome(Plan::read_any(text).is_ok_and(|text| text.errored));
-                    }
-                    return Ok(plan);
+            let mut cli = Cli {
+                program: Program::new(program.as_os_str()),
+                invocation: &Invocation::to_show(Dialect::Terraform),
+                scratch: &scratch,
+                supervisor: &mut supervisor,
+                directory: Some(self.directory),
+                reads_with_variables: false,
+            };
+            let plan = match cli.show(&copy) {
+                Ok(plan) => plan,
+                Err(Error {
+                    quote: Some(reason),
+                    ..
+                }) => {
+                    let reason = reason.replace(&*copy.to_string_lossy(), "PLAN");
+                    reasons.push(format!("{}: {reason}", name.display()));
+                    continue;
                 }
-            }
+                Err(error) => return Err(error),
+            };
+            // Terraform 1.5 says that a plan failed only in the form for people.
+            let text = (plan.hides_outcome)
+                .then(|| cli.read(&["show", "-no-color"], &[], &[copy.into()]).ok());
+            let failed = text.flatten().map(|text| Plan::of_output(&text).errored);
+            return Ok((
+                plan,
+                Shown {
+                    program: name,
+                    failed,
+                },
+            ));
         }
         Err(self.unreadable(&reasons))
-    }
-
-    fn run_show(
-        &self,
-        program: &Path,
-        form: &str,
-        plan: &Path,
-        supervisor: &mut Supervisor,
-    ) -> Result<Shown> {
-        let scratch_file = |extension: &str| -> Result<(PathBuf, File)> {
-            let path = plan.with_extension(extension);
-            fs::optional(std::fs::remove_file(&path)).writing(&path)?;
-            let file = private::create(&path, b"").writing(&path)?;
-            Ok((path, file))
-        };
-        let (output, stdout) = scratch_file("out")?;
-        let (errors, stderr) = scratch_file("err")?;
-        let mut command = process::command(program);
-        command
-            .current_dir(self.directory)
-            .args(["show", "-no-color", form])
-            .arg(plan);
-        command.stdin(Stdio::null()).stdout(stdout).stderr(stderr);
-        for name in ARGUMENT_VARIABLES {
-            command.env_remove(name);
-        }
-        Ok(match supervisor.run(&mut command)? {
-            0 => Shown::Output(File::open(&output).reading(&output, Code::Usage)?),
-            code => {
-                let said = fs::read_small(&errors).unwrap_or_default();
-                let reason = reason(
-                    &String::from_utf8_lossy(&said).replace(&*plan.to_string_lossy(), "PLAN"),
-                );
-                Shown::Refused {
-                    reason: reason.unwrap_or_else(|| format!("exit code {code}")),
-                }
-            }
-        })
     }
 
     fn unreadable(&self, reasons: &[String]) -> Error {
@@ -137,13 +112,4 @@ impl SavedPlan<'_> {
             .hint("name the program that made it with --terraform, and its initialised directory with --chdir")
             .hint("or: terraform show -json PLAN | kubemoor explain -")
     }
-}
-
-/// Terraform's words, without the indented lines that quote a file and may hold a secret.
-fn reason(errors: &str) -> Option<String> {
-    let own_words = errors
-        .lines()
-        .filter(|line| !line.is_empty() && !line.starts_with(char::is_whitespace));
-    let lines: Vec<_> = own_words.take(LONGEST_REASON).collect();
-    (!lines.is_empty()).then(|| lines.join("\n"))
 }

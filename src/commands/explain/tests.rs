@@ -2,28 +2,26 @@
 
 use super::{github, markdown, outcome::Explanation, text};
 use crate::{
+    diagnostic::{Diagnostic, into_error},
     environment::Environment,
-    terraform::{Consent, explain, finding::Finding, plan::Plan, refusal, scene::*},
+    terraform::{consent::Consent, evidence::Evidence, rules::explain, scene::*},
 };
 use insta::assert_snapshot;
-use std::path::Path;
 
-fn report(plan: &Plan, findings: Vec<Finding>) -> String {
-    text::render(
-        &Explanation::new(plan, findings, Path::new(".")),
-        text::Layout::ClausePerLine,
-    )
+fn report(evidence: &Evidence, findings: Vec<Diagnostic>) -> String {
+    let explanation = Explanation::new(vec![(evidence, findings)]);
+    text::render(&explanation, text::Layout::ClausePerLine)
 }
 
 #[track_caller]
-fn shown(kind: &str, plan: Plan) -> String {
-    let findings = explained(&plan);
-    assert!(
-        findings.iter().any(|finding| finding.kind == kind),
-        "no {kind} in {}",
-        report(&plan, explained(&plan))
-    );
-    report(&plan, findings)
+fn shown(kind: &str, evidence: Evidence) -> String {
+    let findings = explained(&evidence);
+    let has_kind = findings
+        .iter()
+        .any(|finding| super::outcome::kind(finding) == kind);
+    let text = report(&evidence, findings);
+    assert!(has_kind, "no {kind} in {text}");
+    text
 }
 
 /// Names the snapshot after the kind of finding, and checks that the report has one.
@@ -56,10 +54,7 @@ fn clusters() {
     snapshot!("cluster-not-in-state" => failed().planning(CLUSTER, "create", "").plan());
 
     let plan = failed().replacing(CLUSTER).plan();
-    let allowed = Consent {
-        replacements: &[CLUSTER.to_owned()],
-        ..Consent::default()
-    };
+    let allowed = Consent::to_replace(&[CLUSTER.to_owned()]);
     assert_snapshot!(
         "host-unknown",
         report(&plan, explain(&plan, &allowed)),
@@ -88,10 +83,9 @@ fn kubeconfigs() {
     snapshot!("missing-context" => Scene::new(&provider("config_context = \"prod \"")).having(CONFIG_MAP).failed().plan());
 
     let by_file = provider("config_path = \"${path.module}/no-such-file\"");
-    let mut missing = Scene::new(&by_file)
+    let missing = Scene::new(&by_file)
         .planning(CONFIG_MAP, "create", "")
         .plan();
-    missing.learn_files(Path::new("."), &Environment::empty());
     snapshot!("config-path" => missing);
     let writer = "resource \"local_file\" \"kubeconfig\" { filename = \"no-such-file\" }\n";
     snapshot!("config-path", "written" => Scene::new(&(by_file + writer)).unplanned());
@@ -136,7 +130,7 @@ fn errors_in_a_log() {
 #[test]
 fn the_guards_refusals() {
     let refused = |scene: Scene, clusters: &[&str]| {
-        let error = refusal(guarded(&scene.plan(), clusters)).unwrap();
+        let error = into_error(&guarded(&scene.with_source(clusters).plan())).unwrap();
         format!(
             "error: {}\nhint: {}\n",
             error.message,
@@ -163,12 +157,10 @@ fn the_guards_refusals() {
 #[test]
 fn a_comment_and_annotations() {
     let hostile = r#"kubernetes_config_map_v1.app["`<img>` @all, 100%"]"#;
-    let plan = Scene::usual()
-        .having(hostile)
-        .replacing(CLUSTER)
-        .failed()
-        .plan();
-    let explanation = Explanation::new(&plan, explained(&plan), Path::new("a,b"));
+    let mut scene = Scene::usual().having(hostile).replacing(CLUSTER).failed();
+    scene.surroundings.directory = "a,b".into();
+    let plan = scene.plan();
+    let explanation = Explanation::new(vec![(&plan, explained(&plan))]);
     assert_snapshot!(
         "markdown",
         markdown::render(&explanation),

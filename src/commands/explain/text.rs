@@ -2,8 +2,8 @@
 
 use super::outcome::{Explanation, severity};
 use crate::{
+    diagnostic::Diagnostic,
     report::{self, Colour},
-    terraform::finding::Finding,
     text::{name_list, printable},
 };
 use std::io;
@@ -36,7 +36,7 @@ pub fn render(explanation: &Explanation, layout: Layout) -> String {
     paragraphs.join("\n\n") + "\n"
 }
 
-fn colour(finding: &Finding) -> Colour {
+fn colour(finding: &Diagnostic) -> Colour {
     if finding.is_problem() {
         Colour::Red
     } else {
@@ -44,7 +44,7 @@ fn colour(finding: &Finding) -> Colour {
     }
 }
 
-fn paragraph(finding: &Finding, layout: Layout) -> String {
+fn paragraph(finding: &Diagnostic, layout: Layout) -> String {
     let label = format!("{}:", severity(finding));
     let headline = format!("{}{}", finding.headline, finding.inference_mark());
     let mut lines = vec![layout.labelled(&label, colour(finding), &headline, 0)];
@@ -60,17 +60,18 @@ fn paragraph(finding: &Finding, layout: Layout) -> String {
             .iter()
             .map(|detail| layout.clause(detail, 2)),
     );
-    if finding.loses_affected && !finding.affected.is_empty() {
+    if finding.loses_affected() {
         lines.push(layout.clause(
-            &format!("lost with it: {}", name_list(&finding.affected)),
+            &format!("lost with it: {}", name_list(&finding.subject.affected)),
             2,
         ));
     }
     for cure in &finding.cures {
-        let colon = if cure.paste.is_some() { ":" } else { "" };
-        lines.push(layout.labelled("cure:", Colour::Cyan, &format!("{}{colon}", cure.advice), 2));
+        let (advice, paste) = cure.parts();
+        let colon = if paste.is_some() { ":" } else { "" };
+        lines.push(layout.labelled("cure:", Colour::Cyan, &format!("{advice}{colon}"), 2));
         // What is to be pasted is never wrapped.
-        let pasted = cure.paste.iter().flat_map(|paste| paste.text().lines());
+        let pasted = paste.into_iter().flat_map(str::lines);
         lines.extend(pasted.map(|line| format!("      {}", printable(line))));
     }
     lines.join("\n")

@@ -4,85 +4,74 @@ use crate::{
     diagnostic::{Cure, Diagnostic},
     doctor::step::StepReport,
     environment::Environment,
-    fs::private,
+    process::paste,
+    run::files::leftovers,
     terraform::{
-        self, Consent,
-        finding::{self, Finding},
-        hcl::{Configuration, Dialect},
-        plan::Plan,
+        config::{Configuration, Dialect, Location},
+        consent::Consent,
+        evidence::{Evidence, Surroundings},
+        rules,
     },
     text::count,
 };
-use std::path::Path;
+use std::{path::Path, rc::Rc};
 
-const TERRAFORM_FILES: [&str; 2] = [".tf", ".tf.json"];
-const OPENTOFU_FILES: [&str; 2] = [".tofu", ".tofu.json"];
-
-/// Whether the current directory holds a module.
-pub fn is_terraform_directory() -> bool {
-    has_file(&TERRAFORM_FILES) || has_file(&OPENTOFU_FILES)
-}
-
-fn has_file(endings: &[&str]) -> bool {
-    let files = private::list(Path::new("."));
-    files.iter().any(|file| {
-        endings
-            .iter()
-            .any(|ending| file.to_string_lossy().ends_with(ending))
-    })
-}
-
-pub fn check(step: &mut StepReport, environment: &Environment) {
-    let here = Path::new(".");
+pub fn check(step: &mut StepReport, here: &Location, environment: &Environment) {
     let has_only_tofu = environment.find_program("terraform").is_none()
         && environment.find_program("tofu").is_some();
-    let is_tofu = has_only_tofu || has_file(&OPENTOFU_FILES);
-    let configuration = Configuration::read(
-        here,
-        if is_tofu {
-            Dialect::OpenTofu
-        } else {
-            Dialect::Terraform
-        },
-    );
-    for unread in &configuration.unread {
-        let file = unread.file.strip_prefix(here).unwrap_or(&unread.file);
+    let (dialect, command) = if has_only_tofu || here.has_file(&[".tofu", ".tofu.json"]) {
+        (Dialect::OpenTofu, "tofu")
+    } else {
+        (Dialect::Terraform, "terraform")
+    };
+    let mut written = Configuration::read(here, dialect);
+    let from_here = |file: &Path| {
+        file.strip_prefix(&here.directory)
+            .unwrap_or(file)
+            .to_owned()
+    };
+    for unread in &written.unread {
         step.warn(
-            format!("{} was not checked: {}", file.display(), unread.reason),
+            format!(
+                "{} was not checked: {}",
+                from_here(&unread.file).display(),
+                unread.reason
+            ),
             "see whether Terraform reads it: terraform validate",
         );
     }
-
-    let mut plan = Plan::from_sources(&configuration);
-    if is_tofu {
-        plan.learn_command("tofu");
+    let removals: Vec<_> = leftovers(&written)
+        .map(|file| paste::remove_file(&from_here(file)))
+        .collect();
+    if !removals.is_empty() {
+        let headline = format!(
+            "a killed `kubemoor run` left {} here",
+            count(removals.len(), "file")
+        );
+        step.note(
+            Diagnostic::warning(headline)
+                .detail("Terraform stops at them once a block that they override has changed")
+                .cure(Cure::command("remove them", removals.join("\n"))),
+        );
     }
-    // Terragrunt may generate the provider blocks.
-    plan.outline.is_partial |= here.join("terragrunt.hcl").exists();
-    plan.learn_environment(environment);
-    plan.learn_files(here, environment);
     step.fact(format!(
         "Terraform files: read {}",
-        count(configuration.modules.len(), "module")
+        count(written.modules.len(), "module")
     ));
-    let findings = terraform::explain(&plan, &Consent::default());
-    step.note_all(findings.iter().map(diagnostic));
-}
 
-fn diagnostic(finding: &Finding) -> Diagnostic {
-    let place = finding.place.as_ref().map(|place| format!("{place}: "));
-    Diagnostic {
-        code: finding.code,
-        headline: place.unwrap_or_default() + &finding.headline + finding.inference_mark(),
-        details: finding.details.clone(),
-        cures: finding.cures.iter().map(cure).collect(),
-        ..Diagnostic::default()
-    }
-}
-
-fn cure(cure: &finding::Cure) -> Cure {
-    match &cure.paste {
-        Some(paste) => Cure::guided(&cure.advice, paste.text()),
-        None => Cure::Advice(cure.advice.clone()),
-    }
+    // Terragrunt may generate the provider blocks.
+    written.is_partial |= here.has_file(&["terragrunt.hcl"]);
+    let surroundings = Surroundings::new(command.to_owned(), here.directory.clone(), environment);
+    let evidence = Evidence::new(Rc::default(), &written, surroundings);
+    step.note_all(
+        rules::explain(&evidence, &Consent::default())
+            .into_iter()
+            .map(|found| {
+                let place = found.place.as_ref().map(|place| format!("{place}: "));
+                Diagnostic {
+                    headline: place.unwrap_or_default() + &found.headline + found.inference_mark(),
+                    ..found
+                }
+            }),
+    );
 }

@@ -1,29 +1,16 @@
-//! Blocks, arguments and expressions, the same for both syntaxes.
+//! Blocks, arguments and expressions, the same for both syntaxes and for a plan's JSON.
 
-use std::{fmt, path::Path, rc::Rc};
-
-#[derive(Clone, PartialEq)]
-pub struct Position {
-    pub file: Rc<Path>,
-    pub line: usize,
-}
-
-impl fmt::Display for Position {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        let file = self.file.strip_prefix(".").unwrap_or(&self.file);
-        write!(formatter, "{}:{}", file.display(), self.line)
-    }
-}
+use super::quoted;
+use crate::{diagnostic::Place, terraform::address::Address};
+use serde_json::Value;
+use std::sync::Arc;
 
 /// Has no `Debug`: a configuration may spell out a secret.
 #[derive(Clone)]
 pub struct Expression {
-    /// The expression in the native syntax, on one line and without comments.
-    pub source: String,
-    /// Each as far as its steps are constant, such as `aws_eks_cluster.this[0].endpoint`.
-    pub references: Vec<String>,
     pub shape: Shape,
-    pub at: Position,
+    /// A plan does not have it.
+    pub at: Option<Place>,
 }
 
 /// What can be told of a value without evaluating it.
@@ -31,14 +18,114 @@ pub struct Expression {
 pub enum Shape {
     Null,
     Bool(bool),
+    Number(f64),
     Text(String),
     List(Vec<Expression>),
     /// An object whose keys are all constant. Its body has no blocks.
-    Object(Body),
-    Other,
+    Object(Box<Body>),
+    Computed(Box<Computed>),
+}
+
+#[derive(Clone)]
+pub struct Computed {
+    /// In the native syntax. A plan does not have it.
+    source: Option<String>,
+    /// Without the keys that are computed: `a.b[var.c].d` refers to `a.b.d` and to `var.c`.
+    references: Vec<Address>,
+}
+
+impl Shape {
+    pub fn computed(source: Option<String>, references: Vec<Address>) -> Self {
+        Self::Computed(Box::new(Computed { source, references }))
+    }
+
+    pub fn object(arguments: Vec<Argument>) -> Self {
+        let blocks = Vec::new();
+        Self::Object(Box::new(Body { arguments, blocks }))
+    }
 }
 
 impl Expression {
+    pub fn constant(value: Value) -> Self {
+        let field = |(name, value)| Argument {
+            name,
+            value: Self::constant(value),
+        };
+        let shape = match value {
+            Value::Null => Shape::Null,
+            Value::Bool(flag) => Shape::Bool(flag),
+            Value::Number(number) => Shape::Number(number.as_f64().unwrap_or_default()),
+            Value::String(text) => Shape::Text(text),
+            Value::Array(items) => Shape::List(items.into_iter().map(Self::constant).collect()),
+            Value::Object(fields) => Shape::object(fields.into_iter().map(field).collect()),
+        };
+        Self { shape, at: None }
+    }
+
+    /// HCL that means the same wherever an expression may stand. `None` if only a plan shows it.
+    pub fn source(&self) -> Option<String> {
+        Some(match &self.shape {
+            Shape::Null => "null".to_owned(),
+            Shape::Bool(flag) => flag.to_string(),
+            Shape::Number(number) => number.to_string(),
+            Shape::Text(text) => quoted(text),
+            Shape::List(items) => {
+                let items: Option<Vec<_>> = items.iter().map(Self::source).collect();
+                format!("[{}]", items?.join(", "))
+            }
+            Shape::Object(body) => {
+                let field = |field: &Argument| {
+                    Some(format!(
+                        "{} = {}",
+                        quoted(&field.name),
+                        field.value.source()?
+                    ))
+                };
+                let fields: Option<Vec<_>> = body.arguments.iter().map(field).collect();
+                format!("{{ {} }}", fields?.join(", "))
+            }
+            Shape::Computed(computed) => match computed.source.clone()? {
+                // A heredoc ends only at the end of a line.
+                source if source.contains('\n') => format!("(\n{source}\n)"),
+                source => source,
+            },
+        })
+    }
+
+    /// Those of its items and fields too.
+    pub fn references(&self) -> Vec<&Address> {
+        match &self.shape {
+            Shape::List(items) => items.iter().flat_map(Self::references).collect(),
+            Shape::Object(body) => body.references(),
+            Shape::Computed(computed) => computed.references.iter().collect(),
+            _ => Vec::new(),
+        }
+    }
+
+    /// The reference, if the expression is nothing else. Of a plan's, a lone one is taken for that.
+    pub fn plain_reference(&self) -> Option<&Address> {
+        let Shape::Computed(computed) = &self.shape else {
+            return None;
+        };
+        let [only] = &computed.references[..] else {
+            return None;
+        };
+        let is_all = |source: &String| {
+            let unwrapped = source.trim_start_matches("\"${").trim_end_matches("}\"");
+            unwrapped == only.as_ref()
+        };
+        computed.source.as_ref().is_none_or(is_all).then_some(only)
+    }
+
+    /// The name, if the expression is just `var.NAME` or `local.NAME`, as `word` says.
+    pub fn plain_name(&self, word: &str) -> Option<&str> {
+        let steps: Vec<_> = self.plain_reference()?.steps().collect();
+        match steps[..] {
+            [first, name] if first.name == word && name.key.is_none() => Some(name.name),
+            _ => None,
+        }
+    }
+
     pub fn text(&self) -> Option<&str> {
         match &self.shape {
             Shape::Text(text) => Some(text),
@@ -46,13 +133,20 @@ impl Expression {
         }
     }
 
-    pub fn is_null(&self) -> bool {
-        matches!(self.shape, Shape::Null)
+    /// Null, or an empty string or list, all of which the providers take for unset.
+    pub fn is_empty(&self) -> bool {
+        match &self.shape {
+            Shape::Null => true,
+            Shape::Text(text) => text.is_empty(),
+            Shape::List(items) => items.is_empty(),
+            _ => false,
+        }
     }
 
-    /// An address such as `helm.eu`, which JSON and old configurations write as a string.
-    pub fn as_address(&self) -> &str {
-        self.text().unwrap_or(&self.source)
+    /// A name such as `helm.eu`, which JSON and old configurations write as a string.
+    pub fn as_name(&self) -> String {
+        let text = self.text().map(str::to_owned);
+        text.or_else(|| self.source()).unwrap_or_default()
     }
 
     pub fn items(&self) -> &[Expression] {
@@ -62,11 +156,11 @@ impl Expression {
         }
     }
 
-    /// The fields of an object, or of a list's first object, which is how JSON may write a block.
+    /// The fields of an object, or of a list's only object, which is how JSON may write a block.
     pub fn fields(&self) -> Option<&Body> {
-        match &self.shape {
-            Shape::Object(body) => Some(body),
-            Shape::List(items) => items.first()?.fields(),
+        match (&self.shape, self.items()) {
+            (Shape::Object(body), _) => Some(body),
+            (_, [only]) => only.fields(),
             _ => None,
         }
     }
@@ -78,12 +172,12 @@ pub struct Argument {
     pub value: Expression,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Block {
     pub name: String,
     pub labels: Vec<String>,
     pub body: Body,
-    pub at: Position,
+    pub at: Option<Place>,
 }
 
 impl Block {
@@ -121,9 +215,9 @@ impl Body {
         Some(&argument.value)
     }
 
-    /// Whether there is a block of this name, or an argument that is not plainly `null`.
+    /// Whether there is a block of this name, or an argument that is not plainly empty.
     pub fn has(&self, name: &str) -> bool {
-        self.block(name).is_some() || self.get(name).is_some_and(|value| !value.is_null())
+        self.block(name).is_some() || self.get(name).is_some_and(|value| !value.is_empty())
     }
 
     pub fn block(&self, name: &str) -> Option<&Block> {
@@ -140,49 +234,75 @@ impl Body {
         }
     }
 
+    /// Those of its arguments and of its blocks.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        let arguments = self.arguments.iter().map(|argument| argument.name.as_str());
+        arguments.chain(self.blocks.iter().map(Block::effective_name))
+    }
+
+    /// The value of an argument, or all that is in the blocks of that name.
+    pub fn values_of(&self, name: &str) -> Vec<&Expression> {
+        let blocks = self.blocks.iter();
+        let named = blocks.filter(|block| block.effective_name() == name);
+        let inner = named.flat_map(|block| block.body.values());
+        self.get(name).into_iter().chain(inner).collect()
+    }
+
     /// The arguments' values, with those of the nested blocks.
-    pub fn expressions(&self) -> Vec<&Expression> {
+    pub fn values(&self) -> Vec<&Expression> {
         let own = self.arguments.iter().map(|argument| &argument.value);
         let nested = self.blocks.iter();
-        own.chain(nested.flat_map(|block| block.body.expressions()))
+        own.chain(nested.flat_map(|block| block.body.values()))
             .collect()
     }
 
-    pub fn depends_on(&self) -> Vec<&str> {
-        let items = self.get("depends_on").map_or(&[][..], Expression::items);
-        items.iter().map(Expression::as_address).collect()
+    pub fn references(&self) -> Vec<&Address> {
+        let values = self.values().into_iter();
+        values.flat_map(Expression::references).collect()
     }
 
-    /// An override replaces each argument that it names, and all nested blocks of a type at once.
-    pub(super) fn take_override(&mut self, other: Body) {
-        let is_replaced = |name: &str| other.get(name).is_some() || other.block(name).is_some();
-        self.arguments
-            .retain(|argument| !is_replaced(&argument.name));
-        self.blocks
-            .retain(|block| !is_replaced(block.effective_name()));
-        self.arguments.extend(other.arguments);
-        self.blocks.extend(other.blocks);
+    pub fn place_of(&self, name: &str) -> Option<Place> {
+        match self.block(name) {
+            Some(block) => block.at.clone(),
+            None => self.get(name)?.at.clone(),
+        }
+    }
+
+    /// The `for_each` that `each`, or the iterator of a dynamic block in here, goes through.
+    pub fn collection_of(&self, iterator: &str) -> Option<&Expression> {
+        if iterator == "each" {
+            return self.get("for_each");
+        }
+        self.blocks.iter().find_map(|block| {
+            let named = block.body.get("iterator").map(Expression::as_name);
+            let own = named.as_deref().unwrap_or(block.effective_name());
+            if block.is_dynamic() && own == iterator {
+                block.body.get("for_each")
+            } else {
+                block.body.collection_of(iterator)
+            }
+        })
     }
 }
 
-/// Turns offsets in a file into positions.
+/// Turns offsets in a file into places.
 pub(super) struct Lines {
-    file: Rc<Path>,
+    file: Arc<str>,
     breaks: Vec<usize>,
 }
 
 impl Lines {
-    pub fn new(file: &Path, text: &str) -> Self {
+    pub fn new(file: &str, text: &str) -> Self {
         Self {
             file: file.into(),
             breaks: text.match_indices('\n').map(|(at, _)| at).collect(),
         }
     }
 
-    pub fn position(&self, offset: usize) -> Position {
-        Position {
+    pub fn place(&self, offset: usize) -> Option<Place> {
+        Some(Place {
             file: self.file.clone(),
             line: 1 + self.breaks.partition_point(|at| *at < offset),
-        }
+        })
     }
 }

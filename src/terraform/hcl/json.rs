@@ -1,11 +1,12 @@
 //! The JSON syntax. Without a provider's schema a nested block looks like an object, and is read
 //! as one; [`Body::nested`] finds either.
 
-use super::{Argument, Block, Body, Expression, Position, Shape, body::Lines, one_line, quoted};
+use super::{Argument, Block, Body, Expression, Shape, body::Lines, native};
+use crate::diagnostic::Place;
+use hcl_edit::template::StringTemplate;
 use serde_json::Value;
-use std::path::Path;
 
-pub(super) fn parse(file: &Path, text: &str) -> Result<Body, String> {
+pub(super) fn parse(file: &str, text: &str) -> Result<Body, String> {
     let value: Value = serde_json::from_str(text).map_err(|error| {
         let line = error.line();
         format!("line {line} is not JSON, or passes the limit of 128 nested levels")
@@ -32,13 +33,13 @@ pub(super) fn parse(file: &Path, text: &str) -> Result<Body, String> {
 }
 
 /// At every level of a block, a list of objects may stand in place of one object.
-fn objects(value: Expression) -> impl Iterator<Item = (Body, Position)> {
+fn objects(value: Expression) -> impl Iterator<Item = (Body, Option<Place>)> {
     let items = match value.shape {
         Shape::List(items) => items,
         _ => vec![value],
     };
     items.into_iter().filter_map(|item| match item.shape {
-        Shape::Object(body) => Some((body, item.at)),
+        Shape::Object(body) => Some((*body, item.at)),
         _ => None,
     })
 }
@@ -85,46 +86,35 @@ impl Reader<'_> {
     }
 
     fn expression(&mut self, value: &Value) -> Expression {
-        let at = self.lines.position(self.offset);
-        let mut references = Vec::new();
-        let (source, shape) = match value {
-            Value::Null => (value.to_string(), Shape::Null),
-            Value::Bool(flag) => (value.to_string(), Shape::Bool(*flag)),
-            Value::Number(_) => (value.to_string(), Shape::Other),
-            Value::String(text) => match hcl_edit::parser::parse_template(text) {
-                Ok(template) if text.contains("${") || text.contains("%{") => {
-                    let written = one_line::write_template(&template);
-                    references = written.references;
-                    (written.text, Shape::Other)
-                }
-                _ => (quoted(text), Shape::Text(text.clone())),
-            },
+        let at = self.lines.place(self.offset);
+        let shape = match value {
+            Value::String(text) => template(text).unwrap_or_else(|| Shape::Text(text.clone())),
             Value::Array(items) => {
-                let items: Vec<_> = items.iter().map(|item| self.expression(item)).collect();
-                references.extend(items.iter().flat_map(|item| item.references.clone()));
-                let sources: Vec<_> = items.iter().map(|item| item.source.as_str()).collect();
-                (format!("[{}]", sources.join(", ")), Shape::List(items))
+                Shape::List(items.iter().map(|item| self.expression(item)).collect())
             }
             Value::Object(fields) => {
-                let (mut body, mut sources) = (Body::default(), Vec::new());
-                for (name, value) in fields {
+                let field = |(name, value): (&String, _)| {
                     self.advance_to(name);
-                    let value = self.expression(value);
-                    references.extend(value.references.iter().cloned());
-                    sources.push(format!("{} = {}", quoted(name), value.source));
-                    body.arguments.push(Argument {
+                    Argument {
                         name: name.clone(),
-                        value,
-                    });
-                }
-                (format!("{{ {} }}", sources.join(", ")), Shape::Object(body))
+                        value: self.expression(value),
+                    }
+                };
+                Shape::object(fields.iter().map(field).collect())
             }
+            scalar => Expression::constant(scalar.clone()).shape,
         };
-        Expression {
-            source,
-            references,
-            shape,
-            at,
-        }
+        Expression { shape, at }
     }
+}
+
+/// `None` for a string that is only text.
+fn template(text: &str) -> Option<Shape> {
+    if !text.contains("${") && !text.contains("%{") {
+        return None;
+    }
+    let parsed = StringTemplate::from(hcl_edit::parser::parse_template(text).ok()?);
+    let parsed = hcl_edit::expr::Expression::from(parsed);
+    let references = native::references(&parsed);
+    Some(Shape::computed(Some(parsed.to_string()), references))
 }

@@ -1,14 +1,16 @@
 //! From hcl-edit's syntax tree to our own.
 
-use super::{Argument, Block, Body, Expression, Position, Shape, body::Lines, one_line};
+use super::{Argument, Block, Body, Expression, Shape, body::Lines, quoted};
+use crate::terraform::address::{Address, Step};
 use hcl_edit::{
-    Span,
-    expr::{self, ObjectKey},
+    Decorated, Ident, Span,
+    expr::{self, ObjectKey, TraversalOperator},
     structure,
+    template::ForTemplateExpr,
+    visit::{self, Visit},
 };
-use std::path::Path;
 
-pub(super) fn parse(file: &Path, text: &str) -> Result<Body, String> {
+pub(super) fn parse(name: &str, text: &str) -> Result<Body, String> {
     let parsed = hcl_edit::parser::parse_body(text).map_err(|error| {
         let line = error.location().line();
         if error.message().contains("depth") {
@@ -17,78 +19,151 @@ pub(super) fn parse(file: &Path, text: &str) -> Result<Body, String> {
             format!("line {line} is not HCL that kubemoor understands")
         }
     })?;
-    let lines = Lines::new(file, text);
-    Ok(body(&parsed, &|offset| lines.position(offset)))
+    let lines = Lines::new(name, text);
+    Ok(Reader { text, lines }.body(&parsed))
 }
 
-type Locate<'a> = &'a dyn Fn(usize) -> Position;
-
-fn start(node: &impl Span) -> usize {
-    node.span().map_or(0, |span| span.start)
+struct Reader<'a> {
+    text: &'a str,
+    lines: Lines,
 }
 
-fn body(parsed: &structure::Body, locate: Locate) -> Body {
-    let argument = |attribute: &structure::Attribute| Argument {
-        name: attribute.key.as_str().to_owned(),
-        value: expression(&attribute.value, locate),
-    };
-    let block = |block: &structure::Block| Block {
-        name: block.ident.as_str().to_owned(),
-        labels: (block.labels.iter())
-            .map(|label| label.as_str().to_owned())
-            .collect(),
-        body: body(&block.body, locate),
-        at: locate(start(block)),
-    };
-    Body {
-        arguments: parsed.attributes().map(argument).collect(),
-        blocks: parsed.blocks().map(block).collect(),
+impl Reader<'_> {
+    fn body(&self, parsed: &structure::Body) -> Body {
+        let argument = |attribute: &structure::Attribute| Argument {
+            name: attribute.key.as_str().to_owned(),
+            value: self.expression(&attribute.value),
+        };
+        let block = |block: &structure::Block| Block {
+            name: block.ident.as_str().to_owned(),
+            labels: (block.labels.iter())
+                .map(|label| label.as_str().to_owned())
+                .collect(),
+            body: self.body(&block.body),
+            at: self.lines.place(block.span().unwrap_or_default().start),
+        };
+        Body {
+            arguments: parsed.attributes().map(argument).collect(),
+            blocks: parsed.blocks().map(block).collect(),
+        }
+    }
+
+    fn source(&self, parsed: &expr::Expression) -> Option<String> {
+        Some(self.text.get(parsed.span()?)?.trim().to_owned())
+    }
+
+    fn expression(&self, parsed: &expr::Expression) -> Expression {
+        let computed = || Shape::computed(self.source(parsed), references(parsed));
+        let shape = match parsed {
+            expr::Expression::Null(_) => Shape::Null,
+            expr::Expression::Bool(value) => Shape::Bool(*value.value()),
+            expr::Expression::Number(number) => Shape::Number(number.as_f64().unwrap_or_default()),
+            expr::Expression::String(text) => Shape::Text(text.value().clone()),
+            expr::Expression::Array(items) => {
+                Shape::List(items.iter().map(|item| self.expression(item)).collect())
+            }
+            expr::Expression::Object(object) => self.fields(object).unwrap_or_else(computed),
+            _ => computed(),
+        };
+        let at = self.lines.place(parsed.span().unwrap_or_default().start);
+        Expression { shape, at }
+    }
+
+    fn fields(&self, object: &expr::Object) -> Option<Shape> {
+        let name = |key: &ObjectKey| match key {
+            ObjectKey::Ident(name) => Some(name.as_str().to_owned()),
+            ObjectKey::Expression(expr::Expression::String(name)) => Some(name.value().clone()),
+            // A module call's `providers` has keys such as `kubernetes.eu`.
+            ObjectKey::Expression(name @ expr::Expression::Traversal(_)) => self.source(name),
+            ObjectKey::Expression(_) => None,
+        };
+        let names: Option<Vec<_>> = object.iter().map(|(key, _)| name(key)).collect();
+        let values = object
+            .iter()
+            .map(|(_, value)| self.expression(value.expr()));
+        let fields = names?.into_iter().zip(values);
+        let fields = fields.map(|(name, value)| Argument { name, value });
+        Some(Shape::object(fields.collect()))
     }
 }
 
-pub(super) fn expression(parsed: &expr::Expression, locate: Locate) -> Expression {
-    let shape = match parsed {
-        expr::Expression::Null(_) => Shape::Null,
-        expr::Expression::Bool(value) => Shape::Bool(*value.value()),
-        expr::Expression::String(text) => Shape::Text(text.value().clone()),
-        expr::Expression::Array(items) => {
-            Shape::List(items.iter().map(|item| expression(item, locate)).collect())
-        }
-        expr::Expression::Object(object) => {
-            fields(object, locate).map_or(Shape::Other, Shape::Object)
-        }
-        _ => Shape::Other,
-    };
-    let written = one_line::write(parsed);
-    Expression {
-        source: written.text,
-        references: written.references,
-        shape,
-        at: locate(start(parsed)),
+pub(super) fn references(expression: &expr::Expression) -> Vec<Address> {
+    let mut finder = ReferenceFinder::default();
+    finder.visit_expr(expression);
+    finder.found
+}
+
+#[derive(Default)]
+struct ReferenceFinder {
+    found: Vec<Address>,
+    /// The names that the enclosing `for` expressions declare.
+    bound: Vec<Ident>,
+}
+
+impl ReferenceFinder {
+    fn with_bound(
+        &mut self,
+        key: &Option<Decorated<Ident>>,
+        value: &Decorated<Ident>,
+        visit: impl FnOnce(&mut Self),
+    ) {
+        let outer = self.bound.len();
+        let names = key.iter().chain([value]);
+        self.bound.extend(names.map(|name| name.value().clone()));
+        visit(self);
+        self.bound.truncate(outer);
     }
 }
 
-fn fields(object: &expr::Object, locate: Locate) -> Option<Body> {
-    let name = |key: &ObjectKey| match key {
-        ObjectKey::Ident(name) => Some(name.as_str().to_owned()),
-        ObjectKey::Expression(expr::Expression::String(name)) => Some(name.value().clone()),
-        // A module call's `providers` has keys such as `kubernetes.eu`.
-        ObjectKey::Expression(address @ expr::Expression::Traversal(_)) => {
-            Some(one_line::write(address).text)
+impl Visit for ReferenceFinder {
+    fn visit_traversal(&mut self, traversal: &expr::Traversal) {
+        visit::visit_traversal(self, traversal);
+        let root = traversal.expr.as_variable();
+        let Some(root) = root.filter(|name| !self.bound.contains(name)) else {
+            return;
+        };
+        let mut steps = vec![(root.as_str(), None)];
+        for operator in &traversal.operators {
+            let key = match operator.value() {
+                TraversalOperator::GetAttr(name) => {
+                    steps.push((name.as_str(), None));
+                    continue;
+                }
+                TraversalOperator::Index(index) => {
+                    let number = index.as_number().and_then(|number| number.as_u64());
+                    let number = number.map(|number| number.to_string());
+                    number.or(index.as_str().map(quoted))
+                }
+                TraversalOperator::LegacyIndex(index) => Some(index.value().to_string()),
+                TraversalOperator::AttrSplat(_) | TraversalOperator::FullSplat(_) => None,
+            };
+            if let Some((_, free @ None)) = steps.last_mut() {
+                *free = key;
+            }
         }
-        ObjectKey::Expression(_) => None,
-    };
-    let names: Vec<_> = (object.iter())
-        .map(|(key, _)| name(key))
-        .collect::<Option<_>>()?;
-    let arguments = names.into_iter().zip(object.iter());
-    Some(Body {
-        arguments: arguments
-            .map(|(name, (_, value))| Argument {
-                name,
-                value: expression(value.expr(), locate),
-            })
-            .collect(),
-        blocks: Vec::new(),
-    })
+        let steps = steps.iter().map(|(name, key)| Step {
+            name,
+            key: key.as_deref(),
+        });
+        self.found.push(Address::from_steps(steps));
+    }
+
+    fn visit_for_expr(&mut self, repetition: &expr::ForExpr) {
+        let intro = &repetition.intro;
+        self.visit_expr(&intro.collection_expr);
+        self.with_bound(&intro.key_var, &intro.value_var, |finder| {
+            let condition = repetition.cond.iter().map(|condition| &condition.expr);
+            let results = repetition.key_expr.iter().chain([&repetition.value_expr]);
+            for part in results.chain(condition) {
+                finder.visit_expr(part);
+            }
+        });
+    }
+
+    fn visit_for_template_expr(&mut self, repetition: &ForTemplateExpr) {
+        self.visit_expr(&repetition.collection_expr);
+        self.with_bound(&repetition.key_var, &repetition.value_var, |finder| {
+            finder.visit_template(&repetition.template);
+        });
+    }
 }

@@ -1,13 +1,9 @@
 //! What a plan does to one resource.
 
-use super::lenient::{Lenient, Text};
-use crate::terraform::{address::kind_of, catalog::is_cluster};
-use serde::{
-    Deserialize, Deserializer,
-    de::{IgnoredAny, MapAccess, Visitor},
-};
-use serde_json::{Map, Value};
-use std::fmt;
+use super::values::{Unparsed, Values, marked};
+use crate::terraform::{address::Address, catalog::is_cluster};
+use serde::{Deserialize, de::IgnoredAny};
+use serde_json::Value;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Action {
@@ -37,22 +33,23 @@ pub enum Reason {
 #[derive(Deserialize)]
 #[serde(from = "WireChange")]
 pub struct Change {
-    pub address: Box<str>,
-    pub kind: Box<str>,
+    pub address: Address,
     pub action: Action,
     pub reason: Reason,
     /// It concerns an old object that an unfinished replacement left behind.
     pub deposed: bool,
     /// A replacement that drops the old object from the state instead of deleting it.
     pub forgets: bool,
+    /// A replacement that makes the new object while the old one still exists.
+    pub creates_first: bool,
     /// The attributes that force a replacement, as `ignore_changes` spells them.
     pub forced_by: Vec<String>,
-    /// A cluster's name in its cloud, unless it is sensitive. Of a replaced cluster, the old name.
-    pub cluster_name: Option<Box<str>>,
-    /// The known arguments of a data source that is read only while applying.
-    pub known_arguments: Option<Box<Map<String, Value>>>,
-    /// The top-level attributes that are unknown until apply, between spaces.
-    unknown: String,
+    /// The top-level attributes that are unknown until apply.
+    pub(super) unknown: Vec<String>,
+    /// Of a cluster, all. Of anything else that is destroyed, what names it and what forces that.
+    pub(super) before: Option<Box<Values>>,
+    /// Of a cluster, and of a data source that is read only while applying.
+    pub(super) after: Option<Box<Values>>,
 }
 
 impl Action {
@@ -96,151 +93,112 @@ impl Reason {
 }
 
 impl Change {
-    pub(super) fn new(address: &str, action: Action, reason: Reason) -> Self {
+    pub(super) fn new(address: Address, action: Action, reason: Reason) -> Self {
         Self {
-            address: address.into(),
-            kind: kind_of(address).into(),
+            address,
             action,
             reason,
             deposed: false,
             forgets: false,
+            creates_first: false,
             forced_by: Vec::new(),
-            cluster_name: None,
-            known_arguments: None,
-            unknown: String::new(),
+            unknown: Vec::new(),
+            before: None,
+            after: None,
         }
     }
 
-    pub(super) fn add_unknown(&mut self, attribute: &str) {
-        self.unknown.push_str(attribute);
-        self.unknown.push(' ');
+    pub fn before(&self) -> Option<&Values> {
+        self.before.as_deref()
+    }
+
+    pub fn after(&self) -> Option<&Values> {
+        self.after.as_deref()
     }
 
     /// Whether this attribute is unknown until apply, or without one, whether any is.
     pub fn is_unknown(&self, attribute: Option<&str>) -> bool {
-        let mut unknown = self.unknown.split_whitespace();
+        let mut unknown = self.unknown.iter();
         unknown.any(|name| attribute.is_none_or(|wanted| name == wanted))
     }
 
+    /// The deletion of a data source destroys nothing.
     pub fn is_destructive(&self) -> bool {
-        matches!(self.action, Action::Replace | Action::Delete)
+        matches!(self.action, Action::Replace | Action::Delete) && !self.address.is_data()
     }
+
+    pub fn changes_an_object(&self) -> bool {
+        !matches!(self.action, Action::Nothing | Action::Read)
+    }
+
+    /// A cluster's name in its cloud, unless it is sensitive. Of a replaced cluster, the old name.
+    pub fn cluster_name(&self) -> Option<&str> {
+        let names = [self.before(), self.after()].into_iter().flatten();
+        let name = names.filter_map(Values::name).next();
+        name.filter(|_| is_cluster(self.address.kind()))
+    }
+
+    /// The name of the cluster that replaces this one, if it is another.
+    pub fn new_name(&self) -> Option<&str> {
+        let name = self.after()?.name();
+        name.filter(|_| self.action == Action::Replace && name != self.cluster_name())
+    }
+}
+
+/// `vpc_config` for `vpc_config[0].subnet_ids`.
+pub fn top_level(attribute: &str) -> &str {
+    attribute.split(['.', '[']).next().unwrap_or(attribute)
 }
 
 #[derive(Deserialize)]
 struct WireChange {
-    address: String,
-    #[serde(rename = "type")]
-    kind: String,
+    address: Address,
     deposed: Option<IgnoredAny>,
     action_reason: Option<String>,
     change: ChangeBody,
 }
 
-#[derive(Default)]
-struct ChangeBody {
-    actions: String,
-    replace_paths: Option<Vec<Vec<Value>>>,
-    after_unknown: Value,
-    before: Lenient<Named>,
-    after: Lenient<Named>,
-    has_sensitive_name: bool,
-    known_arguments: Option<Box<Map<String, Value>>>,
-}
-
-/// The attribute in which a cloud keeps a cluster's name.
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Named<T = Text> {
-    name: T,
-    label: T,
-}
-
-/// Written by hand, because how much of `after` is kept depends on the actions, which come before it.
-impl<'de> Deserialize<'de> for ChangeBody {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_map(Self::default())
-    }
-}
-
-impl<'de> Visitor<'de> for ChangeBody {
-    type Value = Self;
-
-    fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        formatter.write_str("a change")
-    }
-
-    fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<Self, A::Error> {
-        while let Some(key) = map.next_key::<String>()? {
-            match key.as_str() {
-                "actions" => self.actions = map.next_value::<Vec<String>>()?.join(" "),
-                "replace_paths" => self.replace_paths = map.next_value()?,
-                "after_unknown" => self.after_unknown = map.next_value()?,
-                "before" => self.before = map.next_value()?,
-                "after" if self.actions == "read" => self.known_arguments = map.next_value()?,
-                "after" => self.after = map.next_value()?,
-                "before_sensitive" | "after_sensitive" => {
-                    let marks: Lenient<Named<Value>> = map.next_value()?;
-                    self.has_sensitive_name |= marks
-                        .object()
-                        .is_some_and(|marks| marks.name == true || marks.label == true);
-                }
-                _ => drop(map.next_value::<IgnoredAny>()?),
-            }
-        }
-        Ok(self)
-    }
-}
-
-impl ChangeBody {
-    fn name(&self) -> Option<&str> {
-        if self.has_sensitive_name {
-            return None;
-        }
-        match self.before.object().or(self.after.object()) {
-            Some(named) => named.name.text().or(named.label.text()),
-            None => self.known_arguments.as_ref()?.get("name")?.as_str(),
-        }
-    }
+struct ChangeBody {
+    actions: Vec<String>,
+    replace_paths: Option<Vec<Vec<Value>>>,
+    before: Unparsed,
+    before_sensitive: Unparsed,
+    after: Unparsed,
+    after_sensitive: Unparsed,
+    after_unknown: Unparsed,
 }
 
 impl From<WireChange> for Change {
     fn from(wire: WireChange) -> Self {
-        let body = wire.change;
-        let paths = body
-            .replace_paths
-            .iter()
-            .flatten()
-            .map(|path| attribute_path(path));
+        let (body, is_a_cluster) = (wire.change, is_cluster(wire.address.kind()));
+        let actions = body.actions.join(" ");
+        let paths = body.replace_paths.iter().flatten();
+        let paths = paths.map(|path| attribute_path(path));
+        let reason = Reason::from_code(&wire.action_reason.unwrap_or_default());
         let mut change = Self {
-            action: Action::from_words(&body.actions),
-            reason: Reason::from_code(&wire.action_reason.unwrap_or_default()),
             deposed: wire.deposed.is_some(),
-            forgets: body.actions.contains("forget"),
+            forgets: actions.contains("forget"),
+            creates_first: actions.starts_with("create "),
             forced_by: paths.filter(|path| !path.is_empty()).collect(),
-            cluster_name: body
-                .name()
-                .filter(|_| is_cluster(&wire.kind))
-                .map(Into::into),
-            known_arguments: body.known_arguments,
-            unknown: String::new(),
-            address: wire.address.into(),
-            kind: wire.kind.into(),
+            unknown: marked(&body.after_unknown),
+            ..Self::new(wire.address, Action::from_words(&actions), reason)
         };
-        for (name, marks) in body.after_unknown.as_object().into_iter().flatten() {
-            if holds_true(marks) {
-                change.add_unknown(name);
-            }
+        if is_a_cluster || change.is_destructive() {
+            let is_kept = |name: &str| {
+                let mut forced = change.forced_by.iter();
+                is_a_cluster
+                    || ["id", "arn", "name"].contains(&name)
+                    || forced.any(|attribute| top_level(attribute) == name)
+            };
+            let before = Values::parse(&body.before, &body.before_sensitive);
+            change.before = Some(Box::new(before.keeping(is_kept)));
+        }
+        if is_a_cluster || change.action == Action::Read {
+            change.after = Some(Box::new(Values::parse(&body.after, &body.after_sensitive)));
         }
         change
-    }
-}
-
-fn holds_true(value: &Value) -> bool {
-    match value {
-        Value::Array(items) => items.iter().any(holds_true),
-        Value::Object(fields) => fields.values().any(holds_true),
-        _ => *value == true,
     }
 }
 

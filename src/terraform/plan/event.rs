@@ -4,7 +4,7 @@ use super::{
     change::{Action, Change, Reason},
     model::Plan,
 };
-use crate::terraform::module::Place;
+use crate::{diagnostic::Place, terraform::address::Address};
 use serde::Deserialize;
 
 #[derive(Default, Deserialize)]
@@ -16,7 +16,7 @@ pub struct Event {
     pub tofu: Option<String>,
     pub change: Option<EventSubject>,
     pub hook: Option<EventSubject>,
-    pub diagnostic: Option<Diagnostic>,
+    pub diagnostic: Option<EventError>,
 }
 
 #[derive(Default, Deserialize)]
@@ -35,7 +35,7 @@ struct EventResource {
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub struct Diagnostic {
+pub struct EventError {
     severity: String,
     summary: String,
     detail: String,
@@ -59,37 +59,34 @@ struct SourcePosition {
 impl Plan {
     pub(super) fn take_event(&mut self, event: Event) {
         let subject = event.change.or(event.hook).unwrap_or_default();
-        let address = subject.resource.addr;
-        match event.kind.as_str() {
-            "version" => {
-                if event.tofu.is_some() {
-                    self.learn_command("tofu");
-                }
+        match (event.kind.as_str(), Address::parse(&subject.resource.addr)) {
+            ("version", _) => {
+                self.is_opentofus |= event.tofu.is_some();
                 self.version = event.terraform.or(event.tofu).unwrap_or_default();
             }
-            "planned_change" => {
+            ("planned_change", Some(address)) => {
                 let reason = Reason::from_code(&subject.reason.unwrap_or_default());
-                let mut change = Change::new(&address, Action::from_words(&subject.action), reason);
+                let mut change = Change::new(address, Action::from_words(&subject.action), reason);
                 change.forgets = subject.action.contains("forget");
-                self.changes.push(change);
+                self.changes.push(change.into());
             }
-            "resource_drift" if subject.action == "delete" => {
-                self.vanished.insert(address.into());
+            ("resource_drift", Some(address)) if subject.action == "delete" => {
+                self.vanished.insert(address);
             }
-            "refresh_start" => self.note_refresh(&address),
-            "change_summary" => self.is_whole = true,
-            "diagnostic" => {
+            ("refresh_start", Some(address)) => self.note_refresh(address),
+            ("change_summary", _) => self.is_whole = true,
+            ("diagnostic", _) => {
                 if let Some(error) = event
                     .diagnostic
                     .filter(|diagnostic| diagnostic.severity == "error")
                 {
                     let place = error.range.map(|range| Place {
-                        file: range.filename,
+                        file: range.filename.into(),
                         line: range.start.line,
                     });
                     self.note_error(
                         &format!("{} {}", error.summary, error.detail),
-                        error.address,
+                        error.address.as_deref(),
                         place,
                     );
                 }

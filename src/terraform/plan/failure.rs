@@ -1,34 +1,48 @@
 //! Terraform's errors. Their text can hold a secret, so only its kind is kept.
 
-use crate::terraform::module::Place;
+use crate::{
+    diagnostic::Place,
+    terraform::{address::Address, catalog::provider_of},
+};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Symptom {
     /// The provider went on with an empty configuration.
-    Localhost,
+    NoHost,
     /// It reached a kubeconfig entry that kubemoor made to stand for no cluster.
     Placeholder,
     PluginFailed,
     MissingContext,
     Unauthorized,
+    /// The cluster does not serve the kind of a manifest.
+    NoCrd,
+    ImportFailed,
+    /// It is about a file that some `run` put among the user's.
+    OurFiles,
+    Other,
 }
 
+#[derive(Clone)]
 pub struct Failure {
     pub symptom: Symptom,
     /// The resource that Terraform names with the error.
-    pub address: Option<String>,
+    pub address: Option<Address>,
     pub place: Option<Place>,
+    pub names_localhost: bool,
+    /// The Kubernetes kind that the cluster lacks.
+    pub missing_kind: Option<String>,
 }
 
-const PHRASES: [(Symptom, &[&str]); 4] = [
+const LOCALHOST: [&str; 3] = ["http://localhost/", "127.0.0.1:80:", "[::1]:80:"];
+
+/// The first that fits counts.
+const PHRASES: [(Symptom, &[&str]); 8] = [
     (Symptom::Placeholder, &[".kubemoor.invalid"]),
     (Symptom::PluginFailed, &["getting credentials: exec"]),
+    (Symptom::NoHost, &LOCALHOST),
     (
-        Symptom::Localhost,
+        Symptom::NoHost,
         &[
-            "http://localhost/",
-            "127.0.0.1:80:",
-            "[::1]:80:",
             "no client config",
             "cluster has no server defined",
             "no configuration has been provided",
@@ -41,16 +55,55 @@ const PHRASES: [(Symptom, &[&str]); 4] = [
             "the server has asked for the client to provide credentials",
         ],
     ),
+    (
+        Symptom::NoCrd,
+        &[
+            "API did not recognize GroupVersionKind",
+            "Failed to determine GroupVersionResource",
+            "no matches for kind",
+        ],
+    ),
+    (
+        Symptom::ImportFailed,
+        &[
+            "Cannot import non-existent remote object",
+            "depends on values that cannot be determined until apply",
+        ],
+    ),
+    (
+        Symptom::OurFiles,
+        &["kubemoor.tf", "kubemoor_override.tf", "kubemoor_saved"],
+    ),
 ];
 
-impl Symptom {
-    pub(super) fn of(error: &str) -> Option<Self> {
-        if error.contains("context \"") && error.contains("\" does not exist") {
-            return Some(Self::MissingContext);
+impl Failure {
+    pub(super) fn new(text: &str, address: Option<&str>, place: Option<Place>) -> Self {
+        let says = |phrases: &[&str]| phrases.iter().any(|phrase| text.contains(phrase));
+        let known = PHRASES.iter().find(|(_, phrases)| says(phrases));
+        let mut symptom = known.map_or(Symptom::Other, |(symptom, _)| *symptom);
+        if says(&["context \""]) && says(&["\" does not exist"]) {
+            symptom = Symptom::MissingContext;
         }
-        let mut known = PHRASES.iter();
-        let (symptom, _) =
-            known.find(|(_, phrases)| phrases.iter().any(|phrase| error.contains(phrase)))?;
-        Some(*symptom)
+        let address = address.and_then(Address::of_resource);
+        // Other providers, too, can be refused or have localhost for their default.
+        let is_on_a_cluster = match &address {
+            Some(address) => provider_of(address.kind()).is_some(),
+            None => symptom != Symptom::Unauthorized,
+        };
+        let kind = text.split("no matches for kind \"").nth(1);
+        let kind = kind.and_then(|rest| rest.split('"').next());
+        Self {
+            symptom: if is_on_a_cluster {
+                symptom
+            } else {
+                Symptom::Other
+            },
+            address,
+            place,
+            names_localhost: says(&LOCALHOST),
+            missing_kind: kind
+                .filter(|kind| kind.chars().all(|c| c.is_ascii_alphanumeric()))
+                .map(str::to_owned),
+        }
     }
 }

@@ -7,7 +7,10 @@ use super::{
     change::{Action, Change, Reason},
     model::{Form, Plan},
 };
-use crate::terraform::{address::is_resource_address, catalog::is_cluster, module::Place};
+use crate::{
+    diagnostic::Place,
+    terraform::{address::Address, catalog::is_cluster},
+};
 use std::{
     collections::{HashMap, HashSet},
     io::{self, BufRead, Read},
@@ -97,14 +100,14 @@ struct Log {
     plan: Plan,
     has_terraforms_words: bool,
     /// A job that plans and then applies prints each change twice.
-    seen_changes: HashSet<(Box<str>, Action)>,
+    seen_changes: HashSet<(Address, Action)>,
 }
 
 /// Terragrunt mixes the lines of its units. Any other log is that of one unit.
 #[derive(Default)]
 struct Unit {
     section: LogSection,
-    refreshed: HashSet<Box<str>>,
+    refreshed: HashSet<Address>,
 }
 
 /// What the lines so far have begun.
@@ -157,7 +160,7 @@ impl Log {
     fn section_begun_by(
         &mut self,
         line: &str,
-        refreshed_so_far: &mut HashSet<Box<str>>,
+        refreshed_so_far: &mut HashSet<Address>,
     ) -> Option<LogSection> {
         if let Some(column) = start_of_error(line) {
             return Some(LogSection::Error(ErrorText {
@@ -191,16 +194,17 @@ impl Log {
         let is_ending = ENDINGS.iter().any(says);
         let has_failed = SIGNS_OF_FAILURE.iter().any(says);
         if line.contains("OpenTofu ") {
-            self.plan.learn_command("tofu");
+            self.plan.is_opentofus = true;
         }
+        let is_known =
+            refreshed.is_some() || gone.is_some() || applied.is_some() || is_ending || has_failed;
         if let Some(address) = refreshed {
-            self.plan.note_refresh(address);
-            refreshed_so_far.insert(address.into());
+            self.plan.note_refresh(address.clone());
+            refreshed_so_far.insert(address);
         }
-        self.plan.vanished.extend(gone.map(Into::into));
+        self.plan.vanished.extend(gone);
         self.plan.is_whole |= is_ending;
         self.plan.errored |= has_failed;
-        let is_known = refreshed.or(gone).or(applied).is_some() || is_ending || has_failed;
         self.has_terraforms_words |= is_known;
         is_known.then_some(LogSection::Nothing)
     }
@@ -214,13 +218,13 @@ impl Log {
                     .seen_changes
                     .insert((change.address.clone(), change.action))
                 {
-                    self.plan.changes.push(change);
+                    self.plan.changes.push(change.into());
                 }
             }
             LogSection::Error(error) => {
                 self.has_terraforms_words |= error.place.is_some();
                 self.plan
-                    .note_error(&error.text, error.address, error.place);
+                    .note_error(&error.text, error.address.as_deref(), error.place);
             }
         }
     }
@@ -245,14 +249,17 @@ impl ResourceText {
         if is_name {
             self.attribute = name.to_owned();
         }
-        if is_name && name == "name" && is_cluster(&self.change.kind) {
-            self.change.cluster_name = own.split('"').nth(1).map(Into::into);
+        if is_name && name == "name" && is_cluster(self.change.address.kind()) {
+            self.change
+                .before
+                .get_or_insert_default()
+                .set("name", own.split('"').nth(1).into());
         }
         if self.attribute.is_empty() {
             return;
         }
         if line.contains("(known after apply)") && !self.change.is_unknown(Some(&self.attribute)) {
-            self.change.add_unknown(&self.attribute);
+            self.change.unknown.push(self.attribute.clone());
         }
         if line.ends_with("# forces replacement")
             && self.change.forced_by.last() != Some(&self.attribute)
@@ -286,7 +293,7 @@ fn place(text: &str) -> Option<Place> {
     let (file, rest) = text.strip_prefix("on ")?.split_once(" line ")?;
     let line = rest.split([',', ':']).next()?.parse().ok()?;
     Some(Place {
-        file: file.to_owned(),
+        file: file.into(),
         line,
     })
 }
@@ -321,13 +328,13 @@ fn heading(line: &str) -> Option<Change> {
         Some((address, _)) => (address, true),
         None => (subject, false),
     };
-    let mut change = is_resource_address(address).then(|| Change::new(address, action, reason))?;
+    let mut change = Change::new(Address::of_resource(address)?, action, reason);
     change.deposed = deposed;
     Some(change)
 }
 
 /// The address that ends where the phrase starts. Its keys may hold spaces.
-fn address_before<'a>(line: &'a str, phrase: &str) -> Option<&'a str> {
+fn address_before(line: &str, phrase: &str) -> Option<Address> {
     let before = &line[..line.find(phrase)?];
     let mut is_quoted = false;
     let mut start = 0;
@@ -339,7 +346,7 @@ fn address_before<'a>(line: &'a str, phrase: &str) -> Option<&'a str> {
             break;
         }
     }
-    Some(&before[start..]).filter(|word| is_resource_address(word))
+    Address::of_resource(&before[start..])
 }
 
 /// The name in `[unit] terraform: `. Other lines share the empty name.

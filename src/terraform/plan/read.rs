@@ -2,18 +2,17 @@
 
 use super::{
     change::{Action, Change},
-    event::{Diagnostic, Event, EventSubject},
-    lenient::Text,
+    event::{Event, EventError, EventSubject},
     log,
     model::{Form, Plan},
     state::WireState,
 };
 use crate::{
     error::{Code, Error, Result},
-    terraform::module::Outline,
+    terraform::config::Configuration,
 };
 use serde::{Deserialize, de::IgnoredAny};
-use serde_json::error::Category;
+use serde_json::{Value, error::Category};
 use std::{
     collections::BTreeMap,
     io::{self, BufRead, BufReader, Read},
@@ -31,9 +30,11 @@ struct Record {
     resource_changes: Option<Vec<Change>>,
     resource_drift: Vec<Change>,
     prior_state: WireState,
-    configuration: Outline,
+    configuration: Configuration,
     variables: BTreeMap<String, WireVariable>,
+    output_changes: WireOutputs,
     errored: Option<bool>,
+    complete: Option<bool>,
 
     #[serde(rename = "type")]
     event: String,
@@ -41,13 +42,25 @@ struct Record {
     tofu: Option<String>,
     change: Option<EventSubject>,
     hook: Option<EventSubject>,
-    diagnostic: Option<Diagnostic>,
+    diagnostic: Option<EventError>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct WireVariable {
-    value: Text,
+    value: Value,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct WireOutputs {
+    kubemoor_probe: WireOutput,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct WireOutput {
+    after: Value,
 }
 
 fn unreadable(problem: impl std::fmt::Display) -> Error {
@@ -69,14 +82,25 @@ impl Plan {
         within_limit(source, from_json)
     }
 
-    /// Reads JSON, or a text log.
-    pub fn read_any(source: impl Read) -> Result<Self> {
+    /// What Terraform has just printed, be it a whole plan or only its errors.
+    pub fn of_output(mut output: &[u8]) -> Self {
+        log::read(&mut output)
+            .ok()
+            .flatten()
+            .unwrap_or_else(|| Self {
+                form: Form::Log,
+                ..Self::default()
+            })
+    }
+
+    /// Reads JSON, or a text log. A Terragrunt log has a plan for each unit.
+    pub fn read_any(source: impl Read) -> Result<Vec<Self>> {
         within_limit(source, |text| {
             let start = text.fill_buf().map_err(unreadable)?.trim_ascii_start();
             if start.is_empty() || start.starts_with(b"{") {
-                from_json(text)
+                from_json(text).map(|plan| vec![plan])
             } else {
-                from_log(text)
+                from_log(text).map(|plan| vec![plan])
             }
         })
     }
@@ -84,10 +108,7 @@ impl Plan {
 
 type Decoded<'a> = BufReader<&'a mut dyn Read>;
 
-fn within_limit(
-    source: impl Read,
-    read: impl FnOnce(&mut Decoded) -> Result<Plan>,
-) -> Result<Plan> {
+fn within_limit<T>(source: impl Read, read: impl FnOnce(&mut Decoded) -> Result<T>) -> Result<T> {
     let mut limited = source.take(SIZE_LIMIT + 1);
     let mut text = encoding_rs_io::DecodeReaderBytesBuilder::new()
         .utf8_passthru(true)
@@ -185,14 +206,19 @@ impl Record {
             .resource_drift
             .into_iter()
             .filter(|drift| drift.action == Action::Delete);
+        let changes = self.resource_changes.into_iter().flatten();
         Ok(Plan {
+            form: Form::Document,
             errored,
             hides_outcome: self.errored.is_none(),
             version: self.terraform_version,
-            changes: self.resource_changes.unwrap_or_default(),
+            changes: changes.map(Into::into).collect(),
+            is_targeted: self.complete == Some(false) && !errored,
+            probe: self.output_changes.kubemoor_probe.after,
+            is_opentofus: self.configuration.uses_opentofu_registry,
             vanished: vanished.map(|drift| drift.address).collect(),
             state: self.prior_state.into_resources(),
-            outline: self.configuration,
+            configuration: self.configuration,
             variables: self
                 .variables
                 .into_iter()

@@ -1,24 +1,35 @@
 //! The state that a plan starts from.
 
-use super::lenient::{Lenient, Text};
-use crate::{
-    terraform::catalog::{EKS_TOKEN, ProviderKind, cluster_provider, is_cluster},
-    text::server_identity,
+use super::values::{Unparsed, Values};
+use crate::terraform::{
+    address::Address,
+    catalog::{EKS_TOKEN, is_cluster},
 };
 use serde::Deserialize;
-use serde_json::Value;
+use std::rc::Rc;
 
-/// A resource in the state, after the refresh.
-#[derive(Default, Deserialize)]
+/// A resource or a data source in the state, after the refresh.
+#[derive(Deserialize)]
 #[serde(from = "WireExisting")]
 pub struct Existing {
-    pub address: Box<str>,
-    /// Set for a managed resource that lives on a cluster.
-    pub provider: Option<ProviderKind>,
-    /// A cluster's address, as [`server_identity`] spells it.
-    pub server: Option<Box<str>>,
-    /// The name of a cluster, or of the cluster that a token is for, unless it is sensitive.
-    pub cluster_name: Option<Box<str>>,
+    pub address: Address,
+    /// Of a cluster, of a cluster's data source, and of its token's.
+    pub values: Option<Box<Values>>,
+}
+
+impl Existing {
+    pub(super) fn named(address: Address) -> Self {
+        let values = None;
+        Self { address, values }
+    }
+
+    pub fn server(&self) -> Option<String> {
+        self.values.as_ref()?.server()
+    }
+
+    pub fn cluster_name(&self) -> Option<&str> {
+        self.values.as_ref()?.name()
+    }
 }
 
 #[derive(Default, Deserialize)]
@@ -43,43 +54,17 @@ struct WireStateModule {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct WireExisting {
-    address: String,
-    mode: String,
-    #[serde(rename = "type")]
-    kind: String,
-    provider_name: String,
-    values: Lenient<ClusterValues>,
-    sensitive_values: Lenient<SensitiveMarks>,
-}
-
-/// The clouds keep a cluster's address in one of `endpoint`, `fqdn` and `host`.
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct ClusterValues {
-    name: Text,
-    endpoint: Text,
-    fqdn: Text,
-    host: Text,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct SensitiveMarks {
-    name: Value,
+    address: Address,
+    values: Unparsed,
+    sensitive_values: Unparsed,
 }
 
 impl WireState {
-    /// The clusters, and the resources on clusters.
-    pub fn into_resources(self) -> Vec<Existing> {
-        let is_of_interest = |resource: &Existing| {
-            resource.provider.is_some()
-                || resource.server.is_some()
-                || resource.cluster_name.is_some()
-        };
+    pub fn into_resources(self) -> Vec<Rc<Existing>> {
         let mut resources = Vec::new();
         let mut modules = vec![self.values.root_module];
         while let Some(module) = modules.pop() {
-            resources.extend(module.resources.into_iter().filter(is_of_interest));
+            resources.extend(module.resources.into_iter().map(Rc::new));
             modules.extend(module.child_modules);
         }
         resources
@@ -88,27 +73,12 @@ impl WireState {
 
 impl From<WireExisting> for Existing {
     fn from(wire: WireExisting) -> Self {
-        let values = wire
-            .values
-            .object()
-            .filter(|_| is_cluster(&wire.kind) || wire.kind == EKS_TOKEN);
-        let server = values.and_then(|values| {
-            [&values.endpoint, &values.fqdn, &values.host]
-                .into_iter()
-                .find_map(|text| text.text().filter(|text| !text.is_empty()))
-        });
-        let has_sensitive_name = wire
-            .sensitive_values
-            .object()
-            .is_some_and(|marks| marks.name == true);
-        let name = values
-            .and_then(|values| values.name.text())
-            .filter(|_| !has_sensitive_name);
+        let kind = wire.address.kind();
+        let values = (is_cluster(kind) || kind == EKS_TOKEN)
+            .then(|| Box::new(Values::parse(&wire.values, &wire.sensitive_values)));
         Self {
-            server: server.map(|server| server_identity(server).into()),
-            cluster_name: name.map(Into::into),
-            provider: cluster_provider(&wire.provider_name).filter(|_| wire.mode == "managed"),
-            address: wire.address.into(),
+            address: wire.address,
+            values,
         }
     }
 }

@@ -1,133 +1,76 @@
 //! `cluster-deleted`: the plan deletes a cluster.
 
-use super::{cures, doomed::Doomed};
+use super::{cures, renames::Renames};
 use crate::{
+    diagnostic::{Diagnostic, Kind},
     error::Code,
     terraform::{
-        address::without_keys,
-        finding::{Cure, Finding},
-        plan::{Action, Change, Reason},
-        providers::Survey,
+        connection::Provider,
+        evidence::Evidence,
+        plan::{Change, Reason},
     },
 };
-use std::collections::HashMap;
 
-/// What the whole plan says about each of its deletions.
-pub struct Deletions<'a> {
-    /// The plan looks like the result of `destroy`.
-    pub are_requested: bool,
-    /// Creations and deletions, by type and cluster name. A pair of them looks like a rename.
-    namesakes: HashMap<Likeness<'a>, Vec<&'a Change>>,
+pub fn begin(change: &Change, why: &str) -> Diagnostic {
+    let headline = format!("the plan deletes the cluster `{}`, {why}", change.address);
+    Diagnostic::of_kind(Kind::ClusterDeleted, Some(Code::Destructive), headline)
 }
 
-#[derive(PartialEq, Eq, Hash)]
-struct Likeness<'a> {
-    kind: &'a str,
-    cluster_name: Option<&'a str>,
-    action: Action,
-}
-
-impl<'a> Likeness<'a> {
-    fn of(change: &'a Change, action: Action) -> Self {
-        Self {
-            kind: &change.kind,
-            cluster_name: change.cluster_name.as_deref(),
-            action,
-        }
-    }
-}
-
-impl<'a> Deletions<'a> {
-    pub fn new(survey: &Survey<'a>) -> Self {
-        let changes = &survey.plan.changes;
-        let mut namesakes: HashMap<_, Vec<_>> = HashMap::new();
-        for change in changes {
-            namesakes
-                .entry(Likeness::of(change, change.action))
-                .or_default()
-                .push(change);
-        }
-        // No field says that a destroy was asked for, but only then do all deletions lack a reason.
-        let deletions: Vec<_> = changes
-            .iter()
-            .filter(|change| change.action == Action::Delete && !change.deposed)
-            .collect();
-        let builds = changes.iter().any(|change| {
-            matches!(
-                change.action,
-                Action::Create | Action::Update | Action::Replace
-            )
-        });
-        let has_no_reason = deletions
-            .iter()
-            .all(|change| change.reason == Reason::NotGiven);
-        let are_requested =
-            !builds && !deletions.is_empty() && has_no_reason && survey.plan.gives_reasons();
-        Self {
-            are_requested,
-            namesakes,
-        }
-    }
-
-    pub fn finding(&self, survey: &Survey, cluster: &Doomed) -> Finding {
-        let change = cluster.change;
-        let deleted = |why: &str| {
-            let headline = format!("the plan deletes the cluster `{}`, {why}", change.address);
-            Finding::new("cluster-deleted", Some(Code::Destructive), headline)
-        };
-        if self.are_requested {
-            return deleted("as part of a destroy").inferred(true);
-        }
-        if change.deposed {
-            return deleted("an old object that an unfinished replacement left behind");
-        }
-        let finding = match change.reason {
-            Reason::OutOfCount => deleted("because its count no longer includes it")
-                .advise("to keep it, restore the count"),
-            Reason::OutOfForEach => deleted("because its for_each no longer includes it")
-                .advise("to keep it, restore the key"),
-            Reason::SwitchedOff => deleted("because it or its module is removed or switched off")
-                .advise("to keep it, restore the block, or its count, for_each or enabled"),
-            Reason::NotGiven => deleted("and does not say why"),
-            _ => deleted(&format!(
+/// Why the plan deletes a resource, and how to keep it.
+pub fn reason(change: &Change) -> (String, Option<&'static str>) {
+    let (why, keep) = match change.reason {
+        _ if change.deposed => (
+            "an old object that an unfinished replacement left behind",
+            None,
+        ),
+        Reason::OutOfCount => (
+            "because its count no longer includes it",
+            Some("restore the count"),
+        ),
+        Reason::OutOfForEach => (
+            "because its for_each no longer includes it",
+            Some("restore the key"),
+        ),
+        Reason::SwitchedOff => (
+            "because it or its module is removed or switched off",
+            Some("restore the block, or its count, for_each or enabled"),
+        ),
+        Reason::NotGiven => ("and does not say why", None),
+        _ => {
+            let why = format!(
                 "because `{}` is no longer declared in that form",
-                without_keys(&change.address)
-            ))
-            .advise("to keep it, declare it again"),
-        };
-        let moved = self.successor(cluster).map(|successor| {
-            let block = format!(
-                "moved {{\n  from = {}\n  to   = {}\n}}",
-                change.address, successor.address
+                change.address.block()
             );
-            Cure::hcl("if it was renamed, add", block)
-        });
-        finding
-            .cure(moved)
-            .cure(cures::forget(survey, "if it is to go", &cluster.failed()))
-    }
+            return (why, Some("declare it again"));
+        }
+    };
+    (why.to_owned(), keep)
+}
 
-    /// The new resource that a provider's host now comes from, or the only one that is like the cluster.
-    fn successor<'b>(&'b self, cluster: &Doomed<'b>) -> Option<&'b Change> {
-        let change = cluster.change;
-        let only = |action| match self.namesakes.get(&Likeness::of(change, action))?[..] {
-            [only] => Some(only),
-            _ => None,
-        };
-        let is_only_deletion = only(Action::Delete).is_some();
-        let unknowns = cluster
-            .dependents
-            .iter()
-            .filter_map(|dependent| dependent.unknown);
-        let mut new_hosts = unknowns
-            .filter(|unknown| !unknown.inferred)
-            .map(|unknown| unknown.change);
-        let new_host = new_hosts.find(|new| {
-            new.action == Action::Create
-                && Likeness::of(new, new.action) == Likeness::of(change, new.action)
-        });
-        new_host
-            .or(only(Action::Create))
-            .filter(|_| is_only_deletion)
+pub fn diagnostic<'a>(
+    evidence: &Evidence,
+    change: &'a Change,
+    providers: &[&Provider],
+    renames: &Renames<'a>,
+) -> Diagnostic {
+    let (why, keep) = reason(change);
+    let found = begin(change, &why);
+    if change.deposed {
+        return found;
+    }
+    let hosts: Vec<_> = providers
+        .iter()
+        .flat_map(|provider| provider.lineage.clone())
+        .collect();
+    if let Some(moved) = renames.cure(change, &hosts) {
+        return found.cure(moved);
+    }
+    let failed = providers
+        .iter()
+        .flat_map(|provider| &provider.objects.failed);
+    let forget = cures::forget(evidence, "if it is to go", failed);
+    match keep {
+        Some(keep) => found.advise(format!("to keep it, {keep}")).cure(forget),
+        None => found.cure(forget),
     }
 }

@@ -1,36 +1,33 @@
 //! `config-path`: a provider names a kubeconfig that is missing, or that the same run writes.
 
 use super::{cures, wording};
-use crate::terraform::{
-    address::{kind_of, module_of},
-    catalog::writes_a_file,
-    finding::Finding,
-    module::{Origin, Term},
-    plan::Form,
-    providers::{Provider, Survey},
+use crate::{
+    diagnostic::{Diagnostic, Kind},
+    terraform::{
+        address::Address, catalog::writes_a_file, config::Origin, connection::Provider,
+        evidence::Evidence, hcl::Expression, plan::Form,
+    },
 };
 
-pub fn finding(survey: &Survey, provider: &Provider) -> Option<Finding> {
-    let argument = provider
-        .argument("config_path")
-        .or(provider.argument("config_paths"));
-    let argument = argument.filter(|_| provider.settings.has_config_path)?;
-    let has_failed = provider.has_failed() && !provider.settings.has_host;
+pub fn diagnostic(evidence: &Evidence, provider: &Provider) -> Option<Diagnostic> {
+    let settings = &provider.settings;
+    let mut names = provider.id.kind.kubeconfigs.iter();
+    let (name, path) = names.find_map(|name| Some((*name, settings.body.get(name)?)))?;
+    let has_failed = provider.objects.has_failed() && !settings.has_host;
     let begin = |trouble: &str| {
         let headline = format!(
-            "provider `{}` sets config_path to a file that {trouble}",
+            "provider `{}` sets {name} to a file that {trouble}",
             provider.name()
         );
-        let code = wording::problem_if_failed(provider).filter(|_| has_failed);
-        wording::about(provider, "config-path", code, headline).at(argument.place.clone())
+        wording::about(&[provider], Kind::ConfigPath, has_failed, headline).at(path.at.clone())
     };
-    let finding = if let Some(writer) = writer(survey, provider, argument) {
+    let mut found = if let Some(writer) = writer(evidence, provider, name, path) {
         begin(&format!("`{writer}` writes in the same run"))
             .detail("on a fresh checkout the file is missing while planning, and the provider dials localhost")
             .resource(&writer)
             .advise("set host, cluster_ca_certificate and the credentials from the cluster's resource instead")
-    } else if survey.plan.missing_kubeconfigs.contains(provider.name()) {
-        let consequence = match survey.plan.form {
+    } else if settings.lacks_kubeconfig {
+        let consequence = match evidence.plan.form {
             Form::Sources => "until it exists, the provider dials localhost",
             _ => "the apply needs that file, or the provider dials localhost",
         };
@@ -40,53 +37,56 @@ pub fn finding(survey: &Survey, provider: &Provider) -> Option<Finding> {
     } else if has_failed {
         begin("was probably missing, empty or half-written")
             .inferred(true)
-            .cure(cures::own_error())
+            .cure(cures::own_error(evidence))
     } else {
         return None;
     };
-    let finding = if has_failed {
-        wording::with_symptom(finding, survey, provider)
-    } else {
-        finding
-    };
-    let mut cure = cures::run_with_source(survey);
-    cure.advice = format!(
-        "or remove that argument, which overrides kubemoor's KUBE_CONFIG_PATH, and {}",
-        cure.advice
-    );
-    Some(finding.cure(cure))
+    if has_failed {
+        found = wording::with_symptom(found, evidence, &[provider]);
+    }
+    let preamble = "or remove that argument, which overrides kubemoor's KUBE_CONFIG_PATH, and ";
+    let takes_a_source = provider.id.kind.reads_kube_config_path;
+    Some(found.cure(takes_a_source.then(|| cures::run_with_source(evidence, preamble))))
 }
 
 /// The resource that the path comes from, or whose `filename` is the same.
-fn writer(survey: &Survey, provider: &Provider, argument: &Term) -> Option<String> {
-    let outline = &survey.plan.outline;
-    let origins = outline.origins(&provider.id.module, argument, |_| false);
-    let mut addresses = origins.iter().filter_map(Origin::address);
-    if let Some(address) = addresses.find(|address| writes_a_file(kind_of(address))) {
-        return Some(address.to_owned());
-    }
-    let path = outline.behind_locals(
-        &provider.id.module,
-        argument.items.first().unwrap_or(argument),
-    );
-    let writers = outline
-        .declarations
+fn writer(
+    evidence: &Evidence,
+    provider: &Provider,
+    setting: &str,
+    path: &Expression,
+) -> Option<Address> {
+    let (configuration, own_module) = (&evidence.configuration, &provider.id.module);
+    let mut origins = provider
+        .settings
+        .origins_of(setting)
         .iter()
-        .filter(|(address, _)| writes_a_file(kind_of(address)));
-    let mut files = writers
-        .filter_map(|(address, declaration)| Some((address, declaration.body.field("filename")?)));
-    let (address, _) = files.find(|(address, file)| {
-        let module = module_of(address);
-        let file = outline.behind_locals(&module, file);
-        let is_same_text =
-            path.text().is_some() && path.text().map(plain_path) == file.text().map(plain_path);
-        let is_same_source =
-            path.source.is_some() && path.source == file.source && module == provider.id.module;
-        is_same_text || is_same_source
+        .filter_map(Origin::address);
+    if let Some(address) = origins.find(|address| writes_a_file(address.kind())) {
+        return Some(address.clone());
+    }
+    let path = path.items().first().unwrap_or(path);
+    let spelling = |module: &Address, path| {
+        let source = || {
+            Some((
+                module.clone(),
+                configuration.behind_locals(module, path).source()?,
+            ))
+        };
+        (configuration
+            .fixed_path(module, path)
+            .map(|fixed| (Address::default(), fixed)))
+        .or_else(source)
+    };
+    let wanted = spelling(own_module, path)?;
+    let mut writers = configuration
+        .resources()
+        .filter(|(address, _)| writes_a_file(address.kind()));
+    let (address, _) = writers.find(|(address, resource)| {
+        let file = resource.block.body.get("filename");
+        file.and_then(|file| spelling(&address.module(), file))
+            .as_ref()
+            == Some(&wanted)
     })?;
-    Some(address.clone())
-}
-
-fn plain_path(path: &str) -> &str {
-    path.trim_start_matches("./")
+    Some(address)
 }

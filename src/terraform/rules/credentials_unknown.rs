@@ -1,67 +1,48 @@
 //! `exec-argument-unknown` and `argument-unknown`: a provider's credentials are unknown until apply.
 
 use super::{cures, deferred, wording};
-use crate::terraform::{
-    finding::Finding,
-    plan::Action,
-    providers::{Provider, Survey},
+use crate::{
+    diagnostic::{Diagnostic, Kind},
+    terraform::{connection::Provider, evidence::Evidence, hcl::quoted, plan::Action},
 };
 
-pub fn finding(survey: &Survey, provider: &Provider) -> Option<Finding> {
-    // With nothing on the cluster yet, the provider is not used until its arguments are known.
-    if !provider.has_state() && !provider.has_failed() {
+pub fn diagnostic(evidence: &Evidence, provider: &Provider) -> Option<Diagnostic> {
+    let (objects, unknown) = (&provider.objects, &provider.unknown_settings);
+    // With nothing on the cluster yet, the provider is not used until its settings are known.
+    if !objects.has_state() && !objects.has_failed() {
         return None;
     }
-    let arguments = &provider.settings.unknown_arguments;
-    let exec = arguments.iter().find(|argument| argument.name == "exec");
-    // A certificate or a token that goes with an unknown host is not worth a finding of its own.
-    let is_covered = provider.has_unknown_host() || provider.settings.has_config_path;
-    let argument = exec.or(arguments.first().filter(|_| !is_covered))?;
-    let unknown = argument.causes.first()?;
+    let exec = unknown.iter().find(|(name, _)| name == "exec");
+    // A certificate or a token that goes with an unknown host is not worth a diagnostic of its own.
+    let is_covered = provider.fate().is_some() || provider.settings.names_kubeconfig;
+    let (name, cause) = exec.or(unknown.first().filter(|_| !is_covered))?;
     let (kind, subject) = match exec {
-        Some(_) => ("exec-argument-unknown", "the exec arguments".to_owned()),
-        None => (
-            "argument-unknown",
-            format!("the settings in `{}`", argument.name),
-        ),
+        Some(_) => (Kind::ExecArgumentUnknown, "the exec arguments".to_owned()),
+        None => (Kind::ArgumentUnknown, format!("the settings in `{name}`")),
     };
     let headline = format!(
         "{subject} of provider `{}` use `{}`, which is unknown until apply",
         provider.name(),
-        unknown.value()
+        cause.value()
     );
-    let finding = wording::about(
-        provider,
-        kind,
-        wording::problem_if_failed(provider),
-        headline,
-    )
-    .detail(
-        "while planning, the provider gets an empty value instead, and no kubeconfig cures that",
-    )
-    .at(provider
-        .argument(argument.name)
-        .and_then(|term| term.place.clone()))
-    .resource(&unknown.change.address)
-    .affecting(&provider.failed)
-    .inferred(unknown.inferred);
-    let finding = if exec.is_some() {
-        let name = unknown
+    let found = wording::about(&[provider], kind, objects.has_failed(), headline)
+        .detail("while planning, the provider gets an empty value instead, and no kubeconfig cures that")
+        .at(provider.settings.body.place_of(name))
+        .resource(&cause.change.address)
+        .affecting(&objects.failed);
+    let found = if exec.is_some() {
+        let name = cause
             .change
-            .cluster_name
-            .as_deref()
-            .map(wording::hcl_string);
-        let known = name.map_or("a variable".to_owned(), |name| {
-            format!("{name} or a variable")
-        });
-        finding.advise(format!(
-            "in `args`, name the cluster by something that is known at plan time, such as {known}"
+            .cluster_name()
+            .map(|name| quoted(name) + " or ");
+        found.advise(format!(
+            "in `args`, name the cluster by something that is known at plan time, such as {}a variable",
+            name.unwrap_or_default()
         ))
-    } else if unknown.change.action == Action::Read {
-        deferred::with_cause(finding, survey, unknown.change)
+    } else if cause.change.action == Action::Read {
+        deferred::with_cause(found, evidence, &cause.change)
     } else {
-        finding
+        found
     };
-    let state_can_help = provider.id.module.is_empty() && unknown.change.action != Action::Create;
-    Some(finding.cure(state_can_help.then(|| cures::run(survey, provider))))
+    Some(found.cure(cures::run(evidence).filter(|_| cause.change.action != Action::Create)))
 }

@@ -1,90 +1,103 @@
 //! Cures that several rules give.
 
 use crate::{
+    diagnostic::Cure,
     process::paste::{flag, shell_word},
-    terraform::{
-        finding::Cure,
-        module::Term,
-        providers::{IndexedCluster, Provider, Survey},
-    },
+    terraform::{address::Address, connection::Provider, evidence::Evidence, hcl::Expression},
 };
 
 pub const COMPARE_CONTEXT: &str =
     "compare config_context, spaces included, with `kubemoor config list`";
 
-/// For a provider with an unknown argument. The second attempt reaches only the root module's blocks.
-pub fn run(survey: &Survey, provider: &Provider) -> Cure {
-    if !provider.id.module.is_empty() {
-        return run_with_source(survey);
-    }
-    let command = format!("kubemoor run -- {} plan", survey.plan.command());
-    Cure {
-        is_plain_run: true,
-        ..Cure::shell(
-            "let kubemoor give the provider its settings from the state",
-            command,
-        )
-    }
+/// For a provider with an unknown setting. `None` for someone who has just run it.
+pub fn run(evidence: &Evidence) -> Option<Cure> {
+    let command = format!("kubemoor run -- {} plan", evidence.surroundings.command);
+    let advice = "let kubemoor give the provider its settings from the state";
+    let has_run = evidence.surroundings.is_under_run || evidence.plan.ran_under_kubemoor;
+    (!has_run).then(|| Cure::guided(advice, command))
+}
+
+/// For what cannot be planned until something else is applied.
+pub fn converge(evidence: &Evidence, advice: &str) -> Cure {
+    let terraform = &evidence.surroundings.command;
+    let subcommand = if evidence.surroundings.is_destroy {
+        "destroy"
+    } else {
+        "apply"
+    };
+    Cure::guided(
+        advice,
+        format!("kubemoor run --converge -- {terraform} {subcommand}"),
+    )
 }
 
 /// For a provider that the state cannot help: it needs a kubeconfig to fall back on.
-pub fn run_with_source(survey: &Survey) -> Cure {
-    const ADVICE: &str = "give the provider a kubeconfig to fall back on";
-    match source_flags(survey) {
-        Some(flags) => Cure::shell(
-            ADVICE,
-            format!("kubemoor run {flags} -- {} plan", survey.plan.command()),
-        ),
-        None => Cure::advice(format!(
-            "{ADVICE}: name its cluster to `kubemoor run`, with --cluster-name or --context"
-        )),
-    }
-}
-
-/// The flags that name the EKS cluster in the plan, if there is only one.
-fn source_flags(survey: &Survey) -> Option<String> {
-    let IndexedCluster { address, name } = survey.only_eks_cluster?;
+pub fn run_with_source(evidence: &Evidence, preamble: &str) -> Cure {
+    let advice = format!("{preamble}give the provider a kubeconfig to fall back on");
+    let Some((address, name)) = evidence.only_eks_cluster() else {
+        return Cure::Advice(format!(
+            "{advice}: put --cluster-name NAME or --context NAME before the `--` of `kubemoor run`"
+        ));
+    };
     let mut flags = vec![flag("--cluster-name", name)];
-    for (name, term) in aws_flags(survey, address) {
-        flags.extend(term.text().map(|value| flag(name, value)));
+    for (name, value) in aws_flags(evidence, &address) {
+        flags.extend(value.text().map(|value| flag(name, value)));
     }
-    Some(flags.join(" "))
+    let (flags, terraform) = (flags.join(" "), &evidence.surroundings.command);
+    Cure::guided(advice, format!("kubemoor run {flags} -- {terraform} plan"))
 }
 
 /// The settings of a resource's AWS provider that choose the identity and the region, by our flag.
-pub fn aws_flags<'a>(survey: &Survey<'a>, address: &str) -> Vec<(&'static str, &'a Term)> {
-    let outline = &survey.plan.outline;
-    let name = outline
-        .declaration(address)
-        .map_or("aws", |declaration| &declaration.provider);
-    let Some(aws) = outline.aws_providers.get(name) else {
+pub fn aws_flags<'a>(
+    evidence: &'a Evidence,
+    address: &Address,
+) -> Vec<(&'static str, &'a Expression)> {
+    let configuration = &evidence.configuration;
+    let name = configuration.provider_of(address);
+    let Some(aws) = configuration.provider_body(name.as_deref().unwrap_or("aws")) else {
         return Vec::new();
     };
     let role = aws
-        .field("assume_role")
-        .and_then(|role| role.field("role_arn"));
+        .nested("assume_role")
+        .and_then(|role| role.get("role_arn"));
     let settings = [
-        ("--region", aws.field("region")),
-        ("--profile", aws.field("profile")),
+        ("--region", aws.get("region")),
+        ("--profile", aws.get("profile")),
         ("--role-arn", role),
     ];
     settings
         .into_iter()
-        .filter_map(|(flag, term)| Some((flag, term?)))
+        .filter_map(|(flag, value)| Some((flag, value.filter(|value| !value.is_empty())?)))
         .collect()
 }
 
-/// Offers to forget resources whose cluster is gone, if there are any.
-pub fn forget(survey: &Survey, condition: &str, addresses: &[&str]) -> Option<Cure> {
-    let words: Vec<_> = addresses
-        .iter()
-        .map(|address| shell_word(address))
-        .collect();
-    let command = format!("{} state rm {}", survey.plan.command(), words.join(" "));
-    let advice = format!("{condition}, forget the resources that were on it");
-    (!addresses.is_empty()).then(|| Cure::shell(advice, command))
+/// HCL that means the same in `provider`'s block as the expression does in `module`.
+pub fn spelled(value: &Expression, module: &Address, provider: &Provider) -> Option<String> {
+    let is_portable = module.block() == provider.id.module || value.text().is_some();
+    value.source().filter(|_| is_portable)
 }
 
-pub fn own_error() -> Cure {
-    Cure::advice("if Terraform's own error is not about a connection, that error is the cause")
+/// Offers to forget objects whose cluster is gone, if there are any.
+pub fn forget<'a>(
+    evidence: &Evidence,
+    condition: &str,
+    addresses: impl IntoIterator<Item = &'a Address>,
+) -> Option<Cure> {
+    let words = addresses
+        .into_iter()
+        .map(|address| shell_word(address.as_ref()));
+    let words: Vec<_> = words.collect();
+    let command = format!(
+        "{} state rm {}",
+        evidence.surroundings.command,
+        words.join(" ")
+    );
+    let advice = format!("{condition}, forget the resources that were on it");
+    (!words.is_empty()).then(|| Cure::guided(advice, command))
+}
+
+/// Only a saved plan leaves that open.
+pub fn own_error(evidence: &Evidence) -> Option<Cure> {
+    let advice = "if Terraform's own error is not about a connection, that error is the cause";
+    (evidence.failures().next().is_none()).then(|| Cure::Advice(advice.to_owned()))
 }

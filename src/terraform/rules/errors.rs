@@ -1,17 +1,18 @@
-//! `placeholder`, `exec-plugin-failed`, `missing-context`, `unauthorized` and `unexplained`: what
-//! the errors in a stream or a log say by themselves.
+//! `placeholder`, `exec-plugin-failed`, `missing-context`, `missing-crd`, `import-failed`,
+//! `unauthorized` and `unexplained`: what Terraform's errors say by themselves.
 
 use super::{
     cures::{self, COMPARE_CONTEXT},
     wording,
 };
 use crate::{
+    diagnostic::{Cure, Diagnostic, Kind},
     error::Code,
     terraform::{
-        finding::{Cure, Finding},
-        module::Origin,
-        plan::{Form, Symptom},
-        providers::{Provider, Survey},
+        config::Origin,
+        connection::{Fate, Provider},
+        evidence::Evidence,
+        plan::Symptom,
     },
     text::name_list,
 };
@@ -19,98 +20,119 @@ use indexmap::IndexSet;
 use std::collections::HashSet;
 
 /// `found` is what the other rules have found.
-pub fn findings(survey: &Survey, found: &[Finding]) -> Vec<Finding> {
-    let placeholder = from_errors(survey, Symptom::Placeholder, "placeholder", "a provider reached a kubemoor placeholder instead of a cluster")
-        .map(|finding| finding.advise("the host in Terraform's error says why: set config_context, or create the cluster first"));
-    let plugin = from_errors(
-        survey,
+pub fn diagnostics(evidence: &Evidence, found: &[Diagnostic]) -> Vec<Diagnostic> {
+    let from = |symptom, kind, headline: &str| from_errors(evidence, symptom, kind, headline);
+    let placeholder = from(Symptom::Placeholder, Kind::Placeholder, "a provider reached a kubemoor placeholder instead of a cluster")
+        .map(|found| found.advise("the host in Terraform's error says why: set config_context, or create the cluster first"));
+    let plugin = from(
         Symptom::PluginFailed,
-        "exec-plugin-failed",
+        Kind::ExecPluginFailed,
         "a provider's exec plugin failed, and Terraform hides its message",
     )
-    .map(|finding| {
-        finding.cure(Cure::shell(
+    .map(|found| {
+        found.cure(Cure::guided(
             "if the plugin is kubemoor, see that message on the same machine",
-            "kubemoor doctor".to_owned(),
+            "kubemoor doctor",
         ))
     });
-    let context = from_errors(
-        survey,
+    let context = from(
         Symptom::MissingContext,
-        "missing-context",
+        Kind::MissingContext,
         "a provider's config_context is not in its kubeconfig, or it has no kubeconfig",
     )
-    .map(|finding| {
-        finding
+    .map(|found| {
+        found
             .advise(COMPARE_CONTEXT)
-            .cure(cures::run_with_source(survey))
+            .cure(cures::run_with_source(evidence, ""))
     });
-    let problems = found.iter().filter(|finding| finding.is_problem());
+    let kinds = evidence
+        .failures()
+        .filter_map(|failure| failure.missing_kind.as_ref());
+    let kinds = match kinds.collect::<IndexSet<_>>() {
+        kinds if kinds.is_empty() => "of a manifest".to_owned(),
+        kinds => name_list(kinds),
+    };
+    let crd = from(
+        Symptom::NoCrd,
+        Kind::MissingCrd,
+        &format!("the cluster does not serve the kind {kinds}"),
+    )
+    .map(|found| {
+        found
+            .detail("Terraform can neither plan nor read an object before its CRD is installed")
+            .cure(cures::converge(
+                evidence,
+                "if this configuration installs the CRD, apply in stages",
+            ))
+            .advise("otherwise install the CRD first, or correct apiVersion and kind")
+    });
+    let import = from(
+        Symptom::ImportFailed,
+        Kind::ImportFailed,
+        "an import did not find its object, or its provider's settings were unknown",
+    )
+    .map(|found| {
+        found
+            .advise("check the id; an object can be imported only once its cluster is in the state")
+    });
+
+    let problems = found.iter().filter(|found| found.is_problem());
     let explained: HashSet<_> = problems
-        .filter_map(|finding| finding.provider.as_deref())
+        .flat_map(|found| &found.subject.providers)
         .collect();
     let is_left_over = |provider: &&Provider| {
-        let dialled_localhost = survey.plan.form != Form::Document && !provider.failed.is_empty();
-        dialled_localhost && !provider.has_unknown_host() && !explained.contains(provider.name())
+        provider.fate() == Some(Fate::Unseen)
+            && !provider.objects.failed.is_empty()
+            && !explained.contains(&provider.id.name)
     };
-    let left_over = survey
-        .providers
-        .iter()
-        .filter(is_left_over)
-        .map(|provider| cause_not_shown(survey, provider));
-    [placeholder, plugin, context]
+    let left_over = evidence.providers.iter().filter(is_left_over);
+    let left_over = left_over.map(|provider| cause_not_shown(evidence, provider));
+    let all = [placeholder, plugin, context, crd, import]
         .into_iter()
-        .flatten()
-        .chain(left_over)
-        .collect()
+        .flatten();
+    all.chain(left_over).collect()
 }
 
 fn from_errors(
-    survey: &Survey,
+    evidence: &Evidence,
     symptom: Symptom,
-    kind: &'static str,
+    kind: Kind,
     headline: &str,
-) -> Option<Finding> {
-    let first = survey.plan.failures_with(symptom).next()?;
-    let named: IndexSet<_> = survey
-        .plan
-        .failures_with(symptom)
-        .filter_map(|failure| failure.address.as_deref())
-        .collect();
-    let named: Vec<_> = named.into_iter().collect();
-    let finding = Finding::problem(kind, headline)
+) -> Option<Diagnostic> {
+    let first = evidence.failures_with(symptom).next()?;
+    let named = (evidence.failures_with(symptom)).filter_map(|failure| failure.address.as_ref());
+    let named = Vec::from_iter(named.collect::<IndexSet<_>>());
+    let found = Diagnostic::of_kind(kind, Some(Code::Problem), headline)
         .affecting(&named)
         .at(first.place.clone());
     Some(if named.is_empty() {
-        finding
+        found
     } else {
-        finding.detail(format!("{} failed for that reason", name_list(&named)))
+        found.detail(format!("{} failed for that reason", name_list(&named)))
     })
 }
 
 /// For a failure that no rule accounts for.
-pub fn unexplained(survey: &Survey) -> Finding {
-    let dialled_localhost = survey
-        .providers
-        .iter()
-        .find(|provider| provider.has_failed() && survey.plan.form != Form::Document);
-    if let Some(provider) = dialled_localhost {
-        return cause_not_shown(survey, provider);
+pub fn unexplained(evidence: &Evidence) -> Diagnostic {
+    let mut providers = evidence.providers.iter();
+    if let Some(provider) = providers.find(|provider| provider.objects.had_no_host) {
+        return cause_not_shown(evidence, provider);
     }
-    let refused = from_errors(
-        survey,
+    let headline = "the cluster refused a provider's credentials";
+    if let Some(found) = from_errors(
+        evidence,
         Symptom::Unauthorized,
-        "unauthorized",
-        "the cluster refused a provider's credentials",
-    );
-    if let Some(finding) = refused {
-        return finding.advise("a token in a saved plan may have expired, or the cluster does not know this identity; `kubemoor doctor` tells which identity a context has");
+        Kind::Unauthorized,
+        headline,
+    ) {
+        return found.advise("a token may have expired or be for another cluster's name, or the cluster does not know this identity; `kubemoor doctor` tells which identity a context has");
     }
-    Finding::problem("unexplained", "the plan failed, and nothing in it shows a cause that kubemoor knows")
+    let headline = "the plan failed, and nothing in it shows a cause that kubemoor knows";
+    Diagnostic::of_kind(Kind::Unexplained, Some(Code::Problem), headline)
         .advise("read Terraform's own error; if it names an exec plugin's exit code, `kubemoor doctor` shows the hidden message")
 }
 
-fn cause_not_shown(survey: &Survey, provider: &Provider) -> Finding {
+pub fn cause_not_shown(evidence: &Evidence, provider: &Provider) -> Diagnostic {
     let headline = format!("provider `{}` had no host", provider.name());
     let source = provider
         .settings
@@ -118,24 +140,18 @@ fn cause_not_shown(survey: &Survey, provider: &Provider) -> Finding {
         .iter()
         .find_map(Origin::address);
     let (kind, guess) = match source {
-        Some(address) => ("host-unknown", format!("it takes its host from `{address}`, which was probably unknown until apply")),
-        None if survey.lacks_configuration() => (
-            "no-provider-configuration",
+        Some(address) => (Kind::HostUnknown, format!("it takes its host from `{address}`, which was probably empty, or unknown until apply")),
+        None if evidence.lacks_configuration() => (
+            Kind::NoProviderConfiguration,
             "either it has no provider block and KUBE_CONFIG_PATH names no usable file, or its host was unknown".to_owned(),
         ),
-        None => ("host-unknown", "its `host` was probably empty or unknown".to_owned()),
+        None => (Kind::HostUnknown, "its `host` was probably empty or unknown".to_owned()),
     };
-    let first_error = survey.plan.failures_with(Symptom::Localhost).next();
-    let mut finding = wording::about(provider, kind, Some(Code::Problem), headline)
+    let first_error = evidence.failures_with(Symptom::NoHost).next();
+    let found = wording::about(&[provider], kind, true, headline)
+        .at(first_error.and_then(|failure| failure.place.clone()))
+        .at(provider.place.clone())
         .detail(guess)
         .inferred(true);
-    finding.place = finding
-        .place
-        .or(first_error.and_then(|failure| failure.place.clone()));
-    let mut cure = cures::run(survey, provider);
-    if cure.is_plain_run {
-        cure.advice =
-            "plan under kubemoor, which cures an unknown host and names any other cause".to_owned();
-    }
-    wording::with_symptom(finding, survey, provider).cure(cure)
+    wording::with_symptom(found, evidence, &[provider]).cure(cures::run(evidence))
 }

@@ -1,38 +1,36 @@
 //! `exec-without-role`: the AWS provider assumes a role, and the exec block does not.
 
-use super::{cures, exec_block, wording};
+use super::{cures, wording};
 use crate::{
-    error::Code,
+    diagnostic::{Cure, Diagnostic, Kind},
     terraform::{
-        address::kind_of,
+        address::Address,
         catalog::is_eks_cluster,
-        finding::{Cure, Finding},
-        module::Term,
+        config::Origin,
+        connection::Provider,
+        evidence::Evidence,
+        hcl::Expression,
         plan::{Form, Symptom},
-        providers::{Provider, Survey},
     },
 };
 
-const ROLE_FLAGS: [&str; 4] = ["--role-arn", "--role", "-r", "--profile"];
+const IDENTITY_FLAGS: [&str; 5] = ["--role-arn", "--role", "-r", "--profile", "--context"];
 
-pub fn finding(survey: &Survey, provider: &Provider) -> Option<Finding> {
-    let plan = survey.plan;
-    let was_refused = plan.failures_with(Symptom::Unauthorized).next().is_some();
+pub fn diagnostic(evidence: &Evidence, provider: &Provider) -> Option<Diagnostic> {
+    let (objects, root) = (&provider.objects, Address::default());
+    let was_refused = evidence.shows(Symptom::Unauthorized);
     // A refresh that worked shows that the plugin's own identity is let in.
-    let has_worked = !provider.resources.is_empty() && !provider.has_failed() && !was_refused;
-    if has_worked || plan.form != Form::Sources && !provider.is_used() && !was_refused {
+    let has_worked = !objects.in_state.is_empty() && !objects.has_failed() && !was_refused;
+    if has_worked || evidence.plan.form != Form::Sources && !objects.are_used() && !was_refused {
         return None;
     }
-    let exec = provider.argument("exec")?;
-    let command = exec.field("command")?;
-    let arguments = plan
-        .outline
-        .behind_locals(&provider.id.module, exec.field("args")?);
-    let role_flag = role_flag(command)?;
+    let exec = provider.settings.body.nested("exec")?;
+    let arguments = (evidence.configuration).behind_locals(&provider.id.module, exec.get("args")?);
+    let role_flag = role_flag(exec.get("command")?)?;
     // Arguments that are computed, or an environment, may choose the identity unseen.
-    if arguments.items.is_empty()
-        || arguments.items.iter().any(chooses_identity)
-        || exec.field("env").is_some()
+    if arguments.items().is_empty()
+        || arguments.items().iter().any(chooses_identity)
+        || exec.has("env")
     {
         return None;
     }
@@ -40,13 +38,10 @@ pub fn finding(survey: &Survey, provider: &Provider) -> Option<Finding> {
         .settings
         .host_origins
         .iter()
-        .filter_map(|origin| origin.address());
-    let cluster = hosts
-        .find(|address| is_eks_cluster(kind_of(address)))
-        .unwrap_or_default();
-    let (_, role) = cures::aws_flags(survey, cluster)
-        .into_iter()
-        .find(|(flag, _)| *flag == "--role-arn")?;
+        .filter_map(Origin::address);
+    let cluster = hosts.find(|address| is_eks_cluster(address.kind()));
+    let mut flags = cures::aws_flags(evidence, cluster.unwrap_or(&root)).into_iter();
+    let (_, role) = flags.find(|(flag, _)| *flag == "--role-arn")?;
 
     let headline = format!(
         "the exec block of provider `{}` does not assume the AWS provider's role",
@@ -57,30 +52,25 @@ pub fn finding(survey: &Survey, provider: &Provider) -> Option<Finding> {
     } else {
         "the plugin signs as whoever runs Terraform, whom the cluster may refuse with Unauthorized"
     };
-    let cure = match exec_block::spelled(role, "", provider) {
+    let cure = match cures::spelled(role, &root, provider) {
         Some(role) => Cure::hcl(
             "add to the end of `args`",
             format!("\"{role_flag}\", {role}"),
         ),
-        None => Cure::advice(format!(
+        None => Cure::Advice(format!(
             "add {role_flag} and the role of the AWS provider's assume_role to `args`"
         )),
     };
-    let finding = wording::about(
-        provider,
-        "exec-without-role",
-        was_refused.then_some(Code::Problem),
-        headline,
-    )
-    .detail(consequence)
-    .at(arguments.place.clone())
-    .inferred(was_refused);
-    Some(finding.cure(cure))
+    let found = wording::about(&[provider], Kind::ExecWithoutRole, was_refused, headline)
+        .detail(consequence)
+        .at(arguments.at.clone())
+        .inferred(was_refused);
+    Some(found.cure(cure))
 }
 
 /// The flag with which a plugin for EKS takes a role. `None` for any other program.
-fn role_flag(command: &Term) -> Option<&'static str> {
-    let written = command.text().or(command.source.as_deref())?;
+fn role_flag(command: &Expression) -> Option<&'static str> {
+    let written = command.as_name();
     let program = written.trim_end_matches('"').rsplit(['/', '\\']).next()?;
     match program.trim_end_matches(".exe") {
         "aws" | "kubemoor" => Some("--role-arn"),
@@ -89,15 +79,8 @@ fn role_flag(command: &Term) -> Option<&'static str> {
     }
 }
 
-fn chooses_identity(argument: &Term) -> bool {
-    let written = argument
-        .text()
-        .or(argument.source.as_deref())
-        .unwrap_or_default();
-    let flag = written
-        .trim_start_matches('"')
-        .split('=')
-        .next()
-        .unwrap_or_default();
-    ROLE_FLAGS.contains(&flag) || flag == "--context"
+fn chooses_identity(argument: &Expression) -> bool {
+    let written = argument.as_name();
+    let flag = written.trim_start_matches('"').split('=').next();
+    IDENTITY_FLAGS.contains(&flag.unwrap_or_default())
 }

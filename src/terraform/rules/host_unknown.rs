@@ -1,114 +1,97 @@
-//! `host-unknown`, `cluster-gone` and `cluster-not-in-state`: a provider's host comes from a
-//! resource that the plan changes.
+//! `host-unknown`, `data-source-deferred`, `cluster-gone` and `cluster-not-in-state`: a host comes from
+//! something that the plan changes.
 
-use super::{cures, wording};
-use crate::terraform::{
-    finding::Finding,
-    plan::Action,
-    providers::{Provider, Survey, Unknown},
+use super::{cures, deferred, wording};
+use crate::{
+    diagnostic::{Diagnostic, Kind},
+    terraform::{
+        connection::{Cause, Fate, Provider},
+        evidence::Evidence,
+        losses::{Harm, Loss},
+        plan::Action,
+    },
 };
+use indexmap::IndexMap;
 use std::collections::HashSet;
 
-/// What the findings about destroyed clusters have said already.
-#[derive(Default)]
-pub struct Reported<'a> {
-    clusters: HashSet<&'a str>,
-    /// The providers whose cluster is deleted, and so perhaps renamed.
-    left_behind: HashSet<&'a str>,
-}
-
-impl<'a> Reported<'a> {
-    pub fn new(findings: &'a [Finding]) -> Self {
-        let problems = || findings.iter().filter(|finding| finding.is_problem());
-        let deletions = problems().filter(|finding| finding.kind == "cluster-deleted");
-        Self {
-            clusters: problems()
-                .filter_map(|finding| finding.resource.as_deref())
-                .collect(),
-            left_behind: deletions
-                .filter_map(|finding| finding.provider.as_deref())
-                .collect(),
+/// Each cause once, with all its providers. The diagnostics of `losses` have told theirs already.
+pub fn diagnostics(evidence: &Evidence, losses: &[Loss]) -> Vec<Diagnostic> {
+    let losses = losses.iter().filter(|loss| loss.harm == Harm::Cluster);
+    let told: HashSet<_> = losses.flat_map(|loss| &loss.providers).collect();
+    let mut by_cause: IndexMap<_, (&Cause, Vec<&Provider>)> = IndexMap::new();
+    for provider in (evidence.providers.iter()).filter(|provider| !told.contains(&provider.id.name))
+    {
+        // One for each way in which the host is unknown, however many instances share it.
+        let mut actions = HashSet::new();
+        for cause in provider.causes() {
+            if matters(evidence, provider, cause) && actions.insert(cause.change.action) {
+                let entry = by_cause.entry(&cause.change.address);
+                entry.or_insert((cause, Vec::new())).1.push(provider);
+            }
         }
     }
-
-    fn covers(&self, provider: &Provider, unknown: &Unknown) -> bool {
-        let is_successor =
-            unknown.change.action == Action::Create && self.left_behind.contains(provider.name());
-        is_successor || self.clusters.contains(&*unknown.change.address)
-    }
-}
-
-/// One finding for each way in which the host is unknown, however many instances share it.
-pub fn findings(survey: &Survey, provider: &Provider, reported: &Reported) -> Vec<Finding> {
-    let mut actions = HashSet::new();
-    let unknowns = provider.settings.unknown_host.iter();
-    unknowns
-        .filter(|unknown| !reported.covers(provider, unknown) && matters(survey, provider, unknown))
-        .filter(|unknown| actions.insert(unknown.change.action))
-        .filter_map(|unknown| finding(survey, provider, unknown))
+    let causes = by_cause.into_values();
+    causes
+        .filter_map(|(cause, providers)| diagnostic(evidence, &providers, cause))
         .collect()
 }
 
-fn matters(survey: &Survey, provider: &Provider, unknown: &Unknown) -> bool {
-    match unknown.change.action {
+fn matters(evidence: &Evidence, provider: &Provider, cause: &Cause) -> bool {
+    let objects = &provider.objects;
+    match cause.change.action {
         // With nothing on the cluster yet, nothing is refreshed: a first creation is healthy. And a
         // refresh that found everything disproves a guess that the host is a new cluster's.
         Action::Create => {
-            let is_disproved = unknown.inferred && !survey.plan.errored && provider.lost.is_empty();
-            provider.has_state() && !is_disproved
+            let is_disproved = cause.inferred && !evidence.has_failed() && objects.lost.is_empty();
+            objects.has_state() && !is_disproved
         }
-        Action::Update => provider.has_state() || provider.has_failed(),
-        Action::Replace | Action::Delete => provider.has_failed(),
-        Action::Read | Action::Nothing => false,
+        Action::Read if provider.is_on_a_new_cluster(evidence) => objects.has_state(),
+        Action::Update | Action::Read => objects.has_state() || objects.has_failed(),
+        Action::Replace | Action::Delete => objects.has_failed(),
+        Action::Nothing => false,
     }
 }
 
-/// The start of every finding about an unknown host.
-pub fn begin(provider: &Provider, kind: &'static str, unknown: &Unknown) -> Finding {
-    let headline = format!(
-        "provider `{}` takes its host from `{}`, which is unknown until apply",
-        provider.name(),
-        unknown.value()
-    );
-    let finding = wording::about(
-        provider,
-        kind,
-        wording::problem_if_failed(provider),
-        headline,
-    );
-    Finding {
-        attributes: unknown.attribute.iter().cloned().collect(),
-        ..finding
-    }
-    .resource(&unknown.change.address)
-    .inferred(unknown.inferred)
-}
-
-pub fn finding(survey: &Survey, provider: &Provider, unknown: &Unknown) -> Option<Finding> {
-    let rescuable = |why: &str| {
-        begin(provider, "host-unknown", unknown)
-            .detail(why)
-            .cure(cures::run(survey, provider))
+pub fn diagnostic(
+    evidence: &Evidence,
+    providers: &[&Provider],
+    cause: &Cause,
+) -> Option<Diagnostic> {
+    let begin = |kind| {
+        let (subject, value) = (wording::take_their_host(providers), cause.value());
+        let headline = format!("{subject} from `{value}`, which is unknown until apply");
+        let mut found = wording::about(providers, kind, wording::have_failed(providers), headline);
+        found.subject.attributes = Vec::from_iter(cause.attribute.clone());
+        found
+            .resource(&cause.change.address)
+            .inferred(cause.inferred)
     };
-    let finding = match unknown.change.action {
-        Action::Replace => rescuable("this plan replaces it"),
-        Action::Delete => rescuable("this plan deletes it"),
-        Action::Update => rescuable("this plan updates it"),
-        Action::Create if survey.plan.vanished.contains(&unknown.change.address) => {
-            begin(provider, "cluster-gone", unknown)
-                .detail("the cluster was deleted outside Terraform")
-                .cure(cures::forget(
-                    survey,
-                    "as the cluster is gone",
-                    &provider.resources,
-                ))
-        }
-        Action::Create => {
-            begin(provider, "cluster-not-in-state", unknown)
-                .detail("the cluster is not in the state, though resources on it are").advise("if it exists under another address, add a `moved` block; if only outside the state, import it")
-                .cure(cures::forget(survey, "if it is gone", &provider.resources))
-        }
-        Action::Read | Action::Nothing => return None,
+    let changed = |how: &str| {
+        begin(Kind::HostUnknown)
+            .detail(format!("this plan {how} it"))
+            .cure(cures::run(evidence))
     };
-    Some(wording::with_symptom(finding, survey, provider))
+    let objects = || {
+        providers
+            .iter()
+            .flat_map(|provider| &provider.objects.in_state)
+    };
+    let found = match (providers.first()?.fate()?, cause.change.action) {
+        (Fate::Gone, _) => begin(Kind::ClusterGone)
+            .detail("the cluster was deleted outside Terraform")
+            .cure(cures::converge(evidence, if evidence.surroundings.is_destroy {
+ "to forget what was on it, and destroy the rest" } else { "to create it again with all that was on it" }))
+            .cure(cures::forget(evidence, "as the cluster is gone", objects())),
+        (Fate::NotInState, _) => begin(Kind::ClusterNotInState)
+            .detail("the cluster is not in the state, though resources on it are")
+            .advise("if it exists under another address, add a `moved` block; if only outside the state, import it")
+            .cure(cures::forget(evidence, "if it is gone", objects())),
+        (_, Action::Replace) => changed("replaces"),
+        (_, Action::Delete) => changed("deletes"),
+        (_, Action::Update) => changed("updates"),
+        (_, Action::Read) => deferred::with_cause(begin(Kind::DataSourceDeferred), evidence, &cause.change)
+            .cure(cures::run(evidence)),
+        (_, Action::Create | Action::Nothing) => return None,
+    };
+    Some(wording::with_symptom(found, evidence, providers))
 }

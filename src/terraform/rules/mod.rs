@@ -1,33 +1,128 @@
-//! The rules that turn a plan into findings: one file a kind of finding, and all of them pure.
+//! The rules that turn evidence into diagnostics: one file a kind, and all of them pure.
 //!
-//! `explain`, the guard of `run` and `doctor` share them, and differ only in what they are told.
+//! `explain`, `run` and `doctor` share them, and differ only in their evidence.
 
 mod cluster_deleted;
 mod cluster_replaced;
 mod config_path;
-mod consent;
 mod credentials_unknown;
 mod cures;
 mod deferred;
-mod doomed;
 mod errors;
-mod exec_block;
 mod exec_role;
-mod fallback;
-mod helm;
 mod host_unknown;
-mod hostless;
+mod inputs;
+mod lost;
 mod needs_cluster;
-mod other_cluster;
+mod renames;
 #[cfg(test)]
 mod tests;
 mod token;
 mod unconfigured;
-mod verdict;
 mod wording;
+mod wrong_cluster;
 
-pub use consent::Consent;
-pub use doomed::{Loss, losses};
-pub use fallback::{Destination, Fallback, hosts_wanted};
-pub use hostless::{DeferredRead, Fate, Hostless, hostless};
-pub use verdict::{explain, guard};
+pub(super) use cures::run_with_source;
+pub(super) use lost::of_losses;
+
+use super::{
+    connection::Provider,
+    consent::Consent,
+    evidence::{Evidence, Outcome},
+    losses,
+};
+use crate::diagnostic::{Diagnostic, Kind};
+
+/// Everything that is wrong with a plan, a log or a configuration, the worst first.
+pub fn explain(evidence: &Evidence, consent: &Consent) -> Vec<Diagnostic> {
+    let allowed = consent.in_plan(evidence);
+    let (allowed, unallowed): (Vec<_>, Vec<_>) =
+        (losses::find(evidence).into_iter()).partition(|loss| allowed.includes(&loss.change));
+    let mut found = of_losses(evidence, &unallowed);
+    found.extend(
+        of_losses(evidence, &allowed)
+            .into_iter()
+            .map(|loss| Diagnostic {
+                cures: Vec::new(),
+                ..loss.into_warning().detail("you have allowed this")
+            }),
+    );
+    found.extend(lost::aws_auth(evidence));
+    found.extend(host_unknown::diagnostics(evidence, &unallowed));
+    found.extend(of_providers(evidence));
+    found.extend(errors::diagnostics(evidence, &found));
+    if evidence.has_failed() && !found.iter().any(Diagnostic::is_problem) {
+        let mut providers = evidence.providers.iter();
+        let cause = providers.find_map(|provider| needs_cluster::diagnostic(evidence, provider));
+        found.push(cause.unwrap_or_else(|| errors::unexplained(evidence)));
+    }
+    for problem in found.iter_mut().filter(|found| found.is_problem()) {
+        if problem.cures.is_empty() && evidence.plan.ran_under_kubemoor {
+            *problem = problem.clone().advise("this ran under `kubemoor run`: its own lines in the log say what it did, or why it could not help");
+        }
+    }
+    found.sort_by_key(|found| found.code.map_or(u8::MAX, |code| code as u8));
+    found
+}
+
+fn of_providers(evidence: &Evidence) -> Vec<Diagnostic> {
+    let rules = [
+        wrong_cluster::diagnostic,
+        credentials_unknown::diagnostic,
+        config_path::diagnostic,
+        unconfigured::diagnostic,
+        token::for_the_new_name,
+        token::expiring,
+        token::beside_exec,
+        exec_role::diagnostic,
+    ];
+    let mut found = Vec::new();
+    for provider in &evidence.providers {
+        found.extend(deferred::at_risk(evidence, provider));
+        found.extend(rules.iter().filter_map(|rule| rule(evidence, provider)));
+    }
+    found
+}
+
+/// The problems with which a plan can still be applied, and then does harm.
+pub(super) fn dangers(evidence: &Evidence) -> Vec<Diagnostic> {
+    let is_danger = |found: &Diagnostic| match found.kind {
+        // Terraform itself refuses to apply a plan that failed, and says why. But only we know what
+        // the SOURCE did.
+        _ if evidence.outcome == Outcome::Failed && evidence.surroundings.source.is_empty() => {
+            false
+        }
+        Some(Kind::OtherCluster | Kind::HelmRecreated | Kind::MissingContext) => true,
+        Some(Kind::ProviderOutOfReach) => evidence.outcome != Outcome::Failed,
+        _ => false,
+    };
+    let mut found = of_providers(evidence);
+    found.retain(|found| found.is_problem() && is_danger(found));
+    found
+}
+
+/// Why a provider went without its settings.
+pub(super) fn cause(evidence: &Evidence, provider: &Provider) -> Diagnostic {
+    let first_use = needs_cluster::diagnostic(evidence, provider);
+    if let Some(first_use) = first_use.filter(|_| !provider.objects.has_state()) {
+        return first_use;
+    }
+    let recreation = wrong_cluster::diagnostic(evidence, provider)
+        .filter(|found| found.kind == Some(Kind::HelmRecreated));
+    let of_host = (provider.causes().first())
+        .and_then(|cause| host_unknown::diagnostic(evidence, &[provider], cause));
+    match (of_host, recreation) {
+        (Some(of_host), Some(recreation)) => of_host.detail(recreation.headline),
+        (of_host, recreation) => of_host
+            .or_else(|| credentials_unknown::diagnostic(evidence, provider))
+            .or_else(|| config_path::diagnostic(evidence, provider))
+            .or(recreation)
+            .or_else(|| unconfigured::diagnostic(evidence, provider))
+            .unwrap_or_else(|| errors::cause_not_shown(evidence, provider)),
+    }
+}
+
+/// What `run` says of a plan that succeeded, besides the guard's verdict.
+pub(super) fn warnings(evidence: &Evidence) -> Vec<Diagnostic> {
+    Vec::from_iter(lost::aws_auth(evidence))
+}

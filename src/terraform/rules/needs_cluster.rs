@@ -2,65 +2,93 @@
 
 use super::{cures, wording};
 use crate::{
-    error::Code,
+    diagnostic::{Cure, Diagnostic, Kind},
     process::paste::shell_word,
     terraform::{
-        address::{is_data, kind_of},
-        finding::{Cure, Finding},
-        plan::{Action, Form},
-        providers::{Provider, Survey},
+        address::Address,
+        config::Origin,
+        connection::{Connection, Provider},
+        evidence::Evidence,
+        plan::{Action, Symptom},
     },
     text::name_list,
 };
 
 /// Only for a failed plan with no other explanation.
-pub fn finding(survey: &Survey, provider: &Provider) -> Option<Finding> {
-    // A stream or a log names what failed.
-    let candidates = if survey.plan.form == Form::Document {
-        &provider.declared
-    } else {
-        &provider.failed
+pub fn diagnostic(evidence: &Evidence, provider: &Provider) -> Option<Diagnostic> {
+    let objects = &provider.objects;
+    // A saved plan does not name what failed.
+    let candidates = match evidence.failures().next() {
+        Some(_) if !objects.had_no_host => return None,
+        Some(_) if !objects.failed.is_empty() => &objects.failed,
+        _ => &objects.declared,
     };
     let reads_while_planning =
-        |address: &&str| is_data(address) || kind_of(address) == "kubernetes_manifest";
-    let readers: Vec<_> = candidates
-        .iter()
-        .copied()
-        .filter(reads_while_planning)
-        .collect();
-    let first = readers.first().filter(|_| provider.is_hostless())?;
-    let (why, cure) = match provider.settings.unknown_host.first() {
-        Some(unknown) if unknown.change.action == Action::Create => {
-            let cluster = &unknown.change.address;
-            let command = format!(
-                "{} apply {}",
-                survey.plan.command(),
-                shell_word(&format!("-target={cluster}"))
+        |address: &&Address| address.is_data() || address.kind() == "kubernetes_manifest";
+    let readers: Vec<_> = candidates.iter().filter(reads_while_planning).collect();
+    let (why, cures) = match (&provider.connection, provider.causes().first()) {
+        (Connection::Unknown { .. }, cause) if provider.is_on_a_new_cluster(evidence) => {
+            let mut changes = provider.lineage.iter().chain(&evidence.cluster_changes);
+            let cluster = changes.find(|change| change.action == Action::Create);
+            let cluster = &cluster.or(cause.map(|cause| &cause.change))?.address;
+            let target = shell_word(&format!("-target={cluster}")).into_owned();
+            let first = format!(
+                "kubemoor run -- {} apply {target}",
+                evidence.surroundings.command
             );
+            let in_stages = cures::converge(evidence, "apply in stages");
             (
                 format!("`{cluster}` does not exist yet"),
-                Cure::shell("create it first", command),
+                vec![in_stages, Cure::guided("or create it first", first)],
             )
         }
-        Some(unknown) => (
-            format!("`{}` is unknown until apply", unknown.value()),
-            cures::run(survey, provider),
+        (_, Some(cause)) => (
+            format!("`{}` is unknown until apply", cause.value()),
+            Vec::from_iter(cures::run(evidence)),
         ),
-        None => (
+        (Connection::Unconfigured { .. }, _) => (
             "its configuration gives none".to_owned(),
-            cures::run_with_source(survey),
+            vec![cures::run_with_source(evidence, "")],
         ),
+        _ => return None,
     };
+    let found = match readers.first() {
+        Some(first) => {
+            let headline = format!(
+                "{} must reach a cluster while planning",
+                name_list(&readers)
+            );
+            wording::about(&[provider], Kind::NeedsCluster, true, headline)
+                .resource(first)
+                .affecting(&readers)
+                .at(evidence.configuration.place_of(first))
+        }
+        None => fails_at_once(evidence, provider)?,
+    };
+    let mut found = found.detail(format!("provider `{}` has no host: {why}", provider.name()));
+    found.cures.extend(cures);
+    Some(found.inferred(true).cure(cures::own_error(evidence)))
+}
+
+/// The kubernetes provider waits for its cluster only if it knows nothing of it.
+fn fails_at_once(evidence: &Evidence, provider: &Provider) -> Option<Diagnostic> {
+    if !evidence.shows(Symptom::NoHost) || !provider.is_on_a_new_cluster(evidence) {
+        return None;
+    }
     let headline = format!(
-        "{} must reach a cluster while planning",
-        name_list(&readers)
+        "provider `{}` must reach a cluster while planning",
+        provider.name()
     );
-    let finding = wording::about(provider, "needs-cluster", Some(Code::Problem), headline)
-        .detail(format!("provider `{}` has no host: {why}", provider.name()))
-        .resource(first)
-        .affecting(&readers)
-        .at(survey.plan.outline.place_of(first))
-        .inferred(true)
-        .cure(cure);
-    Some(finding.cure((survey.plan.form == Form::Document).then(cures::own_error)))
+    let found = wording::about(&[provider], Kind::NeedsCluster, true, headline);
+    let settings = &provider.settings;
+    let mut origins = settings.origins_of("cluster_ca_certificate").iter();
+    let knows_authority = settings.body.has("cluster_ca_certificate")
+        && origins.all(|origin| matches!(origin, Origin::Variable(_)));
+    Some(if knows_authority {
+        found
+            .detail("it has a certificate authority, and so does not wait for its host")
+            .advise("take cluster_ca_certificate from the cluster too")
+    } else {
+        found
+    })
 }

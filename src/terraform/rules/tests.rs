@@ -1,31 +1,46 @@
 //! The judgements of the rules. Their wording has snapshots beside `explain`.
 
-use super::{Consent, Fallback, Fate, explain, guard, hostless, hosts_wanted, losses};
-use crate::terraform::{
-    finding::Finding,
-    plan::{Ambient, Plan},
-    scene::*,
+use super::explain;
+use crate::{
+    diagnostic::{Cure, Diagnostic},
+    terraform::{
+        connection::{Connection, Fate},
+        consent::Consent,
+        evidence::{Ambient, Evidence, belongs_to},
+        losses,
+        plan::Plan,
+        rescue::stranded,
+        scene::*,
+    },
 };
 use serde_json::json;
 
-/// Each finding's kind, with the exit code of a problem.
-fn kinds(findings: Vec<Finding>) -> Vec<String> {
-    let kind = |finding: Finding| match finding.code {
-        Some(code) => format!("{} {}", finding.kind, code as u8),
-        None => finding.kind.to_owned(),
+/// Each diagnostic's kind, with the exit code of a problem.
+fn kinds(found: Vec<Diagnostic>) -> Vec<String> {
+    let kind = |found: Diagnostic| match found.code {
+        Some(code) => format!("{} {}", found.kind.unwrap(), code as u8),
+        None => found.kind.unwrap().to_string(),
     };
-    findings.into_iter().map(kind).collect()
+    found.into_iter().map(kind).collect()
 }
 
-fn verdict(plan: &Plan) -> Vec<String> {
-    kinds(explained(plan))
+fn verdict(evidence: &Evidence) -> Vec<String> {
+    kinds(explained(evidence))
 }
 
+/// Those of the providers that need a rescue.
 fn fates(scene: &Scene) -> Vec<Fate> {
-    hostless(&scene.plan())
+    let evidence = scene.plan();
+    stranded(&evidence)
         .iter()
-        .map(|provider| provider.fate)
+        .map(|provider| provider.fate().unwrap())
         .collect()
+}
+
+fn cures(evidence: &Evidence) -> String {
+    let found = explained(evidence).remove(0);
+    let cures: Vec<_> = found.cures.iter().map(Cure::to_string).collect();
+    cures.join("\n")
 }
 
 const NOTHING: [&str; 0] = [];
@@ -41,9 +56,8 @@ fn a_healthy_plan_and_a_first_creation_have_no_finding_and_need_no_second_attemp
     for scene in [unchanged, first] {
         assert_eq!(verdict(&scene.plan()), NOTHING);
         assert_eq!(verdict(&scene.unplanned()), NOTHING);
-        assert_eq!(kinds(guarded(&scene.plan(), &[])), NOTHING);
+        assert_eq!(kinds(guarded(&scene.plan())), NOTHING);
         assert_eq!(fates(&scene), []);
-        assert_eq!(hosts_wanted(&scene.plan()), []);
     }
     assert_eq!(
         fates(&Scene::usual().failed()),
@@ -73,88 +87,96 @@ fn each_fate_of_a_cluster_is_told_apart() {
         fates(&Scene::deferred(provider).having(CONFIG_MAP).failed()),
         [Fate::Deferred]
     );
-    assert_eq!(
-        fates(&Scene::new("").having(CONFIG_MAP).failed()),
-        [Fate::Unconfigured]
-    );
-    let by_file = Scene::new(&provider("config_path = \"missing\""));
-    assert_eq!(
-        fates(&by_file.having(CONFIG_MAP).failed()),
-        [Fate::KubeconfigUnusable]
-    );
+    let connection = |hcl: &str| {
+        Scene::new(hcl)
+            .having(CONFIG_MAP)
+            .failed()
+            .plan()
+            .providers
+            .remove(0)
+            .connection
+    };
+    assert!(matches!(connection(""), Connection::Unconfigured { .. }));
+    assert!(matches!(
+        connection(&provider("config_path = \"missing\"")),
+        Connection::Kubeconfig
+    ));
 }
 
 #[test]
-fn helm_2_and_3_and_kubectl_name_their_unknown_arguments() {
-    let settings = "host = aws_eks_cluster.this.endpoint\ninsecure = var.insecure\nexec {\nargs = [aws_eks_cluster.this.id]\n}";
-    let helm_2 = format!(
-        "provider \"helm\" {{\nkubernetes {{\n{settings}\n}}\n}}\nresource \"helm_release\" \"app\" {{}}\n"
+fn every_provider_of_the_catalog_is_stranded_by_a_replacement() {
+    let settings =
+        "host = aws_eks_cluster.this.endpoint\nexec {\nargs = [aws_eks_cluster.this.id]\n}";
+    let object = format!(
+        "kubernetes = {{\n{}\n}}",
+        settings.replace("exec {", "exec = {")
     );
-    let helm_3 = helm(&settings.replace("exec {", "exec = {"));
-    for hcl in [helm_2, helm_3] {
-        // helm does not fail: it loses its releases.
-        let found = hostless(&Scene::new(&hcl).replacing(CLUSTER).losing(RELEASE).plan());
-        assert_eq!(found[0].provider.kind, "helm");
-        assert_eq!(found[0].unknown_arguments, ["host", "exec"]);
-        assert!(found[0].why.concat().contains("would be created again"));
-    }
-    let kubectl = format!(
-        "provider \"kubectl\" {{\nalias = \"eu\"\n{settings}\n}}\nresource \"kubectl_manifest\" \"m\" {{ provider = kubectl.eu }}\n"
-    );
-    let found = hostless(
-        &Scene::new(&kubectl)
-            .having("kubectl_manifest.m")
+    let block = format!("kubernetes {{\n{settings}\n}}");
+    for (resource, body) in [
+        ("helm_release", &*block),
+        ("helm_release", &object),
+        ("kubectl_manifest", settings),
+        ("flux_bootstrap_git", &object),
+        ("argocd_application", &block),
+        (
+            "kustomization_resource",
+            "kubeconfig_raw = yamlencode(aws_eks_cluster.this.endpoint)",
+        ),
+    ] {
+        let name = resource.split('_').next().unwrap();
+        let hcl = format!(
+            "provider \"{name}\" {{\nalias = \"eu\"\n{body}\n}}\nresource \"{resource}\" \"m\" {{ provider = {name}.eu }}\n"
+        );
+        let (scene, address) = (Scene::new(&hcl), format!("{resource}.m"));
+        let evidence = scene
+            .clone()
+            .having(&address)
             .replacing(CLUSTER)
             .failed()
-            .plan(),
-    );
-    assert_eq!(found.len(), 1);
-    assert_eq!(found[0].provider.name, "kubectl.eu");
-    assert_eq!(found[0].provider.alias.as_deref(), Some("eu"));
+            .plan();
+        let names: Vec<_> = stranded(&evidence)
+            .into_iter()
+            .map(|found| found.name())
+            .collect();
+        assert_eq!(names, [format!("{name}.eu")]);
+        let logged = scene.logged(&error("Get \"http://localhost/api\"", &address));
+        assert!(
+            explained(&logged)[0]
+                .message()
+                .contains("takes its host from `aws_eks_cluster.this`")
+        );
+    }
 }
 
 #[test]
-fn a_data_source_may_name_another_cluster_unless_it_follows_its_own() {
-    let named_after = |source: &str| {
-        let hcl = format!("data \"aws_eks_cluster\" \"this\" {{ name = {source}.id }}\n");
-        let scene = Scene::new(&(provider("host = data.aws_eks_cluster.this.endpoint") + &hcl));
-        let scene = scene.having(CONFIG_MAP).replacing(source).planning(
-            DATA_SOURCE,
-            "read",
-            "read_because_config_unknown",
-        );
-        hostless(&scene.failed().plan()).remove(0)
-    };
-    let own = named_after(CLUSTER);
-    assert_eq!(
-        (own.fate, own.deferred[0].may_name_another),
-        (Fate::Replaced, false)
+fn a_data_source_shares_the_fate_of_what_it_is_keyed_by() {
+    let hcl = "data \"external\" \"access\" { query = { id = terraform_data.cluster.id } }\n";
+    let scene = Scene::new(&(provider("host = data.external.access.result.host") + hcl))
+        .having(CONFIG_MAP)
+        .replacing("terraform_data.cluster");
+    assert_eq!(kinds(guarded(&scene.plan())), ["cluster-replaced 75"]);
+    let deferred = scene.planning(
+        "data.external.access",
+        "read",
+        "read_because_config_unknown",
     );
-    assert!(named_after("random_pet.name").deferred[0].may_name_another);
-
-    let by_depends_on =
-        hostless(&Scene::deferred(provider).having(CONFIG_MAP).failed().plan()).remove(0);
-    assert!(!by_depends_on.deferred[0].may_name_another);
-    assert_eq!(by_depends_on.deferred[0].known_arguments["name"], "prod");
+    let deferred = deferred.with("after_unknown", json!({"result": true}));
+    assert_eq!(fates(&deferred.failed()), [Fate::Replaced]);
 }
 
 #[test]
 fn a_plan_that_hides_its_outcome_is_judged_by_what_it_left_unplanned() {
     let mut scene = Scene::deferred(provider).having(CONFIG_MAP);
     scene.json.as_object_mut().unwrap().remove("errored");
-    let mut plan = scene.plan();
+    let plan = scene.plan();
     assert_eq!(verdict(&plan), ["data-source-deferred 76"]);
     assert!(explained(&plan)[0].inferred);
-    assert_eq!(
-        kinds(guarded(&plan, &[])),
-        NOTHING,
-        "it may have had -target"
-    );
-    assert!(hostless(&plan).is_empty());
-    plan.learn_outcome(false);
-    assert_eq!(verdict(&plan), ["data-source-deferred"]);
-    plan.learn_outcome(true);
-    assert_eq!(hostless(&plan).len(), 1);
+    assert_eq!(kinds(guarded(&plan)), NOTHING, "it may have had -target");
+    scene.surroundings.failed = Some(false);
+    assert_eq!(verdict(&scene.plan()), ["data-source-deferred"]);
+    assert_eq!(fates(&scene), []);
+    scene.surroundings.failed = Some(true);
+    assert_eq!(fates(&scene), [Fate::Deferred]);
 }
 
 #[test]
@@ -163,16 +185,12 @@ fn a_host_is_followed_through_locals_and_only_through_the_field_that_is_used() {
     let scene = Scene::new(&(provider("host = local.outer.host") + locals));
     assert_eq!(
         kinds(guarded(
-            &scene.clone().replacing("terraform_data.cluster").plan(),
-            &[]
+            &scene.clone().replacing("terraform_data.cluster").plan()
         )),
         ["cluster-replaced 75"]
     );
     assert_eq!(
-        kinds(guarded(
-            &scene.replacing("terraform_data.token").plan(),
-            &[]
-        )),
+        kinds(guarded(&scene.replacing("terraform_data.token").plan())),
         NOTHING
     );
 }
@@ -181,12 +199,11 @@ fn a_host_is_followed_through_locals_and_only_through_the_field_that_is_used() {
 fn a_replacement_that_forgets_the_old_cluster_is_still_one() {
     for actions in ["create forget", "forget create"] {
         let plan = Scene::usual().planning(CLUSTER, actions, "").plan();
-        assert_eq!(kinds(guarded(&plan, &[])), ["cluster-replaced 75"]);
+        assert_eq!(kinds(guarded(&plan)), ["cluster-replaced 75"]);
     }
     assert_eq!(
         kinds(guarded(
-            &Scene::usual().planning(CLUSTER, "forget", "").plan(),
-            &[]
+            &Scene::usual().planning(CLUSTER, "forget", "").plan()
         )),
         NOTHING
     );
@@ -197,9 +214,9 @@ fn a_plan_too_old_to_give_reasons_is_not_taken_for_a_requested_destroy() {
     let mut scene = Scene::usual()
         .planning(CLUSTER, "delete", "")
         .planning(CONFIG_MAP, "delete", "");
-    assert_eq!(kinds(guarded(&scene.plan(), &[])), NOTHING);
+    assert_eq!(kinds(guarded(&scene.plan())), NOTHING);
     scene.json["terraform_version"] = json!("1.0.11");
-    assert_eq!(kinds(guarded(&scene.plan(), &[])), ["cluster-deleted 75"]);
+    assert_eq!(kinds(guarded(&scene.plan())), ["cluster-deleted 75"]);
 }
 
 #[test]
@@ -219,27 +236,30 @@ fn a_loss_has_the_clusters_old_name_and_everything_on_it_and_nothing_else() {
         .replacing(CLUSTER)
         .with("before", json!({"name": "prod"}))
         .with("after", json!({"name": "new"}));
-    let loss = losses(&scene.plan()).remove(0);
-    assert_eq!((loss.name.as_str(), loss.is_replacement), ("prod", true));
-    assert_eq!(loss.resources, [CONFIG_MAP, RELEASE]);
-    assert_eq!(
-        losses(&scene.with("before_sensitive", json!({"name": true})).plan())[0].name,
-        CLUSTER
-    );
+    let loss = losses::find(&scene.plan()).remove(0);
+    assert_eq!((loss.name(), loss.replaces_a_cluster()), ("prod", true));
+    assert_eq!(loss.objects, [CONFIG_MAP, RELEASE].map(address));
+    let sensitive = scene.with("before_sensitive", json!({"name": true}));
+    let sensitive = sensitive.with("after_sensitive", json!({"name": true}));
+    assert_eq!(losses::find(&sensitive.plan())[0].name(), CLUSTER);
 }
 
 #[test]
 fn the_real_host_decides_whether_a_provider_fell_back_to_its_own_cluster() {
     // One config map was deleted by hand, and nothing in the plan names the cluster.
-    let scene = Scene::deferred(provider)
+    let mut scene = Scene::deferred(provider)
         .with("after", json!({}))
         .losing(CONFIG_MAP);
-    let mut plan = scene.plan();
-    assert_eq!(hosts_wanted(&plan)[0].name, "kubernetes");
-    assert_eq!(kinds(guarded(&plan, &["prod"])), ["other-cluster 76"]);
-    plan.learn_host("kubernetes", "https://PROD.eks.test:443/");
-    assert_eq!(kinds(guarded(&plan, &["prod"])), NOTHING);
-    assert_eq!(kinds(guarded(&plan, &["staging"])), ["other-cluster 76"]);
+    let with =
+        |scene: &Scene, cluster| kinds(guarded(&scene.clone().with_source(&[cluster]).plan()));
+    assert_eq!(with(&scene, "prod"), ["other-cluster 76"]);
+    let host = (
+        format!("{DATA_SOURCE}.endpoint"),
+        json!("https://PROD.eks.test:443/"),
+    );
+    scene.surroundings.values.extend([host]);
+    assert_eq!(with(&scene, "prod"), NOTHING);
+    assert_eq!(with(&scene, "staging"), ["other-cluster 76"]);
 }
 
 #[test]
@@ -253,37 +273,20 @@ fn explain_and_the_guard_agree_on_a_plan_that_could_be_applied() {
         Scene::deferred(provider).losing(CONFIG_MAP),
         sibling,
     ];
-    for scene in scenes {
-        for replacements in [&[][..], &[CLUSTER.to_owned()]] {
-            let consent = Consent {
-                replacements,
-                ..Consent::default()
-            };
-            let mut problems = explain(&scene.plan(), &consent);
-            problems.retain(Finding::is_problem);
-            assert!(!problems.is_empty() || !replacements.is_empty());
-            assert_eq!(
-                kinds(problems),
-                kinds(guard(
-                    &scene.plan(),
-                    &consent,
-                    &Fallback {
-                        contexts: Vec::new()
-                    }
-                ))
-            );
-        }
+    for evidence in scenes.map(|scene| scene.plan()) {
+        let mut problems = explained(&evidence);
+        problems.retain(Diagnostic::is_problem);
+        assert!(!problems.is_empty());
+        assert_eq!(kinds(problems), kinds(guarded(&evidence)));
     }
 }
 
 #[test]
 fn a_provider_without_a_block_is_fine_where_its_variables_are_set() {
-    let mut plan = Scene::new(&provider("config_path = null"))
-        .planning(CONFIG_MAP, "create", "")
-        .plan();
-    assert_eq!(verdict(&plan), ["no-provider-configuration"]);
-    plan.ambient = Ambient::Variables;
-    assert_eq!(verdict(&plan), NOTHING);
+    let mut scene = Scene::new(&provider("config_path = null")).planning(CONFIG_MAP, "create", "");
+    assert_eq!(verdict(&scene.plan()), ["no-provider-configuration"]);
+    scene.surroundings.ambient = Ambient::Variables;
+    assert_eq!(verdict(&scene.plan()), NOTHING);
     let renders_only =
         Scene::new(&(provider("host = var.host") + "data \"helm_template\" \"chart\" {}\n"));
     assert_eq!(verdict(&renders_only.unplanned()), NOTHING);
@@ -293,19 +296,13 @@ fn a_provider_without_a_block_is_fine_where_its_variables_are_set() {
 fn a_modules_depends_on_holds_its_data_source_back_too() {
     let inner = provider("host = data.aws_eks_cluster.this.endpoint")
         + "data \"aws_eks_cluster\" \"this\" {}\n";
-    let mut plan = Scene::usual().module("apps", &inner).unplanned();
-    assert_eq!(verdict(&plan), NOTHING);
-    plan.outline
-        .modules
-        .get_mut("module.apps")
-        .unwrap()
-        .depends_on
-        .addresses
-        .push(CLUSTER.to_owned());
     assert_eq!(
-        explained(&plan)[0].cures[0].advice,
-        "drop `depends_on = [aws_eks_cluster.this]` from `module.apps`"
+        verdict(&Scene::usual().module("apps", &inner).unplanned()),
+        NOTHING
     );
+    let held_back = Scene::usual().called("apps", &format!("depends_on = [{CLUSTER}]"), &inner);
+    let advice = "drop `depends_on = [aws_eks_cluster.this]` from `module.apps`";
+    assert!(cures(&held_back.unplanned()).starts_with(advice));
 }
 
 #[test]
@@ -335,7 +332,7 @@ fn an_exec_block_that_may_choose_its_own_identity_is_left_alone() {
 #[test]
 fn a_name_stays_text_in_a_cures_hcl() {
     assert_eq!(
-        super::wording::hcl_string("a\"${b}%{c}\\"),
+        crate::terraform::hcl::quoted("a\"${b}%{c}\\"),
         r#""a\"$${b}%%{c}\\""#
     );
 }
@@ -348,19 +345,13 @@ fn each_of_many_replaced_clusters_is_judged_by_its_own_consent() {
     let scene = addresses
         .iter()
         .fold(Scene::usual(), |scene, address| scene.replacing(address));
-    let findings = explain(
-        &scene.plan(),
-        &Consent {
-            replacements: &addresses[1..],
-            ..Consent::default()
-        },
-    );
+    let findings = explain(&scene.plan(), &Consent::to_replace(&addresses[1..]));
     let problems: Vec<_> = findings
         .iter()
         .filter(|finding| finding.is_problem())
         .collect();
     assert_eq!((findings.len(), problems.len()), (2000, 1));
-    assert_eq!(problems[0].resource.as_ref(), Some(&addresses[0]));
+    assert_eq!(problems[0].subject.resource.as_ref(), Some(&addresses[0]));
 }
 
 const LOG: &str = "\
@@ -410,12 +401,12 @@ fn a_log_reads_the_same_behind_any_prefix() {
             .map(|line| format!("{prefix}{line}\r\n"))
             .collect();
         let plan = log(&text);
-        assert_eq!(plan.failures.len(), 1, "{prefix}");
+        assert_eq!(plan.failures().count(), 1, "{prefix}");
         assert_eq!(verdict(&plan), ["cluster-replaced 75"], "{prefix}");
         let finding = explained(&plan).remove(0);
-        assert_eq!(finding.attributes, ["vpc_config"], "{prefix}");
+        assert_eq!(finding.subject.attributes, ["vpc_config"], "{prefix}");
         assert_eq!(
-            finding.affected,
+            finding.subject.affected,
             [format!("{CONFIG_MAP}[\"a b\"]")],
             "{prefix}"
         );
@@ -431,8 +422,8 @@ fn the_lines_of_terragrunts_units_may_be_mixed() {
         )
     };
     let finding = explained(&log(&LOG.lines().map(line).collect::<String>())).remove(0);
-    assert_eq!(finding.attributes, ["vpc_config"]);
-    assert!(finding.message().contains("dialled localhost"));
+    assert_eq!(finding.subject.attributes, ["vpc_config"]);
+    assert!(finding.message().contains("could not be planned"));
 }
 
 #[test]
@@ -460,13 +451,13 @@ fn a_stream_is_found_inside_a_log_and_another_providers_error_is_not_ours() {
 
 #[test]
 fn the_hcl_of_another_configuration_is_passed_over() {
-    let mut plan = log(&error(
+    let logged = log(&error(
         "Get \"http://localhost/\"",
         "kubernetes_secret.other",
     ));
-    assert!(!plan.learn_sources(&Scene::usual().sources()));
-    let mut plan = Plan::read(&include_bytes!("../../../tests/plans/healthy.json")[..]).unwrap();
-    assert!(!plan.learn_sources(&Scene::usual().sources()));
+    assert!(!belongs_to(&Scene::usual().sources(), &logged.plan));
+    let plan = Plan::read(&include_bytes!("../../../tests/plans/healthy.json")[..]).unwrap();
+    assert!(!belongs_to(&Scene::usual().sources(), &plan));
 }
 
 #[test]
@@ -490,12 +481,7 @@ fn in_a_log_what_is_refreshed_and_then_created_was_not_found() {
 
 #[test]
 fn a_log_of_run_is_not_told_to_use_run() {
-    let prescribes_run = |text: &str| {
-        explained(&log(text))[0]
-            .cures
-            .iter()
-            .any(|cure| cure.is_plain_run)
-    };
+    let prescribes_run = |text: &str| cures(&log(text)).contains("kubemoor run -- terraform plan");
     assert!(prescribes_run(&localhost()));
     assert!(!prescribes_run(&format!(
         "$ kubemoor run -- make plan\n{}",

@@ -1,37 +1,64 @@
-//! `expiring-token` and `token-beside-exec`: a static token where an exec block belongs.
+//! `expiring-token`, `token-beside-exec` and `cluster-renamed`: a token that is no good, or soon will not be.
 
-use super::{cures, exec_block, wording};
+use super::{cures, wording};
 use crate::{
-    error::Code,
+    diagnostic::{Cure, Diagnostic, Kind},
     terraform::{
-        address::{kind_of, module_of},
-        catalog::EKS_TOKEN,
-        finding::{Cure, Finding},
-        module::Origin,
-        plan::{Action, Form, Symptom},
-        providers::{Provider, Survey},
+        address::Address,
+        catalog::{EKS_TOKEN, is_eks_cluster},
+        config::Origin,
+        connection::Provider,
+        evidence::Evidence,
+        hcl::{Expression, quoted},
+        plan::{Action, Change, Form},
     },
 };
+use std::rc::Rc;
 
-pub fn expiring(survey: &Survey, provider: &Provider) -> Option<Finding> {
-    let plan = survey.plan;
-    if provider.argument("exec").is_some()
-        || plan.form != Form::Sources && !provider.is_used() && !was_refused(survey, provider)
-    {
+/// An EKS cluster of this provider's that is replaced by one of another name.
+fn renamed_cluster<'a>(provider: &'a Provider) -> Option<&'a Rc<Change>> {
+    let guessed = provider.causes().iter().map(|cause| &cause.change);
+    provider.lineage.iter().chain(guessed).find(|change| {
+        is_eks_cluster(change.address.kind()) && change.forced_by.iter().any(|name| name == "name")
+    })
+}
+
+pub fn for_the_new_name(evidence: &Evidence, provider: &Provider) -> Option<Diagnostic> {
+    let refused = &provider.objects.refused;
+    let cluster = &renamed_cluster(provider)
+        .filter(|_| !refused.is_empty())?
+        .address;
+    let headline = format!(
+        "provider `{}` showed the old cluster a token for the new name of `{cluster}`",
+        provider.name()
+    );
+    let found = wording::about(&[provider], Kind::ClusterRenamed, true, headline)
+        .detail("this is why you see Unauthorized: an EKS token is good for one cluster name")
+        .resource(cluster)
+        .affecting(refused)
+        .inferred(true)
+        .advise("take the name for the token from the cluster's resource or its module, and not from a variable");
+    Some(found.cure(cures::run(evidence)))
+}
+
+pub fn expiring(evidence: &Evidence, provider: &Provider) -> Option<Diagnostic> {
+    let was_refused = !provider.objects.refused.is_empty();
+    let is_idle =
+        evidence.plan.form != Form::Sources && !provider.objects.are_used() && !was_refused;
+    let has_another_cause = was_refused && renamed_cluster(provider).is_some();
+    if provider.settings.body.has("exec") || is_idle || has_another_cause {
         return None;
     }
-    let TokenSource { address, inferred } = token_source(survey, provider)?;
-    // A data source that is read while applying puts no token in the plan.
-    if survey
-        .index
-        .changes
-        .named(&address)
-        .iter()
-        .any(|change| change.action == Action::Read)
-    {
+    let (address, inferred) = token_source(evidence, provider)?;
+    // A data source that is read while applying puts no token in the plan, nor does an ephemeral one.
+    let is_ephemeral = address
+        .in_module()
+        .steps()
+        .any(|step| step.name == "ephemeral");
+    let mut changes = evidence.changes.named(address).into_iter();
+    if is_ephemeral || changes.any(|change| change.action == Action::Read) {
         return None;
     }
-    let was_refused = was_refused(survey, provider);
     let headline = format!(
         "provider `{}` takes its token from `{address}`, which expires after 15 minutes",
         provider.name()
@@ -41,122 +68,89 @@ pub fn expiring(survey: &Survey, provider: &Provider) -> Option<Finding> {
     } else {
         "a saved plan holds that token, so an apply that ends later fails with Unauthorized"
     };
-    let finding = wording::about(
-        provider,
-        "expiring-token",
-        was_refused.then_some(Code::Problem),
-        headline,
-    )
-    .detail(consequence)
-    .at(provider
-        .argument("token")
-        .and_then(|token| token.place.clone()))
-    .resource(&address)
-    .affecting(&provider.pending)
-    .inferred(inferred || was_refused);
-    Some(finding.cure(exec_cure(survey, provider, &address)))
+    let found = wording::about(&[provider], Kind::ExpiringToken, was_refused, headline)
+        .detail(consequence)
+        .at(provider.settings.body.place_of("token"))
+        .resource(address)
+        .affecting(&provider.objects.pending)
+        .inferred(inferred || was_refused);
+    Some(found.cure(exec_cure(evidence, provider, address)))
 }
 
-pub fn beside_exec(_: &Survey, provider: &Provider) -> Option<Finding> {
-    provider.argument("exec")?;
-    let token = provider
-        .argument("token")
-        .filter(|token| token.text() != Some(""))?;
+/// Only where nothing can switch either of the two off.
+pub fn beside_exec(evidence: &Evidence, provider: &Provider) -> Option<Diagnostic> {
+    let (body, module) = (&provider.settings.body, &provider.id.module);
+    let is_certain = |value: &Expression| {
+        let value = evidence.configuration.behind_locals(module, value);
+        let variable = value
+            .plain_name("var")
+            .and_then(|name| evidence.configuration.module(module)?.variables.get(name));
+        let default = variable.and_then(|variable| variable.get("default"));
+        let source = value.source().unwrap_or_default();
+        !default.is_some_and(Expression::is_empty)
+            && !source.contains("null")
+            && !source.contains("\"\"")
+    };
+    let token = body.get("token").filter(|token| is_certain(token))?;
+    let has_exec = body.block("exec").is_some_and(|exec| !exec.is_dynamic())
+        || body.get("exec").is_some_and(is_certain);
     let headline = format!(
         "provider `{}` sets both `token` and `exec`",
         provider.name()
     );
-    let finding = wording::about(provider, "token-beside-exec", None, headline)
+    let found = wording::about(&[provider], Kind::TokenBesideExec, false, headline)
         .detail("the token wins, so the exec plugin never runs and the token is never renewed")
-        .at(token.place.clone());
-    Some(finding.advise("remove `token`"))
+        .at(token.at.clone());
+    has_exec.then(|| found.advise("remove `token`"))
 }
 
-fn was_refused(survey: &Survey, provider: &Provider) -> bool {
-    let mut refused = survey
-        .plan
-        .failures_with(Symptom::Unauthorized)
-        .filter_map(|failure| failure.address.as_deref());
-    refused.any(|address| match survey.plan.outline.declaration(address) {
-        Some(declaration) => declaration.provider == provider.name(),
-        None => kind_of(address).starts_with(provider.id.kind),
-    })
-}
-
-struct TokenSource {
-    address: String,
-    inferred: bool,
-}
-
-fn token_source(survey: &Survey, provider: &Provider) -> Option<TokenSource> {
-    let is_token = |address: &&str| kind_of(address) == EKS_TOKEN;
-    // Where the plan does not split helm's settings, the whole may hold the token.
-    let unsplit = provider
-        .settings
-        .connection
-        .filter(|connection| connection.fields.is_empty());
-    let origins = match provider.argument("token").or(unsplit) {
-        Some(term) => survey
-            .plan
-            .outline
-            .origins(&provider.id.module, term, |name| name.contains("token")),
-        None if survey.lacks_configuration() => vec![Origin::Hidden],
-        None => return None,
-    };
+/// The token's data source, and whether that is a guess.
+fn token_source<'a>(evidence: &'a Evidence, provider: &'a Provider) -> Option<(&'a Address, bool)> {
+    let is_token = |address: &&Address| address.kind() == EKS_TOKEN;
+    let origins = provider.settings.origins_of("token");
     if let Some(address) = origins.iter().filter_map(Origin::address).find(is_token) {
-        return Some(TokenSource {
-            address: address.to_owned(),
-            inferred: false,
-        });
+        return Some((address, false));
     }
-    if !origins.contains(&Origin::Hidden) {
-        return None;
-    }
-    let address = survey
-        .index
-        .clusters
-        .all()
-        .map(|existing| &*existing.address)
-        .find(is_token)?;
-    Some(TokenSource {
-        address: address.to_owned(),
-        inferred: true,
-    })
+    let mut in_state = evidence.plan.state.iter().map(|existing| &existing.address);
+    let guess = origins
+        .contains(&Origin::Hidden)
+        .then(|| in_state.find(is_token));
+    Some((guess??, true))
 }
 
 /// The block signs as the identity that the data source had, and for the same cluster.
-fn exec_cure(survey: &Survey, provider: &Provider, data_source: &str) -> Cure {
-    let outline = &survey.plan.outline;
-    let declaration = outline.declaration(data_source);
-    let written_name = declaration.and_then(|declaration| {
-        exec_block::spelled(
-            declaration.body.field("name")?,
-            &module_of(data_source),
-            provider,
-        )
-    });
-    let read_name = survey
-        .index
-        .clusters
-        .only(data_source)
-        .and_then(|token| token.cluster_name.as_deref());
-    let mut values = vec![(
-        "--cluster-name",
-        written_name.or(read_name.map(wording::hcl_string)),
-    )];
-    for (flag, term) in cures::aws_flags(survey, data_source) {
-        values.push((flag, exec_block::spelled(term, "", provider)));
+fn exec_cure(evidence: &Evidence, provider: &Provider, data_source: &Address) -> Cure {
+    let written_name = evidence
+        .configuration
+        .resource(data_source)
+        .and_then(|resource| {
+            cures::spelled(
+                resource.block.body.get("name")?,
+                &data_source.module(),
+                provider,
+            )
+        });
+    let read_name = (evidence.state.only(data_source)).and_then(|token| token.cluster_name());
+    let mut values = vec![("--cluster-name", written_name.or(read_name.map(quoted)))];
+    for (flag, value) in cures::aws_flags(evidence, data_source) {
+        values.push((flag, cures::spelled(value, &Address::default(), provider)));
     }
-    let pairs = values
-        .into_iter()
-        .map(|(flag, value)| Some(format!("\"{flag}\", {}", value?)));
-    match pairs.collect::<Option<Vec<_>>>() {
-        Some(arguments) => Cure::hcl(
-            "replace `token` with this, which fetches a fresh one when needed",
-            exec_block::calling_kubemoor(provider, &arguments),
-        ),
-        None => Cure::advice(
-            "replace `token` with an exec block that runs `kubemoor token` for that cluster, as the AWS provider's identity",
-        ),
-    }
+    let pairs = (values.into_iter()).map(|(flag, value)| Some(format!("\"{flag}\", {}", value?)));
+    let Some(arguments) = pairs.collect::<Option<Vec<_>>>() else {
+        let advice = "replace `token` with an exec block that runs `kubemoor token` for that cluster, as the AWS provider's identity";
+        return Cure::Advice(advice.to_owned());
+    };
+    let opening = if provider.settings.is_object {
+        "exec = {"
+    } else {
+        "exec {"
+    };
+    let block = format!(
+        "{opening}\n  api_version = \"client.authentication.k8s.io/v1beta1\"\n  command     = \"kubemoor\"\n  args        = [\"token\", {}]\n}}",
+        arguments.join(", ")
+    );
+    Cure::hcl(
+        "replace `token` with this, which fetches a fresh one when needed",
+        block,
+    )
 }

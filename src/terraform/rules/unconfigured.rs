@@ -3,151 +3,133 @@
 
 use super::{cures, wording};
 use crate::{
-    error::Code,
+    diagnostic::{Diagnostic, Kind},
     terraform::{
-        finding::Finding,
-        plan::{Ambient, Form},
-        providers::{ConfigContext, Provider, Survey},
+        address::Address,
+        connection::{Connection, ContextSetting, Landing, Provider},
+        evidence::Evidence,
+        plan::Form,
     },
     text::name_list,
 };
 
-pub fn finding(survey: &Survey, provider: &Provider) -> Option<Finding> {
-    let plan = survey.plan;
-    let users = users(survey, provider);
-    if !provider.is_unconfigured() || users.is_empty() && !provider.has_unnamed_failure {
+pub fn diagnostic(evidence: &Evidence, provider: &Provider) -> Option<Diagnostic> {
+    let Connection::Unconfigured { landed } = &provider.connection else {
         return None;
-    }
-    // The kubectl provider reads ~/.kube/config by itself.
-    let finds_settings_elsewhere =
-        plan.ambient == Ambient::Variables || provider.id.kind == "kubectl";
-    let block_may_be_unread = plan.form != Form::Document && plan.outline.is_partial;
-    if !provider.has_failed() && (finds_settings_elsewhere || block_may_be_unread) {
-        return None;
-    }
-    let finding = match (stray_block(survey, provider), &provider.settings.context) {
-        (Some(stray), _) => out_of_reach(survey, provider, stray, &users),
-        (None, ConfigContext::Named(context)) if provider.has_failed() => {
-            missing_context(provider, context)
-        }
-        (None, _) if provider.has_failed() => failed(survey, provider),
-        (None, _) => will_need_kubeconfig(survey, provider, &users),
     };
-    let mut finding = finding
-        .affecting(&users)
-        .cure(cures::run_with_source(survey));
-    if let Some(first) = users.first() {
-        finding.place = finding.place.or(plan.outline.place_of(first));
-        finding = finding.resource(first);
+    let (users, has_failed) = (users(evidence, provider), provider.objects.has_failed());
+    let finds_settings_elsewhere =
+        !matches!(landed, Landing::Localhost | Landing::Pod) || provider.id.kind.needs_no_settings;
+    let block_may_be_unread =
+        evidence.plan.form != Form::Document && evidence.configuration.is_partial;
+    let is_harmless = users.is_empty() || finds_settings_elsewhere || block_may_be_unread;
+    if landed.is_in_source() || is_harmless && !has_failed {
+        return None;
     }
-    let is_unproven = provider.has_failed() && plan.form == Form::Document;
-    Some(wording::with_symptom(finding, survey, provider).cure(is_unproven.then(cures::own_error)))
+    let apply_needs = match landed {
+        Landing::Pod => {
+            "the apply needs KUBE_CONFIG_PATH, or it acts on this pod's own cluster; KUBECONFIG is not read"
+        }
+        _ => {
+            "the apply needs KUBE_CONFIG_PATH, or it dials localhost; KUBECONFIG is not read"
+        }
+    };
+    let name = provider.name();
+    let no_block = || {
+        let headline = format!("provider `{name}` has no provider block with a host");
+        wording::about(
+            &[provider],
+            Kind::NoProviderConfiguration,
+            has_failed,
+            headline,
+        )
+    };
+    let mut found = match (stray_block(evidence, provider), &provider.settings.context) {
+        (Some(stray), _) if has_failed => out_of_reach(provider, stray, users),
+        (Some(stray), _) => out_of_reach(provider, stray, users).detail(apply_needs),
+        (None, ContextSetting::Named(context)) if has_failed => {
+            let headline = format!(
+                "provider `{name}` has no host, and its kubeconfig was missing or had no context `{context}`"
+            );
+            wording::about(&[provider], Kind::MissingContext, true, headline)
+                .inferred(true)
+                .advise(cures::COMPARE_CONTEXT)
+        }
+        (None, _) if has_failed => failed(no_block(), evidence, provider),
+        (None, _) => no_block()
+            .detail(format!("it serves {}", name_list(users)))
+            .detail(apply_needs)
+            .advise(format!(
+                "give the root module a `provider \"{}\"` block with a host",
+                provider.id.kind.name
+            )),
+    };
+    if let Some(first) = users.first() {
+        found.place = found.place.or(evidence.configuration.place_of(first));
+        found = found.resource(first);
+    }
+    let takes_a_source = provider.id.kind.reads_kube_config_path;
+    let found = found
+        .affecting(users)
+        .cure(takes_a_source.then(|| cures::run_with_source(evidence, "")));
+    Some(
+        wording::with_symptom(found, evidence, &[provider])
+            .cure(cures::own_error(evidence).filter(|_| has_failed)),
+    )
 }
 
-fn users<'a>(survey: &Survey, provider: &Provider<'a>) -> Vec<&'a str> {
-    let lists = [&provider.failed, &provider.pending, &provider.resources];
+fn users<'a>(evidence: &Evidence, provider: &'a Provider) -> &'a [Address] {
+    let objects = &provider.objects;
+    let lists = [&objects.failed, &objects.pending, &objects.in_state];
     match lists.into_iter().find(|list| !list.is_empty()) {
-        Some(used) => used.clone(),
-        None if survey.plan.form == Form::Sources => provider.declared.clone(),
-        None => Vec::new(),
+        Some(used) => used,
+        None if evidence.plan.form == Form::Sources => &objects.declared,
+        None => &[],
     }
 }
 
 /// A block that was probably meant for this provider, in a module that cannot pass it on.
-fn stray_block<'a>(survey: &'a Survey, provider: &Provider) -> Option<&'a Provider<'a>> {
-    let is_stray = |other: &&Provider| {
+fn stray_block<'a>(evidence: &'a Evidence, provider: &Provider) -> Option<&'a Provider> {
+    evidence.providers.iter().find(|other| {
         other.id.kind == provider.id.kind
-            && !other.id.module.is_empty()
-            && other.id.alias.is_none()
+            && !other.id.module.is_root()
+            && other.id.is_default()
             && !other.is_unconfigured()
-    };
-    survey.providers.iter().find(is_stray)
+    })
 }
 
-fn out_of_reach(survey: &Survey, provider: &Provider, stray: &Provider, users: &[&str]) -> Finding {
+fn out_of_reach(provider: &Provider, stray: &Provider, users: &[Address]) -> Diagnostic {
     // A refresh that worked shows that the plan had a kubeconfig, which the apply may have as well.
-    let has_worked = !provider.resources.is_empty() && !provider.has_failed()
-        || survey.plan.ambient == Ambient::Pod;
+    let has_worked = !provider.objects.in_state.is_empty() && !provider.objects.has_failed()
+        || matches!(provider.landing(), Some(Landing::Pod));
     let module = &stray.id.module;
     let headline = format!(
         "the provider block in `{module}` does not reach {}",
         name_list(users)
     );
-    let finding = wording::about(
-        provider,
-        "provider-out-of-reach",
-        (!has_worked).then_some(Code::Problem),
-        headline,
-    )
-    .at(stray.place.clone())
-    .detail("a provider block serves only its own module and the modules that it calls")
-    .advise(format!(
-        "move the `provider \"{}\"` block from `{module}` to the root module",
-        stray.id.local_name
-    ));
-    if provider.has_failed() {
-        finding
-    } else {
-        finding.detail(what_the_apply_needs(survey))
+    wording::about(&[provider], Kind::ProviderOutOfReach, !has_worked, headline)
+        .at(stray.place.clone())
+        .detail("a provider block serves only its own module and the modules that it calls")
+        .advise(format!(
+            "move the `provider \"{}\"` block from `{module}` to the root module",
+            stray.id.kind.name
+        ))
+}
+
+fn failed(found: Diagnostic, evidence: &Evidence, provider: &Provider) -> Diagnostic {
+    let mut found = found.inferred(true);
+    if provider.id.kind.reads_kube_config_path {
+        found = found.detail("KUBE_CONFIG_PATH was unset, or named a missing, empty or half-written file; KUBECONFIG is not read");
     }
-}
-
-fn missing_context(provider: &Provider, context: &str) -> Finding {
-    let headline = format!(
-        "provider `{}` has no host, and its kubeconfig was missing or had no context `{context}`",
-        provider.name()
-    );
-    wording::about(provider, "missing-context", Some(Code::Problem), headline)
-        .inferred(true)
-        .advise(cures::COMPARE_CONTEXT)
-}
-
-fn failed(survey: &Survey, provider: &Provider) -> Finding {
-    let finding = wording::about(provider, "no-provider-configuration", Some(Code::Problem), no_block(provider))
-        .detail("KUBE_CONFIG_PATH was unset, or named a missing, empty or half-written file; KUBECONFIG is not read")
-        .inferred(true);
-    let is_undeclared = |address: &&str| survey.plan.outline.declaration(address).is_none();
-    let orphans: Vec<_> = provider
-        .failed
-        .iter()
-        .copied()
-        .filter(is_undeclared)
-        .collect();
-    if orphans.is_empty() {
-        return finding;
-    }
-    finding
-        .advise("keep the provider block until its resources are destroyed")
-        .cure(cures::forget(survey, "if their cluster is gone", &orphans))
-}
-
-fn will_need_kubeconfig(survey: &Survey, provider: &Provider, users: &[&str]) -> Finding {
-    wording::about(
-        provider,
-        "no-provider-configuration",
-        None,
-        no_block(provider),
-    )
-    .detail(format!("it serves {}", name_list(users)))
-    .detail(what_the_apply_needs(survey))
-    .advise(format!(
-        "give the root module a `provider \"{}\"` block with a host",
-        provider.id.local_name
-    ))
-}
-
-fn no_block(provider: &Provider) -> String {
-    format!(
-        "provider `{}` has no provider block with a host",
-        provider.name()
-    )
-}
-
-fn what_the_apply_needs(survey: &Survey) -> &'static str {
-    match survey.plan.ambient {
-        Ambient::Pod => {
-            "the apply needs KUBE_CONFIG_PATH, or it acts on this pod's own cluster; KUBECONFIG is not read"
-        }
-        _ => "the apply needs KUBE_CONFIG_PATH, or it dials localhost; KUBECONFIG is not read",
+    let is_undeclared = |address: &&Address| evidence.configuration.resource(address).is_none();
+    let orphans = provider.objects.failed.iter().filter(is_undeclared);
+    match cures::forget(evidence, "if their cluster is gone", orphans) {
+        Some(forget) => found
+            .advise("keep the provider block until its resources are destroyed")
+            .cure(forget),
+        None => found.advise(format!(
+            "set `{}` in the provider's block",
+            provider.id.kind.host
+        )),
     }
 }

@@ -1,59 +1,70 @@
 //! Phrases and judgements that several rules share.
 
 use crate::{
+    diagnostic::{Diagnostic, Kind},
     error::Code,
     terraform::{
-        finding::Finding,
-        plan::Form,
-        providers::{Provider, Survey},
+        connection::Provider,
+        evidence::{Evidence, Outcome},
+        plan::Symptom,
     },
     text::name_list,
 };
 
-/// A finding about one provider, at its block.
+/// A diagnostic about providers, at the block of the first.
 pub fn about(
-    provider: &Provider,
-    kind: &'static str,
-    code: Option<Code>,
+    providers: &[&Provider],
+    kind: Kind,
+    is_problem: bool,
     headline: String,
-) -> Finding {
-    Finding {
-        provider: Some(provider.name().to_owned()),
-        place: provider.place.clone(),
-        ..Finding::new(kind, code, headline)
+) -> Diagnostic {
+    let code = is_problem.then_some(Code::Problem);
+    let place = providers.first().and_then(|first| first.place.clone());
+    let mut diagnostic = Diagnostic::of_kind(kind, code, headline).at(place);
+    let names = providers.iter().map(|provider| provider.name().to_owned());
+    diagnostic.subject.providers = names.collect();
+    diagnostic
+}
+
+pub fn have_failed(providers: &[&Provider]) -> bool {
+    providers
+        .iter()
+        .any(|provider| provider.objects.has_failed())
+}
+
+/// "provider `a` takes its host", or the same of several.
+pub fn take_their_host(providers: &[&Provider]) -> String {
+    let names = name_list(providers.iter().map(|provider| provider.name()));
+    match providers {
+        [_] => format!("provider {names} takes its host"),
+        _ => format!("the providers {names} take their host"),
     }
 }
 
-/// A cause is a problem if it broke this plan, and else a warning.
-pub fn problem_if_failed(provider: &Provider) -> Option<Code> {
-    provider.has_failed().then_some(Code::Problem)
-}
-
-/// Ties a cause to the error that the user saw, if the provider failed.
-pub fn with_symptom(finding: Finding, survey: &Survey, provider: &Provider) -> Finding {
-    if !provider.has_failed() {
-        return finding;
+/// Ties a cause to the error that the user saw, if the providers failed.
+pub fn with_symptom(found: Diagnostic, evidence: &Evidence, providers: &[&Provider]) -> Diagnostic {
+    let failed: Vec<_> = (providers.iter())
+        .flat_map(|provider| &provider.objects.failed)
+        .collect();
+    if !have_failed(providers) {
+        return found;
     }
-    let is_guess =
-        survey.plan.hides_outcome && !survey.plan.errored || provider.has_unnamed_failure;
-    finding
-        .detail(symptom(survey, &provider.failed))
-        .affecting(&provider.failed)
-        .inferred(is_guess)
-}
-
-pub fn symptom(survey: &Survey, failed: &[&str]) -> String {
-    const LEAD: &str = "this is why you see localhost";
-    if failed.is_empty() {
-        LEAD.to_owned()
-    } else if survey.plan.form == Form::Document {
-        format!("{LEAD}: {} could not be planned", name_list(failed))
+    let says_localhost =
+        (evidence.failures_with(Symptom::NoHost)).any(|failure| failure.names_localhost);
+    let symptom = match (says_localhost, failed.is_empty()) {
+        (true, true) => "this is why you see localhost".to_owned(),
+        (true, false) => format!(
+            "this is why you see localhost: {} dialled localhost",
+            name_list(&failed)
+        ),
+        (false, true) => "this is why the plan failed".to_owned(),
+        (false, false) => format!("this is why {} could not be planned", name_list(&failed)),
+    };
+    let is_guess = evidence.outcome == Outcome::Untold || failed.is_empty();
+    let found = found.detail(symptom).inferred(is_guess);
+    if found.subject.affected.is_empty() {
+        found.affecting(&failed)
     } else {
-        format!("{LEAD}: {} dialled localhost", name_list(failed))
+        found
     }
-}
-
-/// Text as a string in HCL, where `${` and `%{` would start a template.
-pub fn hcl_string(text: &str) -> String {
-    hcl_edit::expr::Expression::from(text).to_string()
 }

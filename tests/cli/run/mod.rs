@@ -66,21 +66,24 @@ fn only_programs_that_exist_get_a_stand_in_and_no_source_sets_no_kubeconfig() {
 }
 
 #[test]
-fn a_path_to_terraform_escapes_with_a_warning_if_there_is_a_source() {
-    let sandbox = with_plan("cluster-replaced.json");
+fn a_terraform_that_escapes_is_told_of_when_the_command_ends() {
+    const WARNING: &str = "no Terraform came through kubemoor";
+    let sandbox = with_plan("healthy.json");
     let path = sandbox.path("../bin/terraform").display().to_string();
     sandbox.script("deploy", &format!("{path} apply -auto-approve"));
-    let with_source =
-        |command: &str| sandbox.kubemoor(&format!("run --cluster-name prod -- {command}"));
-    with_source("deploy").ok().says("is not guarded");
-    with_source(&format!("env {path} apply"))
-        .ok()
-        .says("is not guarded");
-    with_source("true")
-        .env("TG_TF_PATH", &path)
-        .ok()
-        .says("is not guarded");
-    sandbox.kubemoor("run -- deploy").ok().never_says("guarded");
+    // As `mise exec` does, it puts the real program's directory before the shims.
+    sandbox.script("mise", r#"shift 2; PATH="${0%/*}:$PATH" exec "$@""#);
+    let run = |line: &str| sandbox.kubemoor(&format!("run {line}")).ok();
+    run("--cluster-name prod -- deploy").never_says(WARNING);
+    sandbox.write("main.tf", "");
+    run("--cluster-name prod -- deploy").says(WARNING);
+    run("-- env terraform init").never_says(WARNING);
+
+    let escaped = run("-- mise exec -- terraform apply -auto-approve").says(WARNING);
+    let advice = escaped.stderr.split("goes in front: ").nth(1).unwrap();
+    subcommands(&sandbox);
+    sandbox.command(advice).ok().never_says(WARNING);
+    assert_eq!(subcommands(&sandbox), ["plan", "show", "apply"]);
 }
 
 #[test]

@@ -101,11 +101,11 @@ fn terraform_1_5_does_not_say_in_its_json_that_a_plan_failed() {
     lab.change(PROVIDER, "");
     lab.explain_failure(LOCALHOST)
         .exits(76)
-        .says("this is why you see localhost");
+        .says("this is why `kubernetes_config_map_v1.app` could not be planned");
 }
 
 #[test]
-fn the_log_of_a_real_eks_cluster_names_the_attribute_to_ignore_without_any_hcl() {
+fn the_log_of_a_real_eks_cluster_names_the_attribute_and_with_its_files_what_to_ignore() {
     let mut project = Project::applied("terraform", Module::Real, "");
     project.will_create(&NEW_PROD, false);
     project
@@ -113,12 +113,13 @@ fn the_log_of_a_real_eks_cluster_names_the_attribute_to_ignore_without_any_hcl()
         .sh("terraform -chdir=project plan >plan.log 2>&1")
         .run()
         .exits(1);
-    let report = project
-        .sandbox
-        .kubemoor("explain plan.log")
-        .run()
-        .exits(75)
-        .says("(inferred)");
+    let explain = |more: &str| {
+        let run = project.sandbox.kubemoor(&format!("explain plan.log {more}"));
+        run.run().exits(75).says("`bootstrap_self_managed_addons`")
+    };
+    // Without the files, nothing shows that the module is the user's to edit.
+    explain("").says("(inferred)").never_says("ignore_changes");
+    let report = explain("--chdir project");
     let lifecycle = pasted(&report, "to keep it");
     project.change(
         "../cluster/main.tf",

@@ -19,37 +19,6 @@ fn pending(main: &str) -> Project {
 }
 
 #[test]
-fn a_block_in_a_child_module_needs_a_source() {
-    let call =
-        "module \"apps\" {\n source = \"./apps\"\n app = var.app\n cluster = module.cluster\n}\n";
-    let mut project = written(
-        Engine::Terraform,
-        Providers::New,
-        &[MODULE_CALL, call].concat(),
-    );
-    let inner = block().replace("module.cluster", "var.cluster") + &config_map("a", "");
-    let variables = "variable \"app\" {}\nvariable \"cluster\" {}\n";
-    project
-        .sandbox
-        .write("project/apps/main.tf", inner + variables);
-    project.tf("init").ok();
-    project.tf("apply -auto-approve").ok();
-    project.will_create(&NEW_PROD, false);
-    let failed = project.run("", "plan").run().exits(1).says(LOCALHOST);
-    failed
-        .says("its block is in a child module")
-        .says(WITH_A_SOURCE);
-    let cured = project.run("--cluster-name prod", "plan").ok();
-    cured.says("planning again with the SOURCE's kubeconfig");
-
-    STAGING.register(&project.sandbox);
-    project.change("apps/main.tf", "\"prod\"", "\"staging\"");
-    let wrong = format!("--cluster-name staging --allow-cluster-replacement={CLUSTER}");
-    project.run(&wrong, "apply -auto-approve").run().exits(76);
-    assert!(project.sandbox.aws.calls("DeleteCluster").is_empty());
-}
-
-#[test]
 fn no_block_and_a_missing_kubeconfig_are_named() {
     let project = applied(Engine::Terraform, Providers::New, &usual());
     let main = [MODULE_CALL, &config_map("a", "")].concat();
@@ -104,6 +73,10 @@ fn a_read_only_directory_needs_a_source() {
     read_only("--cluster-name prod")
         .exits(0)
         .says("must be replaced");
+
+    STAGING.register(&project.sandbox);
+    project.change("main.tf", "\"--cluster-name\", \"prod\"", "\"--cluster-name\", \"staging\"");
+    read_only("--cluster-name staging").exits(0).says("provider `kubernetes` has no host in this plan, and fell back");
 }
 
 #[test]

@@ -1,0 +1,227 @@
+//! Every call of the real Terraform: its environment, its streams, and the deadlines of helper calls.
+
+use super::{
+    output::{Passing, Stream, Target},
+    scratch::Scratch,
+};
+use crate::{
+    environment::Environment,
+    error::{Code, Error, Result},
+    process::{self, supervisor::Supervisor},
+    report,
+    terraform::{
+        invocation::{ARGUMENT_VARIABLES, Invocation, VARIABLES},
+        plan::Plan,
+    },
+};
+use indexmap::IndexMap;
+use std::{
+    ffi::{OsStr, OsString},
+    path::Path,
+    process::{Command, Stdio},
+    time::Duration,
+};
+
+/// Where the providers look for a kubeconfig.
+pub const PROVIDER_VARIABLE: &str = "KUBE_CONFIG_PATH";
+/// For a call that only reads the state or a plan.
+const READING_DEADLINE: Duration = Duration::from_secs(10 * 60);
+/// For an unseen plan, which refreshes everything.
+pub const PLANNING_DEADLINE: Duration = Duration::from_secs(2 * 60 * 60);
+const LONGEST_REASON: usize = 8;
+
+/// A program, and how its environment differs from ours.
+pub struct Program {
+    pub path: OsString,
+    changes: IndexMap<String, Option<OsString>>,
+}
+
+impl Program {
+    pub fn new(path: &OsStr) -> Self {
+        Self {
+            path: path.to_owned(),
+            changes: IndexMap::new(),
+        }
+    }
+
+    /// `None` unsets the variable.
+    pub fn set(&mut self, name: &str, value: Option<OsString>) {
+        self.changes.insert(name.to_owned(), value);
+    }
+
+    pub fn command(&self) -> Command {
+        let mut command = process::command(&self.path);
+        for (name, value) in &self.changes {
+            match value {
+                Some(value) => command.env(name, value),
+                None => command.env_remove(name),
+            };
+        }
+        command
+    }
+
+    pub fn environment(&self, ours: &Environment) -> Environment {
+        let changes = self.changes.iter().map(|(name, value)| {
+            let value = value.as_deref().unwrap_or_default();
+            (name.clone(), value.to_string_lossy().into_owned())
+        });
+        ours.clone().with(changes)
+    }
+}
+
+pub struct Cli<'a> {
+    pub program: Program,
+    pub invocation: &'a Invocation,
+    pub scratch: &'a Scratch,
+    pub supervisor: &'a mut Supervisor,
+    /// Where Terraform starts, if not where we did.
+    pub directory: Option<&'a Path>,
+    /// Reading a plan or the state needs the user's `-var` flags, as for a passphrase.
+    pub reads_with_variables: bool,
+}
+
+/// A call that has ended. A stream that went straight to the user is `None`.
+pub struct Ended {
+    pub code: u8,
+    pub stdout: Option<Stream>,
+    pub stderr: Option<Stream>,
+}
+
+impl Ended {
+    pub fn release(self) -> Result<()> {
+        let written = self.stdout.map(Stream::release).transpose();
+        self.stderr.map(Stream::release).transpose()?;
+        written.map(drop)
+    }
+
+    /// Terraform's words, without the indented lines that quote a file and may hold a secret.
+    pub fn reason(&self) -> String {
+        let errors = self
+            .stderr
+            .as_ref()
+            .map(|stream| stream.read(|bytes| String::from_utf8_lossy(bytes).into_owned()));
+        let errors = errors.unwrap_or_default();
+        let is_own = |line: &&str| {
+            line.starts_with(|first: char| !first.is_whitespace() && !first.is_ascii_digit())
+        };
+        let lines: Vec<_> = errors.lines().filter(is_own).take(LONGEST_REASON).collect();
+        match lines[..] {
+            [] => format!("exit code {}", self.code),
+            _ => lines.join("\n"),
+        }
+    }
+}
+
+impl Cli<'_> {
+    pub fn command(&self, arguments: &[OsString]) -> Command {
+        let mut command = self.program.command();
+        command.args(arguments);
+        for name in ARGUMENT_VARIABLES {
+            command.env_remove(name);
+        }
+        if let Some(directory) = self.directory {
+            command.current_dir(directory);
+        }
+        command
+    }
+
+    /// A stream with no `Passing` goes straight to the user.
+    pub fn run(
+        &mut self,
+        mut command: Command,
+        streams: [Option<Passing>; 2],
+        deadline: Option<Duration>,
+    ) -> Result<Ended> {
+        let open = |target, passing: Option<_>| {
+            passing
+                .map(|passing| Stream::open(target, passing))
+                .transpose()
+        };
+        let stdout =
+            open(Target::Stdout, streams[0])?.map(|(stream, end)| (command.stdout(end), stream).1);
+        let stderr =
+            open(Target::Stderr, streams[1])?.map(|(stream, end)| (command.stderr(end), stream).1);
+        let code = self.supervisor.run_within(&mut command, deadline)?;
+        drop(command);
+        stdout.iter().chain(&stderr).for_each(Stream::await_end);
+        Ok(Ended {
+            code,
+            stdout,
+            stderr,
+        })
+    }
+
+    /// Runs a step that the user does not see. Some wrappers copy all output into the file that
+    /// `GITHUB_OUTPUT` names, and ours holds the secrets of the state.
+    pub fn unseen(
+        &mut self,
+        mut command: Command,
+        input: Stdio,
+        deadline: Duration,
+    ) -> Result<Ended> {
+        self.scratch.write("outputs", b"")?;
+        command
+            .stdin(input)
+            .env("GITHUB_OUTPUT", self.scratch.file("outputs"));
+        let ended = self.run(command, [Some(Passing::Nothing); 2], Some(deadline));
+        let _ = std::fs::remove_file(self.scratch.file("outputs"));
+        ended
+    }
+
+    /// The stdout of a call that only reads. Whether it takes the user's variables, and whether it
+    /// needs them, depends on the version and on the configuration, so it gets them if it fails without.
+    pub fn read(
+        &mut self,
+        subcommand: &[&str],
+        kept: &[&str],
+        operands: &[OsString],
+    ) -> Result<Vec<u8>> {
+        let plain = self.invocation.helper(subcommand, &[kept]);
+        let with_variables = self.invocation.helper(subcommand, &[kept, &VARIABLES]);
+        let mut first_reason = None;
+        let mut ways = vec![plain, with_variables.clone()];
+        ways.dedup();
+        if self.reads_with_variables {
+            ways.reverse();
+        }
+        for arguments in ways {
+            let command = self.command(&[&arguments, operands].concat());
+            let ended = self.unseen(command, Stdio::null(), READING_DEADLINE)?;
+            report::trace(format!(
+                "`{}` exited with {}",
+                subcommand.join(" "),
+                ended.code
+            ));
+            if ended.code == 0 {
+                self.reads_with_variables |= first_reason.is_some() && arguments == with_variables;
+                return Ok(ended.stdout.map(Stream::into_bytes).unwrap_or_default());
+            }
+            first_reason.get_or_insert(ended.reason());
+        }
+        Err(Code::Usage
+            .error(format!("`{}` failed", subcommand.join(" ")))
+            .quoting(first_reason))
+    }
+
+    /// A saved plan is in a private format, which only the program that made it can read.
+    pub fn show(&mut self, file: &Path) -> Result<Plan> {
+        let json = self.read(
+            &["show"],
+            &[],
+            &["-no-color".into(), "-json".into(), file.into()],
+        );
+        let hint = |error: Error| error.hint("see that Terraform itself shows it");
+        Plan::read(&json.map_err(|error| hint(error.about("cannot read the plan")))?[..])
+    }
+
+    pub fn console(&mut self, input: Stdio, more: &[OsString]) -> Result<Ended> {
+        let arguments = self
+            .invocation
+            .helper(&["console", "-no-color"], &[&VARIABLES, &["state"]]);
+        self.unseen(
+            self.command(&[&arguments, more].concat()),
+            input,
+            READING_DEADLINE,
+        )
+    }
+}

@@ -1,0 +1,228 @@
+//! Reads what Terraform prints, and passes on as much of it as the user is to see yet. What is held
+//! stays in memory, so no full disk can cut it.
+
+use crate::{
+    error::{Code, Result},
+    report,
+};
+use std::{
+    borrow::Cow,
+    io::{self, PipeReader, Read, Write},
+    process::Stdio,
+    sync::{
+        Arc, Mutex, MutexGuard, PoisonError,
+        mpsc::{self, Receiver, RecvTimeoutError},
+    },
+    time::Duration,
+};
+
+/// Terraform's request for a value ends with this and a few colour codes.
+const PROMPT: &str = "Enter a value:";
+const PROMPT_TAIL: usize = 32;
+/// A line with one of these is the same in every attempt, and is no part of the plan.
+const PROGRESS: [&str; 9] = [
+    ": Refreshing state...",
+    ": Reading...",
+    ": Still reading...",
+    ": Read complete after",
+    ": Preparing import...",
+    ": Opening",
+    ": Closing",
+    "Acquiring state lock",
+    "Releasing state lock",
+];
+/// Of what has been passed on, as a `TF_LOG` can be endless, only about this much of the end is kept.
+const KEPT: usize = 32 << 20;
+/// How long a silent stream is waited for after the program has ended. A daemon may have inherited it.
+const GRACE: Duration = Duration::from_secs(2);
+
+/// How much is passed on as it comes.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Passing {
+    Everything,
+    /// The same, with an apply's last line worded as a destroy's.
+    AsDestroy,
+    /// The progress lines before the plan, and any question.
+    Progress,
+    Nothing,
+}
+
+#[derive(Clone, Copy)]
+pub enum Target {
+    Stdout,
+    Stderr,
+}
+
+struct Buffer {
+    bytes: Vec<u8>,
+    passed: usize,
+    /// Counts the reads, by which a stream is seen to be alive.
+    reads: usize,
+    target: Target,
+    /// The first write that failed. Reading goes on, so that Terraform is not stopped half-way.
+    failure: Option<io::Error>,
+}
+
+/// One of a child's two streams. Dropping it discards what is held.
+pub struct Stream {
+    buffer: Arc<Mutex<Buffer>>,
+    ended: Receiver<()>,
+}
+
+impl Stream {
+    /// Gives also the end that the child writes to.
+    pub fn open(target: Target, passing: Passing) -> Result<(Self, Stdio)> {
+        let cannot =
+            |cause| Code::CannotExecute.error(format!("cannot read the command's output: {cause}"));
+        let (reader, writer) = io::pipe().map_err(cannot)?;
+        let buffer = Arc::new(Mutex::new(Buffer {
+            bytes: Vec::new(),
+            passed: 0,
+            reads: 0,
+            target,
+            failure: None,
+        }));
+        let (shared, (running, ended)) = (buffer.clone(), mpsc::channel());
+        let pump = move || {
+            pump(reader, &shared, passing);
+            drop(running);
+        };
+        std::thread::Builder::new().spawn(pump).map_err(cannot)?;
+        Ok((Self { buffer, ended }, writer.into()))
+    }
+
+    /// Call it once the child has ended, and its `Command` is dropped.
+    pub fn await_end(&self) {
+        let mut reads = lock(&self.buffer).reads;
+        while self.ended.recv_timeout(GRACE) == Err(RecvTimeoutError::Timeout) {
+            let before = std::mem::replace(&mut reads, lock(&self.buffer).reads);
+            if before == reads {
+                return;
+            }
+        }
+    }
+
+    pub fn read<T>(&self, read: impl FnOnce(&[u8]) -> T) -> T {
+        read(&lock(&self.buffer).bytes)
+    }
+
+    pub fn into_bytes(self) -> Vec<u8> {
+        std::mem::take(&mut lock(&self.buffer).bytes)
+    }
+
+    /// Passes on the rest. A reader that has seen enough, such as `head`, is no failure.
+    pub fn release(self) -> Result<()> {
+        let mut buffer = lock(&self.buffer);
+        let end = buffer.bytes.len();
+        buffer.pass(end, Passing::Everything);
+        match (buffer.failure.take(), buffer.target) {
+            (Some(cause), Target::Stdout) if cause.kind() != io::ErrorKind::BrokenPipe => {
+                Err(Code::Write.error(format!("cannot write to stdout: {cause}")))
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+fn lock(buffer: &Mutex<Buffer>) -> MutexGuard<'_, Buffer> {
+    buffer.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn pump(mut reader: PipeReader, buffer: &Mutex<Buffer>, mut passing: Passing) {
+    let mut chunk = vec![0; 1 << 16];
+    loop {
+        let length = match reader.read(&mut chunk) {
+            Err(cause) if cause.kind() == io::ErrorKind::Interrupted => continue,
+            Ok(0) | Err(_) => return,
+            Ok(length) => length,
+        };
+        let mut buffer = lock(buffer);
+        buffer.bytes.extend(&chunk[..length]);
+        buffer.reads += 1;
+        let end = buffer.passed + passable(&buffer.bytes[buffer.passed..], passing);
+        buffer.pass(end, passing);
+        if buffer.passed > 2 * KEPT {
+            buffer.bytes.drain(..KEPT);
+            buffer.passed -= KEPT;
+        }
+        // No question or progress line comes after that much of a plan.
+        if passing == Passing::Progress && buffer.bytes.len() - buffer.passed > chunk.len() {
+            passing = Passing::Nothing;
+        }
+    }
+}
+
+fn passable(held: &[u8], passing: Passing) -> usize {
+    let lines = held.split_inclusive(|byte| *byte == b'\n');
+    let whole_lines = lines.take_while(|line| line.ends_with(b"\n"));
+    let says = |text: &[u8], phrases: &[&str]| {
+        let text = String::from_utf8_lossy(text);
+        !text.starts_with('{') && phrases.iter().any(|phrase| text.contains(phrase))
+    };
+    match passing {
+        Passing::Everything => held.len(),
+        Passing::AsDestroy => whole_lines.map(<[u8]>::len).sum(),
+        Passing::Progress if says(&held[held.len().saturating_sub(PROMPT_TAIL)..], &[PROMPT]) => {
+            held.len()
+        }
+        Passing::Progress => whole_lines
+            .take_while(|line| says(line, &PROGRESS))
+            .map(<[u8]>::len)
+            .sum(),
+        Passing::Nothing => 0,
+    }
+}
+
+impl Buffer {
+    fn pass(&mut self, end: usize, passing: Passing) {
+        let mut text = Cow::from(&self.bytes[self.passed..end]);
+        if passing == Passing::AsDestroy {
+            text = text
+                .split_inclusive(|byte| *byte == b'\n')
+                .flat_map(as_destroy)
+                .collect();
+        }
+        report::end_progress();
+        let written = match self.target {
+            Target::Stdout => io::stdout()
+                .write_all(&text)
+                .and_then(|()| io::stdout().flush()),
+            Target::Stderr => io::stderr().write_all(&text),
+        };
+        self.failure = self.failure.take().or(written.err());
+        self.passed = end;
+    }
+}
+
+/// Terraform applies a saved destroy in the words of an apply, and scripts look for a destroy's.
+fn as_destroy(line: &[u8]) -> Vec<u8> {
+    const APPLY: &str = "Apply complete! Resources: 0 added, 0 changed, ";
+    match std::str::from_utf8(line) {
+        Ok(text) if text.contains(APPLY) => text
+            .replace(APPLY, "Destroy complete! Resources: ")
+            .replace(r#""operation":"apply""#, r#""operation":"destroy""#)
+            .into(),
+        _ => line.to_vec(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_progress_and_a_question_pass_before_the_plan_is_known_to_be_final() {
+        let progress = "a.b: Refreshing state... [id=1]\ndata.c.d: Reading...\n";
+        for rest in [
+            "",
+            "data.c.d: Read comp",
+            "\nPlan:\ne.f: Reading...\n",
+            "{\"m\":\"a: Reading...\"}\n",
+        ] {
+            let text = format!("{progress}{rest}");
+            assert_eq!(passable(text.as_bytes(), Passing::Progress), progress.len());
+        }
+        let question = b"var.a\n  Enter a value: \x1b[0m";
+        assert_eq!(passable(question, Passing::Progress), question.len());
+    }
+}

@@ -1,0 +1,148 @@
+//! The one model of a configuration: its modules, their providers, and what refers to what.
+//!
+//! It is read from the user's files (`files.rs`), from a plan (`from_plan.rs`), or from both
+//! (`merge.rs`). It never holds what kubemoor itself has added.
+
+mod files;
+mod from_plan;
+mod merge;
+mod module;
+mod origins;
+mod providers;
+#[cfg(test)]
+mod tests;
+
+pub use files::{Dialect, Location, OUR_HEADER, Unread, names_in_variable_file};
+pub use module::{Module, ProviderBlock, Resource};
+pub use origins::{Origin, Scope, is_named_like_host};
+pub use providers::{Declared, ProviderId};
+
+use super::{
+    address::{Address, Step},
+    hcl::{Block, Expression},
+};
+use crate::diagnostic::Place;
+use indexmap::IndexMap;
+use std::{path::PathBuf, rc::Rc};
+
+/// The variable through which `run` passes values into a plan. Saved plans carry it.
+pub const OUR_VARIABLE: &str = "kubemoor_saved";
+
+#[derive(Clone, Default)]
+pub struct Configuration {
+    /// By address without instance keys. Two calls of one directory share their module.
+    pub modules: IndexMap<Address, Rc<Module>>,
+    pub unread: Vec<Unread>,
+    /// A file or a module could not be read, so what is not here may exist all the same.
+    pub is_partial: bool,
+    /// The files of a `run`, living or killed, that lie among the user's.
+    pub our_files: Vec<PathBuf>,
+    /// The major version of each provider in the lock file, by its name.
+    locked: IndexMap<String, u32>,
+    /// The one sign in a plan's JSON that OpenTofu made it.
+    pub uses_opentofu_registry: bool,
+}
+
+impl Configuration {
+    pub fn root(&self) -> Option<&Module> {
+        self.module(&Address::default())
+    }
+
+    pub fn module(&self, instance: &Address) -> Option<&Module> {
+        self.modules.get(&instance.block()).map(Rc::as_ref)
+    }
+
+    /// The `module` block that made this module.
+    pub fn call(&self, module: &Address) -> Option<&Block> {
+        let (caller, name) = module.caller()?;
+        self.module(&caller)?.calls.get(name)
+    }
+
+    pub fn resource(&self, instance: &Address) -> Option<&Resource> {
+        let module = self.module(&instance.module())?;
+        module.resources.get(&instance.in_module().block())
+    }
+
+    /// With their addresses.
+    pub fn resources(&self) -> impl Iterator<Item = (Address, &Resource)> {
+        self.modules.iter().flat_map(|(outer, module)| {
+            let resources = module.resources.iter();
+            resources.map(|(address, resource)| (outer.join(address), resource))
+        })
+    }
+
+    pub fn place_of(&self, instance: &Address) -> Option<Place> {
+        self.resource(instance)?.block.at.clone()
+    }
+
+    /// A resource's own block, and then each `module` block around it, outward.
+    pub fn blocks_around(&self, instance: &Address) -> Vec<(Address, &Block)> {
+        let own = self.resource(instance).map(|resource| &resource.block);
+        let mut blocks = Vec::from_iter(own.map(|block| (instance.block(), block)));
+        let mut module = instance.module().block();
+        while let Some((caller, _)) = module.caller() {
+            blocks.extend(self.call(&module).map(|call| (module.clone(), call)));
+            module = caller;
+        }
+        blocks
+    }
+
+    /// Whether the user can edit a module's files: no call on the way to it downloads its source.
+    pub fn is_users(&self, module: &Address) -> bool {
+        module.caller().is_none_or(|(caller, _)| {
+            self.call(module).and_then(files::local_source).is_some() && self.is_users(&caller)
+        })
+    }
+
+    pub fn major_version(&self, provider: &str) -> Option<u32> {
+        self.locked.get(provider).copied()
+    }
+
+    /// The expression behind a chain of locals that only name each other.
+    pub fn behind_locals<'a>(
+        &'a self,
+        module: &Address,
+        expression: &'a Expression,
+    ) -> &'a Expression {
+        const LONGEST_CHAIN: usize = 32;
+        let module = self.module(module);
+        let next = |current: &&'a Expression| module?.locals.get(current.plain_name("local")?);
+        let chain = std::iter::successors(Some(expression), next);
+        chain.take(LONGEST_CHAIN).last().unwrap_or(expression)
+    }
+
+    /// The value of `"file"`, `"${path.module}/file"` or `pathexpand("~/file")`, from the root module.
+    pub fn fixed_path(&self, module: &Address, expression: &Expression) -> Option<String> {
+        let expression = self.behind_locals(module, expression);
+        let plain = |path: &str| path.trim_start_matches("./").to_owned();
+        if let Some(text) = expression.text() {
+            return Some(plain(text));
+        }
+        let source = expression.source()?;
+        let unwrapped = ["pathexpand(", "abspath("]
+            .into_iter()
+            .find_map(|call| source.strip_prefix(call)?.strip_suffix(')'));
+        let template = unwrapped.unwrap_or(&source);
+        let path = (template.strip_prefix('"')?.strip_suffix('"')?)
+            .replace("${path.module}/", &self.module(module)?.prefix)
+            .replace("${path.root}/", "");
+        let marks = ["${", "%{", "\\", "\""];
+        (!marks.iter().any(|mark| path.contains(mark))).then(|| plain(&path))
+    }
+
+    fn calls_a_module_that_is_missing(&self) -> bool {
+        self.modules.iter().any(|(address, module)| {
+            let mut called = module.calls.keys();
+            called.any(|name| !self.modules.contains_key(&address.call(Step::named(name))))
+        })
+    }
+}
+
+/// What a block's `depends_on` names, from its own module.
+pub fn depends_on(block: &Block) -> Vec<Address> {
+    let items = block.body.get("depends_on").map(Expression::items);
+    let items = items.unwrap_or_default().iter();
+    items
+        .filter_map(|item| Address::parse(&item.as_name()))
+        .collect()
+}

@@ -1,0 +1,200 @@
+use super::*;
+use crate::environment::Environment;
+
+fn read(files: &[(&str, &str)], dialect: Dialect) -> Configuration {
+    let directory = tempfile::tempdir().unwrap();
+    for (name, text) in files {
+        let path = directory.path().join(name);
+        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+        std::fs::write(path, text).unwrap();
+    }
+    Configuration::read(
+        &Location::new(directory.path(), &Environment::empty()),
+        dialect,
+    )
+}
+
+fn local(source: &str) -> Expression {
+    let text = format!("locals {{\n a = {source}\n}}\n");
+    Configuration::of_texts(&[("", "main.tf", &text)])
+        .root()
+        .unwrap()
+        .locals["a"]
+        .clone()
+}
+
+fn settings(configuration: &Configuration) -> &crate::terraform::hcl::Body {
+    let body = &configuration.root().unwrap().providers[0].block.body;
+    body.nested("kubernetes").unwrap_or(body)
+}
+
+fn host(configuration: &Configuration) -> &Expression {
+    settings(configuration).get("host").unwrap()
+}
+
+#[test]
+fn an_expression_keeps_its_meaning_wherever_its_source_is_put() {
+    for (written, source) in [
+        (
+            "{\n a = 1 # one\n \"b\" = [\n2,\n]\n}",
+            "{ \"a\" = 1, \"b\" = [2] }",
+        ),
+        (
+            "<<-E\n  a \"${b.c}\"\n  E",
+            "(\n<<-E\n  a \"${b.c}\"\n  E\n)",
+        ),
+        (r#""$${a} 5%""#, r#""$${a} 5%""#),
+        ("!a.b ? -1 : 2 * (3 + 4) # so", "!a.b ? -1 : 2 * (3 + 4)"),
+        ("a.b == 1 && f(c)[0].d", "a.b == 1 && f(c)[0].d"),
+        ("p::q::f(a.0.b, c[*].d...)", "p::q::f(a.0.b, c[*].d...)"),
+    ] {
+        assert_eq!(local(written).source().unwrap(), source);
+    }
+}
+
+#[test]
+fn references_pass_over_computed_keys_and_leave_out_loop_names() {
+    let value = local(
+        r#"[for c in module.eks[var.env].all : "${c.x}${a.b.0.c["k"]}%{for d in e.f}${d.g}%{endfor}"]"#,
+    );
+    let references: Vec<_> = value
+        .references()
+        .into_iter()
+        .map(Address::as_ref)
+        .collect();
+    assert_eq!(
+        references,
+        ["var.env", "module.eks.all", "a.b[0].c[\"k\"]", "e.f"]
+    );
+}
+
+#[test]
+fn a_value_is_followed_through_each_and_through_an_iterator() {
+    let text = r#"
+locals { clusters = { a = { host = x_cluster.a.endpoint, token = x_token.a.id } } }
+provider "helm" {
+  dynamic "kubernetes" {
+    for_each = local.clusters
+    content { host = kubernetes.value.host }
+  }
+}
+provider "kubernetes" {
+  for_each = local.clusters
+  host     = each.value.host
+}"#;
+    let configuration = Configuration::of_texts(&[("", "main.tf", text)]);
+    for declared in configuration.providers() {
+        let body = &declared.provider.block.body;
+        let origins = declared
+            .scope
+            .origins(body.nested("kubernetes").unwrap_or(body).get("host"));
+        let addresses: Vec<_> = origins
+            .iter()
+            .filter_map(Origin::address)
+            .map(Address::as_ref)
+            .collect();
+        assert_eq!(addresses, ["x_cluster.a"]);
+    }
+}
+
+#[test]
+fn overrides_replace_arguments_and_whole_blocks() {
+    let original = "provider \"kubernetes\" {\n host = \"a\"\n exec {\n command = \"x\"\n }\n}";
+    let other = "provider \"kubernetes\" {\n host = \"b\"\n dynamic \"exec\" {\n content {\n args = []\n }\n }\n}";
+    let files = [("a_override.tf", other), ("main.tf", original)];
+    let configuration = read(&files, Dialect::Terraform);
+    assert_eq!(host(&configuration).text(), Some("b"));
+    let exec = settings(&configuration).nested("exec").unwrap();
+    assert!(exec.get("args").is_some() && !exec.has("command"));
+}
+
+#[test]
+fn a_tofu_file_hides_its_namesake_from_opentofu_alone() {
+    let files = [
+        (
+            "main.tf",
+            "provider \"helm\" {\n kubernetes = { host = \"tf\" }\n}",
+        ),
+        (
+            "main.tofu",
+            "\u{feff}provider \"helm\" {\r\n kubernetes {\r\n host = \"tofu\"\r\n }\r\n}\r\n",
+        ),
+    ];
+    for (dialect, expected) in [(Dialect::Terraform, "tf"), (Dialect::OpenTofu, "tofu")] {
+        let configuration = read(&files, dialect);
+        assert_eq!(configuration.providers().count(), 1);
+        assert_eq!(host(&configuration).text(), Some(expected));
+    }
+}
+
+#[test]
+fn json_gives_the_same_declarations_with_their_lines() {
+    let text = r#"{"terraform": {"backend": {"remote": {}}},
+        "provider": {"helm": [{"alias": "eu", "kubernetes": [{
+            "host": "https://${module.a.b}"}]}]},
+        "resource": {"helm_release": {"app": {"provider": "helm.eu", "depends_on": ["a.b"]}}}}"#;
+    let configuration = Configuration::of_texts(&[("", "main.tf.json", text)]);
+    let (host, app) = (
+        host(&configuration),
+        Address::parse("helm_release.app").unwrap(),
+    );
+    assert_eq!(host.source().unwrap(), r#""https://${module.a.b}""#);
+    assert_eq!(host.at.as_ref().unwrap().to_string(), "main.tf.json:3");
+    assert_eq!(
+        configuration.root().unwrap().backend.as_deref(),
+        Some("remote")
+    );
+    assert_eq!(configuration.provider_of(&app).unwrap(), "helm.eu");
+    assert_eq!(
+        depends_on(&configuration.resource(&app).unwrap().block)[0].as_ref(),
+        "a.b"
+    );
+}
+
+#[test]
+fn a_file_that_cannot_be_read_is_passed_over_without_being_quoted() {
+    let deep = format!("a = {}", "[".repeat(100_000));
+    let files = [
+        ("a.tf", "SECRET = = 1"),
+        ("b.tf", &deep),
+        ("c.tf", "locals { a = 1 }"),
+    ];
+    let configuration = read(&files, Dialect::Terraform);
+    let reasons: Vec<_> = configuration
+        .unread
+        .iter()
+        .map(|file| &file.reason)
+        .collect();
+    assert_eq!(
+        reasons,
+        [
+            "line 1 is not HCL that kubemoor understands",
+            "line 1 passes the limit of 64 nested levels or 128 operators"
+        ]
+    );
+    assert!(configuration.root().unwrap().locals.contains_key("a") && configuration.is_partial);
+}
+
+#[test]
+fn local_and_installed_modules_are_read_and_a_circle_ends() {
+    let files = [
+        (
+            "main.tf",
+            "module \"eks\" { source = \"acme/eks/aws\" }\nmodule \"again\" { source = \"./\" }",
+        ),
+        (
+            ".terraform/modules/modules.json",
+            r#"{"Modules": [{"Key": "eks", "Dir": "m"}]}"#,
+        ),
+        ("m/main.tf", "output \"host\" { value = 1 }"),
+    ];
+    let configuration = read(&files, Dialect::Terraform);
+    assert!(
+        configuration
+            .module(&Address::parse("module.eks").unwrap())
+            .unwrap()
+            .outputs
+            .contains_key("host")
+    );
+    assert!(configuration.is_partial);
+}

@@ -1,0 +1,181 @@
+//! The planned changes that leave a provider's settings unknown, and what becomes of its cluster.
+
+use super::settings::Settings;
+use crate::terraform::{
+    address::Address,
+    catalog::is_cluster,
+    config::Origin,
+    evidence::Evidence,
+    plan::{Action, Change, Form, Reason},
+};
+use std::{collections::HashSet, rc::Rc};
+
+#[derive(Clone)]
+pub struct Cause {
+    pub change: Rc<Change>,
+    pub attribute: Option<String>,
+    /// The setting goes through something whose HCL is not at hand.
+    pub inferred: bool,
+}
+
+impl Cause {
+    pub(super) fn all_of<'a>(changes: impl Iterator<Item = &'a Rc<Change>>) -> Vec<Self> {
+        let cause = |change: &Rc<Change>| Self {
+            change: change.clone(),
+            attribute: None,
+            inferred: false,
+        };
+        changes.map(cause).collect()
+    }
+
+    pub fn value(&self) -> String {
+        match &self.attribute {
+            Some(attribute) => format!("{}.{attribute}", self.change.address),
+            None => self.change.address.to_string(),
+        }
+    }
+}
+
+/// What becomes of the thing that a host comes from. The variants stand in the order of how much
+/// they rule out.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Fate {
+    /// It was deleted outside Terraform.
+    Gone,
+    NotInState,
+    Deleted,
+    Replaced,
+    Updated,
+    /// It is a data source that is not read until apply.
+    Deferred,
+    /// No saved plan shows it.
+    Unseen,
+}
+
+impl Fate {
+    /// A data source shares the fate of the cluster behind it.
+    pub fn of(causes: &[Cause], lineage: &[Rc<Change>], evidence: &Evidence) -> Self {
+        let fate = |change: &Rc<Change>| match change.action {
+            Action::Create if evidence.plan.vanished.contains(&change.address) => Self::Gone,
+            Action::Create => Self::NotInState,
+            Action::Delete => Self::Deleted,
+            Action::Replace => Self::Replaced,
+            Action::Update | Action::Nothing => Self::Updated,
+            Action::Read => Self::Deferred,
+        };
+        let is_direct =
+            |cause: &Cause| !matches!(cause.change.action, Action::Read | Action::Update);
+        let behind = lineage.iter().filter(|change| {
+            let is_made_or_lost = change.is_destructive() || change.action == Action::Create;
+            is_made_or_lost && !change.deposed && !causes.iter().any(is_direct)
+        });
+        let changes = causes.iter().map(|cause| &cause.change).chain(behind);
+        changes.map(fate).min().unwrap_or(Self::Unseen)
+    }
+}
+
+/// Follows the host through data sources, and through resources that only pass a value on, to the
+/// first thing that is a cluster or that the plan makes or destroys.
+pub(super) fn lineage(settings: &Settings, evidence: &Evidence) -> Vec<Rc<Change>> {
+    let (mut lineage, mut seen) = (Vec::new(), HashSet::new());
+    let mut pending = settings.all_host_origins.clone();
+    while let Some(origin) = pending.pop() {
+        let Origin::Resource { address, attribute } = origin else {
+            continue;
+        };
+        if !seen.insert(address.clone()) {
+            continue;
+        }
+        let changes = evidence.changes.named(&address);
+        let passes_on = |change: &&Rc<Change>| {
+            change.action == Action::Update && change.is_unknown(attribute.as_deref())
+        };
+        if address.is_data() || !is_cluster(address.kind()) && changes.iter().any(passes_on) {
+            pending.extend(evidence.configuration.origins_of_inputs(&address));
+            lineage.extend(namesakes(&address, evidence).cloned());
+        }
+        lineage.extend(changes.into_iter().cloned());
+    }
+    lineage
+}
+
+/// The managed clusters that a data source reads by their name.
+fn namesakes<'a>(
+    read: &'a Address,
+    evidence: &'a Evidence,
+) -> impl Iterator<Item = &'a Rc<Change>> {
+    let planned = evidence
+        .changes
+        .only(read)
+        .and_then(|read| read.cluster_name());
+    let name = planned.or_else(|| evidence.state.only(read)?.cluster_name());
+    evidence.cluster_changes.iter().filter(move |change| {
+        let is_alike = change.address.kind() == read.kind() && !change.address.is_data();
+        is_alike && name.is_some() && [change.cluster_name(), change.new_name()].contains(&name)
+    })
+}
+
+pub(super) fn of_host(settings: &Settings, evidence: &Evidence) -> Vec<Cause> {
+    let mut causes = of_origins(&settings.host_origins, evidence);
+    if settings.host_origins.contains(&Origin::Hidden) {
+        let changes = evidence.cluster_changes.iter();
+        let mut guesses = Cause::all_of(changes.filter(|change| change.action != Action::Update));
+        // A data source is deferred whenever its cluster changes, so it is the weaker guess.
+        let is_managed = |cause: &Cause| cause.change.changes_an_object();
+        if evidence.lacks_configuration() && guesses.iter().any(is_managed) {
+            guesses.retain(is_managed);
+        }
+        causes.extend(guesses.into_iter().map(|guess| Cause {
+            inferred: true,
+            ..guess
+        }));
+    }
+    // A stream does not list unknown attributes, and a log hides the sensitive ones.
+    let is_made_anew = |cause: &Cause| {
+        let action = cause.change.action;
+        matches!(action, Action::Create | Action::Read | Action::Replace)
+            && evidence.plan.form != Form::Document
+    };
+    let mut seen = HashSet::new();
+    causes.retain(|cause| {
+        (is_made_anew(cause) || leaves_unknown(cause, evidence))
+            && seen.insert(cause.change.address.clone())
+    });
+    causes
+}
+
+pub(super) fn of_other_settings(settings: &Settings, evidence: &Evidence) -> Vec<(String, Cause)> {
+    let first_cause = |(name, origins): &(String, Vec<Origin>)| {
+        let mut causes = of_origins(origins, evidence).into_iter();
+        let cause = causes.find(|cause| leaves_unknown(cause, evidence))?;
+        Some((name.clone(), cause))
+    };
+    let others = settings.origins.iter().filter(|_| !settings.is_rescued);
+    others.filter_map(first_cause).collect()
+}
+
+fn of_origins(origins: &[Origin], evidence: &Evidence) -> Vec<Cause> {
+    let mut causes = Vec::new();
+    for origin in origins {
+        if let Origin::Resource { address, attribute } = origin {
+            let changes = evidence.changes.named(address).into_iter();
+            causes.extend(changes.map(|change| Cause {
+                change: change.clone(),
+                attribute: attribute.clone(),
+                inferred: false,
+            }));
+        }
+    }
+    causes
+}
+
+fn leaves_unknown(cause: &Cause, evidence: &Evidence) -> bool {
+    let change = &cause.change;
+    match change.action {
+        // In a destroy that was asked for, which gives no reason, values stay known.
+        Action::Delete => {
+            !change.deposed && (change.reason != Reason::NotGiven || !evidence.plan.gives_reasons())
+        }
+        _ => change.is_unknown(cause.attribute.as_deref()),
+    }
+}

@@ -1,0 +1,201 @@
+//! All that is known of one attempt: its plan, the user's own configuration, and its surroundings.
+
+use super::{
+    address::Address,
+    catalog::{is_cluster, is_eks_cluster},
+    config::Configuration,
+    connection::{self, Provider, SourceContext},
+    index::Index,
+    plan::{Action, Change, Existing, Failure, Form, Plan, Symptom},
+};
+use crate::environment::Environment;
+use serde_json::Value;
+use std::{collections::BTreeMap, path::PathBuf, rc::Rc};
+
+/// What a provider with no settings of its own finds around it.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Ambient {
+    #[default]
+    Nothing,
+    /// `KUBE_CONFIG_PATH`, or another variable that configures the providers.
+    Variables,
+    /// The service account of the pod that Terraform runs in.
+    Pod,
+}
+
+impl Ambient {
+    pub fn of(environment: &Environment) -> Self {
+        let variables = ["KUBE_CONFIG_PATH", "KUBE_CONFIG_PATHS", "KUBE_HOST"];
+        if environment.first_of(&variables).is_some() {
+            Self::Variables
+        } else if environment.raw("KUBERNETES_SERVICE_HOST").is_some() {
+            Self::Pod
+        } else {
+            Self::Nothing
+        }
+    }
+}
+
+/// What the caller knows, and neither the plan nor the files say.
+#[derive(Clone, Default)]
+pub struct Surroundings {
+    /// How a cure spells the start of a Terraform command, such as `tofu -chdir=infra`.
+    pub command: String,
+    /// The root module's.
+    pub directory: PathBuf,
+    pub home: PathBuf,
+    pub ambient: Ambient,
+    /// A cure must not prescribe what the user has just run.
+    pub is_under_run: bool,
+    pub is_destroy: bool,
+    /// The contexts of the SOURCE's kubeconfig, if the providers had it.
+    pub source: Vec<SourceContext>,
+    /// What `console` gave for expressions of the root module, by their source.
+    pub values: BTreeMap<String, Value>,
+    /// The plan failed until the providers had that kubeconfig.
+    pub needed_the_source: bool,
+    /// For a caller that saw how the plan ended.
+    pub failed: Option<bool>,
+    /// The errors that Terraform printed, which a saved plan does not hold.
+    pub failures: Vec<Failure>,
+}
+
+impl Surroundings {
+    pub fn new(command: String, directory: PathBuf, environment: &Environment) -> Self {
+        Self {
+            command,
+            directory,
+            home: environment.expand_home("~".as_ref()),
+            ambient: Ambient::of(environment),
+            ..Self::default()
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Outcome {
+    Succeeded,
+    Failed,
+    /// Terraform 1.5's JSON does not say.
+    Untold,
+}
+
+pub struct Evidence {
+    pub plan: Rc<Plan>,
+    pub configuration: Configuration,
+    pub surroundings: Surroundings,
+    pub outcome: Outcome,
+    pub changes: Index<Change>,
+    pub state: Index<Existing>,
+    /// The changes to resources and data sources of the clusters' types.
+    pub cluster_changes: Vec<Rc<Change>>,
+    /// The same in the state.
+    pub clusters: Vec<Rc<Existing>>,
+    pub providers: Vec<Provider>,
+}
+
+/// Whether these files can be those of the plan.
+pub fn belongs_to(written: &Configuration, plan: &Plan) -> bool {
+    if written.resources().next().is_none()
+        && written.root().is_none_or(|root| root.calls.is_empty())
+    {
+        return false;
+    }
+    if plan.form == Form::Document {
+        return written.fits(&plan.configuration);
+    }
+    let changed = plan.changes.iter().map(|change| &change.address);
+    let refreshed = plan.state.iter().map(|existing| &existing.address);
+    let failed = (plan.failures.iter()).filter_map(|failure| failure.address.as_ref());
+    let mut mentioned = changed.chain(refreshed).chain(failed).peekable();
+    let is_declared = |address: &Address| {
+        let outermost = Address::from_steps(address.steps().take(2));
+        written.resource(address).is_some() || written.call(&outermost).is_some()
+    };
+    mentioned.peek().is_none() || mentioned.any(is_declared)
+}
+
+impl Evidence {
+    /// Files that are not the plan's are passed over.
+    pub fn new(plan: Rc<Plan>, written: &Configuration, surroundings: Surroundings) -> Self {
+        let is_own = plan.form == Form::Sources || belongs_to(written, &plan);
+        let configuration = match plan.configuration.root() {
+            Some(_) if is_own => written.merged_into(&plan.configuration),
+            None if is_own || plan.form == Form::Document => written.clone(),
+            _ => plan.configuration.clone(),
+        };
+        let outcome = match surroundings.failed {
+            _ if plan.errored => Outcome::Failed,
+            Some(true) => Outcome::Failed,
+            None if plan.hides_outcome => Outcome::Untold,
+            _ => Outcome::Succeeded,
+        };
+        let changes = plan.changes.iter();
+        let state = plan.state.iter();
+        let mut evidence = Self {
+            configuration,
+            surroundings,
+            outcome,
+            changes: Index::new(&plan.changes, |change| &change.address),
+            state: Index::new(&plan.state, |existing| &existing.address),
+            cluster_changes: (changes.filter(|change| is_cluster(change.address.kind())))
+                .cloned()
+                .collect(),
+            clusters: (state.filter(|existing| is_cluster(existing.address.kind())))
+                .cloned()
+                .collect(),
+            providers: Vec::new(),
+            plan,
+        };
+        evidence.providers = connection::providers(&evidence);
+        evidence
+    }
+
+    pub fn has_failed(&self) -> bool {
+        self.outcome == Outcome::Failed
+    }
+
+    pub fn failures(&self) -> impl Iterator<Item = &Failure> {
+        self.plan.failures.iter().chain(&self.surroundings.failures)
+    }
+
+    pub fn failures_with(&self, symptom: Symptom) -> impl Iterator<Item = &Failure> {
+        self.failures()
+            .filter(move |failure| failure.symptom == symptom)
+    }
+
+    pub fn shows(&self, symptom: Symptom) -> bool {
+        self.failures_with(symptom).next().is_some()
+    }
+
+    /// A stream or a log without its HCL, so that nothing is known of the providers' blocks.
+    pub fn lacks_configuration(&self) -> bool {
+        matches!(self.plan.form, Form::Stream | Form::Log) && self.configuration.root().is_none()
+    }
+
+    pub fn creates_a_cluster(&self) -> bool {
+        let mut changes = self.cluster_changes.iter();
+        changes.any(|change| change.action == Action::Create)
+    }
+
+    /// What the plan replaces or deletes.
+    pub fn destroyed(&self) -> impl Iterator<Item = &Rc<Change>> {
+        let changes = self.plan.changes.iter();
+        changes.filter(|change| change.is_destructive())
+    }
+
+    /// Its address and its name. `None` unless all that is said of EKS clusters is about one name.
+    pub fn only_eks_cluster(&self) -> Option<(Address, &str)> {
+        let existing = (self.clusters.iter())
+            .filter_map(|cluster| Some((cluster.address.clone(), cluster.cluster_name()?)));
+        let planned = (self.cluster_changes.iter())
+            .filter_map(|change| Some((change.address.clone(), change.cluster_name()?)));
+        let written = (self.configuration.resources()).filter_map(|(address, resource)| {
+            Some((address, resource.block.body.get("name")?.text()?))
+        });
+        let mut clusters = (existing.chain(planned).chain(written))
+            .filter(|(address, _)| is_eks_cluster(address.kind()));
+        let first = clusters.next()?;
+        clusters.all(|(_, name)| name == first.1).then_some(first)
+    }
+}

@@ -1,0 +1,371 @@
+//! Plans as the user asked, and again for as long as there is more help to give.
+
+use super::{Mode, Observation, Output, Ran, Report, Request, Session, Step};
+use crate::{
+    diagnostic::{Diagnostic, Kind},
+    error::{Code, Error, Result},
+    terraform::{
+        address::Address,
+        config::OUR_VARIABLE,
+        connection::{
+            Connection, Landing,
+            offer::{Known, Offer},
+        },
+        consent::Consent,
+        evidence::{Ambient, Evidence, Surroundings},
+        invocation::Subcommand,
+        plan::{Form, Plan, Symptom},
+        rescue::{self, Files, Rescued, files::PhaseTest},
+        rules,
+    },
+};
+use std::{collections::HashSet, path::PathBuf, rc::Rc};
+
+/// As it is, with rescues, with more of them, with the SOURCE, and once more for another run's files.
+const MOST_ATTEMPTS: usize = 5;
+/// With `-detailed-exitcode`, a plan that has changes.
+const HAS_CHANGES: u8 = 2;
+const OLDEST_SUPPORTED: [u32; 2] = [1, 3];
+
+/// What an attempt is given besides the user's own arguments.
+#[derive(Clone, Default)]
+pub struct Help {
+    pub rescued: Vec<Rescued>,
+    pub with_kubeconfig: bool,
+    /// An attempt failed without it.
+    needed_the_source: bool,
+    /// The providers for which a rescue was considered.
+    pub considered: HashSet<String>,
+    /// Why some of those were not rescued.
+    pub obstacles: Vec<Diagnostic>,
+    pub knows_applying: bool,
+    /// What a saved stage leaves for later. The plan carries it.
+    pub waiting: Vec<Address>,
+}
+
+pub enum Saved {
+    Read(PathBuf),
+    /// It failed and saved nothing, as Terraform 1.3 and any destroy do, or it has no changes.
+    Nothing,
+    Unreadable(Error),
+}
+
+pub struct Attempt {
+    pub code: u8,
+    pub has_failed: bool,
+    pub saved: Saved,
+    pub evidence: Evidence,
+    pub help: Help,
+}
+
+impl Attempt {
+    /// The plan is asked as well, since a wrapper around Terraform may hide the exit code.
+    pub fn has_changes(&self) -> bool {
+        let mut changes = self.evidence.plan.changes.iter();
+        self.code == HAS_CHANGES || changes.any(|change| change.changes_an_object())
+    }
+}
+
+impl Session {
+    pub(super) fn whole_plan(&self) -> Mode {
+        self.plan_of(Vec::new())
+    }
+
+    pub(super) fn plan_of(&self, targets: Vec<Address>) -> Mode {
+        let invocation = &self.context.invocation;
+        Mode::Plan {
+            targets,
+            replaced: self.replaced.clone(),
+            is_detailed: invocation.subcommand == Subcommand::Plan
+                || invocation.asks_for_approval(),
+        }
+    }
+
+    /// A plan's variables may settle what the files leave open.
+    pub(super) fn offer(&self, plan: &Plan) -> Result<Offer> {
+        if self.context.source.is_empty() {
+            return Ok(Offer::Never);
+        }
+        let known = Known {
+            configuration: &self.context.written,
+            variables: &plan.variables,
+            values: &self.surroundings.values,
+        };
+        known.offer()
+    }
+
+    pub(super) fn first_help(&self) -> Result<Help> {
+        Ok(Help {
+            with_kubeconfig: self.offer(&Plan::default())? == Offer::AtOnce,
+            ..Help::default()
+        })
+    }
+
+    pub(super) fn has_computed_settings(&self) -> bool {
+        let mut providers = self.context.written.providers();
+        providers.any(|declared| !declared.provider.block.body.references().is_empty())
+    }
+
+    /// Whether a provider without a host would reach some cluster, and so not fail.
+    pub(super) fn may_land_unseen(&self, help: &Help) -> bool {
+        help.with_kubeconfig || self.surroundings.ambient != Ambient::Nothing
+    }
+
+    /// The last attempt's output is still held.
+    pub(super) async fn plan(
+        &self,
+        mode: Mode,
+        mut output: Output,
+        mut help: Help,
+    ) -> Result<Attempt> {
+        let may_be_repeated = self.has_computed_settings() || !self.context.source.is_empty();
+        if output == Output::Held && !may_be_repeated {
+            output = Output::Shown;
+        }
+        for _ in 1..MOST_ATTEMPTS {
+            let mut attempt = self.attempt(mode.clone(), output, help).await?;
+            if !self.finds_more_help(&mut attempt, &mode).await? {
+                return Ok(attempt);
+            }
+            help = attempt.help;
+        }
+        self.attempt(mode, output, help).await
+    }
+
+    fn files(&self, help: &Help) -> Option<Rc<Files>> {
+        if help.rescued.is_empty() && help.waiting.is_empty() {
+            return None;
+        }
+        let test = match help.knows_applying {
+            true => PhaseTest::Builtin,
+            false => PhaseTest::Marker(&self.context.marker),
+        };
+        let mut files = rescue::files::rescue(&self.context.written, &help.rescued, &test);
+        files.variable["waiting"] = help.waiting.iter().map(Address::to_string).collect();
+        Some(Rc::new(files))
+    }
+
+    pub(super) async fn start(
+        &self,
+        mode: Mode,
+        output: Output,
+        files: Option<Rc<Files>>,
+        with_kubeconfig: bool,
+    ) -> Result<Ran, String> {
+        let request = Request {
+            mode,
+            output,
+            files,
+            with_kubeconfig,
+            variables: self.variables.clone(),
+        };
+        match self.take(Step::Start(request)).await {
+            Observation::Ran(ran) => Ok(ran),
+            Observation::Unwritable(cause) => Err(cause),
+            _ => Err("Terraform was not started".to_owned()),
+        }
+    }
+
+    pub(super) async fn show(&self, file: PathBuf) -> Result<Plan> {
+        match self.take(Step::Show(file)).await {
+            Observation::Shown(plan) => plan,
+            _ => Err(Code::Bug.error("the plan was not read")),
+        }
+    }
+
+    pub(super) async fn attempt(&self, mode: Mode, output: Output, help: Help) -> Result<Attempt> {
+        let is_detailed = matches!(
+            mode,
+            Mode::Plan {
+                is_detailed: true,
+                ..
+            }
+        );
+        let ran = self
+            .start(mode, output, self.files(&help), help.with_kubeconfig)
+            .await;
+        let ran = ran.map_err(|cause| {
+            Code::Write.error(format!("cannot write beside the configuration: {cause}"))
+        })?;
+        let has_failed = ran.code != 0 && !(is_detailed && ran.code == HAS_CHANGES);
+        // A plan without changes has nothing unknown in it, and nothing for the guard.
+        let is_idle = self.context.invocation.subcommand == Subcommand::Plan
+            && !self.context.invocation.is_destroy()
+            && is_detailed
+            && ran.code == 0
+            && ran.printed.changes.is_empty();
+        let mut surroundings = self.surroundings_with(&help);
+        surroundings.failed = Some(has_failed);
+        let (saved, plan) = match ran.file.filter(|_| !is_idle) {
+            None => (Saved::Nothing, ran.printed),
+            Some(file) => match self.show(file.clone()).await {
+                Ok(plan) => {
+                    surroundings.failures = ran.printed.failures;
+                    (Saved::Read(file), plan)
+                }
+                Err(error) => (Saved::Unreadable(error), ran.printed),
+            },
+        };
+        Ok(Attempt {
+            code: ran.code,
+            has_failed,
+            saved,
+            evidence: Evidence::new(Rc::new(plan), &self.context.written, surroundings),
+            help,
+        })
+    }
+
+    pub(super) fn surroundings_with(&self, help: &Help) -> Surroundings {
+        let mut surroundings = self.surroundings.clone();
+        if help.with_kubeconfig {
+            surroundings.source = self.context.source.clone();
+            surroundings.ambient = Ambient::Variables;
+            surroundings.needed_the_source = help.needed_the_source;
+        }
+        surroundings
+    }
+
+    /// Adds to the attempt's help, and says whether another attempt could now do better.
+    async fn finds_more_help(&self, attempt: &mut Attempt, mode: &Mode) -> Result<bool> {
+        let (evidence, help) = (&attempt.evidence, &attempt.help);
+        let saw_our_files =
+            evidence.shows(Symptom::OurFiles) || evidence.plan.variables.contains_key(OUR_VARIABLE);
+        if saw_our_files && self.files(help).is_none() {
+            // They were another run's, which began just as this attempt did.
+            return Ok(true);
+        }
+        let refreshing = match self.hides_its_refresh(attempt, mode) {
+            true => Some(
+                self.attempt(Mode::Refreshing, Output::Unseen, help.clone())
+                    .await?,
+            ),
+            false => None,
+        };
+        let witness = refreshing
+            .as_ref()
+            .map_or(evidence, |refreshing| &refreshing.evidence);
+        let mut stranded = rescue::stranded(witness);
+        // Without a refresh, a host is not needed.
+        let needs_hosts =
+            attempt.has_failed || self.context.invocation.switch("refresh") != Some(false);
+        stranded.retain(|provider| needs_hosts && !help.considered.contains(provider.name()));
+        let mut more = help.clone();
+        self.rescue(&stranded, witness, &mut more).await;
+        let has_new_rescue = more.rescued.len() > help.rescued.len();
+
+        let offer = self.offer(&evidence.plan)?;
+        let only_lacks_kinds = evidence.shows(Symptom::NoCrd)
+            && evidence
+                .failures()
+                .all(|failure| failure.symptom == Symptom::NoCrd);
+        let lost_releases = (evidence.providers.iter()).any(|provider| {
+            matches!(provider.connection, Connection::Rescued)
+                && !provider.objects.lost_releases.is_empty()
+        });
+        let is_stuck =
+            !has_new_rescue && (attempt.has_failed && !only_lacks_kinds || lost_releases);
+        // A token from the state may have expired, and the SOURCE has credentials that have not.
+        let doubts_a_token = is_stuck
+            && offer != Offer::Never
+            && more.rescued.iter().any(|rescued| rescued.has_token);
+        let needs_the_source = match offer {
+            Offer::AtOnce => true,
+            Offer::InReserve => {
+                !more.obstacles.is_empty() || is_stuck && more.rescued.is_empty() || doubts_a_token
+            }
+            Offer::Never => false,
+        };
+        let gets_the_source = needs_the_source && !help.with_kubeconfig || doubts_a_token;
+        if doubts_a_token {
+            more.rescued.clear();
+        }
+        if gets_the_source {
+            more.with_kubeconfig = true;
+            more.needed_the_source = attempt.has_failed;
+            self.note("planning again with the SOURCE's kubeconfig")
+                .await;
+        }
+        attempt.help = more;
+        Ok(has_new_rescue || gets_the_source)
+    }
+
+    /// A destroy begins with an ordinary plan, and tells nothing of what went wrong in that one.
+    fn hides_its_refresh(&self, attempt: &Attempt, mode: &Mode) -> bool {
+        let is_first = matches!(mode, Mode::Plan { .. }) && attempt.help.considered.is_empty();
+        let is_release = |address: &Address| address.kind() == "helm_release";
+        let mut deleted = attempt.evidence.plan.changes.iter();
+        let may_have_lost_releases = self
+            .context
+            .written
+            .resources()
+            .any(|(address, _)| is_release(&address))
+            && !deleted.any(|change| is_release(&change.address));
+        self.context.invocation.is_destroy()
+            && is_first
+            && self.has_computed_settings()
+            && (attempt.has_failed || may_have_lost_releases || self.may_land_unseen(&attempt.help))
+    }
+
+    /// Shows the attempt's output, and says why a provider still went without its cluster.
+    pub(super) async fn present(&self, attempt: &Attempt) {
+        self.report(Report::HeldOutput).await;
+        let evidence = &attempt.evidence;
+        let is_in_source = |name: &String| {
+            let mut providers = evidence.providers.iter();
+            providers.any(|provider| {
+                provider.name() == name && provider.landing().is_some_and(Landing::is_in_source)
+            })
+        };
+        let mut causes = attempt.help.obstacles.clone();
+        causes.retain(|obstacle| {
+            attempt.has_failed || !obstacle.subject.providers.iter().all(is_in_source)
+        });
+        let is_about_a_cluster = evidence
+            .failures()
+            .any(|failure| failure.symptom != Symptom::Other);
+        if attempt.has_failed && is_about_a_cluster {
+            let told: Vec<_> = causes
+                .iter()
+                .flat_map(|cause| cause.subject.providers.clone())
+                .collect();
+            let is_news = |found: &Diagnostic| {
+                let is_told = found
+                    .subject
+                    .providers
+                    .iter()
+                    .any(|name| told.contains(name));
+                found.code == Some(Code::Problem)
+                    && found.kind != Some(Kind::Unexplained)
+                    && !is_told
+            };
+            causes.extend(
+                rules::explain(evidence, &Consent::default())
+                    .into_iter()
+                    .filter(is_news),
+            );
+        }
+        for cause in causes.iter().chain(&rules::warnings(evidence)) {
+            self.warn_of(cause).await;
+        }
+        if attempt.has_failed && !causes.is_empty() && evidence.plan.form != Form::Document {
+            self.warn_of_old_version().await;
+        }
+    }
+
+    async fn warn_of_old_version(&self) {
+        let Observation::Version(version) = self.take(Step::AskVersion).await else {
+            return;
+        };
+        let numbers: Vec<u32> = version
+            .split('.')
+            .map_while(|part| part.parse().ok())
+            .collect();
+        if !numbers.is_empty() && numbers[..] < OLDEST_SUPPORTED[..] {
+            let [major, minor] = OLDEST_SUPPORTED;
+            self.warn(format!(
+                "this is Terraform {version}, and kubemoor supports {major}.{minor} and later"
+            ))
+            .await;
+        }
+    }
+}

@@ -1,0 +1,158 @@
+//! Asks Terraform for the values of stranded providers: by a probe, and failing that by `console`.
+
+use super::{Mode, Observation, Output, Session, Step, planning::Help};
+use crate::terraform::{
+    connection::Provider,
+    evidence::Evidence,
+    plan::Plan,
+    rescue::{AnsweredBy, Candidate, Files, Obstacle, Rescued, Stored, files},
+    rules,
+};
+use serde_json::Value;
+use std::rc::Rc;
+
+type Outcomes<'a> = Vec<(&'a Provider, Result<Rescued, Obstacle>)>;
+
+impl Session {
+    /// Adds to `help` the values of each provider, or why there are none.
+    pub(super) async fn rescue(
+        &self,
+        stranded: &[&Provider],
+        evidence: &Evidence,
+        help: &mut Help,
+    ) {
+        let written = &self.context.written;
+        let (mut outcomes, mut candidates): (Outcomes, _) = (Vec::new(), Vec::new());
+        for provider in stranded {
+            match Candidate::new(provider, evidence, written) {
+                Ok(candidate) => candidates.push(candidate),
+                Err(obstacle) => outcomes.push((provider, Err(obstacle))),
+            }
+        }
+        let mut stored = Stored::default();
+        if candidates
+            .iter()
+            .any(|candidate| candidate.needs_the_state(written))
+        {
+            let pulled = match self.take(Step::PullState).await {
+                Observation::State(pulled) => pulled.map_err(|error| error.quote),
+                _ => Err(None),
+            };
+            candidates.retain(|candidate| {
+                let checked = (pulled.as_ref())
+                    .map_err(|error| Obstacle::NoHostInState(error.clone()))
+                    .and_then(|stored| candidate.check_against(stored));
+                outcomes.extend(
+                    checked
+                        .clone()
+                        .err()
+                        .map(|obstacle| (candidate.provider, Err(obstacle))),
+                );
+                checked.is_ok()
+            });
+            stored = pulled.unwrap_or_default();
+        }
+        if !candidates.is_empty() {
+            let files = Rc::new(files::probe(written, &candidates, &stored));
+            outcomes.extend(self.probe(candidates, files, evidence, help).await);
+        }
+        self.record(outcomes, evidence, help).await;
+    }
+
+    async fn probe<'a>(
+        &self,
+        candidates: Vec<Candidate<'a>>,
+        files: Rc<Files>,
+        evidence: &Evidence,
+        help: &mut Help,
+    ) -> Outcomes<'a> {
+        let ran = match self
+            .start(
+                Mode::Probe,
+                Output::Unseen,
+                Some(files.clone()),
+                help.with_kubeconfig,
+            )
+            .await
+        {
+            Ok(ran) => ran,
+            Err(cause) => {
+                let refused = |candidate: Candidate<'a>| {
+                    (candidate.provider, Err(Obstacle::Unwritable(cause.clone())))
+                };
+                return candidates.into_iter().map(refused).collect();
+            }
+        };
+        let (plan, mut error) = match ran.file {
+            Some(file) => match self.show(file).await {
+                Ok(plan) => (plan, ran.error),
+                Err(error) => (Plan::default(), error.quote.or(Some(error.message))),
+            },
+            None => (Plan::default(), ran.error),
+        };
+        // Both Terraform and OpenTofu have `terraform.applying` from 1.11 on.
+        help.knows_applying = [&plan, &evidence.plan]
+            .iter()
+            .any(|plan| plan.is_at_least(1, 11) == Some(true));
+        let (mut outcomes, mut unanswered) = (Vec::new(), Vec::new());
+        for candidate in candidates {
+            match candidate.take(candidate.answer_in(&plan.probe), AnsweredBy::Probe) {
+                Some(outcome) => outcomes.push((candidate.provider, outcome)),
+                None => unanswered.push(candidate),
+            }
+        }
+        let questions = unanswered.iter().map(Candidate::question).collect();
+        let (answers, console_error) = self.evaluate(questions, Some(files)).await;
+        error = error.or(console_error);
+        for (candidate, answer) in unanswered.iter().zip(answers) {
+            let outcome = answer.and_then(|answer| candidate.take(&answer, AnsweredBy::Console));
+            let unanswered = || Err(Obstacle::NoHostInState(error.clone()));
+            outcomes.push((candidate.provider, outcome.unwrap_or_else(unanswered)));
+        }
+        outcomes
+    }
+
+    /// `console` takes the state's lock whatever it is told, so it is not asked under `-lock=false`.
+    pub(super) async fn evaluate(
+        &self,
+        expressions: Vec<String>,
+        files: Option<Rc<Files>>,
+    ) -> (Vec<Option<Value>>, Option<String>) {
+        let nothing = (vec![None; expressions.len()], None);
+        if expressions.is_empty() || self.context.invocation.switch("lock") == Some(false) {
+            return nothing;
+        }
+        match self.take(Step::Evaluate(expressions, files)).await {
+            Observation::Values(values, error) => (values, error),
+            _ => nothing,
+        }
+    }
+
+    /// A provider that was only suspected is not spoken of.
+    async fn record(&self, outcomes: Outcomes<'_>, evidence: &Evidence, help: &mut Help) {
+        for (provider, outcome) in outcomes {
+            help.considered.insert(provider.name().to_owned());
+            let is_shown = provider.landing().is_some()
+                || provider.objects.has_failed()
+                || !provider.unknown_settings.is_empty();
+            match outcome {
+                Ok(rescued) if is_shown => {
+                    let (name, why) = (
+                        provider.name(),
+                        rules::cause(evidence, provider).statement(),
+                    );
+                    self.note(format!("provider `{name}` had no host\n{why}\nplanning again with the values that it has in the state")).await;
+                    if !provider.id.module.is_root() {
+                        self.note("Terraform may warn of a \"Redundant empty provider block\" in kubemoor's override, which is harmless").await;
+                    }
+                    help.rescued.push(rescued);
+                }
+                Ok(rescued) => help.rescued.push(rescued),
+                Err(obstacle) if is_shown => {
+                    help.obstacles.push(obstacle.diagnostic(evidence, provider))
+                }
+                Err(_) => {}
+            }
+        }
+    }
+}

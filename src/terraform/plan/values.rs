@@ -1,0 +1,124 @@
+//! The attributes of one object. Most objects' are passed over unparsed, as a plan is too large to hold.
+
+use crate::text::{digest, label, server_identity};
+use serde_json::{Map, Value, value::RawValue};
+
+/// Has no `Debug`: they may be secrets.
+#[derive(Default)]
+pub struct Values {
+    attributes: Map<String, Value>,
+    sensitive: Vec<String>,
+}
+
+pub(super) type Unparsed = Option<Box<RawValue>>;
+
+/// The names of the top-level attributes that hold a `true` somewhere.
+pub(super) fn marked(marks: &Unparsed) -> Vec<String> {
+    fn holds_true(value: &Value) -> bool {
+        match value {
+            Value::Array(items) => items.iter().any(holds_true),
+            Value::Object(fields) => fields.values().any(holds_true),
+            _ => *value == true,
+        }
+    }
+    let marks = parsed(marks).into_iter();
+    let set = marks.filter(|(_, marks)| holds_true(marks));
+    set.map(|(name, _)| name).collect()
+}
+
+fn parsed(unparsed: &Unparsed) -> Map<String, Value> {
+    let text = unparsed.as_deref().map_or("", RawValue::get);
+    serde_json::from_str(text).unwrap_or_default()
+}
+
+impl Values {
+    pub(super) fn parse(attributes: &Unparsed, sensitive: &Unparsed) -> Self {
+        Self {
+            attributes: parsed(attributes),
+            sensitive: marked(sensitive),
+        }
+    }
+
+    pub(super) fn keeping(mut self, is_kept: impl Fn(&str) -> bool) -> Self {
+        self.attributes.retain(|name, _| is_kept(name));
+        self.attributes = self.attributes.into_iter().collect();
+        self
+    }
+
+    pub(super) fn set(&mut self, name: &str, value: Value) {
+        self.attributes.insert(name.to_owned(), value);
+    }
+
+    /// Not for printing.
+    pub fn all(&self) -> &Map<String, Value> {
+        &self.attributes
+    }
+
+    /// `None` if it is sensitive.
+    pub fn printable(&self, name: &str) -> Option<&Value> {
+        let is_sensitive = self.sensitive.iter().any(|known| known == name);
+        self.attributes.get(name).filter(|_| !is_sensitive)
+    }
+
+    fn texts<'a>(&'a self, names: &'a [&str]) -> impl Iterator<Item = &'a str> {
+        let texts = names
+            .iter()
+            .filter_map(|name| self.attributes.get(*name)?.as_str());
+        texts.filter(|text| !text.is_empty())
+    }
+
+    /// A cluster's name in its cloud, or that of the cluster that a data source reads.
+    pub fn name(&self) -> Option<&str> {
+        ["name", "label"]
+            .into_iter()
+            .find_map(|name| self.printable(name)?.as_str())
+    }
+
+    /// A cluster's address, as [`server_identity`] spells it.
+    pub fn server(&self) -> Option<String> {
+        let address = self.texts(&["endpoint", "fqdn", "host"]).next();
+        address.map(server_identity)
+    }
+
+    /// What other objects know this one by.
+    pub fn identifiers(&self) -> impl Iterator<Item = &str> {
+        self.texts(&["id", "arn"])
+    }
+
+    /// Tells this object from any other at its address, and from its successor.
+    pub fn mark(&self) -> Option<String> {
+        let names = ["endpoint", "fqdn", "id", "arn", "created_at"];
+        let parts: Vec<_> = self.texts(&names).collect();
+        let name = self.name().map(|name| label(name) + "-");
+        let short = digest(&parts).get(..8)?.to_owned();
+        (!parts.is_empty()).then(|| name.unwrap_or_default() + &short)
+    }
+
+    /// The ids, ARNs and paths of other objects, each with the top-level attribute that holds it.
+    pub fn held_identifiers(&self) -> Vec<(&str, &str)> {
+        let is_own = |name: &str| ["id", "arn", "tags", "tags_all"].contains(&name);
+        let attributes = self.attributes.iter().filter(|(name, _)| !is_own(name));
+        let mut pending: Vec<_> = attributes
+            .map(|(name, value)| (name, name, value))
+            .collect();
+        let mut held = Vec::new();
+        while let Some((top, name, value)) = pending.pop() {
+            match value {
+                Value::Array(items) => pending.extend(items.iter().map(|item| (top, name, item))),
+                Value::Object(fields) => {
+                    pending.extend(fields.iter().map(|(name, field)| (top, name, field)));
+                }
+                Value::String(text) => {
+                    let singular = name.trim_end_matches('s');
+                    let names_one = singular.ends_with("_id") || singular.ends_with("_arn");
+                    if names_one || text.starts_with("arn:") || text.starts_with("projects/") {
+                        held.push((top.as_str(), text.as_str()));
+                    }
+                }
+                _ => {}
+            }
+        }
+        held.reverse();
+        held
+    }
+}

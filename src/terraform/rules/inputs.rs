@@ -1,0 +1,139 @@
+//! Traces an attribute of a resource in a module to the inputs that the user gives that module.
+
+use crate::{
+    diagnostic::Cure,
+    terraform::{
+        address::Address,
+        config::Configuration,
+        evidence::Evidence,
+        hcl::{self, Body, Expression},
+        plan::{Change, top_level},
+    },
+    text::name_list,
+};
+use indexmap::IndexSet;
+use serde_json::Value;
+
+/// What sets an attribute such as `vpc_config[0].subnet_ids`.
+pub fn values_of<'a>(body: &'a Body, attribute: &str) -> Vec<&'a Expression> {
+    let name = top_level(attribute);
+    match (
+        attribute.split_once('.'),
+        body.block(name).and_then(|block| block.content()),
+    ) {
+        (Some((_, rest)), Some(inner)) if inner.has(top_level(rest)) => {
+            // A dynamic block's collection decides its content.
+            let collection = body
+                .block(name)
+                .and_then(|block| block.body.get("for_each"));
+            values_of(inner, rest)
+                .into_iter()
+                .chain(collection)
+                .collect()
+        }
+        _ => body.values_of(name),
+    }
+}
+
+/// HCL to paste if one input is the attribute itself, and else the inputs' names.
+pub fn cure(evidence: &Evidence, change: &Change, attribute: &str, to_keep: &str) -> Option<Cure> {
+    let configuration = &evidence.configuration;
+    let resource = configuration.resource(&change.address)?;
+    let mut module = change.address.module().block();
+    let mut values = values_of(&resource.block.body, attribute);
+    let mut passed_on = Some(attribute.rsplit('.').next()?.to_owned());
+    // Outward, to the first call that the user can edit.
+    let inputs = loop {
+        let (caller, _) = module.caller()?;
+        let inputs = inputs_of(configuration, &module, &values);
+        passed_on =
+            passed_on.and_then(|name| input_passed_on(configuration, &module, &values, &name));
+        if configuration.is_users(&caller) {
+            break inputs;
+        }
+        let call = &configuration.call(&module)?.body;
+        values = match &passed_on {
+            Some(input) => Vec::from_iter(call.get(input)),
+            None => inputs.iter().filter_map(|input| call.get(input)).collect(),
+        };
+        module = caller;
+    };
+    let place = configuration.call(&module)?.at.as_ref();
+    let call = place.map_or(format!("`{module}`"), |place| {
+        format!("`{module}` at {place}")
+    });
+    Some(
+        match (passed_on, old_value(change, attribute).map(hcl::spelled)) {
+            (Some(input), Some(old)) => Cure::hcl(
+                format!("{to_keep}, set in {call}"),
+                format!("{input} = {old}"),
+            ),
+            _ if inputs.is_empty() => return None,
+            (_, old) => Cure::Advice(format!(
+                "{to_keep}, give `{attribute}` its old value{}; it comes from these inputs of {call}: {}",
+                old.map_or(String::new(), |old| format!(", {old}")),
+                name_list(inputs)
+            )),
+        },
+    )
+}
+
+fn old_value<'a>(change: &'a Change, attribute: &str) -> Option<&'a Value> {
+    let name = top_level(attribute);
+    let pointer = attribute[name.len()..]
+        .replace(['.', '['], "/")
+        .replace(']', "");
+    change.before()?.printable(name)?.pointer(&pointer)
+}
+
+/// The module's variables that these expressions use, also through locals.
+fn inputs_of<'a>(
+    configuration: &'a Configuration,
+    module: &Address,
+    values: &[&'a Expression],
+) -> IndexSet<&'a str> {
+    let (mut inputs, mut locals) = (IndexSet::new(), IndexSet::new());
+    let mut pending = values.to_vec();
+    while let Some(value) = pending.pop() {
+        for reference in value.references() {
+            let names: Vec<_> = reference.steps().take(2).map(|step| step.name).collect();
+            match names[..] {
+                ["var", name] => drop(inputs.insert(name)),
+                ["local", name] if locals.insert(name) => {
+                    pending.extend(
+                        configuration
+                            .module(module)
+                            .and_then(|module| module.locals.get(name)),
+                    );
+                }
+                _ => {}
+            }
+        }
+    }
+    inputs
+}
+
+/// The input whose value becomes the attribute's unchanged: the whole expression, or one of the
+/// attribute's own name among which the expression only chooses.
+fn input_passed_on(
+    configuration: &Configuration,
+    module: &Address,
+    values: &[&Expression],
+    name: &str,
+) -> Option<String> {
+    let value = configuration.behind_locals(module, values.first().filter(|_| values.len() == 1)?);
+    if let Some(input) = value.plain_name("var") {
+        return Some(input.to_owned());
+    }
+    let source = value
+        .source()?
+        .replace("coalesce(", " ")
+        .replace("try(", " ");
+    let only_chooses = !source.contains(['(', '[', '"', '+', '*', '/', '!']);
+    let own = format!("var.{name}");
+    let has_namesake = value
+        .references()
+        .iter()
+        .any(|reference| reference.as_ref() == own);
+    (only_chooses && has_namesake).then(|| name.to_owned())
+}

@@ -1,0 +1,141 @@
+//! `other-cluster`, `missing-context`, `helm-recreated` and `helm-missing`: a provider without a host
+//! did not fail, but landed somewhere that may not be its cluster. helm takes a cluster that it cannot
+//! reach for one without releases, and plans to install them again.
+
+use super::{cures, wording};
+use crate::{
+    diagnostic::{Diagnostic, Kind},
+    terraform::{
+        connection::{Connection, Fate, Landing, Ownership, Provider},
+        evidence::Evidence,
+        plan::Symptom,
+    },
+    text::name_list,
+};
+
+pub fn diagnostic(evidence: &Evidence, provider: &Provider) -> Option<Diagnostic> {
+    let source = &evidence.surroundings.source;
+    let found = if let Some(context) = provider.settings.context_missing_from(source) {
+        let headline = format!(
+            "provider `{}` asks for the context `{context}`, which kubemoor was not given",
+            provider.name()
+        );
+        wording::about(&[provider], Kind::MissingContext, true, headline)
+    } else if let Some(landed) = provider.landing().filter(|landed| landed.is_in_source()) {
+        in_source(evidence, provider, landed)?
+    } else if provider.id.kind.name == "helm" {
+        return lost_releases(evidence, provider);
+    } else {
+        return lost_objects(evidence, provider);
+    };
+    Some(found.advise(format!(
+        "name every cluster to `kubemoor run`, and set each provider's config_context to its own; contexts now: {}",
+        name_list(source.iter().map(|context| &context.name))
+    )))
+}
+
+/// A release that was found shows that a cluster was reached.
+fn has_lost_every_release(provider: &Provider) -> bool {
+    provider.objects.in_state.is_empty() && !provider.objects.lost_releases.is_empty()
+}
+
+fn in_source(evidence: &Evidence, provider: &Provider, landed: &Landing) -> Option<Diagnostic> {
+    // If the cluster really is gone, so are its releases.
+    let recreates = has_lost_every_release(provider) && provider.fate() != Some(Fate::Gone);
+    let expects_a_cluster = !provider.is_unconfigured() && !provider.is_on_a_new_cluster(evidence);
+    let (context, sign, inferred) = match landed {
+        Landing::Placeholder { absent: None } if recreates => {
+            return Some(recreation(
+                provider,
+                "fell back to the \"set config_context\" placeholder",
+            ));
+        }
+        Landing::Placeholder { absent: Some(name) } if recreates && expects_a_cluster => {
+            let trouble =
+                format!("fell back to the placeholder for `{name}`, which EKS did not find");
+            return Some(recreation(provider, &trouble));
+        }
+        Landing::Source { context, ownership } => match ownership {
+            Ownership::Other => (context, "which is another server than its cluster's", false),
+            Ownership::Unproven { doubt } => (context, doubt.as_deref()?, true),
+            Ownership::Own => return None,
+        },
+        _ => return None,
+    };
+    let headline = format!(
+        "provider `{}` has no host in this plan, and fell back to the context `{context}`, {sign}",
+        provider.name()
+    );
+    let found = wording::about(&[provider], Kind::OtherCluster, true, headline);
+    Some(found.affecting(&provider.objects.lost).inferred(inferred))
+}
+
+/// Without a host, a refresh gets an answer only from the cluster of a kubeconfig, or of the pod.
+fn lost_objects(evidence: &Evidence, provider: &Provider) -> Option<Diagnostic> {
+    let lost = &provider.objects.lost;
+    let first = lost.first()?;
+    if provider.fate().is_none() || provider.is_on_a_new_cluster(evidence) {
+        return None;
+    }
+    let headline = format!(
+        "provider `{}` has no host in this plan, and may have read another cluster",
+        provider.name()
+    );
+    let found_nothing = provider.objects.in_state.is_empty();
+    let found = wording::about(&[provider], Kind::OtherCluster, found_nothing, headline)
+        .detail(format!(
+            "it did not find {} on the cluster that it fell back to",
+            name_list(lost)
+        ))
+        .resource(first)
+        .affecting(lost)
+        .inferred(true)
+        .advise("check the kubeconfig that the plan was given, and the provider's config_context");
+    Some(found.cure(cures::run(evidence)))
+}
+
+fn lost_releases(evidence: &Evidence, provider: &Provider) -> Option<Diagnostic> {
+    let releases = &provider.objects.lost_releases;
+    let cure = match &provider.connection {
+        _ if releases.is_empty() => return None,
+        Connection::Unknown {
+            fate: Fate::Gone | Fate::NotInState,
+            ..
+        } => return None,
+        Connection::Unknown { .. } => Some(cures::run(evidence)),
+        Connection::Unconfigured {
+            landed: Landing::Localhost | Landing::Pod,
+        } => Some(Some(cures::run_with_source(evidence, ""))),
+        _ if evidence.lacks_configuration() && evidence.shows(Symptom::NoHost) => {
+            Some(cures::run(evidence))
+        }
+        _ => None,
+    };
+    if let Some(cure) = cure.filter(|_| has_lost_every_release(provider)) {
+        return Some(recreation(provider, "has no host in this plan").cure(cure));
+    }
+    let headline = format!(
+        "helm reports {} as deleted, which it also does when it cannot reach the cluster",
+        name_list(releases)
+    );
+    let found = wording::about(&[provider], Kind::HelmMissing, false, headline).affecting(releases);
+    Some(found.advise("check with `helm list --all-namespaces` before you apply"))
+}
+
+/// `trouble` says what happened to the provider.
+fn recreation(provider: &Provider, trouble: &str) -> Diagnostic {
+    let releases = &provider.objects.lost_releases;
+    let headline = format!(
+        "{} would be created again, though still installed",
+        name_list(releases)
+    );
+    let mut found = wording::about(&[provider], Kind::HelmRecreated, true, headline)
+        .detail(format!(
+            "provider `{}` {trouble}, and helm then reports every release as deleted",
+            provider.name()
+        ))
+        .affecting(releases)
+        .inferred(true);
+    found.subject.resource = releases.first().map(ToString::to_string);
+    found
+}
