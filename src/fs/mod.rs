@@ -29,10 +29,8 @@ use std::{
 /// Reads to the end, or fails naming the limit.
 pub fn read_limited(source: impl Read, limit: usize, size_hint: u64) -> io::Result<Vec<u8>> {
     let too_large = || {
-        io::Error::other(format!(
-            "it is larger than the limit of {} MiB",
-            limit >> 20
-        ))
+        let cause = format!("it is larger than the limit of {} MiB", limit >> 20);
+        io::Error::new(io::ErrorKind::FileTooLarge, cause)
     };
     let expected = usize::try_from(size_hint)
         .ok()

@@ -32,6 +32,7 @@ pub fn run(args: &Explain, environment: &Environment) -> Result<u8> {
         .iter()
         .map(|unit| (unit, rules::explain(unit, &consent)));
     let explanation = Explanation::new(findings.collect());
+    rules::require_whole(&units, &explanation.findings)?;
     match args.output {
         Rendering::Text => report::output(text::render(&explanation, text::Layout::of_stdout()))?,
         Rendering::Json => report::output_json(&json::render(&explanation))?,

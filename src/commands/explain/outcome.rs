@@ -27,6 +27,9 @@ impl Explanation {
                 if let Some(place) = finding.place.as_mut().filter(|_| directory != ".") {
                     place.file = directory.join(&*place.file).to_string_lossy().into();
                 }
+                if !evidence.plan.unit.is_empty() {
+                    finding = finding.detail(format!("in the unit `{}`", evidence.plan.unit));
+                }
                 all.push((evidence, finding));
             }
         }

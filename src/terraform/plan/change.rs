@@ -44,8 +44,8 @@ pub struct Change {
     pub creates_first: bool,
     /// The attributes that force a replacement, as `ignore_changes` spells them.
     pub forced_by: Vec<String>,
-    /// The top-level attributes that are unknown until apply.
-    pub(super) unknown: Vec<String>,
+    /// The top-level attributes that are unknown until apply, between spaces.
+    unknown: String,
     /// Of a cluster, all. Of anything else that is destroyed, what names it and what forces that.
     pub(super) before: Option<Box<Values>>,
     /// Of a cluster, and of a data source that is read only while applying.
@@ -102,10 +102,15 @@ impl Change {
             forgets: false,
             creates_first: false,
             forced_by: Vec::new(),
-            unknown: Vec::new(),
+            unknown: String::new(),
             before: None,
             after: None,
         }
+    }
+
+    pub(super) fn add_unknown(&mut self, attribute: &str) {
+        self.unknown.push(' ');
+        self.unknown.push_str(attribute);
     }
 
     pub fn before(&self) -> Option<&Values> {
@@ -118,7 +123,7 @@ impl Change {
 
     /// Whether this attribute is unknown until apply, or without one, whether any is.
     pub fn is_unknown(&self, attribute: Option<&str>) -> bool {
-        let mut unknown = self.unknown.iter();
+        let mut unknown = self.unknown.split_whitespace();
         unknown.any(|name| attribute.is_none_or(|wanted| name == wanted))
     }
 
@@ -182,7 +187,7 @@ impl From<WireChange> for Change {
             forgets: actions.contains("forget"),
             creates_first: actions.starts_with("create "),
             forced_by: paths.filter(|path| !path.is_empty()).collect(),
-            unknown: marked(&body.after_unknown),
+            unknown: marked(&body.after_unknown).join(" "),
             ..Self::new(wire.address, Action::from_words(&actions), reason)
         };
         if is_a_cluster || change.is_destructive() {

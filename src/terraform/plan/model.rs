@@ -49,6 +49,8 @@ pub struct Plan {
     pub is_opentofus: bool,
     /// A log shows that `kubemoor run` stood in front of Terraform.
     pub ran_under_kubemoor: bool,
+    /// Why a log cannot have been read whole.
+    pub gap: Option<String>,
     /// A stream or a log reached the summary at its end.
     pub(super) is_whole: bool,
     pub(super) version: String,

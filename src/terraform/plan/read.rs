@@ -79,31 +79,44 @@ pub fn too_large() -> Error {
 impl Plan {
     /// Reads JSON only: that of `show -json`, or a stream.
     pub fn read(source: impl Read) -> Result<Self> {
-        within_limit(source, from_json)
+        within_limit(source, |text| from_json(text))
     }
 
     /// What Terraform has just printed, be it a whole plan or only its errors.
     pub fn of_output(mut output: &[u8]) -> Self {
-        log::read(&mut output)
-            .ok()
-            .flatten()
-            .unwrap_or_else(|| Self {
-                form: Form::Log,
-                ..Self::default()
-            })
+        let plan = log::read(&mut output).unwrap_or_default().pop();
+        Self {
+            form: Form::Log,
+            ..plan.unwrap_or_default()
+        }
     }
 
     /// Reads JSON, or a text log. A Terragrunt log has a plan for each unit.
     pub fn read_any(source: impl Read) -> Result<Vec<Self>> {
         within_limit(source, |text| {
-            let start = text.fill_buf().map_err(unreadable)?.trim_ascii_start();
-            if start.is_empty() || start.starts_with(b"{") {
-                from_json(text).map(|plan| vec![plan])
+            let start = start_of(text).map_err(unreadable)?;
+            let first = String::from_utf8_lossy(start.trim_ascii_start());
+            let first_line = first.lines().next().unwrap_or("{");
+            let is_json = first_line.starts_with('{') && !log::is_terragrunts_json(first_line);
+            let mut whole = (&start[..]).chain(text);
+            if is_json {
+                from_json(&mut whole).map(|plan| vec![plan])
             } else {
-                from_log(text).map(|plan| vec![plan])
+                from_log(&mut whole)
             }
         })
     }
+}
+
+/// Any blank lines, and enough after them to tell the form by.
+fn start_of(text: &mut Decoded) -> io::Result<Vec<u8>> {
+    const LENGTH: u64 = 1 << 16;
+    let mut start = Vec::new();
+    while text.take(LENGTH).read_to_end(&mut start)? > 0 && start.trim_ascii().is_empty() {
+        start.truncate(LENGTH as usize);
+    }
+    text.take(LENGTH).read_to_end(&mut start)?;
+    Ok(start)
 }
 
 type Decoded<'a> = BufReader<&'a mut dyn Read>;
@@ -122,17 +135,22 @@ fn within_limit<T>(source: impl Read, read: impl FnOnce(&mut Decoded) -> Result<
     }
 }
 
-fn from_log(text: &mut Decoded) -> Result<Plan> {
-    match log::read(text).map_err(unreadable)? {
-        Some(plan) if plan.is_whole || plan.errored => Ok(plan),
-        Some(_) => Err(unreadable("the log ends before the plan does")),
-        None => Err(unreadable(
+fn from_log(text: &mut impl BufRead) -> Result<Vec<Plan>> {
+    let plans = log::read(text).map_err(unreadable)?;
+    if plans.is_empty() {
+        Err(unreadable(
             "line 1 is not a plan's JSON, and no line is from a plan or an apply",
-        )),
+        ))
+    } else if plans.iter().all(|plan| plan.is_whole || plan.errored) {
+        Ok(plans)
+    } else {
+        Err(unreadable(
+            "the log ends before the plan does, or its `Plan:` line is damaged",
+        ))
     }
 }
 
-fn from_json(text: &mut Decoded) -> Result<Plan> {
+fn from_json(text: &mut impl Read) -> Result<Plan> {
     // serde_json takes one byte at a time, which is quick only from a `BufReader` that it owns.
     let mut records =
         serde_json::Deserializer::from_reader(BufReader::new(text)).into_iter::<Record>();

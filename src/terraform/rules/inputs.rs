@@ -122,13 +122,14 @@ fn input_passed_on(
     name: &str,
 ) -> Option<String> {
     let value = configuration.behind_locals(module, values.first().filter(|_| values.len() == 1)?);
-    if let Some(input) = value.plain_name("var") {
-        return Some(input.to_owned());
-    }
+    // A plan shows what an expression refers to, but not what it makes of that.
     let source = value
         .source()?
         .replace("coalesce(", " ")
         .replace("try(", " ");
+    if let Some(input) = value.plain_name("var") {
+        return Some(input.to_owned());
+    }
     let only_chooses = !source.contains(['(', '[', '"', '+', '*', '/', '!']);
     let own = format!("var.{name}");
     let has_namesake = value

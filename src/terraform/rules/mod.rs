@@ -31,7 +31,10 @@ use super::{
     evidence::{Evidence, Outcome},
     losses,
 };
-use crate::diagnostic::{Diagnostic, Kind};
+use crate::{
+    diagnostic::{Diagnostic, Kind},
+    error::{Code, Result},
+};
 
 /// Everything that is wrong with a plan, a log or a configuration, the worst first.
 pub fn explain(evidence: &Evidence, consent: &Consent) -> Vec<Diagnostic> {
@@ -48,6 +51,14 @@ pub fn explain(evidence: &Evidence, consent: &Consent) -> Vec<Diagnostic> {
             }),
     );
     found.extend(lost::aws_auth(evidence));
+    found.extend(evidence.plan.gap.iter().map(|gap| {
+        Diagnostic::of_kind(
+            Kind::LogIncomplete,
+            None,
+            "this log was not read whole, and may hide more",
+        )
+        .detail(gap)
+    }));
     found.extend(host_unknown::diagnostics(evidence, &unallowed));
     found.extend(of_providers(evidence));
     found.extend(errors::diagnostics(evidence, &found));
@@ -63,6 +74,21 @@ pub fn explain(evidence: &Evidence, consent: &Consent) -> Vec<Diagnostic> {
     }
     found.sort_by_key(|found| found.code.map_or(u8::MAX, |code| code as u8));
     found
+}
+
+/// A log that does not add up may hide the loss of a cluster. So it gets no verdict but that one.
+pub fn require_whole(units: &[Evidence], found: &[Diagnostic]) -> Result<()> {
+    let shows_a_loss = found
+        .iter()
+        .any(|found| found.code == Some(Code::Destructive));
+    match units.iter().find_map(|unit| unit.plan.gap.as_ref()) {
+        Some(gap) if !shows_a_loss => Err(Code::Usage
+            .error(format!("cannot judge the log: {gap}"))
+            .hint(
+                "its lines may be wrapped, or some missing: give the raw log, or the saved plan",
+            )),
+        _ => Ok(()),
+    }
 }
 
 fn of_providers(evidence: &Evidence) -> Vec<Diagnostic> {

@@ -30,9 +30,7 @@ pub fn diagnostic(evidence: &Evidence, provider: &Provider) -> Option<Diagnostic
         Landing::Pod => {
             "the apply needs KUBE_CONFIG_PATH, or it acts on this pod's own cluster; KUBECONFIG is not read"
         }
-        _ => {
-            "the apply needs KUBE_CONFIG_PATH, or it dials localhost; KUBECONFIG is not read"
-        }
+        _ => "the apply needs KUBE_CONFIG_PATH, or it dials localhost; KUBECONFIG is not read",
     };
     let name = provider.name();
     let no_block = || {

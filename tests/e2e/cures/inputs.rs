@@ -114,7 +114,9 @@ fn the_log_of_a_real_eks_cluster_names_the_attribute_and_with_its_files_what_to_
         .run()
         .exits(1);
     let explain = |more: &str| {
-        let run = project.sandbox.kubemoor(&format!("explain plan.log {more}"));
+        let run = project
+            .sandbox
+            .kubemoor(&format!("explain plan.log {more}"));
         run.run().exits(75).says("`bootstrap_self_managed_addons`")
     };
     // Without the files, nothing shows that the module is the user's to edit.

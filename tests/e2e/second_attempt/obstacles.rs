@@ -75,8 +75,14 @@ fn a_read_only_directory_needs_a_source() {
         .says("must be replaced");
 
     STAGING.register(&project.sandbox);
-    project.change("main.tf", "\"--cluster-name\", \"prod\"", "\"--cluster-name\", \"staging\"");
-    read_only("--cluster-name staging").exits(0).says("provider `kubernetes` has no host in this plan, and fell back");
+    project.change(
+        "main.tf",
+        "\"--cluster-name\", \"prod\"",
+        "\"--cluster-name\", \"staging\"",
+    );
+    read_only("--cluster-name staging")
+        .exits(0)
+        .says("provider `kubernetes` has no host in this plan, and fell back");
 }
 
 #[test]

@@ -1,0 +1,117 @@
+//! Splits a log into plain lines, and tells the Terragrunt unit of each.
+
+use serde::Deserialize;
+use std::{
+    collections::BTreeMap,
+    io::{self, BufRead},
+};
+
+/// A longer line is read as several.
+const LONGEST_LINE: usize = 4 << 20;
+/// What becomes of the escape byte of a colour code on its way through files, web pages and comments.
+const ESCAPES: [&str; 11] = [
+    "\x1b", "\u{fffd}", "\u{241b}", "^[", "\\e", "\\033", "\\x1b", "\\u001b", "#033", "ESC", "?",
+];
+
+/// A line of Terragrunt's JSON format. Its message is any stretch of Terraform's output.
+#[derive(Deserialize)]
+struct Record {
+    level: String,
+    msg: String,
+    #[serde(default, rename = "working-dir", alias = "prefix")]
+    unit: String,
+}
+
+pub fn is_terragrunts_json(start: &str) -> bool {
+    start.starts_with("{\"") && start.contains("\"level\":") && start.contains("\"time\":")
+}
+
+/// Gives `take` each line's unit, which is empty outside Terragrunt, and its text.
+pub fn for_each(text: &mut impl BufRead, mut take: impl FnMut(&str, &str)) -> io::Result<()> {
+    let mut unfinished: BTreeMap<(String, String), String> = BTreeMap::new();
+    let mut bytes = Vec::new();
+    while read_line(text, &mut bytes)? {
+        let line = String::from_utf8_lossy(&bytes);
+        let record = line
+            .find("{\"")
+            .map(|at| &line[at..])
+            .filter(|json| is_terragrunts_json(json));
+        let Some(record) = record.and_then(|json| serde_json::from_str::<Record>(json).ok()) else {
+            let line = plain(&line);
+            take(unit_of(&line), &line);
+            continue;
+        };
+        let is_terraforms = ["stdout", "stderr"].contains(&record.level.as_str());
+        let unit = if is_terraforms {
+            record.unit
+        } else {
+            String::new()
+        };
+        let held = unfinished.entry((unit.clone(), record.level)).or_default();
+        *held += &record.msg;
+        let is_whole = !is_terraforms || held.len() > LONGEST_LINE;
+        let end = if is_whole {
+            held.len()
+        } else {
+            held.rfind('\n').map_or(0, |at| at + 1)
+        };
+        for line in held.drain(..end).as_str().lines() {
+            take(&unit, &plain(line));
+        }
+    }
+    for ((unit, _), rest) in unfinished {
+        take(&unit, &plain(&rest));
+    }
+    Ok(())
+}
+
+/// A line ends with LF or with CR. Gives `false` at the end of the text.
+fn read_line(text: &mut impl BufRead, line: &mut Vec<u8>) -> io::Result<bool> {
+    line.clear();
+    while line.len() < LONGEST_LINE {
+        let available = text.fill_buf()?;
+        let end = available.iter().position(|byte| b"\r\n".contains(byte));
+        let length = end.unwrap_or(available.len());
+        line.extend(&available[..length]);
+        text.consume(length + usize::from(end.is_some()));
+        if end.is_some() || length == 0 {
+            return Ok(end.is_some() || !line.is_empty());
+        }
+    }
+    Ok(true)
+}
+
+/// The name in `[unit] terraform: `.
+fn unit_of(line: &str) -> &str {
+    let end = ["] terraform:", "] tofu:"]
+        .into_iter()
+        .find_map(|mark| line.find(mark));
+    end.and_then(|end| line[..end].rsplit('[').next())
+        .unwrap_or_default()
+}
+
+/// Drops colour codes, with whatever is left of their escape byte.
+fn plain(line: &str) -> String {
+    let mut plain = String::with_capacity(line.len());
+    let mut rest = line;
+    while let Some((before, after)) = rest.split_once('[') {
+        plain += before;
+        let parameters = after.trim_start_matches(|c: char| c.is_ascii_digit() || c == ';');
+        let escape = ESCAPES.iter().find(|escape| plain.ends_with(*escape));
+        // With no sign of an escape, only `[1m` and its like are codes, and `[main]` is not.
+        let is_code = match escape {
+            Some(_) => parameters.starts_with(['m', 'K']),
+            None => parameters.starts_with('m') && parameters.len() < after.len(),
+        };
+        if is_code {
+            plain.truncate(plain.len() - escape.map_or(0, |escape| escape.len()));
+            rest = &parameters[1..];
+        } else {
+            plain.push('[');
+            rest = after;
+        }
+    }
+    plain += rest;
+    // Text that is copied from a web page has no-break spaces.
+    plain.trim_end().replace('\u{a0}', " ")
+}
