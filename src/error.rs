@@ -112,6 +112,7 @@ impl Code {
             code: self,
             message: message.into(),
             quote: None,
+            shared_cause: None,
             hints: Vec::new(),
         }
     }
@@ -129,12 +130,19 @@ pub struct Error {
     pub message: String,
     /// AWS's own words, already masked. They are shown, but never recorded.
     pub quote: Option<String>,
+    /// Equal in errors whose words differ but which one cure ends, such as one login's for many profiles.
+    pub shared_cause: Option<String>,
     hints: Vec<String>,
 }
 
 impl Error {
     pub fn hint(mut self, hint: impl Into<String>) -> Self {
         self.hints.push(hint.into());
+        self
+    }
+
+    pub fn sharing_cause(mut self, cause: impl Into<String>) -> Self {
+        self.shared_cause = Some(cause.into());
         self
     }
 

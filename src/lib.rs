@@ -12,6 +12,7 @@ mod encoding;
 mod entries;
 mod environment;
 mod error;
+mod exec;
 mod failures;
 mod fs;
 #[cfg(any(test, fuzzing))]
@@ -23,6 +24,7 @@ mod process;
 mod report;
 mod run;
 mod shell;
+mod template;
 mod terraform;
 mod text;
 

@@ -139,6 +139,14 @@ pub fn output(data: impl AsRef<[u8]>) -> Result<()> {
     }
 }
 
+/// JSON itself escapes only the controls below the space, and a terminal obeys the others too.
 pub fn output_json(value: &serde_json::Value) -> Result<()> {
-    output(format!("{value:#}\n"))
+    let mut escaped = String::new();
+    for character in format!("{value:#}\n").chars() {
+        match character {
+            '\u{7f}'..='\u{9f}' => escaped += &format!("\\u{:04x}", u32::from(character)),
+            _ => escaped.push(character),
+        }
+    }
+    output(escaped)
 }

@@ -18,6 +18,11 @@ pub fn printable(text: &str) -> String {
     shown
 }
 
+/// Likewise with line feeds, so that a name cannot pass for two.
+pub fn one_line(text: &str) -> String {
+    printable(text).replace('\n', "\\n")
+}
+
 /// "1 context", "2 contexts".
 pub fn count(number: usize, noun: &str) -> String {
     let plural = if number == 1 { "" } else { "s" };

@@ -6,7 +6,7 @@ use super::{
     target::{IdentityArgs, TargetArgs},
 };
 use crate::entries::register::EntryOptions;
-use clap::{Args, Subcommand};
+use clap::{Args, Subcommand, ValueEnum};
 use std::{ffi::OsString, path::PathBuf, time::Duration};
 
 #[derive(Subcommand)]
@@ -36,8 +36,11 @@ Examples:
     /// Make a context the current one
     Use(Use),
     /// Print the current context's name
-    Current(ReadingArgs),
-    /// Print or set the current context's namespace
+    #[command(after_help = "\
+Example, for bash's prompt:
+  PS1='$(kubemoor config current --format \"[{context}:{namespace}] \" 2>/dev/null)'$PS1")]
+    Current(Current),
+    /// Print, set, list or pick the current context's namespace
     Namespace(Namespace),
     /// Give a context another name
     Rename(Rename),
@@ -162,9 +165,12 @@ pub struct SyncArgs {
     /// An AWS profile, or a pattern such as 'team-*'; may repeat [default: the active one]
     #[arg(long, value_name = "GLOB")]
     pub profile: Vec<String>,
-    /// An AWS region; may repeat [default: each profile's own]
+    /// An AWS region; may repeat, or have commas [default: each profile's own]
     #[arg(long, value_name = "NAME")]
     pub region: Vec<String>,
+    /// Leave out the clusters of this name or pattern, and never prune their contexts; may repeat
+    #[arg(long, value_name = "GLOB")]
+    pub exclude: Vec<String>,
     /// A new context's name, from {profile}, {account}, {region} and {name} [default: the ARN]
     #[arg(long, value_name = "TEMPLATE")]
     pub alias: Option<String>,
@@ -182,14 +188,33 @@ pub struct Use {
     /// The context; `-` for the previous one [default: pick one, on a terminal]
     #[arg(value_name = "CONTEXT")]
     pub name: Option<String>,
+    /// Also set its namespace
+    #[arg(short, long, value_name = "NAMESPACE")]
+    pub namespace: Option<String>,
     #[command(flatten)]
     pub writing: Writing,
 }
 
 #[derive(Args)]
+pub struct Current {
+    /// What to print, from {context} and {namespace} [default: {context}]
+    #[arg(long, value_name = "TEMPLATE", allow_hyphen_values = true)]
+    pub format: Option<String>,
+    #[command(flatten)]
+    pub reading: ReadingArgs,
+}
+
+#[derive(Args)]
 pub struct Namespace {
-    /// The namespace to switch to [default: print the present one]
+    /// The namespace to switch to; `-` for the previous one [default: print the present one]
+    #[arg(value_name = "NAMESPACE")]
     pub name: Option<String>,
+    /// List the cluster's namespaces
+    #[arg(long, conflicts_with_all = ["name", "pick"])]
+    pub list: bool,
+    /// Pick one of the cluster's namespaces, on a terminal
+    #[arg(long, conflicts_with = "name")]
+    pub pick: bool,
     #[command(flatten)]
     pub writing: Writing,
 }
@@ -238,7 +263,14 @@ pub struct List {
     pub reading: ReadingArgs,
     /// How to print the list
     #[arg(short, long, value_enum, default_value = "text")]
-    pub output: Format,
+    pub output: ListFormat,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum ListFormat {
+    Text,
+    Json,
+    Name,
 }
 
 #[derive(Args)]

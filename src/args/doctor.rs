@@ -32,7 +32,7 @@ pub struct Doctor {
     #[arg(long, value_name = "N")]
     pub exit_code: Option<u8>,
     /// How to print the report
-    #[arg(long, value_enum, default_value = "text")]
+    #[arg(short, long, value_enum, default_value = "text")]
     pub output: Format,
     #[command(flatten)]
     pub target: TargetArgs,

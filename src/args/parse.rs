@@ -3,6 +3,7 @@
 use super::{
     authenticator::{self, Authenticator},
     eks::{self, EksCommand, Output},
+    mistakes::{self, is_stray_word},
     token::TokenFormat,
     tree::{Cli, Command},
 };
@@ -74,7 +75,7 @@ fn parse_as_kubemoor(mut words: Vec<OsString>) -> Result<Parsed> {
         Ok(matches) => matches,
         Err(text) if !text.use_stderr() => return Ok(Parsed::Text(text.to_string())),
         Err(error) => {
-            return Err(cluster_without_flag(&error, &words).unwrap_or_else(|| usage_error(error)));
+            return Err(mistakes::pointer(&error, &words).unwrap_or_else(|| usage_error(error)));
         }
     };
     let mut cli = Cli::from_arg_matches(&matches).map_err(usage_error)?;
@@ -155,48 +156,6 @@ fn refuse_empty_values(words: &[OsString]) -> Result<()> {
     Ok(())
 }
 
-fn is_stray_word(error: &clap::Error) -> bool {
-    let Some(ContextValue::String(word)) = error.get(ContextKind::InvalidArg) else {
-        return false;
-    };
-    error.kind() == ErrorKind::UnknownArgument && !word.starts_with('-')
-}
-
-/// The error for `config add prod` and its like. It does not repeat the word, which may be a secret.
-fn cluster_without_flag(error: &clap::Error, words: &[OsString]) -> Option<Error> {
-    let names_a_cluster = |word: &OsString| {
-        let word = word.to_string_lossy();
-        ["--cluster-", "--name", "--context", "--all"]
-            .iter()
-            .any(|flag| word.starts_with(flag))
-    };
-    if !is_stray_word(error) || words.iter().any(names_a_cluster) {
-        return None;
-    }
-    let mut root = Cli::command();
-    root.build();
-    let mut command = &root;
-    for word in words.iter().skip(1) {
-        command = command.find_subcommand(word).unwrap_or(command);
-    }
-    let flag = command
-        .get_arguments()
-        .filter_map(clap::Arg::get_long)
-        .find(|flag| ["cluster-name", "name"].contains(flag))?;
-    // `run` also takes a program, so the word may be meant as that.
-    if command.get_positionals().next().is_some() {
-        return None;
-    }
-    let program = command.get_bin_name()?;
-    Some(
-        Code::Usage
-            .error(format!(
-                "a cluster's name needs the flag --{flag} before it"
-            ))
-            .hint(format!("run: {program} --{flag} NAME")),
-    )
-}
-
 fn usage_error(mut error: clap::Error) -> Error {
     if error.kind() == ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand {
         return Code::Usage
@@ -210,6 +169,7 @@ fn usage_error(mut error: clap::Error) -> Error {
             ContextValue::String("(a word that belongs to no flag)".to_owned()),
         );
     }
+    mistakes::suggest_nothing_hidden(&mut error);
     let rendered = error.to_string();
     let mut paragraphs = rendered
         .split("\n\n")

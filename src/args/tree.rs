@@ -1,6 +1,6 @@
 //! The commands.
 
-use super::{config, doctor, eks, explain, login, run, source::SourceArgs, token};
+use super::{config, doctor, eks, exec, explain, login, run, source::SourceArgs, token};
 use clap::{Parser, Subcommand};
 use std::path::PathBuf;
 
@@ -70,15 +70,21 @@ Example:
 Example:
   kubemoor shell prod
 
-The shell has KUBEMOOR_CONTEXT set, for prompts.")]
+For a prompt, see `kubemoor config current --help`.")]
     Shell {
         /// The context to start on [default: the current one]
         #[arg(value_name = "CONTEXT")]
         context: Option<String>,
+        /// The namespace to start in [default: the context's own]
+        #[arg(short, long, value_name = "NAMESPACE")]
+        namespace: Option<String>,
         /// The file [default: KUBECONFIG, then ~/.kube/config]
         #[arg(long, value_name = "FILE")]
         kubeconfig: Option<PathBuf>,
     },
+    /// Run a command once for each context that matches
+    #[command(after_help = exec::EXAMPLES)]
+    Exec(exec::Exec),
     /// Print a shell's completion script
     #[command(after_help = "Example:\n  source <(kubemoor completions bash)")]
     Completions { shell: clap_complete::Shell },
@@ -102,6 +108,9 @@ Examples:
     /// Serve a snapshot's static credential to the server that it belongs to
     #[command(hide = true)]
     SnapshotCredential { file: PathBuf },
+    /// Serve a user's token or key to a client in `shell` or `exec`
+    #[command(hide = true, name = crate::entries::served::COMMAND)]
+    UserCredential { ticket: String },
     #[command(hide = true, name = crate::process::supervisor::WITNESS)]
     Witness,
 }

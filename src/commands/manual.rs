@@ -39,7 +39,7 @@ const ENVIRONMENT: [(&str, &str); 11] = [
     ),
     (
         "KUBEMOOR_CONTEXT",
-        "Set by `kubemoor shell`, for prompts: the context that it started on.",
+        "Set by `kubemoor shell` and `kubemoor exec`: the context that the command started on.",
     ),
     (
         "XDG_STATE_HOME, XDG_CACHE_HOME",
@@ -47,7 +47,7 @@ const ENVIRONMENT: [(&str, &str); 11] = [
     ),
     (
         "TMPDIR",
-        "Where the scratch files of run, shell, explain and config import go.",
+        "Where the scratch files of run, exec, explain and config import go.",
     ),
     ("NO_COLOR", "Use no colour on a terminal."),
 ];
@@ -90,7 +90,7 @@ pub fn write(directory: &Path) -> Result<()> {
     let codes = (0..=u8::MAX).filter_map(|code| Some((code.to_string(), Code::describe(code)?.0)));
     let codes = [(
         "0".to_owned(),
-        "success; run and shell give their command's own status",
+        "success; run, shell and exec give their command's own status",
     )]
     .into_iter()
     .chain(codes);

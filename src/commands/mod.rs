@@ -4,6 +4,7 @@ mod completions;
 mod config;
 mod doctor;
 mod eks;
+mod exec;
 mod explain;
 mod external;
 mod login;
@@ -15,6 +16,7 @@ mod token;
 use crate::{
     args::{CacheCommand, Cli, Command},
     aws::cache,
+    entries::served,
     environment::Environment,
     error::{IoContext, Result},
     report,
@@ -30,10 +32,13 @@ pub fn run(cli: Cli, environment: &Environment) -> Result<u8> {
         Command::Doctor(args) => return doctor::run(&args, environment),
         Command::Shell {
             context,
+            namespace,
             kubeconfig,
         } => {
-            return shell::run(context.as_deref(), kubeconfig.as_deref(), environment);
+            let (context, namespace) = (context.as_deref(), namespace.as_deref());
+            return shell::run(context, namespace, kubeconfig.as_deref(), environment);
         }
+        Command::Exec(args) => return exec::run(&args, environment),
         Command::Token(args) => token::run(&args, environment),
         Command::Login(args) => login::run(&args, environment),
         Command::Version => report::output(format!("kubemoor {}\n", env!("CARGO_PKG_VERSION"))),
@@ -46,6 +51,7 @@ pub fn run(cli: Cli, environment: &Environment) -> Result<u8> {
         Command::Complete { line } => completions::candidates(&line, environment),
         Command::Manual { directory } => manual::write(&directory),
         Command::SnapshotCredential { file } => snapshot::serve(&file, environment),
+        Command::UserCredential { ticket } => served::serve(&ticket, environment),
         Command::Witness => {
             // Idles until its parent ends, which closes the pipe.
             let _ = std::io::copy(&mut std::io::stdin(), &mut std::io::sink());

@@ -17,7 +17,7 @@ use crate::{
         target::Target,
     },
     diagnostic::{Cure, Diagnostic},
-    entries::lookup,
+    entries::{client, lookup},
     environment::Environment,
     error::{Code, Error},
     text::{safe_url, server_identity},
@@ -34,6 +34,7 @@ pub struct EksFacts {
     pub other_cluster: Option<Diagnostic>,
     /// The cluster is gone, not ready, or not as the file says, which explains a server out of reach.
     pub is_amiss: bool,
+    pub reads_only_aws_auth: bool,
 }
 
 pub fn check(
@@ -121,6 +122,7 @@ impl ClusterSearch<'_> {
         let description = described.as_ref().ok().and_then(Option::as_ref);
         if let Some(description) = description {
             step.fact(format!("{} is {}", description.arn, description.status));
+            facts.reads_only_aws_auth = description.reads_only_aws_auth;
         }
         facts.other_cluster = self
             .subject
@@ -253,16 +255,12 @@ fn compare(
     let entry = subject.bodies.cluster();
     let in_file = entry.read_authority().ok().flatten();
     let authority = match_authority(in_file.as_deref(), &cluster.authority_pem);
-    // With `tls-server-name`, the server is a tunnel's address on purpose.
-    let is_tunnelled = entry.tls_server_name().is_some_and(|name| {
-        let endpoint = cluster.endpoint.to_lowercase();
-        endpoint.contains(&name.to_lowercase())
-    });
-    let is_same_server =
-        is_tunnelled || entry.address() == Some(server_identity(&cluster.endpoint));
+    if client::is_tunnelled(entry, &cluster.endpoint) {
+        return compare_tunnel(subject, cluster, authority);
+    }
     let rewrite = subject.rewrite(&cluster.arn, target, environment);
 
-    if is_same_server {
+    if entry.address() == Some(server_identity(&cluster.endpoint)) {
         let diagnostic = match authority {
             AuthorityMatch::Whole => return None,
             AuthorityMatch::Part => Diagnostic::warning("the cluster's CA is in rotation")
@@ -300,6 +298,40 @@ fn compare(
         Diagnostic::problem(Code::Problem, headline)
             .detail(format!("EKS now gives {theirs}"))
             .cure(rewrite),
+    )
+}
+
+/// A tunnel's address is not the endpoint on purpose. No cure writes the entry again, as that would undo it.
+fn compare_tunnel(
+    subject: &Subject,
+    cluster: &EksCluster,
+    authority: AuthorityMatch,
+) -> Option<Diagnostic> {
+    let endpoint = cluster.endpoint.to_lowercase();
+    let names_another = (subject.bodies.cluster().tls_server_name()).is_some_and(|name| {
+        name.ends_with(".amazonaws.com") && !endpoint.contains(&name.to_lowercase())
+    });
+    let diagnostic = match authority {
+        AuthorityMatch::Nothing => {
+            Diagnostic::problem(Code::Problem, "the file's CA is not the cluster's")
+        }
+        _ if names_another => Diagnostic::problem(
+            Code::Problem,
+            "the file's tls-server-name is not the cluster's",
+        ),
+        AuthorityMatch::Part => Diagnostic::warning("the cluster's CA is in rotation"),
+        AuthorityMatch::Whole => return None,
+    };
+    Some(
+        diagnostic
+            .detail(format!(
+                "the context goes through a tunnel at {}",
+                safe_url(subject.bodies.server())
+            ))
+            .advise(format!(
+                "check that the tunnel leads to {}, and copy that cluster's CA and host name into the entry by hand",
+                cluster.endpoint
+            )),
     )
 }
 

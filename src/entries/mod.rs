@@ -5,7 +5,9 @@ pub mod lookup;
 pub mod migrate;
 #[cfg(test)]
 mod model_tests;
+pub mod namespaces;
 pub mod plugin;
 pub mod recognise;
 pub mod register;
+pub mod served;
 pub mod sync;

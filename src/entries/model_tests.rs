@@ -127,7 +127,10 @@ fn plan(scope: &Scope, command: &Command) -> Result<EditPlan> {
             old: old.to_string(),
             new: new.to_string(),
         },
-        Operation::Use(name) => Edit::Use(name.to_string()),
+        Operation::Use(name) => Edit::Use {
+            context: name.to_string(),
+            namespace: None,
+        },
     };
     edit::plan(scope, &edit)
 }

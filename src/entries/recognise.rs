@@ -1,6 +1,6 @@
 //! Recognises an `exec` section that fetches an EKS token, whichever program it runs.
 
-use super::plugin;
+use super::{plugin, served};
 use crate::{
     aws::{
         settings::profile_variable,
@@ -100,7 +100,7 @@ pub fn recognise(exec: Exec, parse: ArgumentParser) -> Recognition {
     };
     if words
         .first()
-        .is_some_and(|word| word == "snapshot-credential")
+        .is_some_and(|word| word == "snapshot-credential" || word == served::COMMAND)
     {
         return Recognition::NotEks;
     }

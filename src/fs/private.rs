@@ -124,11 +124,16 @@ impl Drop for ScratchDirectory {
 }
 
 pub fn scratch_directory() -> io::Result<ScratchDirectory> {
+    scratch_directory_in(&std::env::temp_dir()).map(ScratchDirectory)
+}
+
+/// One that its maker has to remove.
+pub fn scratch_directory_in(parent: &Path) -> io::Result<PathBuf> {
     let created = tempfile::Builder::new()
         .prefix(SCRATCH_PREFIX)
         .disable_cleanup(true)
-        .make(platform::create_private_directory)?;
-    Ok(ScratchDirectory(created.path().to_owned()))
+        .make_in(parent, platform::create_private_directory)?;
+    Ok(created.path().to_owned())
 }
 
 pub fn is_in_scratch_directory(file: &Path) -> bool {

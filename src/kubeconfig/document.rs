@@ -3,6 +3,7 @@
 use super::{
     model::{Config, FileChanges, Section},
     problems::{self, EntryProblem, Severity},
+    reinstate::reinstate,
     yaml::{Excerpt, ExcerptEdit, Focus, Id, Kind, SIZE_LIMIT, SyntaxError, Tree},
 };
 use crate::{
@@ -198,6 +199,7 @@ impl Document {
             ExcerptEdit::Changed(text) => Some(text),
             ExcerptEdit::Undecided => self.edited_whole(changes)?,
         };
+        let text = text.map(|text| self.with_former_texts(text, changes));
         if text.as_ref().is_some_and(|text| text.len() > SIZE_LIMIT) {
             return Err(SyntaxError {
                 line: 1,
@@ -208,6 +210,39 @@ impl Document {
             });
         }
         Ok(text.map(|text| encoding::encode(text, self.encoding)))
+    }
+
+    /// The edited text, with the entries that have come back spelt as they were, if that means the same.
+    fn with_former_texts(&self, mut text: String, changes: &FileChanges) -> String {
+        let Some(earlier) = &changes.earlier else {
+            return text;
+        };
+        let meaning = |tree: &Tree| {
+            let mut value = tree.value(tree.root()?);
+            for section in Section::ALL {
+                if let Some(Value::Array(list)) = value.get_mut(section.plural()) {
+                    list.sort_by_cached_key(|item| item["name"].to_string());
+                }
+            }
+            Some(value)
+        };
+        let before = self.config();
+        for section in Section::ALL {
+            let attempt = || {
+                let plain = Tree::parse(text.clone()).ok()?;
+                let former =
+                    reinstate(&plain, earlier, section, |name| !before.has(section, name))?;
+                let former = Self::parse(former.into_bytes()).ok()?;
+                // A context can have come back with another name for its cluster or user.
+                let former = match former.edited_whole(changes).ok()? {
+                    Some(mended) => Tree::parse(mended).ok()?.into(),
+                    None => former.tree,
+                };
+                (meaning(&former)? == meaning(&plain)?).then(|| former.text.to_string())
+            };
+            text = attempt().unwrap_or(text);
+        }
+        text
     }
 
     /// Parses only the entries around the changes. Whenever this decides, it agrees with

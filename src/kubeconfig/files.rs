@@ -17,6 +17,8 @@ use std::path::{Path, PathBuf};
 
 /// Up to this many names are listed whole when one is not found.
 const FEW_NAMES: usize = 8;
+/// The current context in the file of a `kubemoor shell` that has ended. Clients show it in their error.
+pub const ENDED_SHELL: &str = "this-kubemoor-shell-has-ended";
 
 #[derive(Clone)]
 pub struct Member {
@@ -184,6 +186,9 @@ impl Files {
     }
 
     pub fn require_entries(&self) -> Result<()> {
+        if self.current() == Some(ENDED_SHELL) {
+            return Err(shell_has_ended());
+        }
         let paths = name_list(
             self.members
                 .iter()
@@ -247,6 +252,12 @@ impl Files {
         }
         Ok(resolved)
     }
+}
+
+pub fn shell_has_ended() -> Error {
+    Code::Kubeconfig
+        .error("the `kubemoor shell` that this was started from has ended")
+        .hint("start another here: kubemoor shell CONTEXT")
 }
 
 pub fn unknown_context(name: &str, known: Vec<&str>) -> Error {

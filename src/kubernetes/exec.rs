@@ -37,6 +37,15 @@ pub struct Credential {
     pub client_key_data: Option<String>,
 }
 
+impl Credential {
+    pub fn bearer(token: String) -> Self {
+        Self {
+            token: Some(token),
+            ..Self::default()
+        }
+    }
+}
+
 impl Request {
     pub fn read(environment: &Environment) -> Result<Self> {
         let Some(info) = environment.get(INFO_VARIABLE) else {

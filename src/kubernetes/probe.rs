@@ -1,4 +1,4 @@
-//! Asks an API server whether it is there, and who it takes us for.
+//! Asks an API server whether it is there, who it takes us for, and which namespaces it has.
 
 use crate::{
     environment::Environment,
@@ -11,7 +11,9 @@ use k8s_openapi::{
     api::authentication::v1::SelfSubjectReview,
     apimachinery::pkg::{apis::meta::v1::Status, version::Info},
 };
-use std::time::Duration;
+use serde_json::Value;
+use std::time::{Duration, Instant};
+use tokio::time::timeout_at;
 
 const ANONYMOUS: &str = "system:anonymous";
 const TIMEOUT: Duration = Duration::from_secs(5);
@@ -82,12 +84,7 @@ impl Server {
         self.base.starts_with("https://")
     }
 
-    fn send(
-        &self,
-        method: Method,
-        path: &str,
-        body: Vec<u8>,
-    ) -> Result<Result<Response<Bytes>, RequestError>> {
+    fn request(&self, method: Method, path: &str, body: Vec<u8>) -> Result<Request<Bytes>> {
         let request = Request::builder()
             .method(method)
             .uri(format!("{}{path}", self.base))
@@ -99,7 +96,53 @@ impl Server {
         for (name, value) in self.headers.iter().filter(|_| self.is_secure()) {
             request.headers_mut().append(name, value.clone());
         }
-        net::block_on(self.pool.send(request))
+        Ok(request)
+    }
+
+    fn send(
+        &self,
+        method: Method,
+        path: &str,
+        body: Vec<u8>,
+    ) -> Result<Result<Response<Bytes>, RequestError>> {
+        net::block_on(self.pool.send(self.request(method, path, body)?))
+    }
+
+    pub fn namespaces(&self, deadline: Instant) -> Result<Vec<String>> {
+        let (mut names, mut next_page) = (Vec::new(), String::new());
+        loop {
+            let path = format!("/api/v1/namespaces?limit=500&continue={next_page}");
+            let sending = self
+                .pool
+                .send(self.request(Method::GET, &path, Vec::new())?);
+            let reply = net::block_on(async { timeout_at(deadline.into(), sending).await })?
+                .map_err(|_| Code::Unreachable.error("the API server did not answer in time"))?
+                .map_err(|error| Code::Unreachable.error(error.to_string()))?;
+            let page: Value = serde_json::from_slice(reply.body()).unwrap_or_default();
+            let items = match (reply.status().as_u16(), page["items"].as_array()) {
+                (200, Some(items)) => items,
+                (status, _) => {
+                    let is_denied = [401, 403].contains(&status);
+                    let code = if is_denied {
+                        Code::Denied
+                    } else {
+                        Code::Unreachable
+                    };
+                    return Err(
+                        code.error(format!("the API server answered HTTP {}", reply.status()))
+                    );
+                }
+            };
+            let on_page = items
+                .iter()
+                .filter_map(|item| item["metadata"]["name"].as_str());
+            names.extend(on_page.map(str::to_owned));
+            let token = page["metadata"]["continue"].as_str().unwrap_or_default();
+            if token.is_empty() {
+                return Ok(names);
+            }
+            next_page = token.bytes().map(|byte| format!("%{byte:02X}")).collect();
+        }
     }
 
     /// Any answer short of a server error shows that it is up. Gives its version if it tells.

@@ -2,6 +2,7 @@
 //!
 //! `unix.rs` and `windows.rs` offer the same functions, and the other files call them as `platform`.
 
+pub mod batch;
 pub mod login_links;
 mod notes;
 pub mod paste;

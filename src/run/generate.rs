@@ -19,6 +19,7 @@ use crate::{
         client,
         lookup::{self, Clock},
         plugin::{Plugin, PluginCommand},
+        served,
     },
     environment::Environment,
     error::{Code, Error, IoContext, Result},
@@ -182,7 +183,8 @@ fn from_context(
     let files = locate(source.kubeconfig.as_deref(), environment)?;
     let view = Files::load(&files)?;
     let mut bodies = view.resolve(context)?;
-    snapshot::make_self_contained(&mut bodies, environment)
+    served::embed(&mut bodies.user)
+        .and_then(|()| snapshot::make_self_contained(&mut bodies, environment))
         .map_err(|error| error.about(format!("context `{context}`")))?;
     if let Some(limit) = source.wait {
         Clock::new(limit).await_answer(

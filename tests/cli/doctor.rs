@@ -407,7 +407,7 @@ fn problems_with_the_cluster() {
     );
     names(set("status", json!("DELETING")), "cluster", 69, "DELETING");
     names(
-        set("endpoint", json!("https://new.eks.test")),
+        set("endpoint", json!("https://localhost:1")),
         "cluster",
         76,
         "endpoint https://127.0.0.1",
@@ -434,6 +434,52 @@ fn problems_with_the_cluster() {
         0,
         "not checked",
     );
+}
+
+#[test]
+fn a_tunnel_is_not_stale_and_no_cure_overwrites_it() {
+    let tunnelled = || {
+        with(|sandbox| {
+            sandbox
+                .aws
+                .set("prod", "endpoint", json!("https://private.eks.test"))
+        })
+    };
+    let sandbox = tunnelled();
+    sandbox.kubemoor("doctor").ok().never_says("warning");
+    sandbox.kubemoor("config sync").ok().says("(no change)");
+
+    let sandbox = tunnelled();
+    let recreated = json!({"data": base64(pki::Authority::new().pem())});
+    sandbox.aws.set("prod", "certificateAuthority", recreated);
+    finds(sandbox, "cluster", 76, "CA is not the cluster's")
+        .says("through a tunnel")
+        .never_says("config add");
+}
+
+#[test]
+fn a_cluster_that_takes_no_access_entries_is_cured_in_aws_auth() {
+    for (flags, advice) in [
+        (String::new(), format!("`userarn: {}`", user("alice"))),
+        (
+            format!("--role-arn {}", role("ops")),
+            format!("`rolearn: {}`", role("ops")),
+        ),
+    ] {
+        let sandbox = Sandbox::new();
+        let refusing = api_server::start("another", &["127.0.0.1"]);
+        sandbox.aws.add_at("prod", &refusing, &pki::SHARED.pem());
+        sandbox.aws.set(
+            "prod",
+            "accessConfig",
+            json!({"authenticationMode": "CONFIG_MAP"}),
+        );
+        sandbox
+            .kubemoor(&format!("config add --cluster-name prod {flags}"))
+            .ok();
+        let report = sandbox.kubemoor("doctor -o json").run().exits(67);
+        report.says(&advice).never_says("access-entry");
+    }
 }
 
 #[test]

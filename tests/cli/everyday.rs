@@ -291,3 +291,94 @@ fn a_rename_leaves_a_namesake_in_another_file_and_never_switches_to_it() {
         ("alpha\n".to_owned(), yaml(&b))
     );
 }
+
+#[test]
+fn a_dash_follows_a_rename_of_either_context() {
+    for switch in [
+        "config use old-1",
+        "config add --cluster-name prod --alias new",
+    ] {
+        let sandbox = with_contexts(2);
+        sandbox.kubemoor(switch).ok();
+        let now = current(&sandbox);
+        for command in [
+            "rename old-0 first",
+            &format!("rename {now} second"),
+            "use -",
+        ] {
+            sandbox.kubemoor(&format!("config {command}")).ok();
+        }
+        assert_eq!(current(&sandbox), "first\n");
+        sandbox.kubemoor("config use -").ok();
+        assert_eq!(current(&sandbox), "second\n");
+    }
+}
+
+#[test]
+fn a_name_is_printed_as_one_line_of_text_in_every_format() {
+    let sandbox = with_contexts(2);
+    let name = "a\nb\x1b[2J\u{9b}\x7f{namespace}";
+    sandbox.kubemoor("config rename old-0").arg(name).ok();
+    let shown = r"a\nb\u{1b}[2J\u{9b}\u{7f}{namespace}";
+    let output = |arguments: &str| sandbox.kubemoor(arguments).ok().stdout;
+    assert_eq!(current(&sandbox), format!("{shown}\n"));
+    assert_eq!(
+        output("config current --format '[{context}:{namespace}]'"),
+        format!("[{shown}:default]\n")
+    );
+    assert_eq!(output("config list -o name"), format!("{shown}\nold-1\n"));
+    let json = sandbox.kubemoor("config list -o json").ok();
+    assert!(!json.stdout.contains(|c: char| c.is_control() && c != '\n'));
+    assert_eq!(json.json()["contexts"][0]["name"], name);
+    sandbox
+        .kubemoor("config current --format {user}")
+        .fails(64, "the fields are {context}, {namespace}");
+}
+
+#[test]
+fn the_picker_takes_words_in_any_order_and_starts_again_on_ctrl_u() {
+    let sandbox = with_contexts(3);
+    for command in ["rename old-1 team-a-eu-prod", "rename old-2 team-b-us-prod"] {
+        sandbox.kubemoor(&format!("config {command}")).ok();
+    }
+    let terminal = Terminal::open();
+    let picker = terminal.spawn(sandbox.kubemoor("config use").env("TERM", "xterm"));
+    terminal.wait_for("team-b");
+    terminal.press("zz");
+    terminal.wait_for("filter): zz");
+    // Between two reads, the terminal itself would take the key.
+    eventually("the query is empty again", || {
+        terminal.press("\x15");
+        terminal.screen().matches("filter): \r").count() > 1
+    });
+    terminal.press("prod us\r");
+    picker.finish().exits(0);
+    assert_eq!(current(&sandbox), "team-b-us-prod\n");
+}
+
+#[test]
+fn a_habit_from_another_tool_gets_the_command_that_was_meant() {
+    let sandbox = Sandbox::new();
+    for (typed, meant) in [
+        ("use prod", "config use"),
+        ("sync", "config sync"),
+        ("list", "config list"),
+        ("config use-context prod", "config use"),
+        ("config shell", "shell"),
+        ("sso login --profile dev", "login"),
+        ("doctor SECRET-prod", "doctor --context NAME"),
+        ("shell prod -- kubectl get pods", "exec CONTEXT -- COMMAND"),
+        ("shell -- kubectl get pods", "exec CONTEXT -- COMMAND"),
+    ] {
+        sandbox
+            .kubemoor(typed)
+            .fails(64, &format!("hint: run: kubemoor {meant}"));
+    }
+    for near in ["snapshot", "signal", "user-cred", "manua"] {
+        let refused = sandbox.kubemoor(near).fails(64, "unrecognized subcommand");
+        refused
+            .never_says("-credential")
+            .never_says("witness")
+            .never_says("'manual'");
+    }
+}

@@ -116,6 +116,8 @@ fn keeping_a_fleet_in_step() {
             sandbox.aws.deny(&account(1), "eu-west-1");
         }
     });
+    let mut left = sandbox.files(".").into_iter();
+    assert!(left.all(|(name, content)| !(name + &content).contains("kubemoor")));
 }
 
 #[test]

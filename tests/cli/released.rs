@@ -112,3 +112,49 @@ fn its_generated_kubeconfig_serves_its_credential() {
         "lab-token"
     );
 }
+
+#[test]
+fn its_previous_context_is_gone_back_to() {
+    let sandbox = Sandbox::new();
+    let file = sandbox.write(".kube/config", large(3));
+    let record = history_of(file.to_str().unwrap()).replace("history/v1", "previous") + ".json";
+    sandbox.write(&record, r#"{"version":1,"from":"old-2","to":"old-0"}"#);
+    sandbox.kubemoor("config use -").ok().says("`old-2`");
+}
+
+#[test]
+fn a_shell_that_it_opened_keeps_its_own_context_and_follows_edits() {
+    let sandbox = Sandbox::new();
+    let real = sandbox.write(".kube/config", large(2));
+    let stamp = json!({"copy-of": "old-1", "cluster": arn("old-1"), "user": arn("old-1")});
+    let copy = json!({"cluster": arn("old-1"), "user": arn("old-1"), "namespace": "web",
+        "extensions": [{"name": "kubemoor", "extension": stamp}]});
+    let name = "../tmp/kubemoor-scratch-old/shell.yaml";
+    let overlay =
+        json!({"contexts": [{"name": "old-1", "context": copy}], "current-context": "old-1"});
+    let overlay = sandbox.write(name, yaml(&overlay));
+    let record = json!({"version": 1, "path": overlay, "real_paths": [real]});
+    sandbox.write(&format!("{STATE}/shells/old.json"), record.to_string());
+    let list = format!("{}:{}", overlay.display(), real.display());
+    let inside = |command: &str| {
+        let run = sandbox
+            .kubemoor(command)
+            .env("KUBEMOOR_SHELL", overlay.display());
+        run.env("KUBECONFIG", &list)
+            .env("KUBEMOOR_SHELL_KUBECONFIG", &list)
+            .ok()
+            .stdout
+    };
+
+    sandbox.kubemoor("config rename old-1 new").ok();
+    assert_eq!(
+        inside("config current --format {context}/{namespace}"),
+        "new/web\n"
+    );
+    let before = sandbox.read(".kube/config");
+    inside("config use old-0 -n db");
+    assert_eq!(inside("config namespace"), "db\n");
+    assert_eq!(sandbox.read(".kube/config"), before);
+    // That release would take a cluster in this file for another tool's.
+    assert!(names(&parse(&sandbox.read(name)), "clusters").is_empty());
+}

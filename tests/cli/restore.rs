@@ -246,3 +246,53 @@ fn users_that_a_torn_write_dropped_come_back_for_the_contexts_that_lack_them() {
     sandbox.kubemoor("config restore --missing").ok();
     assert_eq!(sandbox.config(), parse(&good));
 }
+
+const COMMENTED: &str = "\
+clusters:
+- name: a
+  cluster: {server: 'https://a'}
+# the one that matters
+- name: prod # careful
+  cluster:
+    # through the VPN
+    server: https://prod
+- name: b
+  cluster: {server: 'https://b'}
+contexts:
+  # first
+  - name: prod
+    context: {cluster: prod, user: prod} # ours
+
+  - name: a
+    context: {cluster: a}
+  - name: b
+    context: {cluster: b}
+current-context: a
+users:
+# the only one
+- name: prod
+  user:
+    token: SECRET-prod # until May
+";
+
+#[test]
+fn our_own_removal_comes_back_in_its_place_with_its_comments() {
+    for newline in ["\n", "\r\n"] {
+        let sandbox = Sandbox::new();
+        let original = COMMENTED.replace('\n', newline);
+        sandbox.write(".kube/config", &original);
+        for command in ["remove prod", "rename b c", "use c"] {
+            sandbox.kubemoor(&format!("config {command}")).ok();
+        }
+        let undone = sandbox.kubemoor("config restore").ok();
+        let undone = undone.says("changes: switched to `a`");
+        let (_, cure) = undone.stderr.split_once("to bring them back: ").unwrap();
+        let restored = sandbox.sh(cure.lines().next().unwrap()).ok();
+        restored.says("brought back 1 context from version 1: `prod`");
+        sandbox.kubemoor("config rename c b").ok();
+        assert_eq!(sandbox.read(".kube/config"), original);
+        sandbox
+            .kubemoor("config restore --missing")
+            .fails(72, "has lost nothing");
+    }
+}

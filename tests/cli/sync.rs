@@ -308,3 +308,111 @@ fn what_was_set_by_hand_stays_and_a_pruned_current_context_is_named() {
         "https://localhost:8443"
     );
 }
+
+#[test]
+fn a_listing_undoes_nothing_that_was_written_while_it_ran() {
+    let sandbox = fleet();
+    let (ours, region) = (account(0), REGIONS[0]);
+    sandbox.aws.add_in(&ours, region, "unwanted");
+    sandbox.kubemoor(SYNC).ok();
+    // The last profile holds the sync up, as a slow region would, once the first has been listed.
+    let keys = aws::temporary(&aws::session("slow", "sam"), 1, 3600);
+    sandbox.script(
+        "slow",
+        &format!("until [ -e go ]; do sleep 0.05; done; echo '{keys}'"),
+    );
+    let slow = "[profile team-9]\ncredential_process = slow\n";
+    sandbox.write(".aws/config", sandbox.read(".aws/config") + slow);
+    let described = sandbox.aws.calls("DescribeCluster").len();
+    let sync = sandbox.kubemoor(&format!("{SYNC} --prune")).spawn();
+    eventually("the other profiles are listed", || {
+        sandbox.aws.calls("DescribeCluster").len() == described + 5
+    });
+
+    sandbox.aws.add_in(&ours, region, "young");
+    sandbox.aws.set_in(
+        &ours,
+        region,
+        "prod",
+        "endpoint",
+        json!("https://recreated.eks.test"),
+    );
+    for command in [
+        "add --profile team-0 --cluster-name young --alias young",
+        "add --profile team-0 --cluster-name prod --alias team-0-us-east-1-prod",
+        "remove team-0-us-east-1-unwanted",
+    ] {
+        sandbox.kubemoor(&format!("config {command}")).ok();
+    }
+    let written = sandbox.read(".kube/config");
+    sandbox.write("go", "");
+    sync.finish()
+        .exits(0)
+        .says("changed while AWS was being listed")
+        .says("0 added, 0 updated, 0 pruned, 3 skipped, 3 up to date");
+    assert_eq!(sandbox.read(".kube/config"), written);
+}
+
+#[test]
+fn each_cause_is_reported_once_with_its_places() {
+    let sandbox = Sandbox::without_keys();
+    let profile = |n: usize| {
+        let session = if n == 9 { "other" } else { "corp" };
+        format!(
+            "[profile p{n}]\nsso_session = {session}\nsso_account_id = {ACCOUNT}\nsso_role_name = dev\n"
+        )
+    };
+    let session =
+        |name| format!("[sso-session {name}]\nsso_start_url = {SSO_URL}\nsso_region = us-east-1\n");
+    let sections = (0..10).map(profile).chain(["corp", "other"].map(session));
+    sandbox.write(".aws/config", sections.collect::<String>());
+    let sync = "config sync --profile 'p*' --region us-east-1,us-west-2 --region eu-west-1";
+    let outcome = sandbox.kubemoor(sync).run().exits(66);
+    let outcome = outcome
+        .says("`p7`, `p8` in us-east-1, us-west-2, eu-west-1: the SSO login")
+        .says("error: profile `p9` in us-east-1, us-west-2, eu-west-1:");
+    assert_eq!(outcome.stderr.matches("error: ").count(), 2, "{outcome}");
+    sandbox
+        .kubemoor("config sync --region us-east-1,")
+        .fails(64, "is empty");
+
+    let sandbox = fleet();
+    sandbox
+        .aws
+        .fail("AssumeRole", 9, aws::xml_error(403, "ExpiredToken"));
+    sandbox
+        .kubemoor(SYNC)
+        .fails(66, "profiles `team-0`, `team-1` in us-east-1, us-west-2");
+}
+
+#[test]
+fn an_excluded_cluster_is_neither_added_nor_pruned() {
+    let sandbox = fleet();
+    sandbox.aws.add_in(&account(0), REGIONS[0], "ci-1");
+    sandbox.kubemoor(SYNC).ok().says("5 added");
+    sandbox.aws.remove_in(&account(0), REGIONS[0], "ci-1");
+    sandbox.aws.add_in(&account(0), REGIONS[0], "ci-2");
+    sandbox
+        .kubemoor(&format!("{SYNC} --prune --exclude 'ci-*'"))
+        .ok()
+        .says("4 up to date (no change)");
+}
+
+#[test]
+fn pruning_names_the_aws_clis_contexts_whose_clusters_are_gone() {
+    let sandbox = Sandbox::new();
+    sandbox.aws.add("old-1");
+    sandbox.write("other file", large(3).replace("name: old-2", "name: -it's"));
+    let sync = "config sync --kubeconfig 'other file'";
+    sandbox.kubemoor(sync).ok().never_says("gone");
+    let outcome = sandbox
+        .kubemoor(&format!("{sync} --prune"))
+        .ok()
+        .says("0 pruned");
+    let (_, cure) = outcome.stderr.split_once("to remove them: ").unwrap();
+    sandbox.sh(cure.lines().next().unwrap()).ok();
+    assert_eq!(
+        names(&parse(&sandbox.read("other file")), "contexts"),
+        ["old-1", &arn("prod")]
+    );
+}

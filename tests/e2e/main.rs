@@ -19,4 +19,5 @@ mod other_writers;
 mod project;
 mod readme;
 mod second_attempt;
+mod shell_clusters;
 mod shells;

@@ -70,6 +70,7 @@ fn nothing_done_in_a_shell_moves_another_terminal() {
             "{shell}"
         );
 
+        run(&format!("source ~/{start_file}"));
         run("kubemoor config namespace web");
         run("kubectl config use-context lab");
         run("kubectl config set-context --current --namespace db");
@@ -97,12 +98,8 @@ fn nothing_done_in_a_shell_moves_another_terminal() {
 
         terminal.press("exit 3\n");
         session.finish().exits(3);
-        assert!(
-            !sandbox
-                .list("../tmp")
-                .iter()
-                .any(|name| name.starts_with("kubemoor"))
-        );
+        let left = sandbox.files(".local/state/kubemoor/shell-files");
+        assert!(left.len() == 1 && left.values().all(|text| text.contains("has-ended")));
     }
 }
 
@@ -175,42 +172,54 @@ fn the_names_of_contexts_and_profiles_are_completed() {
 }
 
 #[test]
-fn a_shell_follows_other_terminals_edits_and_keeps_what_was_changed_in_it() {
+fn a_shell_keeps_what_kubectl_changed_in_it() {
     let sandbox = machine("sh", ".profile", "");
-    let lab = |host: &str| {
-        yaml(&single(
-            "lab",
-            cluster(&format!("https://{host}")),
-            json!({"token": host}),
-        ))
-    };
-    let sharing = lab("old").replace(
-        "contexts:\n",
-        "contexts:\n- {name: other, context: {cluster: lab, user: lab}}\n",
-    );
-    sandbox.kubemoor("config import -").stdin(sharing).ok();
-    let terminal = Terminal::open();
-    let session = terminal.spawn(sandbox.kubemoor("shell lab"));
-    let run = |line: &str| run(&terminal, &sandbox, line);
-    let here = || {
-        run(
-            "kubectl config view --raw --minify -o 'jsonpath={.current-context} {..server} {..token}'",
-        )
-    };
-    assert_eq!(here(), "lab https://old old");
-
+    let script = "\
+        kubectl config set-context mine --cluster \"$0\" --user \"$0\" && kubectl config use-context mine
+        kubemoor config rename old-2 new && kubemoor config namespace web && kubemoor config migrate
+        kubectl config view --minify -o 'jsonpath={.current-context} {..namespace} {..server} {..command}' >seen";
+    let script = script.replace("$0", &arn("old-1"));
+    // Nothing that kubectl has only spelt its own way counts as another tool's entry.
     sandbox
-        .kubemoor("config import - --overwrite")
-        .stdin(lab("new"))
-        .ok();
-    sandbox.kubemoor("config rename lab renamed").ok();
-    assert_eq!(here(), "renamed https://new new");
-    assert!(run("{ kubemoor config restore 2>&1; }").contains("other terminals"));
+        .kubemoor("shell")
+        .stdin(script)
+        .ok()
+        .never_says("warning");
+    assert_eq!(
+        sandbox.read("seen"),
+        "mine web https://old-1.eks.test kubemoor"
+    );
+}
 
-    run("kubectl config set-context --current --cluster lab --user lab");
-    run("kubemoor config namespace web");
-    assert_eq!(here(), "renamed https://old old");
-    terminal.press("exit\n");
-    session.finish().exits(0);
-    assert!(sandbox.list(".local/state/kubemoor/shells").is_empty());
+/// The block of the fleet guide that has `mark`, for one shell.
+fn recipe(shell: &str, mark: &str) -> String {
+    let guide = include_str!("../../docs/fleet.md");
+    let mut blocks = guide
+        .split("```")
+        .filter_map(|block| block.strip_prefix(&format!("{shell}\n")));
+    blocks
+        .find(|block| block.contains(mark))
+        .unwrap()
+        .to_owned()
+}
+
+#[test]
+fn the_guides_prompts_are_live_and_its_aliases_complete() {
+    for (shell, start_file, _, loads_completions) in SHELLS {
+        let start_up = format!("{loads_completions}\n{}", recipe(shell, "--format"));
+        let sandbox = machine(shell, start_file, &start_up);
+        let name = r"$(touch ran)`touch ran`%n\u";
+        sandbox.kubemoor("config rename old-2").arg(name).ok();
+        let terminal = Terminal::open();
+        let session = terminal.spawn(sandbox.command(shell).env("TERM", "xterm"));
+        terminal.wait_for("old-0:default");
+        run(&terminal, &sandbox, "kctx ol\t1\t-n web");
+        terminal.wait_for("old-1:web");
+        sandbox.kubemoor("config use").arg(name).ok();
+        terminal.press("\n");
+        terminal.wait_for(&format!("{name}:default"));
+        terminal.press("exit\n");
+        session.finish();
+        assert!(!sandbox.path("ran").exists(), "{shell}");
+    }
 }

@@ -20,6 +20,14 @@ pub fn start(cluster: &'static str, names: &[&str]) -> String {
             _ if request.path == "/version" => {
                 Response::json(200, json!({"gitVersion": "v1.34.0"}))
             }
+            Some(_) if request.path == "/api/v1/namespaces" => {
+                let (names, next) = match request.parameter("continue") {
+                    "" => (["web", "default"], "page/2="),
+                    _ => ([cluster, "kube-system"], ""),
+                };
+                let items = names.map(|name| json!({"metadata": {"name": name}}));
+                Response::json(200, json!({"metadata": {"continue": next}, "items": items}))
+            }
             Some(name) => Response::json(
                 201,
                 json!({"status": {"userInfo": {"username": name, "groups": ["viewers"]}}}),

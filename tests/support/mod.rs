@@ -12,6 +12,7 @@ pub mod proxy;
 pub mod sandbox;
 pub mod setups;
 pub mod shapes;
+pub mod shell;
 pub mod terminal;
 pub mod verifier;
 

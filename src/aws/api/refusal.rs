@@ -172,9 +172,13 @@ impl FailedAttempt {
         let Some((code, meaning, hint)) = meaning(self.short_code(), status) else {
             return operation.unexpected_reply(&self.attempt);
         };
-        let error = code.error(format!(
+        let mut error = code.error(format!(
             "{name}: {meaning} ({shown}); the caller is {caller}"
         ));
+        // These are about the caller's credentials, whatever was called with them.
+        if [Code::Login, Code::Credentials].contains(&code) {
+            error = error.sharing_cause(format!("{shown} for {caller}"));
+        }
         match hint {
             NextStep::Say(hint) => error.hint(hint),
             NextStep::FollowMessage(hint) if self.message.is_some() => error.hint(hint),

@@ -41,7 +41,7 @@ fn exchange(api: &Api, sso: &SsoRole, token: &str) -> Result<Credentials> {
             "sso:GetRoleCredentials for {} in account {}",
             sso.role, sso.account
         ),
-        format!("SSO of profile `{}`", sso.portal.profile),
+        format!("SSO of {}", sso.portal.owner()),
     );
     let reply = net::block_on(service.call(&operation, || request.clone().send()))?
         .map_err(|failed| explain(failed, sso))?;

@@ -15,6 +15,8 @@ pub struct Description {
     pub status: String,
     pub id: Option<String>,
     pub endpoint: Option<String>,
+    /// Its `authenticationMode` is `CONFIG_MAP`, so it takes no access entry.
+    pub reads_only_aws_auth: bool,
     authority: Option<String>,
     /// Its tokens name its id: an Outposts local cluster of the kind that runs its own etcd.
     signs_with_id: bool,
@@ -107,6 +109,10 @@ pub(super) fn from_reply(
         arn: cluster.arn.unwrap_or_default(),
         id: cluster.id,
         emulated,
+        reads_only_aws_auth: (cluster
+            .access_config
+            .and_then(|access| access.authentication_mode))
+            == Some(aws_sdk_eks::types::AuthenticationMode::ConfigMap),
         endpoint: cluster.endpoint,
         authority: cluster
             .certificate_authority

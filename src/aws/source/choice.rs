@@ -267,7 +267,7 @@ fn sso(settings: &Settings, profile: &str) -> ConfiguredSource {
 
 pub fn sso_portal(settings: &Settings, profile: &str) -> Result<SsoPortal> {
     Ok(SsoPortal {
-        profile: profile.to_owned(),
+        profile: Some(profile.to_owned()),
         session: settings.of(profile, "sso_session").map(str::to_owned),
         start_url: required_sso_setting(settings, profile, "sso_start_url")?,
         region: required_sso_setting(settings, profile, "sso_region")?,

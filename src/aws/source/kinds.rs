@@ -18,11 +18,33 @@ pub struct Role {
 
 /// Where a person logs in to IAM Identity Center.
 pub struct SsoPortal {
-    pub profile: String,
+    /// `None` if it was asked for by its session.
+    pub profile: Option<String>,
     /// The name of the `sso-session` section. The older kind of profile has none.
     pub session: Option<String>,
     pub start_url: String,
     pub region: String,
+}
+
+impl SsoPortal {
+    fn kind_and_name(&self) -> (&str, &str) {
+        match &self.profile {
+            Some(profile) => ("profile", profile),
+            None => ("sso-session", self.session.as_deref().unwrap_or_default()),
+        }
+    }
+
+    /// The profile or session, for a message.
+    pub fn owner(&self) -> String {
+        let (kind, name) = self.kind_and_name();
+        format!("{kind} `{name}`")
+    }
+
+    /// The same for `login`, ours or the AWS CLI's.
+    pub fn login_flag(&self) -> String {
+        let (kind, name) = self.kind_and_name();
+        crate::process::paste::flag(&format!("--{kind}"), name)
+    }
 }
 
 pub struct SsoRole {
@@ -86,7 +108,7 @@ impl fmt::Display for CredentialSource {
                 write!(formatter, "role {}, assumed with {source}", role.arn)
             }
             Self::WebIdentity { role, .. } => write!(formatter, "web identity for {}", role.arn),
-            Self::Sso(sso) => write!(formatter, "SSO of profile `{}`", sso.portal.profile),
+            Self::Sso(sso) => write!(formatter, "SSO of {}", sso.portal.owner()),
             Self::Login { profile, .. } => write!(formatter, "`aws login` of profile `{profile}`"),
             Self::Process { profile, .. } => {
                 write!(formatter, "credential_process of profile `{profile}`")

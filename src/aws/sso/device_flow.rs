@@ -1,20 +1,20 @@
 //! Makes a new login with OAuth's device flow (RFC 8628): the person approves it in any browser,
 //! on any machine, while we ask AWS every few seconds whether they have.
 
-use super::login::{self, SsoLogin};
+use super::{
+    login::{self, SsoLogin},
+    portal::Portal,
+};
 use crate::{
     aws::{
         api::{Api, CallError, Operation, Service},
         cache::{self, Cache},
         login_file,
         options::Options,
-        settings::Settings,
-        source::{self, SsoPortal},
+        source::SsoPortal,
     },
-    environment::Environment,
     error::{Code, Error, Result},
     net,
-    process::paste::flag,
     text::{from_unix_seconds, timestamp},
 };
 use aws_sdk_ssooidc::Client;
@@ -41,16 +41,12 @@ pub struct LoggedIn {
     pub is_refreshable: bool,
 }
 
-/// Logs in for a profile, or for the SSO profile that its role is assumed from. A login that is
-/// already there stays until the new one is complete.
+/// A login that is already there stays until the new one is complete.
 pub fn log_in(
-    environment: &Environment,
-    profile_flag: Option<&str>,
+    Portal { settings, portal }: Portal,
     invite: impl FnOnce(&Invitation),
 ) -> Result<LoggedIn> {
-    let settings = Arc::new(Settings::load(environment, profile_flag)?);
-    let portal = find_portal(&settings)?;
-    let api = Api::new(settings, Options::default(), None, Arc::default());
+    let api = Api::new(Arc::new(settings), Options::default(), None, Arc::default());
     let file = login::file(&api, &portal)?;
     let service = api.service("sso_oidc", &portal.region, None)?;
     let flow = DeviceFlow {
@@ -65,33 +61,15 @@ pub fn log_in(
         invite(&authorization.invitation);
         flow.await_approval(registration, &authorization).await
     })??;
-    let _lock = file.lock(&Cache::new(environment, cache::CacheMode::Use));
+    let _lock = file.lock(&Cache::new(
+        &api.settings.environment,
+        cache::CacheMode::Use,
+    ));
     file.save(&login)?;
     Ok(LoggedIn {
         is_refreshable: portal.session.is_some() && login.refresh_token.is_some(),
         start_url: portal.start_url,
         expires_at: login.expires_at,
-    })
-}
-
-fn find_portal(settings: &Settings) -> Result<SsoPortal> {
-    let uses_sso = |profile: &&str| {
-        settings.of(profile, "sso_session").is_some()
-            || settings.of(profile, "sso_start_url").is_some()
-    };
-    if let Some(profile) = settings.profile_chain().into_iter().find(uses_sso) {
-        return source::sso_portal(settings, profile);
-    }
-    let profile = &settings.profile_name;
-    let error = Code::Credentials.error(format!(
-        "the AWS profile `{profile}` does not use IAM Identity Center"
-    ));
-    Err(match settings.in_profile("login_session") {
-        Some(_) => error.hint(format!(
-            "it uses a console login; run: aws login {}",
-            flag("--profile", profile)
-        )),
-        None => error.hint("choose a profile that has sso_session or sso_start_url with --profile"),
     })
 }
 
@@ -120,7 +98,7 @@ impl DeviceFlow<'_> {
     fn operation(&self, name: &str) -> Operation {
         Operation::new(
             format!("sso-oidc:{name}"),
-            format!("SSO of profile `{}`", self.portal.profile),
+            format!("SSO of {}", self.portal.owner()),
         )
     }
 
@@ -182,8 +160,9 @@ impl DeviceFlow<'_> {
         let reply = reply.map_err(|failed| match &*failed.aws_code {
             "InvalidRequest" => Code::Credentials
                 .error(format!(
-                    "IAM Identity Center in {} refuses the start URL of profile `{}`",
-                    self.portal.region, self.portal.profile
+                    "IAM Identity Center in {} refuses the start URL of {}",
+                    self.portal.region,
+                    self.portal.owner()
                 ))
                 .hint("check sso_start_url, and that sso_region is the region of that portal")
                 .quoting(failed.error.quote),
@@ -267,7 +246,7 @@ impl DeviceFlow<'_> {
     }
 
     fn not_approved(&self, code: Code, what_happened: &str) -> Error {
-        let profile = flag("--profile", &self.portal.profile);
+        let profile = self.portal.login_flag();
         code.error(format!("the login {what_happened}"))
             .hint(format!("to try again, run: kubemoor login {profile}"))
     }

@@ -10,9 +10,7 @@ use crate::{
         source::SsoPortal,
     },
     error::{Code, Error, Result},
-    net,
-    process::paste::flag,
-    report,
+    net, report,
 };
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -57,8 +55,8 @@ impl SsoLogin {
 pub fn file(api: &Api, portal: &SsoPortal) -> Result<LoginFile> {
     if !region::is_name(&portal.region) {
         return Err(Code::Credentials.error(format!(
-            "sso_region of profile `{}` is not a region's name",
-            portal.profile
+            "sso_region of {} is not a region's name",
+            portal.owner()
         )));
     }
     let directory =
@@ -74,14 +72,15 @@ pub fn file(api: &Api, portal: &SsoPortal) -> Result<LoginFile> {
 }
 
 pub fn expired(portal: &SsoPortal) -> Error {
-    let profile = flag("--profile", &portal.profile);
+    let profile = portal.login_flag();
     Code::Login
         .error(format!(
-            "the SSO login of profile `{}` has expired, or was never made",
-            portal.profile
+            "the SSO login of {} has expired, or was never made",
+            portal.owner()
         ))
         .hint(format!("run: kubemoor login {profile}"))
         .hint(format!("or run: aws sso login {profile}"))
+        .sharing_cause(portal.session.as_ref().unwrap_or(&portal.start_url))
 }
 
 /// Never starts a new login: a plugin must not open a browser behind its client's back.
@@ -132,7 +131,7 @@ fn refresh(api: &Api, portal: &SsoPortal, login: &mut SsoLogin) -> Result<()> {
         .set_refresh_token(login.refresh_token.clone());
     let operation = Operation::new(
         "refreshing the SSO login",
-        format!("SSO of profile `{}`", portal.profile),
+        format!("SSO of {}", portal.owner()),
     );
     let reply = net::block_on(service.call(&operation, || request.clone().send()))?;
     let reply = reply.map_err(|failed| match failed.status {

@@ -2,3 +2,4 @@
 
 pub mod device_flow;
 pub(super) mod login;
+pub mod portal;

@@ -1,5 +1,5 @@
 #compdef kubemoor
-# Completes kubemoor's commands and flags, and the names of contexts and AWS profiles.
+# Completes kubemoor's commands and flags, and the names of contexts, namespaces and AWS profiles.
 _kubemoor() {
   local -a candidates
   candidates=(${(f)"$(kubemoor complete -- "${words[1,CURRENT-1]} $QIPREFIX$PREFIX" 2>/dev/null)"})

@@ -3,6 +3,7 @@
 use crate::{
     args::Cli,
     aws::fleet::profile_names,
+    entries::namespaces::{self, SHORT_DEADLINE},
     environment::Environment,
     error::Result,
     kubeconfig::{files::Files, locate::locate, model::Section},
@@ -40,6 +41,7 @@ pub fn candidates(line: &str, environment: &Environment) -> Result<()> {
         &Names {
             environment: environment.clone(),
             kubeconfig,
+            words: words.clone(),
         },
     );
     let last = words.len().saturating_sub(1);
@@ -89,12 +91,36 @@ fn named_kubeconfig(words: &[String]) -> Option<PathBuf> {
 struct Names {
     environment: Environment,
     kubeconfig: Option<PathBuf>,
+    words: Vec<String>,
 }
 
 impl Names {
+    fn files(&self) -> Result<Files> {
+        Files::load(&locate(self.kubeconfig.as_deref(), &self.environment)?)
+    }
+
     fn contexts(&self) -> Result<Vec<String>> {
-        let files = Files::load(&locate(self.kubeconfig.as_deref(), &self.environment)?)?;
-        Ok(files.names(Section::Context).map(str::to_owned).collect())
+        Ok(self
+            .files()?
+            .names(Section::Context)
+            .map(str::to_owned)
+            .collect())
+    }
+
+    /// Those of the context that the line names after `use`, `shell` or `exec`, else of the current one.
+    fn namespaces(&self) -> Result<Vec<String>> {
+        let files = self.files()?;
+        let typed = self.words.split_last().map_or(&[][..], |(_, typed)| typed);
+        let takes_a_context = |word: &&String| ["use", "shell", "exec"].contains(&word.as_str());
+        let after_command = typed
+            .iter()
+            .skip_while(|word| !takes_a_context(word))
+            .skip(1);
+        let mut named = after_command.filter(|word| files.find(Section::Context, word).is_some());
+        let context = named
+            .next()
+            .map_or_else(|| files.require_current(), |name| Ok(name))?;
+        namespaces::list(&files, context, SHORT_DEADLINE, &self.environment)
     }
 
     fn profiles(&self) -> Result<Vec<String>> {
@@ -102,16 +128,14 @@ impl Names {
     }
 }
 
-/// Gives every argument that takes a context or a profile its candidates.
+/// Gives every argument that takes a context, a namespace or a profile its candidates.
 fn with_names(command: Command, names: &Names) -> Command {
     let complete = |argument: Arg| {
-        let takes_a_context = argument
-            .get_value_names()
-            .is_some_and(|names| names == ["CONTEXT"]);
-        let list = match argument.get_long() {
-            Some("profile") => Names::profiles,
-            Some("context") => Names::contexts,
-            None if takes_a_context => Names::contexts,
+        let value = argument.get_value_names().and_then(|names| names.first());
+        let list = match (argument.get_long(), value.map(|name| name.as_str())) {
+            (Some("profile"), _) => Names::profiles,
+            (Some("context"), _) | (None, Some("CONTEXT" | "GLOB")) => Names::contexts,
+            (_, Some("NAMESPACE")) => Names::namespaces,
             _ => return argument,
         };
         let names = names.clone();

@@ -4,32 +4,33 @@ use crate::{
     args::{self, config::Writing},
     entries::register::{Conflicts, Registered, Registrar, Registration},
     environment::Environment,
-    error::{Code, Error, Result},
+    error::Result,
+    fs::private,
     kubeconfig::{
-        edit::{self, Edit, EditPlan, Scope, Upsert},
-        locate,
-        overlay::{HeldBack, Overlay},
-        store::transaction::{Members, Outcome, Transaction, WriteMode},
+        edit::{self, Edit, EditPlan, Scope, Significance, Upsert},
+        locate::{self, FileKey},
+        store::{
+            previous::Previous,
+            transaction::{Members, Outcome, Transaction, WriteMode},
+        },
     },
     report,
+    shell::{
+        HeldBack, register,
+        whereabouts::{ASTRAY, Whereabouts, would_move_other_terminals},
+    },
 };
 
 pub struct Editor<'a> {
     pub transaction: Transaction<'a>,
-    /// Set inside `kubemoor shell`, unless a file is named.
-    overlay: Option<Overlay>,
+    /// `Outside` if a file is named, which says that it is meant.
+    whereabouts: Whereabouts,
 }
 
 /// An edit that has been written, or shown.
 pub struct Applied<T> {
     pub plan: EditPlan,
     pub review: T,
-}
-
-pub fn would_move_other_terminals() -> Error {
-    Code::Usage
-        .error("this could switch your other terminals to another context, which nothing in `kubemoor shell` may do")
-        .hint("run it outside this shell, or name the file with --kubeconfig")
 }
 
 impl<'a> Editor<'a> {
@@ -41,30 +42,43 @@ impl<'a> Editor<'a> {
         };
         let flag = args.kubeconfig.as_deref();
         locate::warn_of_tilde(flag, environment);
-        let mut members = Members::locate(flag, environment)?;
-        let overlay = Overlay::of(environment);
-        if let Some(overlay) = &overlay {
-            members.leave_out(overlay.path());
+        let mut whereabouts = Whereabouts::of(environment);
+        let members = match &whereabouts {
+            Whereabouts::Inside(shell) => {
+                let named = flag.map(|flag| environment.expand_home(flag));
+                Members::among(shell.real_paths().to_vec(), named)
+            }
+            _ => Members::locate(flag, environment)?,
+        };
+        match &whereabouts {
+            _ if flag.is_some() => whereabouts = Whereabouts::Outside,
+            Whereabouts::Inside(shell) => shell.require_open()?,
+            // `run` and `config import` give their commands a kubeconfig that no terminal has.
+            _ if members
+                .paths
+                .iter()
+                .all(|path| private::is_in_scratch_directory(path)) =>
+            {
+                whereabouts = Whereabouts::Outside;
+            }
+            _ => {}
         }
         Ok(Self {
             transaction: Transaction::new(environment, members, mode, args.lock_timeout),
-            overlay: overlay.filter(|_| flag.is_none()),
+            whereabouts,
         })
     }
 
     /// For a change of the current context or a namespace, which inside a shell stays in the shell.
     pub fn for_switching(args: &Writing, environment: &'a Environment) -> Result<Self> {
         let mut editor = Self::new(args, environment)?;
-        if let Some(overlay) = editor.overlay.take() {
+        if let Whereabouts::Inside(shell) = &editor.whereabouts {
             // A context that another tool has added to the real files needs its copy first.
             if !args.dry_run {
-                overlay.refresh(&HeldBack::default(), environment)?;
+                shell.refresh(&HeldBack::default(), environment)?;
             }
-            editor
-                .transaction
-                .members
-                .paths
-                .insert(0, overlay.path().to_owned());
+            editor.transaction.members = Members::among(shell.read_paths(), None);
+            editor.whereabouts = Whereabouts::Outside;
         }
         Ok(editor)
     }
@@ -79,30 +93,67 @@ impl<'a> Editor<'a> {
         let mut held_back = HeldBack::default();
         let outcome = self.transaction.apply(|scope| {
             let mut edit = request(scope)?;
-            held_back = HeldBack::take_from(&mut edit, &scope.files, self.is_in_shell());
-            let plan = edit::plan(scope, &edit)?;
-            let moves_the_others =
-                plan.after.current().is_some() && plan.after.current() != scope.files.current();
-            if self.is_in_shell() && moves_the_others && !matches!(edit, Edit::Rename { .. }) {
-                return Err(would_move_other_terminals());
+            if let Whereabouts::Inside(_) = self.whereabouts {
+                held_back = HeldBack::take_from(&mut edit, &scope.files);
+            }
+            let mut plan = edit::plan(scope, &edit)?;
+            let current = plan.after.current();
+            let moves_terminals = match edit {
+                Edit::Use { .. } | Edit::SetNamespace { .. } => true,
+                Edit::Rename { .. } => false,
+                _ => current.is_some() && current != scope.files.current(),
+            };
+            if moves_terminals {
+                plan.remarks.warnings.extend(self.allow_moving_terminals()?);
             }
             let review = review(scope, &plan)?;
             Ok((plan, review))
         })?;
         let outcome = outcome.map(|(plan, review)| Applied { plan, review });
-        self.refresh_shells(&outcome, &held_back);
+        let plan = &outcome.result.plan;
+        if let Whereabouts::Inside(shell) = &self.whereabouts
+            && self.transaction.mode == WriteMode::Write
+        {
+            held_back.note_written(plan);
+            // The write has landed, so trouble here is only a warning.
+            if let Err(error) = shell.refresh(&held_back, self.transaction.environment) {
+                report::warn(format!(
+                    "this shell does not see the change: {}",
+                    error.message
+                ));
+            }
+        }
+        if plan.significance != Significance::Switch {
+            self.refresh_other_shells(&outcome);
+        }
         report::output(&outcome.preview)?;
-        let remarks = &outcome.result.plan.remarks;
-        remarks.warnings.iter().for_each(report::warn);
-        remarks.notes.iter().for_each(report::note);
+        plan.remarks.warnings.iter().for_each(report::warn);
+        plan.remarks.notes.iter().for_each(report::note);
         Ok(outcome)
     }
 
-    pub fn is_in_shell(&self) -> bool {
-        self.overlay.is_some()
+    /// Fails in a shell, if these are its real files. Gives the warning for other files.
+    pub fn allow_moving_terminals(&self) -> Result<Option<String>> {
+        let shell = match &self.whereabouts {
+            Whereabouts::Outside => return Ok(None),
+            Whereabouts::Inside(_) => return Err(would_move_other_terminals(false)),
+            Whereabouts::Astray(shell) => shell,
+        };
+        let real: Vec<_> = shell
+            .real_paths()
+            .iter()
+            .map(|path| FileKey::of(path))
+            .collect();
+        let mut paths = self.transaction.members.paths.iter();
+        if paths.any(|path| real.contains(&FileKey::of(path))) {
+            return Err(would_move_other_terminals(true));
+        }
+        Ok(Some(format!(
+            "{ASTRAY}, so this moves every terminal that reads that file"
+        )))
     }
 
-    pub fn refresh_shells<T>(&self, outcome: &Outcome<T>, held_back: &HeldBack) {
+    pub fn refresh_other_shells<T>(&self, outcome: &Outcome<T>) {
         let Transaction {
             members,
             environment,
@@ -113,14 +164,20 @@ impl<'a> Editor<'a> {
         let changed: Vec<_> = changed
             .map(|file| members.paths[file.index].as_path())
             .collect();
+        let own = match &self.whereabouts {
+            Whereabouts::Inside(shell) => Some(shell),
+            _ => None,
+        };
         if *mode == WriteMode::Write {
-            Overlay::refresh_all(&changed, held_back, environment);
+            register::refresh_others(&changed, own, environment);
         }
     }
 
-    /// For an edit that is the same whatever the files hold.
-    pub fn apply_simply(&self, edit: impl Fn() -> Edit) -> Result<Outcome<Applied<()>>> {
-        self.apply(|_| Ok(edit()), |_, _| Ok(()))
+    /// What `-` goes back to in the file that takes the current context.
+    pub fn previous(&self) -> Previous {
+        let members = &self.transaction.members;
+        let file = &members.paths[members.named.unwrap_or(members.default())];
+        Previous::of(file, self.transaction.environment)
     }
 
     /// The files that changed or, if none did, those that the edit concerned.
@@ -137,8 +194,8 @@ impl<'a> Editor<'a> {
 
     pub fn name_of(&self, member: usize) -> String {
         let path = &self.transaction.members.paths[member];
-        match Overlay::of(self.transaction.environment) {
-            Some(overlay) if overlay.path() == path => "this shell".to_owned(),
+        match Whereabouts::of(self.transaction.environment) {
+            Whereabouts::Inside(shell) if shell.path() == path => "this shell".to_owned(),
             _ => path.display().to_string(),
         }
     }

@@ -2,7 +2,10 @@
 
 use super::table::Table;
 use crate::{
-    args::{self, config::List, format::Format},
+    args::{
+        self,
+        config::{List, ListFormat},
+    },
     entries::recognise::recognise,
     environment::Environment,
     error::Result,
@@ -12,7 +15,7 @@ use crate::{
         store::reading::load_sound,
     },
     report,
-    text::safe_url,
+    text::{one_line, safe_url},
 };
 use serde::Serialize;
 use serde_json::json;
@@ -41,9 +44,12 @@ pub fn run(args: &List, environment: &Environment) -> Result<()> {
         .map(|(name, context)| row(&files, name, context))
         .collect();
     match (args.output, report::terminal_width()) {
-        (Format::Json, _) => report::output_json(&json!({"version": 1, "contexts": rows})),
-        (Format::Text, None) => report::output(for_a_pipe(&rows).to_text()),
-        (Format::Text, Some(width)) => report::output(for_a_terminal(&rows, width).to_text()),
+        (ListFormat::Name, _) => report::output(String::from_iter(
+            rows.iter().map(|row| one_line(row.name) + "\n"),
+        )),
+        (ListFormat::Json, _) => report::output_json(&json!({"version": 1, "contexts": rows})),
+        (ListFormat::Text, None) => report::output(for_a_pipe(&rows).to_text()),
+        (ListFormat::Text, Some(width)) => report::output(for_a_terminal(&rows, width).to_text()),
     }
 }
 

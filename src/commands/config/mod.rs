@@ -1,6 +1,7 @@
 //! The `config` subcommands.
 
 mod add;
+mod current;
 pub mod editor;
 mod import;
 mod list;
@@ -23,7 +24,7 @@ pub fn run(command: ConfigCommand, environment: &Environment) -> Result<u8> {
         ConfigCommand::Add(args) => add::run(&args, environment),
         ConfigCommand::Import(args) => import::run(&args, environment),
         ConfigCommand::Use(args) => switch::run(&args, environment),
-        ConfigCommand::Current(args) => switch::print_current(&args, environment),
+        ConfigCommand::Current(args) => current::run(&args, environment),
         ConfigCommand::Namespace(args) => namespace::run(&args, environment),
         ConfigCommand::Rename(args) => rename::run(&args, environment),
         ConfigCommand::Remove(args) => remove::run(&args, environment),

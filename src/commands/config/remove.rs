@@ -10,7 +10,7 @@ use crate::{
 
 pub fn run(args: &Remove, environment: &Environment) -> Result<()> {
     let editor = Editor::new(&args.writing, environment)?;
-    let outcome = editor.apply_simply(|| Edit::Remove(args.names.clone()))?;
+    let outcome = editor.apply(|_| Ok(Edit::Remove(args.names.clone())), |_, _| Ok(()))?;
     for (index, changes) in outcome.result.plan.changes() {
         let mut removed = Vec::new();
         for section in [Section::Context, Section::Cluster, Section::User] {

@@ -1,18 +1,18 @@
 //! `config restore`: list, purge or bring back the versions that history holds.
 
-use super::{
-    editor::{Editor, would_move_other_terminals},
-    table::Table,
-};
+use super::{editor::Editor, table::Table};
 use crate::{
     args::{config::Restore, format::Format},
     environment::Environment,
     error::{IoContext, Result},
     kubeconfig::{
+        document::Document,
         edit::{Edit, Scope, recover::recovery},
-        overlay::HeldBack,
+        files::Member,
+        model::Section,
         store::{
-            history::{History, Version, VersionKind},
+            history::{History, Version, VersionKind, restore_command},
+            loss::LostEntries,
             transaction::Members,
             versions::{self, Listed},
         },
@@ -58,16 +58,32 @@ pub fn run(args: &Restore, environment: &Environment) -> Result<()> {
             .position(|path| path == file);
         return restore_missing(&editor, member.unwrap_or(0), &history, args.number);
     }
-    if editor.is_in_shell() {
-        return Err(would_move_other_terminals());
-    }
+    editor
+        .allow_moving_terminals()?
+        .iter()
+        .for_each(report::warn);
     editor.transaction.members = Members::only(file);
-    let outcome = editor
-        .transaction
-        .replace(|present| versions::choose(file, &history, args.number, present))?;
-    editor.refresh_shells(&outcome, &HeldBack::default());
+    let mut contents = None;
+    let outcome = editor.transaction.replace(|present| {
+        let (number, restored) = versions::choose(file, &history, args.number, present)?;
+        let config = |bytes: &[u8]| Some(Document::parse_whole(bytes.to_vec()).ok()?.config());
+        contents = config(present).zip(config(&restored));
+        Ok((number, restored))
+    })?;
+    editor.refresh_other_shells(&outcome);
     report::output(&outcome.preview)?;
     editor.announce(&outcome, &format!("restored version {}", outcome.result));
+    if let Some((old, new)) = contents.filter(|_| outcome.changed()) {
+        report::note(format!(
+            "changes: {}",
+            versions::describe_changes(&old, &new)
+        ));
+        // Whoever undoes a switch may have meant the removal before it.
+        let brought_nothing_back = LostEntries::since(outcome.result, &new, &old).is_none();
+        if args.number.is_none() && brought_nothing_back {
+            mention_earlier_removal(&Member::new(file, Some(new)), outcome.result, &history);
+        }
+    }
     let is_broken =
         |version: &Version| version.number == outcome.result && version.kind == VersionKind::Broken;
     if history.versions().iter().any(is_broken) {
@@ -79,6 +95,17 @@ pub fn run(args: &Restore, environment: &Environment) -> Result<()> {
         );
     }
     Ok(())
+}
+
+fn mention_earlier_removal(restored: &Member, number: u64, history: &History) {
+    if let Ok((earlier, _)) = versions::choose_for_recovery(restored, history, None)
+        && earlier < number
+    {
+        report::note(format!(
+            "entries of version {earlier} are still missing; to bring them back: {} --missing",
+            restore_command(&restored.path)
+        ));
+    }
 }
 
 fn restore_missing(
@@ -106,7 +133,15 @@ fn restore_missing(
         incomplete = recovery.incomplete;
         Ok(Edit::Upsert(recovery.request))
     };
-    let outcome = editor.apply(request, |_, _| Ok(()))?;
+    // What the contexts' names do not tell: a cluster or user that came alone, and a switch.
+    let outcome = editor.apply(request, |scope, plan| {
+        let [old, new] = [&scope.files, &plan.after].map(|files| &files.members[member].config);
+        let adds_a_context = new
+            .names(Section::Context)
+            .any(|name| !old.has(Section::Context, name));
+        Ok((!adds_a_context || old.current() != new.current())
+            .then(|| versions::describe_changes(old, new)))
+    })?;
     if !incomplete.is_empty() {
         report::warn(format!(
             "left out, as they were dangling in that version too: {}",
@@ -114,6 +149,9 @@ fn restore_missing(
         ));
     }
     editor.announce(&outcome, &done);
+    if let Some(changes) = outcome.result.review.as_ref().filter(|_| outcome.changed()) {
+        report::note(format!("changes: {changes}"));
+    }
     Ok(())
 }
 

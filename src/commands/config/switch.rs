@@ -1,56 +1,63 @@
-//! `config use` and `config current`.
+//! `config use`.
 
-use super::{editor::Editor, picker};
+use super::{editor::Editor, namespace::namespace_of, picker};
 use crate::{
-    args::config::{ReadingArgs, Use},
+    args::config::Use,
+    entries::namespaces,
     environment::Environment,
     error::Result,
     kubeconfig::{
         edit::{Edit, Scope},
-        store::{previous::PreviousContext, reading::load_sound},
+        model::Section,
+        store::reading::load_sound,
     },
-    report,
-    text::printable,
 };
 
 pub fn run(args: &Use, environment: &Environment) -> Result<()> {
+    let namespace = args.namespace.as_deref();
+    namespace.map(namespaces::check_name).transpose()?;
+    let editor = Editor::for_switching(&args.writing, environment)?;
     let given = match &args.name {
         Some(name) => name.clone(),
-        None => picker::pick_context(&load_sound(
-            args.writing.kubeconfig.as_deref(),
-            environment,
-        )?)?,
+        None => {
+            picker::require_terminal("context", "kubemoor config list")?;
+            let files = load_sound(args.writing.kubeconfig.as_deref(), environment)?;
+            files.require_entries()?;
+            let names: Vec<_> = files.names(Section::Context).collect();
+            picker::pick("context", &names, files.current())?
+        }
     };
-    let editor = Editor::for_switching(&args.writing, environment)?;
-    let members = &editor.transaction.members;
-    let previous = PreviousContext::of(
-        &members.paths[members.named.unwrap_or(members.default())],
-        environment,
-    );
+    let previous = editor.previous();
     let mut name = given.clone();
+    let mut left_namespace = String::new();
     let request = |scope: &Scope| {
         // A context that is really called `-` stays within reach.
         if given == "-" && scope.require_context("-").is_err() {
-            name = previous.recall(scope.seen.current())?;
+            name = previous.context(scope.seen.current())?;
         }
-        Ok(Edit::Use(name.clone()))
+        namespace_of(scope.require_context(&name)?.entry).clone_into(&mut left_namespace);
+        Ok(Edit::Use {
+            context: name.clone(),
+            namespace: args.namespace.clone(),
+        })
     };
     let outcome = editor.apply(request, |scope, _| {
         Ok(scope.seen.current().map(str::to_owned))
     })?;
-    if let Some(left) = outcome
-        .result
-        .review
-        .as_ref()
-        .filter(|left| **left != name && !args.writing.dry_run)
-    {
-        previous.remember(left, &name);
+    if !args.writing.dry_run {
+        if let Some(left) = outcome.result.review.as_ref().filter(|left| **left != name) {
+            previous.remember_switch(left, &name);
+        }
+        if namespace.is_some_and(|namespace| namespace != left_namespace) {
+            previous.remember_namespace(&name, &left_namespace);
+        }
     }
-    editor.announce(&outcome, &format!("switched to context `{name}`"));
+    let Some(namespace) = namespace else {
+        editor.announce(&outcome, &format!("switched to context `{name}`"));
+        return Ok(());
+    };
+    let done = format!("switched to context `{name}`, in namespace `{namespace}`");
+    editor.announce(&outcome, &done);
+    namespaces::warn_if_absent(&outcome.result.plan.after, &name, namespace, environment);
     Ok(())
-}
-
-pub fn print_current(args: &ReadingArgs, environment: &Environment) -> Result<()> {
-    let files = load_sound(args.kubeconfig.as_deref(), environment)?;
-    report::output(printable(files.require_current()?) + "\n")
 }

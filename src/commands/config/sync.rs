@@ -7,11 +7,15 @@ use crate::{
     entries::{
         plugin::{PluginCommand, warn_if_keys_beat_the_profile},
         register::Registrar,
-        sync::{Fleet, Summary, Template, choose_profiles, reconcile},
+        sync::{Choices, Fleet, Summary, choose_profiles, reconcile},
     },
     environment::Environment,
     error::{Code, Result},
-    kubeconfig::edit::{Edit, Scope},
+    kubeconfig::{
+        edit::{Edit, Scope},
+        files::Files,
+    },
+    process::paste::{flag, shell_word},
     report,
     text::{count, name_list},
 };
@@ -19,19 +23,14 @@ use indexmap::IndexSet;
 
 pub fn run(args: &SyncArgs, environment: &Environment) -> Result<u8> {
     let editor = Editor::new(&args.writing, environment)?;
-    let template = args.alias.as_deref().map(Template::parse).transpose()?;
+    let choices = Choices::new(args.alias.as_deref(), &args.exclude)?;
     let command = PluginCommand::new(args.plugin.command.as_deref(), environment)?;
     let identities = choose_profiles(&args.profile, environment)?;
     if args.profile.is_empty() {
         warn_if_keys_beat_the_profile(&Settings::load(environment, None)?);
     }
-    let regions: Vec<_> = args
-        .region
-        .iter()
-        .cloned()
-        .collect::<IndexSet<_>>()
-        .into_iter()
-        .collect();
+    let regions = regions(&args.region)?;
+    let before = as_they_are(&editor);
     let places = fleet::survey(environment, &identities, &regions, |progress| {
         report::progress(format!(
             "listed {} of {} places; {} described",
@@ -40,13 +39,16 @@ pub fn run(args: &SyncArgs, environment: &Environment) -> Result<u8> {
             count(progress.clusters, "cluster")
         ));
     });
-    let fleet = Fleet::of(places, template.as_ref(), &command, environment);
+    let fleet = Fleet::of(places, &choices, &command, environment);
 
-    let mut name_taken = Vec::new();
+    let (mut name_taken, mut overtaken, mut foreign_and_gone) =
+        <(Vec<_>, Vec<_>, Vec<_>)>::default();
     let request = |scope: &Scope| {
         let registrar = Registrar::new(scope, environment, args::token_target);
-        let reconciliation = reconcile(&registrar, &fleet, args.prune)?;
+        let reconciliation = reconcile(&registrar, &fleet, &choices, &before, args.prune)?;
         name_taken = reconciliation.name_taken;
+        overtaken = reconciliation.overtaken;
+        foreign_and_gone = reconciliation.foreign_and_gone;
         Ok(Edit::Upsert(reconciliation.request))
     };
     let outcome = editor.apply(request, |scope, plan| Ok(Summary::of(scope, plan)))?;
@@ -65,7 +67,19 @@ pub fn run(args: &SyncArgs, environment: &Environment) -> Result<u8> {
     for reason in fleet.unusable.iter().chain(&name_taken) {
         report::warn(format!("skipped: {reason}"));
     }
-    let skipped = fleet.unusable.len() + name_taken.len();
+    if !overtaken.is_empty() {
+        report::warn(format!(
+            "skipped, as they were changed while AWS was being listed: {}",
+            name_list(&overtaken)
+        ));
+    }
+    if !foreign_and_gone.is_empty() {
+        report::warn(format!(
+            "these contexts' clusters are gone, but they do not run kubemoor and so are not pruned; to remove them: {}",
+            remove_command(&foreign_and_gone, args)
+        ));
+    }
+    let skipped = fleet.unusable.len() + name_taken.len() + overtaken.len();
     let counts = format!(
         "{} added, {} updated, {} pruned, {skipped} skipped, {unchanged} up to date",
         added.len(),
@@ -84,4 +98,40 @@ pub fn run(args: &SyncArgs, environment: &Environment) -> Result<u8> {
     }
     failures.iter().for_each(report::error);
     Ok(failures.first().map_or(0, |first| first.code as u8))
+}
+
+fn regions(values: &[String]) -> Result<Vec<String>> {
+    let names = values.iter().flat_map(|value| value.split(','));
+    let names: IndexSet<_> = names.map(|name| name.trim().to_owned()).collect();
+    if names.contains("") {
+        return Err(Code::Usage
+            .error("a name in the value of --region is empty")
+            .hint("check that the variable behind it is set"));
+    }
+    Ok(names.into_iter().collect())
+}
+
+/// Whatever a file that cannot be read now holds later counts as written during the listing.
+fn as_they_are(editor: &Editor) -> Files {
+    let regular = editor
+        .transaction
+        .members
+        .paths
+        .iter()
+        .filter(|path| path.is_file());
+    let loaded = regular.filter_map(|path| Files::load(std::slice::from_ref(path)).ok());
+    Files {
+        members: loaded.flat_map(|files| files.members).collect(),
+    }
+}
+
+fn remove_command(contexts: &[String], args: &SyncArgs) -> String {
+    let mut words = vec!["kubemoor config remove".to_owned()];
+    let file = args.writing.kubeconfig.as_ref();
+    words.extend(file.map(|file| flag("--kubeconfig", &file.to_string_lossy())));
+    if contexts.iter().any(|name| name.starts_with('-')) {
+        words.push("--".to_owned());
+    }
+    words.extend(contexts.iter().map(|name| shell_word(name).into_owned()));
+    words.join(" ")
 }

@@ -1,6 +1,6 @@
 //! Rows of text in aligned columns.
 
-use crate::text::printable;
+use crate::text::one_line;
 
 const GAP: &str = "  ";
 /// A longer cell does not widen its column for all other rows.
@@ -19,8 +19,8 @@ impl Table {
     }
 
     pub fn push(&mut self, cells: &[&str]) {
-        let one_line = |cell: &&str| printable(cell).replace('\n', "\\n");
-        self.rows.push(cells.iter().map(one_line).collect());
+        self.rows
+            .push(cells.iter().map(|cell| one_line(cell)).collect());
     }
 
     fn widths(&self) -> Vec<usize> {

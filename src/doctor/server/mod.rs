@@ -13,11 +13,10 @@ use crate::{
     diagnostic::Diagnostic,
     entries::{client, lookup},
     error::Code,
-    kubeconfig::model::{Cluster, User},
-    kubernetes::{exec::Credential, probe::Admission},
+    kubeconfig::model::Cluster,
+    kubernetes::probe::Admission,
     text::{name_list, safe_url},
 };
-use http::{HeaderName, HeaderValue, header::AUTHORIZATION};
 
 pub fn check(evidence: &Evidence) -> StepReport {
     let described = evidence.eks.cluster.as_ref().map(lookup::cluster_entry);
@@ -59,7 +58,7 @@ fn probe(step: &mut StepReport, cluster: Cluster, evidence: &Evidence) -> Result
         return Ok(());
     };
     let user = evidence.user();
-    server.headers = headers(&credential, user)?;
+    server.headers = client::headers(&credential, user)?;
     match server.who_am_i()?.map_err(out_of_reach)? {
         Admission::User { name, groups } => step.fact(format!(
             "it takes us for `{name}`, in groups {}",
@@ -81,31 +80,4 @@ fn probe(step: &mut StepReport, cluster: Cluster, evidence: &Evidence) -> Result
         }
     }
     Ok(())
-}
-
-fn headers(
-    credential: &Credential,
-    user: User,
-) -> Result<Vec<(HeaderName, HeaderValue)>, Diagnostic> {
-    let mut headers = Vec::new();
-    if let Some(token) = &credential.token {
-        let bearer = HeaderValue::from_str(&format!("Bearer {token}")).map_err(|_| {
-            let headline = "the token holds a line break or another control character";
-            Diagnostic::problem(Code::Kubeconfig, headline).advise("fetch it again")
-        })?;
-        headers.push((AUTHORIZATION, bearer));
-    }
-    let mut impersonation = Vec::new();
-    impersonation.extend(user.acts_as().map(|name| ("impersonate-user", name)));
-    impersonation.extend(user.acts_as_uid().map(|uid| ("impersonate-uid", uid)));
-    impersonation.extend(
-        user.acts_in_groups()
-            .map(|name| ("impersonate-group", name)),
-    );
-    for (name, value) in impersonation {
-        if let Ok(value) = HeaderValue::from_str(value) {
-            headers.push((HeaderName::from_static(name), value));
-        }
-    }
-    Ok(headers)
 }

@@ -66,7 +66,31 @@ pub fn diagnose(evidence: &Evidence) -> Diagnostic {
         return refused("the server is not a cluster that EKS knows under these credentials")
             .advise("mend what the cluster step found first");
     }
+    if eks.reads_only_aws_auth {
+        return not_in_aws_auth(arn);
+    }
     no_access_entry(arn, principal, evidence)
+}
+
+/// `aws-auth` wants a role's ARN without its path, which is just what a session's ARN tells.
+fn not_in_aws_auth(caller: &str) -> Diagnostic {
+    let role = Arn::parse(caller).and_then(|arn| {
+        let name = arn.assumed_role()?;
+        Some(format!(
+            "arn:{}:iam::{}:role/{name}",
+            arn.partition, arn.account
+        ))
+    });
+    let (list, item) = match role {
+        Some(role) => ("mapRoles", format!("rolearn: {role}")),
+        None => ("mapUsers", format!("userarn: {caller}")),
+    };
+    refused("the cluster's aws-auth ConfigMap does not have this identity")
+        .detail(format!("AWS accepts {caller}"))
+        .detail("the cluster's authenticationMode is CONFIG_MAP, so only aws-auth counts")
+        .advise(format!(
+            "have a cluster administrator add `{item}`, with a username and groups, to `{list}` of aws-auth in kube-system"
+        ))
 }
 
 fn no_access_entry(caller: &str, principal: &Principal, evidence: &Evidence) -> Diagnostic {

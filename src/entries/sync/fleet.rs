@@ -1,6 +1,6 @@
 //! What a survey of AWS has shown, in the form that `sync` works with.
 
-use super::template::{NameParts, Template};
+use super::failures::{Failure, by_cause};
 use crate::{
     aws::{
         fleet::{self, SurveyedPlace},
@@ -12,6 +12,7 @@ use crate::{
     },
     environment::Environment,
     error::{Code, Error, Result},
+    template::Template,
     text::name_list,
 };
 use std::collections::{HashMap, HashSet};
@@ -59,6 +60,27 @@ pub struct FleetCluster {
     pub registration: Registration,
 }
 
+/// What the command line says of the clusters that are found.
+pub struct Choices {
+    alias: Option<Template<4>>,
+    excluded: Vec<WildMatch>,
+}
+
+impl Choices {
+    pub fn new(alias: Option<&str>, excluded: &[String]) -> Result<Self> {
+        let parse =
+            |alias| Template::parse("--alias", alias, ["profile", "account", "region", "name"]);
+        Ok(Self {
+            alias: alias.map(parse).transpose()?,
+            excluded: excluded.iter().map(|glob| WildMatch::new(glob)).collect(),
+        })
+    }
+
+    pub fn excludes(&self, cluster: &str) -> bool {
+        self.excluded.iter().any(|glob| glob.matches(cluster))
+    }
+}
+
 #[derive(Default)]
 pub struct Fleet {
     pub usable: Vec<FleetCluster>,
@@ -66,18 +88,19 @@ pub struct Fleet {
     pub unusable: Vec<String>,
     /// The names of all clusters, usable or not, of each place that was listed in full.
     pub listed: HashMap<Viewpoint, HashSet<String>>,
-    /// One for each place that could not be listed.
+    /// One for each cause that kept places from being listed.
     pub failures: Vec<Error>,
 }
 
 impl Fleet {
     pub fn of(
         places: Vec<SurveyedPlace>,
-        template: Option<&Template>,
+        choices: &Choices,
         command: &PluginCommand,
         environment: &Environment,
     ) -> Self {
         let mut fleet = Self::default();
+        let mut failures = Vec::new();
         for SurveyedPlace {
             profile,
             region,
@@ -89,14 +112,16 @@ impl Fleet {
             let listing = match listing {
                 Ok(listing) => listing,
                 Err(error) => {
-                    let place = format!("profile `{profile}` in {region}");
-                    fleet
-                        .failures
-                        .push(error.about(place.trim_end_matches(" in ")));
+                    failures.push(Failure {
+                        profile,
+                        region,
+                        error,
+                    });
                     continue;
                 }
             };
-            for description in &listing.clusters {
+            let clusters = listing.clusters.iter();
+            for description in clusters.filter(|cluster| !choices.excludes(&cluster.name)) {
                 let cluster = match description.usable() {
                     Ok(cluster) => cluster,
                     Err(error) => {
@@ -106,16 +131,11 @@ impl Fleet {
                         continue;
                     }
                 };
-                let parts = NameParts {
-                    profile: &profile,
-                    account: &listing.account,
-                    region: &region,
-                    name: &cluster.name,
-                };
+                let parts = [&*profile, &listing.account, &region, &cluster.name];
                 let registration = Registration {
                     plugin: Plugin::for_cluster(&cluster, &identity, command.clone(), environment),
                     options: EntryOptions {
-                        alias: template.map(|template| template.fill(&parts)),
+                        alias: choices.alias.as_ref().map(|alias| alias.fill(parts)),
                         ..EntryOptions::default()
                     },
                     cluster,
@@ -137,6 +157,7 @@ impl Fleet {
                 names,
             );
         }
+        fleet.failures = by_cause(failures);
         fleet
     }
 }

@@ -1,11 +1,11 @@
 //! Keeps a kubeconfig in step with the clusters of many profiles and regions.
 
+mod failures;
 mod fleet;
+mod meanwhile;
 mod reconcile;
 mod summary;
-mod template;
 
-pub use fleet::{Fleet, choose_profiles};
+pub use fleet::{Choices, Fleet, choose_profiles};
 pub use reconcile::reconcile;
 pub use summary::Summary;
-pub use template::Template;

@@ -1,10 +1,13 @@
 //! Compares the fleet with the kubeconfig: what to add, what to refresh under its present name, and what is gone.
 
-use super::fleet::{Fleet, FleetCluster, Viewpoint};
+use super::{
+    fleet::{Choices, Fleet, FleetCluster, Viewpoint},
+    meanwhile::Meanwhile,
+};
 use crate::{
     aws::arn::Arn,
     entries::{
-        plugin,
+        client, plugin,
         recognise::{self, EksEntry, TokenProgram, recognise},
         register::{Registrar, Registration, arn_of},
     },
@@ -15,7 +18,6 @@ use crate::{
         model::{Cluster, Exec, Section, User},
     },
     kubernetes::exec::V1_BETA,
-    net::address::is_loopback,
     text::server_identity,
 };
 use std::collections::{HashMap, HashSet};
@@ -25,6 +27,10 @@ pub struct Reconciliation {
     pub request: Upsert,
     /// The clusters that are left out because another context has their name.
     pub name_taken: Vec<String>,
+    /// The clusters and contexts that are left alone because they were written during the listing.
+    pub overtaken: Vec<String>,
+    /// The contexts of other programs whose clusters are gone. They are not ours to prune.
+    pub foreign_and_gone: Vec<String>,
 }
 
 /// A context whose user we understand to fetch EKS tokens.
@@ -35,7 +41,15 @@ struct Known<'a> {
     entry: EksEntry,
 }
 
-pub fn reconcile(registrar: &Registrar, fleet: &Fleet, prunes: bool) -> Result<Reconciliation> {
+/// `before` has the files as they were when the listing began.
+pub fn reconcile(
+    registrar: &Registrar,
+    fleet: &Fleet,
+    choices: &Choices,
+    before: &Files,
+    prunes: bool,
+) -> Result<Reconciliation> {
+    let meanwhile = Meanwhile::between(before, &registrar.scope.files);
     let known = known_contexts(registrar);
     // A context is found by the ARN that names its cluster, or by its server.
     let mut by_cluster: HashMap<String, Vec<&Known>> = HashMap::new();
@@ -60,6 +74,10 @@ pub fn reconcile(registrar: &Registrar, fleet: &Fleet, prunes: bool) -> Result<R
     let mut refreshed = HashSet::new();
     for found in &fleet.usable {
         let new = &found.registration;
+        if meanwhile.contradicts(&new.cluster.arn, &new.cluster) {
+            result.overtaken.push(new.cluster.arn.clone());
+            continue;
+        }
         let ours = recognise(Exec(&new.plugin.to_value()), registrar.parse).entry();
         let keys = [
             new.cluster.arn.clone(),
@@ -74,7 +92,10 @@ pub fn reconcile(registrar: &Registrar, fleet: &Fleet, prunes: bool) -> Result<R
             is_there = true;
             let may_change = registrar.scope.may_edit(known.context.index)
                 && !is_tunnelled(known, &registrar.scope.seen, &new.cluster.endpoint);
-            if may_change && refreshed.insert(known.name) {
+            let cluster = known.context.entry.reference(Section::Cluster);
+            if cluster.is_some_and(|name| meanwhile.contradicts(name, &new.cluster)) {
+                result.overtaken.push(known.name.to_owned());
+            } else if may_change && refreshed.insert(known.name) {
                 result
                     .request
                     .contexts
@@ -89,6 +110,7 @@ pub fn reconcile(registrar: &Registrar, fleet: &Fleet, prunes: bool) -> Result<R
             return Err(name_clash(name, other, found));
         }
         match registrar.scope.files.find(Section::Context, name) {
+            None if meanwhile.has_removed(name) => result.overtaken.push(name.to_owned()),
             None => result.request.contexts.push(addition(registrar, new)),
             Some(_) => result.name_taken.push(format!(
                 "{} (profile `{}`): context `{name}` exists, for another cluster or identity",
@@ -100,11 +122,18 @@ pub fn reconcile(registrar: &Registrar, fleet: &Fleet, prunes: bool) -> Result<R
         let may_go = |known: &&Known| {
             registrar.scope.may_edit(known.context.index) && !refreshed.contains(known.name)
         };
-        let gone = known
-            .iter()
-            .filter(may_go)
-            .filter(|known| is_gone(known, fleet));
-        result.request.remove = gone.map(|known| known.name.to_owned()).collect();
+        for known in known.iter().filter(may_go) {
+            let name = known.name.to_owned();
+            if !is_gone(known, fleet, choices) {
+                continue;
+            } else if meanwhile.has_touched(known.context.entry) {
+                result.overtaken.push(name);
+            } else if known.entry.program == TokenProgram::Kubemoor {
+                result.request.remove.push(name);
+            } else {
+                result.foreign_and_gone.push(name);
+            }
+        }
     }
     Ok(result)
 }
@@ -140,17 +169,9 @@ fn addition(registrar: &Registrar, new: &Registration) -> Wanted {
     wanted
 }
 
-/// Whether the context reaches its cluster through a tunnel that was set up by hand.
 fn is_tunnelled(known: &Known, files: &Files, endpoint: &str) -> bool {
     let cluster = files.referenced(known.context.entry, Section::Cluster);
-    cluster
-        .map(|held| Cluster(held.entry.body()))
-        .is_some_and(|cluster| {
-            let is_local = |server: &str| server.parse().is_ok_and(|uri| is_loopback(&uri));
-            let is_indirect =
-                cluster.tls_server_name().is_some() || cluster.server().is_some_and(is_local);
-            is_indirect && cluster.address() != Some(server_identity(endpoint))
-        })
+    cluster.is_some_and(|held| client::is_tunnelled(Cluster(held.entry.body()), endpoint))
 }
 
 /// The context keeps its name and its user, and gets the cluster's present address and authority.
@@ -179,8 +200,9 @@ fn refresh(registrar: &Registrar, new: &Registration, known: &Known) -> Result<W
     Ok(wanted)
 }
 
-/// Only a complete listing of the context's own account and region, by its own profile, shows that.
-fn is_gone(known: &Known, fleet: &Fleet) -> bool {
+/// Only a complete listing of the context's own account and region shows that. For a context that would
+/// be removed, it must be by the context's own profile.
+fn is_gone(known: &Known, fleet: &Fleet, choices: &Choices) -> bool {
     let cluster = known
         .context
         .entry
@@ -189,23 +211,19 @@ fn is_gone(known: &Known, fleet: &Fleet) -> bool {
     let Some(arn) = Arn::parse(arn_of(cluster)) else {
         return false;
     };
-    let viewpoint = Viewpoint {
-        profile: known.entry.profile_or_default().to_owned(),
-        account: arn.account.to_owned(),
-        region: arn.region.to_owned(),
+    let is_its_place = |viewpoint: &Viewpoint| {
+        let is_ours = known.entry.program == TokenProgram::Kubemoor;
+        (viewpoint.account.as_str(), viewpoint.region.as_str()) == (arn.account, arn.region)
+            && (!is_ours || viewpoint.profile == known.entry.profile_or_default())
     };
     let target = &known.entry.target;
     let signs_for_it = |name: &str| target.is_id || target.name == name;
     let is_absent = |name: &str| {
-        fleet
-            .listed
-            .get(&viewpoint)
-            .is_some_and(|names| !names.contains(name))
+        let mut listings = fleet.listed.iter();
+        listings.any(|(viewpoint, names)| is_its_place(viewpoint) && !names.contains(name))
     };
-    known.entry.program == TokenProgram::Kubemoor
-        && arn
-            .cluster_name()
-            .is_some_and(|name| signs_for_it(name) && is_absent(name))
+    arn.cluster_name()
+        .is_some_and(|name| signs_for_it(name) && !choices.excludes(name) && is_absent(name))
 }
 
 fn name_clash(name: &str, one: &FleetCluster, other: &FleetCluster) -> Error {

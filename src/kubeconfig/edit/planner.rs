@@ -65,10 +65,18 @@ fn choose_changes(scope: &Scope, edit: &Edit) -> Result<Changes> {
         Edit::Upsert(request) => {
             upsert::upsert(scope, request, &mut draft)?;
             remove::remove(scope, &request.remove, &mut draft)?;
+            if let Some(changes) = (request.destination).and_then(|to| draft.changes.get_mut(&to)) {
+                changes.earlier.clone_from(&request.earlier);
+            }
         }
         Edit::Remove(names) => remove::remove(scope, names, &mut draft)?,
         Edit::Rename { old, new } => contexts::rename(scope, old, new, &mut draft)?,
-        Edit::Use(name) => contexts::switch(scope, name, &mut draft)?,
+        Edit::Use { context, namespace } => {
+            contexts::switch(scope, context, &mut draft)?;
+            if let Some(namespace) = namespace {
+                contexts::set_namespace(scope, context, namespace, &mut draft)?;
+            }
+        }
         Edit::SetNamespace { context, namespace } => {
             contexts::set_namespace(scope, context, namespace, &mut draft)?;
         }

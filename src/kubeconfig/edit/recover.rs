@@ -25,6 +25,7 @@ pub fn recovery(scope: &Scope, member: usize, earlier: &Config) -> Recovery {
     then.members[member].exists = true;
     let mut request = Upsert {
         destination: Some(member),
+        earlier: earlier.source(),
         ..Upsert::default()
     };
     let mut incomplete = Vec::new();

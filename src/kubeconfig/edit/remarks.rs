@@ -47,7 +47,10 @@ pub fn gather(
                 ));
             }
         }
-        Edit::Use(name) => remarks.warn_if_overruled(Some(name), after),
+        Edit::Use { context, .. } => {
+            remarks.warn_of_shadows(changes, after);
+            remarks.warn_if_overruled(Some(context), after);
+        }
         Edit::Remove(names) => {
             remarks.warn_of_unread_members(scope);
             remarks.warn_of_successors(scope, names, after);

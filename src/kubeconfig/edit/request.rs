@@ -1,7 +1,8 @@
 //! What a command asks for. No type here has `Debug`, as they hold secrets.
 
-use crate::kubeconfig::model::Section;
+use crate::kubeconfig::{model::Section, yaml::Tree};
 use serde_json::Value;
+use std::sync::Arc;
 
 pub enum Edit {
     /// `add`, `import`, `sync` and `restore --missing`.
@@ -12,8 +13,11 @@ pub enum Edit {
         old: String,
         new: String,
     },
-    /// Makes this context the current one.
-    Use(String),
+    /// Makes this context the current one, and sets its namespace if one is given.
+    Use {
+        context: String,
+        namespace: Option<String>,
+    },
     SetNamespace {
         context: String,
         namespace: String,
@@ -33,6 +37,8 @@ pub struct Upsert {
     pub destination: Option<usize>,
     /// Entries to add as they are, if nothing has their name or refers to it.
     pub unreferenced: Vec<(Section, String, Value)>,
+    /// The version of `destination` that the entries come from.
+    pub earlier: Option<Arc<Tree>>,
 }
 
 /// A context as a command wants it. Fields that it leaves out, such as a proxy or a user to act as,

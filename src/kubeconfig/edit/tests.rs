@@ -188,7 +188,14 @@ fn only_a_change_of_context_or_namespace_is_a_switch() {
         context: "a".to_owned(),
         namespace: "web".to_owned(),
     };
-    for edit in [Edit::Use("a".to_owned()), namespace, import(&scope, &mine)] {
+    for edit in [
+        Edit::Use {
+            context: "a".to_owned(),
+            namespace: None,
+        },
+        namespace,
+        import(&scope, &mine),
+    ] {
         assert!(plan(&scope, &edit).unwrap().significance == Significance::Switch);
     }
     assert!(imported(&mine, &file("a:k:u", "k=h", "u=new")).significance == Significance::Ordinary);

@@ -5,8 +5,10 @@ use super::{
     fields::{fields_mut, items_mut},
     section::Section,
 };
+use crate::kubeconfig::yaml::Tree;
 use indexmap::IndexMap;
 use serde_json::{Map, Value, json};
+use std::sync::Arc;
 
 #[derive(Clone)]
 pub enum EntryChange {
@@ -22,6 +24,8 @@ pub struct FileChanges {
     sections: [IndexMap<String, EntryChange>; 3],
     /// A new `current-context`. The empty name clears it.
     pub current: Option<String>,
+    /// An earlier version of the file. A new entry that it has comes back with its comments.
+    pub earlier: Option<Arc<Tree>>,
 }
 
 impl FileChanges {

@@ -81,6 +81,12 @@ impl Config {
         config
     }
 
+    /// The text that its entries were read from.
+    pub fn source(&self) -> Option<Arc<Tree>> {
+        let mut entries = self.sections.iter().flat_map(|entries| entries.values());
+        entries.find_map(|entry| Some(Arc::clone(&entry.source.as_ref()?.0)))
+    }
+
     pub fn entries(&self, section: Section) -> impl Iterator<Item = (&str, &Entry)> {
         let entries = self.sections[section as usize].iter();
         entries.map(|(name, entry)| (name.as_str(), &**entry))

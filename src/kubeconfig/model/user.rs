@@ -94,6 +94,10 @@ impl<'a> User<'a> {
         paths::read_pem(self.0, "client-key")
     }
 
+    pub fn has_inline_key(self) -> bool {
+        is_set(self.0, "client-key-data")
+    }
+
     pub fn has_password(self) -> bool {
         is_set(self.0, "password")
     }

@@ -22,25 +22,36 @@ pub struct Members {
 }
 
 impl Members {
-    /// A named file that is a member of `KUBECONFIG` comes with the others, as kubectl reads them with it.
     pub fn locate(flag: Option<&Path>, environment: &Environment) -> Result<Self> {
-        let mut paths = locate::locate(flag, environment)?;
-        let mut named = None;
-        if flag.is_some() {
-            let mut listed = locate::locate(None, environment).unwrap_or_default();
-            let key = FileKey::of(&paths[0]);
-            named = listed.iter().position(|member| FileKey::of(member) == key);
-            if let Some(position) = named {
-                listed[position] = paths.remove(0);
-                paths = listed;
+        match flag {
+            Some(flag) => {
+                let listed = locate::locate(None, environment).unwrap_or_default();
+                Ok(Self::among(listed, Some(environment.expand_home(flag))))
             }
-            named.get_or_insert(0);
+            None => Ok(Self::among(locate::locate(None, environment)?, None)),
         }
-        Ok(Self {
-            paths,
+    }
+
+    /// A named file that is one of the listed comes with the others, as kubectl reads them with it.
+    pub fn among(mut listed: Vec<PathBuf>, named_file: Option<PathBuf>) -> Self {
+        let named = named_file.map(|file| {
+            let key = FileKey::of(&file);
+            match listed.iter().position(|member| FileKey::of(member) == key) {
+                Some(position) => {
+                    listed[position] = file;
+                    position
+                }
+                None => {
+                    listed = vec![file];
+                    0
+                }
+            }
+        });
+        Self {
+            paths: listed,
             named,
             prefers_first: false,
-        })
+        }
     }
 
     pub fn only(path: &Path) -> Self {
@@ -48,19 +59,6 @@ impl Members {
             paths: vec![path.to_owned()],
             named: None,
             prefers_first: false,
-        }
-    }
-
-    /// Keeps a file out of the edit, unless it is the named or the only one.
-    pub fn leave_out(&mut self, path: &Path) {
-        let position = self.paths.iter().position(|member| member == path);
-        if let Some(position) =
-            position.filter(|position| self.paths.len() > 1 && Some(*position) != self.named)
-        {
-            self.paths.remove(position);
-            self.named = self
-                .named
-                .map(|named| named - usize::from(named > position));
         }
     }
 

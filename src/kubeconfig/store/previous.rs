@@ -1,6 +1,7 @@
-//! The context that `config use -` goes back to.
+//! Where `config use -` and `config namespace -` go back to.
 //!
-//! Format 1: `previous/DIGEST-OF-PATH.json` has the last switch that `config use` made in a file.
+//! Format 1: `previous/DIGEST-OF-PATH.json` has the last switch that `config use` made in a file, and
+//! `DIGEST-OF-PATH.namespaces.json` the namespace that each context was last taken out of.
 
 use super::history::History;
 use crate::{
@@ -12,58 +13,82 @@ use crate::{
     },
     text::digest,
 };
-use serde::{Deserialize, Serialize};
-use std::path::{Path, PathBuf};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use std::{
+    collections::{BTreeMap, HashMap},
+    path::{Path, PathBuf},
+};
 
 const FORMAT: u32 = 1;
+const SWITCH: &str = ".json";
+const NAMESPACES: &str = ".namespaces.json";
+
+#[derive(Serialize, Deserialize)]
+struct Versioned<T> {
+    version: u32,
+    #[serde(flatten)]
+    record: T,
+}
 
 #[derive(Serialize, Deserialize)]
 struct Switch {
-    version: u32,
     from: String,
     to: String,
 }
 
-pub struct PreviousContext {
-    record: Option<PathBuf>,
+#[derive(Default, Serialize, Deserialize)]
+struct Namespaces {
+    by_context: BTreeMap<String, String>,
+}
+
+/// Every write is a best effort, as the edit that it tells of has been made.
+pub struct Previous {
+    /// The records' path, without their endings.
+    stem: Option<PathBuf>,
     history: History,
 }
 
-impl PreviousContext {
+impl Previous {
     /// `file` is the one that `config use` writes.
     pub fn of(file: &Path, environment: &Environment) -> Self {
-        let record = if private::is_in_scratch_directory(file) {
-            Some(links::sibling(file, "", ".previous.json"))
+        let stem = if private::is_in_scratch_directory(file) {
+            Some(links::sibling(file, "", ".previous"))
         } else {
             let target = links::resolve(file).unwrap_or_else(|_| file.to_owned());
-            let name = format!("{}.json", digest([target.as_os_str().as_encoded_bytes()]));
+            let name = digest([target.as_os_str().as_encoded_bytes()]);
             let state = environment.state_directory();
             state.map(|state| private::own_directory(&state, "previous").join(name))
         };
         let history = History::of(file, environment);
-        Self { record, history }
+        Self { stem, history }
     }
 
-    /// Best effort: the switch has been made.
-    pub fn remember(&self, from: &str, to: &str) {
-        let Some(record) = &self.record else { return };
-        let switch = Switch {
-            version: FORMAT,
-            from: from.to_owned(),
-            to: to.to_owned(),
-        };
-        let _ = private::trusted_directory(record.parent().unwrap_or(record)).and_then(|()| {
-            private::replace(record, &serde_json::to_vec(&switch)?, Durability::Unsynced)
+    fn read<T: DeserializeOwned>(&self, ending: &str) -> Option<T> {
+        let bytes = private::read_trusted(&links::sibling(self.stem.as_ref()?, "", ending)).ok()?;
+        let stored: Versioned<T> = serde_json::from_slice(&bytes).ok()?;
+        (stored.version == FORMAT).then_some(stored.record)
+    }
+
+    fn write(&self, ending: &str, record: impl Serialize) {
+        let Some(stem) = &self.stem else { return };
+        let version = FORMAT;
+        let _ = private::trusted_directory(stem.parent().unwrap_or(stem)).and_then(|()| {
+            let json = serde_json::to_vec(&Versioned { version, record })?;
+            private::replace(
+                &links::sibling(stem, "", ending),
+                &json,
+                Durability::Unsynced,
+            )
         });
     }
 
+    pub fn remember_switch(&self, from: &str, to: &str) {
+        let (from, to) = (from.to_owned(), to.to_owned());
+        self.write(SWITCH, Switch { from, to });
+    }
+
     /// If something other than `config use` chose the current context, the history knows the one before.
-    pub fn recall(&self, current: Option<&str>) -> Result<String> {
-        let switch = self
-            .record
-            .as_ref()
-            .and_then(|record| private::read_trusted(record).ok());
-        let switch = switch.and_then(|bytes| serde_json::from_slice::<Switch>(&bytes).ok());
+    pub fn context(&self, current: Option<&str>) -> Result<String> {
         let in_history = || {
             let versions = self.history.versions();
             let currents = versions
@@ -73,7 +98,7 @@ impl PreviousContext {
                 .into_iter()
                 .find(|name| Some(name.as_str()) != current)
         };
-        let previous = match switch.filter(|switch| switch.version == FORMAT) {
+        let previous = match self.read::<Switch>(SWITCH) {
             Some(switch) if Some(switch.to.as_str()) == current => Some(switch.from),
             switch => in_history().or(switch.map(|switch| switch.to)),
         };
@@ -82,5 +107,38 @@ impl PreviousContext {
                 .error("no previous context is known")
                 .hint("name one; `kubemoor config list` shows them")
         })
+    }
+
+    pub fn remember_namespace(&self, context: &str, left: &str) {
+        let mut namespaces: Namespaces = self.read(NAMESPACES).unwrap_or_default();
+        (namespaces.by_context).insert(context.to_owned(), left.to_owned());
+        self.write(NAMESPACES, namespaces);
+    }
+
+    pub fn namespace(&self, context: &str) -> Result<String> {
+        let mut namespaces: Namespaces = self.read(NAMESPACES).unwrap_or_default();
+        namespaces.by_context.remove(context).ok_or_else(|| {
+            Code::Usage
+                .error(format!(
+                    "no previous namespace of context `{context}` is known"
+                ))
+                .hint("name one; `kubemoor config namespace --list` shows them")
+        })
+    }
+
+    /// Gives the records the contexts' new names, which `renamed` has by their old ones.
+    pub fn follow(&self, renamed: &HashMap<String, String>) {
+        let new_name = |name: &String| renamed.get(name).unwrap_or(name).clone();
+        if let Some(Switch { from, to }) = self.read(SWITCH) {
+            self.remember_switch(&new_name(&from), &new_name(&to));
+        }
+        if let Some(Namespaces { by_context }) = self.read(NAMESPACES) {
+            // What a removed context has left under a new name gives way.
+            let (moved, stayed): (Vec<_>, Vec<_>) =
+                (by_context.into_iter()).partition(|(name, _)| renamed.contains_key(name));
+            let all = stayed.into_iter().chain(moved);
+            let by_context = all.map(|(name, left)| (new_name(&name), left)).collect();
+            self.write(NAMESPACES, Namespaces { by_context });
+        }
     }
 }

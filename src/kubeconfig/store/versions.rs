@@ -14,7 +14,10 @@ use crate::{
     text::{count, name_list, timestamp},
 };
 use serde::Serialize;
-use std::path::{Path, PathBuf};
+use std::{
+    collections::HashMap,
+    path::{Path, PathBuf},
+};
 
 /// More names than this are only counted.
 const NAMES_SHOWN: usize = 2;
@@ -77,7 +80,7 @@ pub fn list(file: &Path, environment: &Environment) -> Vec<Listed> {
 }
 
 /// Names only, as any value may be a secret.
-fn describe_changes(old: &Config, new: &Config) -> String {
+pub fn describe_changes(old: &Config, new: &Config) -> String {
     let mut parts = Vec::new();
     let mut say = |verb: &str, section: Section, names: Vec<&str>| match names.len() {
         0 => {}
@@ -193,8 +196,8 @@ pub fn choose(
     chosen.ok_or_else(|| no_such_version(file, &versions, number))
 }
 
-/// The version asked for. Else the last one before another writer dropped entries that are still
-/// missing, and by preference one that has lost most of them.
+/// The version asked for. Else the last one before another writer dropped most entries. Else the newest
+/// that has something which is missing, whoever removed it.
 pub fn choose_for_recovery(
     member: &Member,
     history: &History,
@@ -211,21 +214,60 @@ pub fn choose_for_recovery(
             .ok_or_else(|| no_such_version(&member.path, &versions, number));
     }
     let newest = history.newest_good().map(|version| version.number);
-    let before_a_loss =
-        |version: &&Version| version.kind == VersionKind::Pinned || Some(version.number) == newest;
     let mut with_some_loss = None;
-    for (number, config) in versions.iter().filter(before_a_loss).filter_map(parsed) {
-        match LostEntries::since(number, &config, &member.config) {
-            Some(loss) if loss.is_most() => return Ok((number, config)),
-            Some(_) => with_some_loss = with_some_loss.or(Some((number, config))),
-            None => {}
-        }
+    for version in versions
+        .iter()
+        .filter(|version| version.kind != VersionKind::Broken)
+    {
+        let is_before_a_loss =
+            version.kind == VersionKind::Pinned || Some(version.number) == newest;
+        let matters = is_before_a_loss || with_some_loss.is_none();
+        let Some((number, config)) = matters.then(|| parsed(version)).flatten() else {
+            continue;
+        };
+        let config = match LostEntries::since(number, &config, &member.config) {
+            None => None,
+            Some(loss) if is_before_a_loss && loss.is_most() => return Ok((number, config)),
+            Some(_) if is_before_a_loss => Some(config),
+            Some(_) => before_our_removal(config, &member.config),
+        };
+        with_some_loss = with_some_loss.or(config.map(|config| (number, config)));
     }
     with_some_loss.ok_or_else(|| {
         Code::Kubeconfig
             .error(format!("{} has lost nothing that its history knows of", member.path.display()))
             .hint("to take entries from a version of your choice, give its number; `kubemoor config restore --list` shows them")
     })
+}
+
+/// `earlier` without the contexts that were only renamed, if `now` still lacks one of the others.
+fn before_our_removal(earlier: Config, now: &Config) -> Option<Config> {
+    let only_in = |one: &Config, other: &Config| {
+        let mut by_references: HashMap<_, Vec<String>> = HashMap::new();
+        for (name, context) in one.entries(Section::Context) {
+            if !other.has(Section::Context, name) {
+                let references =
+                    Section::REFERENCED.map(|to| context.reference(to).map(str::to_owned));
+                by_references
+                    .entry(references)
+                    .or_default()
+                    .push(name.to_owned());
+            }
+        }
+        by_references
+    };
+    let (gone, newcomers) = (only_in(&earlier, now), only_in(now, &earlier));
+    let (mut kept, mut has_lost) = (earlier, false);
+    for (references, names) in gone {
+        if names.len() > newcomers.get(&references).map_or(0, Vec::len) {
+            has_lost = true;
+        } else {
+            names
+                .iter()
+                .for_each(|name| kept.remove(Section::Context, name));
+        }
+    }
+    has_lost.then_some(kept)
 }
 
 fn no_such_version(file: &Path, versions: &[Version], number: Option<u64>) -> Error {

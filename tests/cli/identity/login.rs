@@ -113,3 +113,27 @@ fn a_profile_without_sso_has_nothing_to_log_in_to() {
         .kubemoor("login --profile nope")
         .fails(65, "does not exist");
 }
+
+#[test]
+fn a_login_is_found_by_its_session_a_context_or_the_current_context() {
+    let sandbox = with_sso();
+    sandbox.aws.state().approved_by = Some("sam");
+    sandbox
+        .kubemoor("login")
+        .fails(65, "does not use IAM Identity Center");
+    sandbox
+        .kubemoor("login --sso-session nobody")
+        .fails(65, "sessions there: `corp`");
+    sandbox.kubemoor("login --sso-session corp").ok();
+    sandbox
+        .kubemoor("config add --cluster-name prod --alias prod --profile admin")
+        .ok();
+    for login in ["login --context prod", "login"] {
+        std::fs::remove_dir_all(sandbox.path(LOGINS)).unwrap();
+        sandbox.kubemoor(login).ok();
+        assert_eq!(sandbox.identity("--profile dev"), session("dev", "sam"));
+    }
+    sandbox
+        .kubemoor("login --context nowhere")
+        .fails(72, "no context `nowhere`");
+}

@@ -72,7 +72,7 @@ impl<'a> Promises<'a> {
                     .map(|user| ((Some(user.member), user.name.as_str()), &user.body));
                 promises.named_users.extend(named);
             }
-            Edit::Rename { .. } | Edit::Use(_) | Edit::SetNamespace { .. } => {}
+            Edit::Rename { .. } | Edit::Use { .. } | Edit::SetNamespace { .. } => {}
         }
         promises
     }
@@ -203,9 +203,11 @@ impl<'a> Promises<'a> {
     ) -> Result<Vec<Renewal>> {
         if was.has_same_entries(&now) {
             let namespace = match self.edit {
-                Edit::SetNamespace { context, namespace } if context == name && is_meant => {
-                    Some(namespace.as_str())
-                }
+                Edit::SetNamespace { context, namespace }
+                | Edit::Use {
+                    context,
+                    namespace: Some(namespace),
+                } if context == name && is_meant => Some(namespace.as_str()),
                 _ => was.namespace(),
             };
             return match namespace == now.namespace() {

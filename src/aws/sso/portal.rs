@@ -1,0 +1,72 @@
+//! Finds the portal to log in to.
+
+use crate::{
+    aws::{
+        settings::Settings,
+        source::{self, SsoPortal},
+    },
+    environment::Environment,
+    error::{Code, Result},
+    process::paste::flag,
+    text::name_list,
+};
+
+/// A portal, and the settings to reach it with.
+pub struct Portal {
+    pub(super) settings: Settings,
+    pub(super) portal: SsoPortal,
+}
+
+impl Portal {
+    /// That of a profile, or of the SSO profile that its role is assumed from.
+    pub fn of_profile(environment: &Environment, profile_flag: Option<&str>) -> Result<Self> {
+        let settings = Settings::load(environment, profile_flag)?;
+        let uses_sso = |profile: &&str| {
+            settings.of(profile, "sso_session").is_some()
+                || settings.of(profile, "sso_start_url").is_some()
+        };
+        if let Some(profile) = settings.profile_chain().into_iter().find(uses_sso) {
+            let portal = source::sso_portal(&settings, profile)?;
+            return Ok(Self { settings, portal });
+        }
+        let profile = &settings.profile_name;
+        let error = Code::Credentials.error(format!(
+            "the AWS profile `{profile}` does not use IAM Identity Center"
+        ));
+        Err(match settings.in_profile("login_session") {
+            Some(_) => error.hint(format!(
+                "it uses a console login; run: aws login {}",
+                flag("--profile", profile)
+            )),
+            None => {
+                error.hint("choose a profile that has sso_session or sso_start_url with --profile")
+            }
+        })
+    }
+
+    pub fn of_session(environment: &Environment, name: &str) -> Result<Self> {
+        let settings = Settings::load(environment, None)?;
+        let section = settings.sso_sessions.get(name).ok_or_else(|| {
+            Code::Credentials
+                .error(format!("the AWS config has no sso-session `{name}`"))
+                .hint(format!(
+                    "sessions there: {}",
+                    name_list(settings.sso_sessions.keys())
+                ))
+        })?;
+        let setting = |key: &str| {
+            section.get(key).cloned().ok_or_else(|| {
+                Code::Credentials
+                    .error(format!("the sso-session `{name}` has no {key}"))
+                    .hint("add it to that section of the AWS config")
+            })
+        };
+        let portal = SsoPortal {
+            profile: None,
+            session: Some(name.to_owned()),
+            start_url: setting("sso_start_url")?,
+            region: setting("sso_region")?,
+        };
+        Ok(Self { settings, portal })
+    }
+}

@@ -1,0 +1,23 @@
+//! `config current`.
+
+use super::namespace::namespace_of;
+use crate::{
+    args::config::Current,
+    environment::Environment,
+    error::Result,
+    kubeconfig::{model::Section, store::reading::load_sound},
+    report,
+    template::Template,
+    text::one_line,
+};
+
+pub fn run(args: &Current, environment: &Environment) -> Result<()> {
+    let pattern = args.format.as_deref().unwrap_or("{context}");
+    let template = Template::parse("--format", pattern, ["context", "namespace"])?;
+    let files = load_sound(args.reading.kubeconfig.as_deref(), environment)?;
+    let name = files.require_current()?;
+    // A prompt must still show a context that has gone.
+    let context = files.find(Section::Context, name);
+    let namespace = context.map_or("", |context| namespace_of(context.entry));
+    report::output(template.fill([&one_line(name), &one_line(namespace)]) + "\n")
+}

@@ -1,0 +1,101 @@
+//! Opens a shell, runs it, and ends it.
+
+use super::{
+    held_back::HeldBack,
+    register,
+    start_up::shell_command,
+    whereabouts::{
+        CARRIER_VARIABLE, CONTEXT_VARIABLE, FILE_VARIABLE, REAL_FILES_VARIABLE, Whereabouts,
+    },
+};
+use crate::{
+    entries::namespaces,
+    environment::Environment,
+    error::{IoContext, Result},
+    kubeconfig::{
+        files::{Files, Member},
+        locate::locate,
+        model::Config,
+    },
+    process::supervisor::Supervisor,
+    report,
+};
+use std::path::{Path, PathBuf};
+
+/// Runs the user's shell on `context`, else on the current one, and gives its exit code.
+pub fn run(
+    context: Option<&str>,
+    namespace: Option<&str>,
+    kubeconfig: Option<&Path>,
+    environment: &Environment,
+) -> Result<u8> {
+    let Origin {
+        real_paths,
+        seed,
+        files,
+    } = Origin::find(kubeconfig, environment)?;
+    let context = context.map_or_else(|| files.require_current(), Ok)?;
+    files.resolve(context)?;
+    if let Some(namespace) = namespace {
+        namespaces::check_name(namespace)?;
+        namespaces::warn_if_absent(&files, context, namespace, environment);
+    }
+
+    let shell = register::open(&real_paths, environment)?;
+    let start = HeldBack::switching_to(context, namespace);
+    shell.file.refresh_from(Some(&seed), &start, environment)?;
+    let path = shell.file.path();
+    // The context can have been renamed or removed since it was looked up.
+    let made = Files::load(&[path.to_owned()])?;
+    made.resolve(made.require_current()?)?;
+    let directory = path.parent().unwrap_or(path);
+    let real_list = std::env::join_paths(&real_paths).map_err(std::io::Error::other);
+    let mut command = shell_command(directory, environment).writing(directory)?;
+    command
+        .env("KUBECONFIG", path)
+        .env(CARRIER_VARIABLE, path)
+        .env(FILE_VARIABLE, path)
+        .env(REAL_FILES_VARIABLE, real_list.writing(path)?)
+        .env(CONTEXT_VARIABLE, context);
+    report::note(format!(
+        "this shell is on context `{context}`; `exit` leaves it"
+    ));
+    let mut supervisor = Supervisor::new();
+    let code = supervisor.run(&mut command);
+    drop(shell);
+    code
+}
+
+/// What a new shell starts from.
+struct Origin {
+    real_paths: Vec<PathBuf>,
+    /// A shell inside a shell starts with all that the outer one has, and then goes its own way.
+    seed: Config,
+    /// The contexts that it can start on.
+    files: Files,
+}
+
+impl Origin {
+    fn find(kubeconfig: Option<&Path>, environment: &Environment) -> Result<Self> {
+        let (Whereabouts::Inside(outer), None) = (Whereabouts::of(environment), kubeconfig) else {
+            return Self::in_files(&locate(kubeconfig, environment)?);
+        };
+        let seed = outer.preview(environment)?;
+        Ok(Self {
+            files: Files {
+                members: vec![Member::new(outer.path(), Some(seed.clone()))],
+            },
+            real_paths: outer.real_paths,
+            seed,
+        })
+    }
+
+    fn in_files(paths: &[PathBuf]) -> Result<Self> {
+        let absolute = |path: &PathBuf| std::path::absolute(path).writing(path);
+        Ok(Self {
+            real_paths: paths.iter().map(absolute).collect::<Result<_>>()?,
+            seed: Config::default(),
+            files: Files::load(paths)?,
+        })
+    }
+}

@@ -1,0 +1,91 @@
+//! `exec`: one command for each of several contexts.
+
+use crate::support::{files::*, *};
+use rustix::process::Signal;
+
+fn with_contexts(count: usize) -> Sandbox {
+    let sandbox = Sandbox::new();
+    sandbox.write(".kube/config", large(count));
+    sandbox
+}
+
+fn exec(sandbox: &Sandbox, arguments: &str, script: &str) -> Run {
+    sandbox
+        .kubemoor(&format!("exec {arguments} -- sh -c"))
+        .arg(script)
+}
+
+fn sorted(text: &str) -> Vec<&str> {
+    let mut lines: Vec<_> = text.lines().collect();
+    lines.sort();
+    lines
+}
+
+#[test]
+fn each_context_gets_a_kubeconfig_of_its_own_and_labelled_lines() {
+    let sandbox = with_contexts(4);
+    let script = "kubemoor config list -o name; kubemoor config namespace >&2
+        kubemoor config namespace mine 2>/dev/null; printf %s \"$KUBEMOOR_CONTEXT$HELM_KUBECONTEXT.\"";
+    let run = exec(&sandbox, "'*-1' old-2 '?ld-2' -n web", script);
+    let outcome = run.env("HELM_KUBECONTEXT", "old-0").ok();
+    assert_eq!(
+        sorted(&outcome.stdout),
+        [
+            "old-1: old-1",
+            "old-1: old-1.",
+            "old-2: old-2",
+            "old-2: old-2."
+        ]
+    );
+    assert_eq!(sorted(&outcome.stderr), ["old-1: web", "old-2: web"]);
+    assert_eq!(sandbox.read(".kube/config"), large(4));
+    assert!(sandbox.list("../tmp").is_empty());
+}
+
+#[test]
+fn one_context_gets_the_streams_and_gives_the_exit_code_as_they_are() {
+    let sandbox = with_contexts(2);
+    let outcome = exec(&sandbox, "old-1", "cat; exit 9")
+        .stdin("a\nb")
+        .run()
+        .exits(9);
+    assert_eq!((&*outcome.stdout, &*outcome.stderr), ("a\nb", ""));
+    exec(&sandbox, "old-1 'new-*'", "touch ran").fails(72, "no context matches `new-*`");
+    assert!(!sandbox.path("ran").exists());
+    sandbox
+        .kubemoor("exec old-1 kubectl get pods")
+        .fails(64, "no command follows `--`");
+    sandbox
+        .kubemoor("exec '*' -- nowhere")
+        .fails(127, "`old-1`: cannot start `nowhere`");
+}
+
+#[test]
+fn a_failure_stops_no_other_context_and_is_summed_up() {
+    let sandbox = Sandbox::new();
+    let dangling = large(4).replace(&format!("cluster: {}", arn("old-2")), "cluster: gone");
+    sandbox.write(".kube/config", dangling);
+    let script = "echo ran; [ $KUBEMOOR_CONTEXT != old-0 ] || exit 3";
+    let outcome = exec(&sandbox, "'*' --parallel 1", script).run().exits(3);
+    assert_eq!(outcome.stdout, "old-0: ran\nold-1: ran\nold-3: ran\n");
+    outcome.says(
+        "failed for 2 of 4 contexts `old-0`: exit code 3 `old-2`: context `old-2` is dangling",
+    );
+}
+
+#[test]
+fn so_many_run_at_once_and_a_signal_reaches_them_and_starts_no_more() {
+    let sandbox = with_contexts(5);
+    sandbox.write("started/.keep", "");
+    let script = "trap 'echo stopped; exit 1' TERM; touch started/$KUBEMOOR_CONTEXT; while sleep 0.05; do :; done";
+    let running = exec(&sandbox, "'*' --parallel 2", script).spawn();
+    eventually("two have started", || sandbox.list("started").len() >= 3);
+    running.signal(Signal::TERM);
+    let outcome = running.finish().exits(143).says("`old-4`: not started");
+    assert_eq!(
+        sorted(&outcome.stdout),
+        ["old-0: stopped", "old-1: stopped"]
+    );
+    assert_eq!(sandbox.list("started"), [".keep", "old-0", "old-1"]);
+    assert!(sandbox.list("../tmp").is_empty());
+}
