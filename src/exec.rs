@@ -132,9 +132,7 @@ impl Launcher<'_> {
         for variable in overriding_variables(self.environment) {
             command.env_remove(variable);
         }
-        if self.environment.raw("KUBE_CONFIG_PATH").is_some() {
-            command.env("KUBE_CONFIG_PATH", path);
-        }
+        command.env_remove("KUBE_CONFIG_PATH");
         if self.request.namespace.is_some() {
             command.env_remove("HELM_NAMESPACE");
         }

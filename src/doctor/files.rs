@@ -77,6 +77,10 @@ pub fn load(step: &mut StepReport, inquiry: &Inquiry) -> Option<Files> {
     if !existing.is_empty() {
         step.fact(format!("kubectl loads {}", name_list(existing)));
     }
+    if files.current() == Some(files::ENDED_SHELL) {
+        step.note(files::shell_has_ended());
+        return None;
+    }
     if let Err(error) = files.require_entries() {
         let nothing = Diagnostic::cause_of(&error).detail(fallback(&inquiry.environment));
         step.note(with_way_back(nothing, losses, inquiry));

@@ -3,7 +3,7 @@
 use super::{
     held_back::HeldBack,
     stamp::{is_copy, stamped},
-    successors::{is_same_cluster, successors},
+    successors::{address, is_same_cluster, successors},
 };
 use crate::{
     entries::served::Server,
@@ -91,10 +91,19 @@ fn next_current(
     successors: &HashMap<&str, &str>,
     held_back: &HeldBack,
 ) -> String {
-    let is_rewritten = |name: &&str| held_back.has_written(Section::Context, name);
+    let was_redirected_here = |name: &&str| {
+        let own = present.get(Section::Context, name);
+        let own = own.and_then(|context| address(present, context));
+        let servers = held_back.servers.get(*name);
+        servers.is_some_and(|servers| own.is_some() && servers.before == own)
+    };
     let asked_for = held_back.current.as_deref();
-    if let Some(name) = asked_for.or(present.current().filter(is_rewritten)) {
-        return match next.has(Section::Context, name) {
+    if let Some(name) = asked_for.or(present.current().filter(was_redirected_here)) {
+        let is_as_written = |context| match (held_back.servers.get(name), address(next, context)) {
+            (Some(servers), Some(address)) => servers.after == address,
+            _ => true,
+        };
+        return match next.get(Section::Context, name).is_some_and(is_as_written) {
             true => name.to_owned(),
             false => format!("{name}{GONE}"),
         };

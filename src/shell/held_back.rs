@@ -1,9 +1,12 @@
 //! What an edit that is made in a shell means for that shell.
 
-use crate::kubeconfig::{
-    edit::{Edit, EditPlan},
-    files::Files,
-    model::{Context, Section},
+use crate::{
+    kubeconfig::{
+        edit::{Edit, EditPlan},
+        files::Files,
+        model::{Context, Section},
+    },
+    text::server_identity,
 };
 use std::collections::{HashMap, HashSet};
 
@@ -13,8 +16,16 @@ pub struct HeldBack {
     pub(super) current: Option<String>,
     /// By the context's name.
     pub(super) namespaces: HashMap<String, String>,
-    /// The entries that the rest of the edit put into the real files.
+    /// The real entries that the edit has changed or switched to.
     written: HashSet<(Section, String)>,
+    /// The servers of those contexts. Another terminal can give away a name before the refresh.
+    pub(super) servers: HashMap<String, Servers>,
+}
+
+/// A context's server before an edit, and after it.
+pub(super) struct Servers {
+    pub before: Option<String>,
+    pub after: String,
 }
 
 impl HeldBack {
@@ -50,12 +61,26 @@ impl HeldBack {
         held_back
     }
 
-    pub fn note_written(&mut self, plan: &EditPlan) {
-        for changes in plan.changes().values() {
-            for section in Section::ALL {
-                let names = changes.bodies(section).map(|(name, _)| name.to_owned());
-                self.written.extend(names.map(|name| (section, name)));
+    /// `before` has the files that the plan was made for.
+    pub fn note_written(&mut self, before: &Files, plan: &EditPlan) {
+        let changes = plan.changes().values();
+        for (name, _) in changes.flat_map(|changes| changes.bodies(Section::Context)) {
+            let is_current = self.current.as_deref() == Some(name);
+            let [old, new] = [before, &plan.after].map(|files| files.resolve(name).ok());
+            let Some(new) = new.filter(|new| is_current || old.as_ref() != Some(new)) else {
+                continue;
+            };
+            self.written.insert((Section::Context, name.to_owned()));
+            for section in Section::REFERENCED {
+                let reference = new.context().reference(section);
+                self.written
+                    .extend(reference.map(|name| (section, name.to_owned())));
             }
+            let servers = Servers {
+                before: old.map(|old| server_identity(old.server())),
+                after: server_identity(new.server()),
+            };
+            self.servers.insert(name.to_owned(), servers);
         }
     }
 

@@ -13,13 +13,14 @@ use crate::{
 };
 use std::collections::{HashMap, HashSet};
 
+pub fn address(config: &Config, context: &Entry) -> Option<String> {
+    let cluster = config.get(Section::Cluster, context.reference(Section::Cluster)?)?;
+    Cluster(cluster.body()).address()
+}
+
 /// Whether a context of `before` and one of `after` lead to the same cluster. An EKS cluster that was
 /// recreated under its ARN is the same.
 pub fn is_same_cluster(before: &Config, old: &Entry, after: &Config, new: &Entry) -> bool {
-    let address = |config: &Config, context: &Entry| {
-        let cluster = config.get(Section::Cluster, context.reference(Section::Cluster)?)?;
-        Cluster(cluster.body()).address()
-    };
     let [old_name, new_name] =
         [old, new].map(|context| context.reference(Section::Cluster).map(arn_of));
     let is_arn = old_name.is_some_and(|name| Arn::parse(name).is_some());

@@ -81,6 +81,29 @@ fn only_a_command_in_the_shell_or_a_recreated_cluster_gives_it_another_server() 
 }
 
 #[test]
+fn a_sync_in_a_shell_does_not_take_it_to_the_cluster_that_has_its_name_now() {
+    let sandbox = Sandbox::new();
+    sandbox.aws.add("staging");
+    sandbox.kubemoor("config sync --alias {name}").ok();
+    let shell = Shell::open(sandbox.kubemoor("shell staging"));
+    let renamed = sandbox
+        .read(".kube/config")
+        .replace("name: staging", "name: old");
+    sandbox.write(
+        ".kube/config",
+        renamed.replace("name: prod", "name: staging"),
+    );
+    sandbox
+        .aws
+        .set("prod", "endpoint", json!("https://recreated.eks.test"));
+    shell
+        .kubemoor(&sandbox, "config sync")
+        .ok()
+        .says("updated `staging`");
+    assert_eq!(place(&sandbox, &shell), "old/default");
+}
+
+#[test]
 fn a_token_is_served_from_the_real_file_and_only_while_it_is_that_clusters() {
     let sandbox = Sandbox::new();
     sandbox.write(".kube/config", lab("old"));
@@ -122,6 +145,7 @@ fn a_killed_shell_is_ended_by_the_next_edit_or_shell() {
 
         for command in [
             "config current",
+            "config list",
             "config use old-1",
             "config add --cluster-name prod",
             "shell",

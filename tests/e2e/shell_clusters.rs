@@ -153,10 +153,8 @@ fn stress_no_command_reaches_another_cluster_among_renames_switches_and_kills() 
             // The names are swapped all the time, so the shell's cluster is the one that it first reaches.
             let own = reached(&sandbox, &shell.inside).expect("a new shell works");
             assert_eq!(own.1, namespace);
-            for _ in 0..2 {
-                shell
-                    .kubemoor(&sandbox, &format!("config namespace {namespace}"))
-                    .ok();
+            for command in [&format!("config namespace {namespace}"), "config sync"] {
+                shell.kubemoor(&sandbox, command).ok();
                 assert_eq!(reached(&sandbox, &shell.inside).as_ref(), Some(&own));
             }
             let inside = shell.inside.clone();

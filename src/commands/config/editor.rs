@@ -97,6 +97,9 @@ impl<'a> Editor<'a> {
                 held_back = HeldBack::take_from(&mut edit, &scope.files);
             }
             let mut plan = edit::plan(scope, &edit)?;
+            if let Whereabouts::Inside(_) = self.whereabouts {
+                held_back.note_written(&scope.files, &plan);
+            }
             let current = plan.after.current();
             let moves_terminals = match edit {
                 Edit::Use { .. } | Edit::SetNamespace { .. } => true,
@@ -114,7 +117,6 @@ impl<'a> Editor<'a> {
         if let Whereabouts::Inside(shell) = &self.whereabouts
             && self.transaction.mode == WriteMode::Write
         {
-            held_back.note_written(plan);
             // The write has landed, so trouble here is only a warning.
             if let Err(error) = shell.refresh(&held_back, self.transaction.environment) {
                 report::warn(format!(

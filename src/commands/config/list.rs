@@ -10,7 +10,7 @@ use crate::{
     environment::Environment,
     error::Result,
     kubeconfig::{
-        files::{Files, Held},
+        files::{ENDED_SHELL, Files, Held},
         model::{Section, User},
         store::reading::load_sound,
     },
@@ -36,7 +36,7 @@ struct Row<'a> {
 
 pub fn run(args: &List, environment: &Environment) -> Result<()> {
     let files = load_sound(args.reading.kubeconfig.as_deref(), environment)?;
-    if files.existing().next().is_none() {
+    if files.existing().next().is_none() || files.current() == Some(ENDED_SHELL) {
         files.require_entries()?;
     }
     let contexts = files.entries(Section::Context);
