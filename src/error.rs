@@ -3,7 +3,7 @@
 //! Messages are built from our own words and from names. They never quote a file's line, a
 //! reply's body or another program's output, any of which can hold a secret.
 
-use std::{fmt, io, path::Path};
+use std::{fmt, io, path::Path, sync::Arc};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -131,7 +131,7 @@ pub struct Error {
     /// AWS's own words, already masked. They are shown, but never recorded.
     pub quote: Option<String>,
     /// Equal in errors whose words differ but which one cure ends, such as one login's for many profiles.
-    pub shared_cause: Option<String>,
+    pub shared_cause: Option<Arc<String>>,
     hints: Vec<String>,
 }
 
@@ -142,7 +142,7 @@ impl Error {
     }
 
     pub fn sharing_cause(mut self, cause: impl Into<String>) -> Self {
-        self.shared_cause = Some(cause.into());
+        self.shared_cause = Some(Arc::new(cause.into()));
         self
     }
 

@@ -16,7 +16,7 @@ pub fn by_cause(failures: Vec<Failure>) -> Vec<Error> {
     for failure in &failures {
         let error = &failure.error;
         let cause = match &error.shared_cause {
-            Some(cause) => (cause, None),
+            Some(cause) => (&**cause, None),
             None => (&error.message, error.quote.as_ref()),
         };
         causes.entry(cause).or_default().push(failure);
