@@ -3,7 +3,7 @@
 //! Messages are built from our own words and from names. They never quote a file's line, a
 //! reply's body or another program's output, any of which can hold a secret.
 
-use std::{fmt, io, path::Path};
+use std::{fmt, io, path::Path, sync::Arc};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -112,6 +112,7 @@ impl Code {
             code: self,
             message: message.into(),
             quote: None,
+            shared_cause: None,
             hints: Vec::new(),
         }
     }
@@ -129,12 +130,19 @@ pub struct Error {
     pub message: String,
     /// AWS's own words, already masked. They are shown, but never recorded.
     pub quote: Option<String>,
+    /// Equal in errors whose words differ but which one cure ends, such as one login's for many profiles.
+    pub shared_cause: Option<Arc<String>>,
     hints: Vec<String>,
 }
 
 impl Error {
     pub fn hint(mut self, hint: impl Into<String>) -> Self {
         self.hints.push(hint.into());
+        self
+    }
+
+    pub fn sharing_cause(mut self, cause: impl Into<String>) -> Self {
+        self.shared_cause = Some(Arc::new(cause.into()));
         self
     }
 
