@@ -112,7 +112,7 @@ pub fn ask(question: &str, echo: Echo, supervisor: &mut Supervisor) -> Result<Op
     report::output(format!("{}  Enter a value: ", printable(question)))?;
     let read = move || match echo {
         Echo::Off if std::io::stdin().is_terminal() && std::io::stderr().is_terminal() => {
-            dialoguer::console::Term::stderr().read_secure_line().ok()
+            console::Term::stderr().read_secure_line().ok()
         }
         _ => read_line(),
     };

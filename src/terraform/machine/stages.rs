@@ -251,6 +251,15 @@ impl Session {
                 self.note("there are no stages, as they need the failed plan, which Terraform saves only from 1.4 on").await;
                 break self.finish(&whole).await;
             };
+            // `-target` can hide a replacement, so the whole plan is guarded before any stage.
+            let only_plans = self.context.invocation.subcommand == Subcommand::Plan;
+            let later = match self.judge(&whole.evidence, file).await {
+                Verdict::Confirm(losses, _) if self.may_confirm() => losses,
+                Verdict::Confirm(_, error) | Verdict::Refuse(error) if !only_plans => {
+                    break Err(error.about(NOTHING_APPLIED));
+                }
+                _ => Vec::new(),
+            };
             if stage.changes.is_empty() || stage.outline() == previous || applied == MOST_STAGES {
                 let may_come =
                     applied > 0 && applied < MOST_STAGES && whole.evidence.shows(Symptom::NoCrd);
@@ -267,17 +276,9 @@ impl Session {
                 return Err(unfinished(&why, applied, &stage.waiting).hint(hint));
             }
             waiting = stage.waiting.clone();
-            if self.context.invocation.subcommand == Subcommand::Plan {
+            if only_plans {
                 return self.show_first_stage(&whole, &stage).await;
             }
-            // `-target` can hide a replacement, so the whole plan is guarded before any stage.
-            let later = match self.judge(&whole.evidence, file).await {
-                Verdict::Allow(_) => Vec::new(),
-                Verdict::Confirm(losses, _) if self.may_confirm() => losses,
-                Verdict::Confirm(_, error) | Verdict::Refuse(error) => {
-                    break Err(error.about(NOTHING_APPLIED));
-                }
-            };
             self.note(stage.summary(applied + 1)).await;
             let attempt = self
                 .plan(
