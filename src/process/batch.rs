@@ -82,7 +82,8 @@ fn run(Job { label, mut command }: Job, relay: &mut Relay, signals: &Deferred) -
     let mut child = started.map_err(|cause| cannot_start(&command, &cause))?;
     // The command holds our ends of the pipes, which must close for the readers to finish.
     drop((command, sender));
-    let status = relay.wait(&mut child).map_err(|cause| lost(&cause))?;
+    let status = relay.wait(&mut child, None).map_err(|cause| lost(&cause))?;
+    let code = status.map_or(1, exit_code);
     // A process that the command has left behind can keep a pipe open. A signal ends that wait.
     loop {
         match drained.recv_timeout(Duration::from_millis(200)) {
@@ -91,7 +92,7 @@ fn run(Job { label, mut command }: Job, relay: &mut Relay, signals: &Deferred) -
             }
             Ok(_) => {}
             Err(mpsc::RecvTimeoutError::Timeout) if !signals.is_pending() => {}
-            Err(_) => return Ok(exit_code(status)),
+            Err(_) => return Ok(code),
         }
     }
 }
