@@ -9,7 +9,7 @@ on:
   workflow_dispatch:
     inputs:
       replace:
-        description: The address of a cluster that may be replaced or deleted
+        description: ADDRESS@MARK of a cluster that may be replaced or deleted, as the plan prints it
         default: ""
 
 concurrency: terraform
@@ -24,9 +24,6 @@ jobs:
     steps:
       - uses: actions/checkout@v4
       - uses: hashicorp/setup-terraform@v3
-        with:
-          # The wrapper script changes Terraform's output and exit codes.
-          terraform_wrapper: false
       - uses: aws-actions/configure-aws-credentials@v4
         with:
           role-to-assume: ${{ vars.AWS_ROLE_ARN }}
@@ -48,8 +45,6 @@ jobs:
     steps:
       - uses: actions/checkout@v4
       - uses: hashicorp/setup-terraform@v3
-        with:
-          terraform_wrapper: false
       - uses: aws-actions/configure-aws-credentials@v4
         with:
           role-to-assume: ${{ vars.AWS_ROLE_ARN }}

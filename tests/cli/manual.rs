@@ -121,21 +121,10 @@ fn keeping_a_fleet_in_step() {
 }
 
 #[test]
-fn running_in_ci() {
-    check("docs/ci.md", &Sandbox::new(), |_, _| ());
-}
-
-#[test]
-fn serving_desktop_apps_and_argo_cd() {
+fn signing_for_argo_cd() {
     let sandbox = Sandbox::new();
-    sandbox.write(".aws/credentials", format!("[dev]\n{}", keys("sam")));
-    sandbox
-        .kubemoor("config add --cluster-name prod --alias prod --user-alias prod")
-        .ok();
-    check("docs/desktop.md", &sandbox, |_, _| ());
-    assert!(!sandbox.read("team.yaml").contains("dev"));
-
-    let guide = std::fs::read_to_string(page("docs/desktop.md")).unwrap();
+    let guide = std::fs::read_to_string(page("docs/credentials.md")).unwrap();
+    let (_, guide) = guide.split_once("## Sign for Argo CD").unwrap();
     let secret = parse(
         guide
             .split("```yaml")

@@ -33,13 +33,10 @@ fn daemon(mut run: Run) {
 }
 
 /// The AWS provider signs for the STS stand-in, and with an expiry of 0, which the verifier refuses
-/// in our own tokens. So only the identity of such a token is checked.
-fn signed_by_the_aws_provider(token: &str) -> Option<String> {
-    let presigned = verifier::decode(token).ok()?;
-    let (key, _) = presigned.get("X-Amz-Credential").split_once('/')?;
-    let signer = aws::principal(key, presigned.get("X-Amz-Security-Token"))?;
-    let has_its_role = signer.contains(":assumed-role/eks/");
-    (has_its_role && presigned.get("X-Amz-Expires") == "0").then_some(signer)
+/// in our own tokens.
+fn signed_by_the_aws_provider(token: &str, cluster: &str) -> Option<String> {
+    let signer = verifier::decode(token).ok()?.signer_with_expiry(cluster, "0");
+    signer.ok().filter(|signer| signer.contains(":assumed-role/eks/"))
 }
 
 pub struct Cluster {
@@ -64,7 +61,7 @@ impl Cluster {
             let mut review = request.json();
             let token = review["spec"]["token"].as_str().unwrap().to_owned();
             let user = verifier::admit(&token, name)
-                .or_else(|| signed_by_the_aws_provider(&token))
+                .or_else(|| signed_by_the_aws_provider(&token, name))
                 .or((token == format!("SECRET-static-{name}")).then(|| "static".to_owned()));
             seen.lock().unwrap().push(token);
             review["status"] = json!({"authenticated": user.is_some(), "user": {"username": user, "groups": ["system:masters"]}});

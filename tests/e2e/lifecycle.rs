@@ -125,6 +125,26 @@ lifecycles! {
 }
 
 #[test]
+fn the_recipe_without_a_binary_with_explain_as_its_guard() {
+    let mut project = Project::new("terraform", "no-binary", Module::Real);
+    let role = format!("provider \"aws\" {{\nassume_role {{ role_arn = \"{}\" }}\n}}\n", aws::role("eks"));
+    project.sandbox.write("project/aws.tf", role);
+    project.will_create(&PROD, true);
+    project.init();
+    project.tf("apply -auto-approve").ok();
+    assert!(PROD.has(&project.config_map()));
+
+    project.will_create(&NEW_PROD, false);
+    let new = "resource \"kubernetes_config_map_v1\" \"new\" {\nmetadata { name = \"${var.app}-new\" }\n}\n";
+    project.sandbox.write("project/new.tf", new);
+    project.tf("plan -out=saved").ok();
+    project.explain("saved").exits(75);
+    project.tf("apply saved").ok();
+    let new = format!("{}-new", project.config_map());
+    assert!(NEW_PROD.has(&new) && !PROD.has(&new));
+}
+
+#[test]
 fn eight_clusters_whose_provisioners_share_one_file_leave_it_complete() {
     for tool in TOOLS {
         let project = Project::new(tool, "cluster", Module::Quick);

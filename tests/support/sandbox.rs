@@ -74,6 +74,8 @@ impl Sandbox {
                 1,
             ) + ":/usr/sbin:/sbin",
         );
+        // Most are written in Go, and spend a fifth of their short lives collecting garbage.
+        self.set("GOGC", 300);
         self
     }
 

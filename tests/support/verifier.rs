@@ -108,9 +108,13 @@ impl Presigned {
 
     /// Who signed this, whatever its host and time.
     pub fn signer(&self, cluster: &str) -> Result<String, String> {
+        self.signer_with_expiry(cluster, "60")
+    }
+
+    pub fn signer_with_expiry(&self, cluster: &str, expiry: &str) -> Result<String, String> {
         let expected = [
             ("Action", "GetCallerIdentity"),
-            ("X-Amz-Expires", "60"),
+            ("X-Amz-Expires", expiry),
             ("X-Amz-SignedHeaders", "host;x-k8s-aws-id"),
         ];
         if let Some((name, _)) = expected

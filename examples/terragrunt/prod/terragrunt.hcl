@@ -2,7 +2,7 @@
 #
 #   kubemoor run -- terragrunt run --all apply
 #
-# Each unit gets its own second attempt and its own guard. Do not give `terraform_binary` or
+# Each unit gets its own rescue and its own guard. Do not give `terraform_binary` or
 # TG_TF_PATH a path: kubemoor sees only a `terraform` or `tofu` that is looked up on PATH.
 
 terraform {

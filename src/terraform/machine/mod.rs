@@ -6,7 +6,9 @@
 
 mod applying;
 mod commands;
+mod forgetting;
 mod planning;
+mod presenting;
 mod rescuing;
 mod stages;
 mod steps;

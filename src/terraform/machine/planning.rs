@@ -1,22 +1,20 @@
 //! Plans as the user asked, and again for as long as there is more help to give.
 
-use super::{Mode, Observation, Output, Ran, Report, Request, Session, Step};
+use super::{Mode, Observation, Output, Ran, Request, Session, Step};
 use crate::{
-    diagnostic::{Diagnostic, Kind},
+    diagnostic::Diagnostic,
     error::{Code, Error, Result},
     terraform::{
         address::Address,
         config::OUR_VARIABLE,
         connection::{
-            Connection, Landing,
+            Connection,
             offer::{Known, Offer},
         },
-        consent::Consent,
         evidence::{Ambient, Evidence, Surroundings},
         invocation::Subcommand,
-        plan::{Form, Plan, Symptom},
+        plan::{Plan, Symptom},
         rescue::{self, Files, Rescued, files::PhaseTest},
-        rules,
     },
 };
 use std::{collections::HashSet, path::PathBuf, rc::Rc};
@@ -25,7 +23,6 @@ use std::{collections::HashSet, path::PathBuf, rc::Rc};
 const MOST_ATTEMPTS: usize = 5;
 /// With `-detailed-exitcode`, a plan that has changes.
 const HAS_CHANGES: u8 = 2;
-const OLDEST_SUPPORTED: [u32; 2] = [1, 3];
 
 /// What an attempt is given besides the user's own arguments.
 #[derive(Clone, Default)]
@@ -304,68 +301,5 @@ impl Session {
             && is_first
             && self.has_computed_settings()
             && (attempt.has_failed || may_have_lost_releases || self.may_land_unseen(&attempt.help))
-    }
-
-    /// Shows the attempt's output, and says why a provider still went without its cluster.
-    pub(super) async fn present(&self, attempt: &Attempt) {
-        self.report(Report::HeldOutput).await;
-        let evidence = &attempt.evidence;
-        let is_in_source = |name: &String| {
-            let mut providers = evidence.providers.iter();
-            providers.any(|provider| {
-                provider.name() == name && provider.landing().is_some_and(Landing::is_in_source)
-            })
-        };
-        let mut causes = attempt.help.obstacles.clone();
-        causes.retain(|obstacle| {
-            attempt.has_failed || !obstacle.subject.providers.iter().all(is_in_source)
-        });
-        let is_about_a_cluster = evidence
-            .failures()
-            .any(|failure| failure.symptom != Symptom::Other);
-        if attempt.has_failed && is_about_a_cluster {
-            let told: Vec<_> = causes
-                .iter()
-                .flat_map(|cause| cause.subject.providers.clone())
-                .collect();
-            let is_news = |found: &Diagnostic| {
-                let is_told = found
-                    .subject
-                    .providers
-                    .iter()
-                    .any(|name| told.contains(name));
-                found.code == Some(Code::Problem)
-                    && found.kind != Some(Kind::Unexplained)
-                    && !is_told
-            };
-            causes.extend(
-                rules::explain(evidence, &Consent::default())
-                    .into_iter()
-                    .filter(is_news),
-            );
-        }
-        for cause in causes.iter().chain(&rules::warnings(evidence)) {
-            self.warn_of(cause).await;
-        }
-        if attempt.has_failed && !causes.is_empty() && evidence.plan.form != Form::Document {
-            self.warn_of_old_version().await;
-        }
-    }
-
-    async fn warn_of_old_version(&self) {
-        let Observation::Version(version) = self.take(Step::AskVersion).await else {
-            return;
-        };
-        let numbers: Vec<u32> = version
-            .split('.')
-            .map_while(|part| part.parse().ok())
-            .collect();
-        if !numbers.is_empty() && numbers[..] < OLDEST_SUPPORTED[..] {
-            let [major, minor] = OLDEST_SUPPORTED;
-            self.warn(format!(
-                "this is Terraform {version}, and kubemoor supports {major}.{minor} and later"
-            ))
-            .await;
-        }
     }
 }

@@ -7,7 +7,7 @@ use crate::{
     terraform::{
         connection::{Cause, Fate, Provider},
         evidence::Evidence,
-        losses::{Harm, Loss},
+        losses::{self, Harm, Loss},
         plan::Action,
     },
 };
@@ -76,6 +76,10 @@ pub fn diagnostic(
             .iter()
             .flat_map(|provider| &provider.objects.in_state)
     };
+    let is_renamed = || {
+        let mut losses = losses::find(evidence).into_iter();
+        losses.any(|loss| providers.iter().any(|own| loss.providers.contains(&own.id.name)))
+    };
     let found = match (providers.first()?.fate()?, cause.change.action) {
         (Fate::Gone, _) => begin(Kind::ClusterGone)
             .detail("the cluster was deleted outside Terraform")
@@ -85,7 +89,7 @@ pub fn diagnostic(
         (Fate::NotInState, _) => begin(Kind::ClusterNotInState)
             .detail("the cluster is not in the state, though resources on it are")
             .advise("if it exists under another address, add a `moved` block; if only outside the state, import it")
-            .cure(cures::forget(evidence, "if it is gone", objects())),
+            .cure(cures::forget(evidence, "if it is gone", objects()).filter(|_| !is_renamed())),
         (_, Action::Replace) => changed("replaces"),
         (_, Action::Delete) => changed("deletes"),
         (_, Action::Update) => changed("updates"),

@@ -46,7 +46,7 @@ fn cures(evidence: &Evidence) -> String {
 const NOTHING: [&str; 0] = [];
 
 #[test]
-fn a_healthy_plan_and_a_first_creation_have_no_finding_and_need_no_second_attempt() {
+fn a_healthy_plan_and_a_first_creation_have_no_finding_and_need_no_rescue() {
     let unchanged = Scene::usual()
         .planning(CLUSTER, "no-op", "")
         .planning(CONFIG_MAP, "no-op", "");

@@ -1,6 +1,7 @@
 //! The cures that `explain` and `doctor` print, applied as printed, with the real programs.
 
 mod credentials;
+mod kept;
 mod destroyed;
 mod healthy;
 mod hosts;

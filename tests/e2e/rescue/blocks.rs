@@ -20,7 +20,7 @@ fn helm_releases_are_not_created_again(engine: Engine, providers: Providers) {
     project
         .run("", "plan")
         .ok()
-        .says(SECOND_ATTEMPT)
+        .says(RESCUED)
         .says(ONLY_THE_CLUSTER);
     project.run("", "destroy -auto-approve").ok();
     assert!(!holds(&PROD, &project, "chart"));
@@ -41,7 +41,7 @@ fn the_kubectl_provider_is_cured(engine: Engine, providers: Providers) {
         project
             .run(source, "plan")
             .ok()
-            .says(SECOND_ATTEMPT)
+            .says(RESCUED)
             .says(ONLY_THE_CLUSTER);
     }
 }

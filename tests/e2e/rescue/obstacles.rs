@@ -146,7 +146,7 @@ data "external" "cluster" {
     project
         .run("", "apply -auto-approve -var tag=b")
         .ok()
-        .says(SECOND_ATTEMPT);
+        .says(RESCUED);
     project.run("", "destroy -auto-approve -var tag=c").ok();
     assert!(!holds(&PROD, &project, "a"));
 }

@@ -9,11 +9,12 @@ terraform {
   }
 }
 variable "create" {}
+variable "name" {}
 variable "settings" {}
 locals { create = var.create }
 resource "aws_eks_cluster" "this" {
   count                         = local.create ? 1 : 0
-  name                          = "prod"
+  name                          = var.name
   role_arn                      = var.settings.role_arn
   bootstrap_self_managed_addons = var.settings.bootstrap_addons
   vpc_config { subnet_ids = var.settings.subnet_ids }
@@ -27,6 +28,7 @@ const MAIN: &str = r#"
 variable "cluster_settings" {}
 variable "app" {}
 variable "create" { default = true }
+variable "name" { default = "prod" }
 provider "aws" {
   assume_role {
     role_arn     = var.cluster_settings.role_arn
@@ -36,6 +38,7 @@ provider "aws" {
 module "eks" {
   source   = "../eks"
   create   = var.create
+  name     = var.name
   settings = var.cluster_settings
 }
 data "aws_eks_cluster_auth" "this" {
@@ -49,14 +52,38 @@ provider "kubernetes" {
 }
 "#;
 
-fn a_real_cluster_with_a_deferred_token(engine: Engine, providers: Providers) {
+fn on_a_real_cluster(engine: Engine, providers: Providers) -> Project {
     let main = MAIN.to_owned() + &config_map("a", "count = var.create ? 1 : 0");
-    let mut project = written(engine, providers, &main);
+    let project = written(engine, providers, &main);
     project.sandbox.write("eks/main.tf", MODULE);
     let aws = "required_providers {\naws = { source = \"registry.terraform.io/hashicorp/aws\" }";
     project.change("versions.tf", "required_providers {", aws);
     project.tf("init").ok();
     project.tf("apply -auto-approve").ok();
+    project
+}
+
+#[test]
+fn a_cluster_that_gets_a_new_name_is_read_with_a_token_for_its_old_one() {
+    let project = on_a_real_cluster(Engine::Terraform, Providers::New);
+    let rename = |subcommand: &str| project.run("", &format!("{subcommand} -var name=staging"));
+    project.change("main.tf", "name       = \"prod\"", "name = var.name");
+    let refused = rename("plan").run().exits(1);
+    refused.says("which `data.aws_eks_cluster_auth.this` takes from a variable");
+
+    // The advice, followed.
+    project.change("main.tf", "name = var.name\n  depends", "name = module.eks.cluster_name\n  depends");
+    let stopped = rename("apply -auto-approve").run().exits(75);
+    stopped.says("1 to add, 0 to change, 1 to destroy").never_says("Unauthorized");
+
+    let exec = "exec {\napi_version = \"client.authentication.k8s.io/v1\"\ncommand = \"kubemoor\"\nargs = [\"token\", \"--cluster-name\", var.name]\n}";
+    let token = "token                  = data.aws_eks_cluster_auth.this.token";
+    project.change("main.tf", token, exec);
+    rename("plan").ok().says(RESCUED);
+}
+
+fn a_real_cluster_with_a_deferred_token(engine: Engine, providers: Providers) {
+    let mut project = on_a_real_cluster(engine, providers);
     // The stored token stops working, as it would after 15 minutes.
     project.change("terraform.tfstate", "k8s-aws-v1.", "k8s-aws-v1.expired");
 
@@ -72,7 +99,7 @@ fn a_real_cluster_with_a_deferred_token(engine: Engine, providers: Providers) {
     let bare = project.tf("plan").run().exits(1);
     let cured = project.run("", "plan").ok().never_says("k8s-aws-v1");
     let output = format!("{bare}\n{cured}").replace(&format!("{}-a", project.app), "app");
-    assert_the_guide_shows(&output.replace("_v1.a[0]", "_v1.app"));
+    assert_the_readme_shows(&output.replace("_v1.a[0]", "_v1.app"));
 
     let allow = "--allow-cluster-replacement=module.eks.aws_eks_cluster.this[0]";
     project
@@ -81,11 +108,9 @@ fn a_real_cluster_with_a_deferred_token(engine: Engine, providers: Providers) {
     assert!(!holds(&PROD, &project, "a"));
 }
 
-/// Both documents open with the same real output.
-fn assert_the_guide_shows(output: &str) {
-    let guide = include_str!("../../../docs/terraform.md");
-    let block = guide.split("```").nth(1).unwrap();
-    assert!(include_str!("../../../README.md").contains(block));
+fn assert_the_readme_shows(output: &str) {
+    let mut blocks = include_str!("../../../README.md").split("```");
+    let block = blocks.find(|block| block.contains("$ terraform plan")).unwrap();
     for line in block.lines().skip(1) {
         let is_output = !line.starts_with("$ ") && line != "...";
         assert!(

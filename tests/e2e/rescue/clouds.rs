@@ -11,7 +11,7 @@ fn replace_imported(mut project: Project, address: &str, id: &str) {
     project.tf("apply -auto-approve").ok();
     assert!(holds(&PROD, &project, "a"));
     let apply = format!("apply -auto-approve -replace={address}");
-    let stopped = project.run("", &apply).run().exits(75).says(SECOND_ATTEMPT);
+    let stopped = project.run("", &apply).run().exits(75).says(RESCUED);
     stopped
         .says("1 to add, 0 to change, 1 to destroy")
         .keeps_secrets();
@@ -184,7 +184,7 @@ provider "kubernetes" {
     project.tf("apply -auto-approve").ok();
     let planned = project.run("", "plan -var generation=2").ok();
     assert_eq!(
-        planned.stderr.matches(SECOND_ATTEMPT).count(),
+        planned.stderr.matches(RESCUED).count(),
         2,
         "{planned}"
     );

@@ -3,9 +3,10 @@
 mod blocks;
 mod clouds;
 mod eks;
+mod leftovers;
 mod obstacles;
+mod shapes;
 mod source;
-mod wrappers;
 
 use crate::{
     clusters::*,
@@ -14,13 +15,15 @@ use crate::{
 };
 
 pub const CLUSTER: &str = "module.cluster.terraform_data.this[0]";
-pub const SECOND_ATTEMPT: &str = "planning again with the values that it has in the state";
+pub const RESCUED: &str = "planning again with the values that it has in the state";
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Engine {
     Terraform,
     /// 1.5.7, which has no `terraform.applying`.
     OldTerraform,
+    /// 1.3.9, which saves no failed plan, and has no `terraform_data`.
+    OldestTerraform,
     Tofu,
 }
 
@@ -89,10 +92,14 @@ pub fn written(engine: Engine, providers: Providers, main: &str) -> Project {
     };
     let (mut project, tools) = (Project::new(tool, "ci-wrapper", Module::Quick), tools());
     let sandbox = &mut project.sandbox;
-    let older = (engine == Engine::OldTerraform).then(|| format!("{tools}/older/bin:"));
-    let path = format!(":{}{tools}/peers/bin:", older.unwrap_or_default());
+    let older = match engine {
+        Engine::OldTerraform => format!("{tools}/older/bin:"),
+        Engine::OldestTerraform => format!("{tools}/oldest/bin:"),
+        Engine::Terraform | Engine::Tofu => String::new(),
+    };
+    let path = format!(":{older}{tools}/peers/bin:");
     sandbox.set("PATH", sandbox.variables["PATH"].replacen(':', &path, 1));
-    let mirrors = ["cluster", "older", "peers"]
+    let mirrors = ["cluster", "older", "oldest", "peers"]
         .map(|set| format!("filesystem_mirror {{ path = \"{tools}/{set}/plugins\" }}\n"));
     let installation = format!("provider_installation {{\n{}}}\n", mirrors.concat());
     sandbox.write("mirror.tfrc", installation);
@@ -103,13 +110,14 @@ pub fn written(engine: Engine, providers: Providers, main: &str) -> Project {
         ("helm", "< 3"),
         ("kubectl", ""),
         ("external", ""),
+        ("local", ""),
     ] {
         let version = if providers == Providers::Old && !old.is_empty() {
             old
         } else {
             ">= 0"
         };
-        let is_used = [format!("\"{name}\""), format!("resource \"{name}_")]
+        let is_used = [format!("\"{name}\""), format!(" \"{name}_")]
             .iter()
             .any(|mention| main.contains(mention));
         if is_used {
@@ -155,7 +163,7 @@ fn whole_life(engine: Engine, providers: Providers) {
     project.will_create(&NEW_PROD, false);
     let new = config_map("new", "count = var.present ? 1 : 0");
     project.sandbox.write("project/new.tf", new);
-    let planned = project.run("", "plan -out=saved").ok().says(SECOND_ATTEMPT);
+    let planned = project.run("", "plan -out=saved").ok().says(RESCUED);
     let planned = planned.says("the guard would stop").never_says(LOCALHOST);
     assert_eq!(planned.stdout.matches("Plan: ").count(), 1, "{planned}");
     assert_nothing_is_left(&project);
@@ -165,7 +173,7 @@ fn whole_life(engine: Engine, providers: Providers) {
 
     let allow = format!("--allow-cluster-replacement={CLUSTER}");
     let teardown = project.run(&allow, "apply -auto-approve -var present=false");
-    teardown.ok().says(SECOND_ATTEMPT);
+    teardown.ok().says(RESCUED);
     assert!(!holds(&NEW_PROD, &project, "new"));
     assert!(project.sandbox.aws.state().clusters.is_empty());
 }
@@ -190,7 +198,7 @@ macro_rules! on_each {
         }
     };
 }
-use on_each;
+pub(crate) use on_each;
 
 on_each!(whole_life:
     terraform = Terraform New, terraform_old_providers = Terraform Old,

@@ -1,0 +1,75 @@
+//! What a killed `run`, or the release before this format, leaves behind.
+
+use super::*;
+use crate::stack::*;
+
+#[test]
+fn a_killed_runs_files_are_private_and_stop_terraform_once_the_block_changes() {
+    let mut project = pending_stack(Engine::Terraform, &plain(), &[]);
+    let dying = format!(
+        "case $* in *-refresh-only*) ;; *) if [ -e kubemoor_override.tf ]; then kill -KILL $PPID; exit; fi ;; esac; exec {}/cluster/bin/terraform \"$@\"",
+        tools()
+    );
+    project.sandbox.script("terraform", &dying);
+    project.run("", "plan").run();
+    project.sandbox.sh("rm ../bin/terraform").ok();
+    for file in ["project/kubemoor.tf", "project/kubemoor_override.tf"] {
+        assert_eq!(project.sandbox.mode(file), 0o600);
+    }
+    project.will_create(&PROD, true);
+    project.tf("plan").ok().says("No changes");
+
+    let staging = format!(
+        "host = {}\ncluster_ca_certificate = {}\ntoken = \"SECRET-static-staging\"",
+        json!(STAGING.url),
+        json!(STAGING.authority.pem())
+    );
+    project.change("main.tf", &connection("module.eks"), &staging);
+    project.sandbox.write("project/new.tf", config_map("new", ""));
+    project.tf("apply -auto-approve").fails(1, "A killed kubemoor");
+    assert!(!holds(&PROD, &project, "new"));
+
+    let report = project.command("kubemoor doctor --offline").run();
+    let report = report.says("left 2 files here");
+    let words = report.stdout.lines().filter_map(|line| line.find("rm ").map(|at| &line[at..]));
+    let removal = words.collect::<Vec<_>>().join("\n");
+    project.sandbox.sh(&format!("cd project\n{removal}")).ok();
+    project.tf("apply -auto-approve").ok();
+    assert!(holds(&STAGING, &project, "new") && !holds(&PROD, &project, "new"));
+}
+
+/// The files and the variable are those with which release 20093ac cured a plan.
+#[test]
+fn a_plan_cured_in_format_1_is_explained_guarded_and_applied() {
+    let project = pending_stack(Engine::Terraform, &plain(), &[]);
+    project.sandbox.write("project/new.tf", config_map("new", ""));
+    let values = include_str!("format-1/values.json")
+        .replace("\"HOST\"", &json!(PROD.url).to_string())
+        .replace("\"AUTHORITY\"", &json!(PROD.authority.pem()).to_string());
+    let files = [
+        ("values.json", &*values),
+        ("project/kubemoor.tf", include_str!("format-1/declarations.txt")),
+        ("project/kubemoor_override.tf", include_str!("format-1/override.txt")),
+    ];
+    for (name, text) in files {
+        project.sandbox.write(name, text);
+    }
+    project.tf("plan -var-file=../values.json -out=saved").ok();
+    project.command("rm kubemoor.tf kubemoor_override.tf").ok();
+
+    project.explain("saved").exits(75).says(EKS);
+    project.run("", "apply saved").fails(75, EKS);
+    let allow = format!("--allow-cluster-replacement={EKS}");
+    project.run(&allow, "apply saved").ok();
+    assert!(holds(&NEW_PROD, &project, "new") && !holds(&PROD, &project, "new"));
+}
+#[test]
+fn capture() {
+    let mut project = Project::applied("terraform", Module::Real, "");
+    let log = |project: &Project, name: &str, c: &str| project.sandbox.sh(&format!("cd project; unset TF_CLI_ARGS; {c} >/tmp/cap/{name}.log 2>&1")).run();
+    project.change("main.tf", "  metadata {", "  data = { changed = \"yes\" }\n  metadata {");
+    log(&project, "object-changed", "terraform plan");
+    project.will_create(&NEW_PROD, false);
+    log(&project, "cluster-replaced", "terraform plan");
+    log(&project, "cluster-replaced-without-error", "terraform plan -refresh=false");
+}
