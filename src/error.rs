@@ -179,10 +179,13 @@ impl<T> IoContext<T> for io::Result<T> {
     fn reading(self, path: &Path, code: Code) -> Result<T> {
         self.map_err(|cause| {
             let hint = match cause.kind() {
-                io::ErrorKind::FileTooLarge => "see that this is the file that you mean, or split it",
+                io::ErrorKind::FileTooLarge => {
+                    "see that this is the file that you mean, or split it"
+                }
                 _ => "check the path and its permissions",
             };
-            code.error(format!("cannot read {}: {cause}", path.display())).hint(hint)
+            code.error(format!("cannot read {}: {cause}", path.display()))
+                .hint(hint)
         })
     }
 }

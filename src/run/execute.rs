@@ -242,14 +242,16 @@ impl Executor<'_> {
                 targets,
                 replaced,
                 is_detailed,
+                skips_refresh,
             } => {
                 let targets = targets
                     .iter()
                     .map(|target| format!("-target={target}").into());
                 let detailed = is_detailed.then(|| "-detailed-exitcode".into());
+                let refresh = skips_refresh.then(|| "-refresh=false".into());
                 [
                     invocation.plan_arguments(replaced),
-                    targets.chain(detailed).collect(),
+                    targets.chain(detailed).chain(refresh).collect(),
                     more,
                 ]
                 .concat()

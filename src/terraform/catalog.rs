@@ -125,3 +125,8 @@ const NEEDING_NO_CLUSTER: [&str; 10] = [
 pub fn writes_a_file(kind: &str) -> bool {
     ["local_file", "local_sensitive_file"].contains(&kind)
 }
+
+/// Of a provider's objects, those that need their cluster even before they exist.
+pub fn reads_while_planning(address: &super::address::Address) -> bool {
+    address.is_data() || address.kind() == "kubernetes_manifest"
+}

@@ -108,10 +108,14 @@ fn dependents(evidence: &Evidence) -> HashMap<&Address, Vec<&Provider>> {
     dependents
 }
 
-/// After a rename, a provider with objects takes its host from a new resource of the same type.
+/// After a rename, a provider with objects takes its host from a new resource of the same type. If
+/// something of that resource's very name is deleted, only its module was renamed, and that is the one.
 fn on_successor_of<'a>(deleted: &Change, evidence: &'a Evidence) -> Vec<&'a Provider> {
     let is_successor = |change: &Rc<Change>| {
-        change.action == Action::Create && change.address.kind() == deleted.address.kind()
+        let is_namesake = |old: &Change| old.address.in_module() == change.address.in_module();
+        change.action == Action::Create
+            && change.address.kind() == deleted.address.kind()
+            && (is_namesake(deleted) || !evidence.destroyed().any(|old| is_namesake(old)))
     };
     let on_it = evidence.providers.iter().filter(|provider| {
         let guessed = provider.causes().iter().map(|cause| &cause.change);

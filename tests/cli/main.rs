@@ -21,6 +21,7 @@ mod generated;
 mod guard;
 mod identity;
 mod import;
+mod large_inputs;
 mod locking;
 mod lossless;
 mod manual;

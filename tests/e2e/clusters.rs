@@ -35,8 +35,12 @@ fn daemon(mut run: Run) {
 /// The AWS provider signs for the STS stand-in, and with an expiry of 0, which the verifier refuses
 /// in our own tokens.
 fn signed_by_the_aws_provider(token: &str, cluster: &str) -> Option<String> {
-    let signer = verifier::decode(token).ok()?.signer_with_expiry(cluster, "0");
-    signer.ok().filter(|signer| signer.contains(":assumed-role/eks/"))
+    let signer = verifier::decode(token)
+        .ok()?
+        .signer_with_expiry(cluster, "0");
+    signer
+        .ok()
+        .filter(|signer| signer.contains(":assumed-role/eks/"))
 }
 
 pub struct Cluster {

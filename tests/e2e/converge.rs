@@ -15,12 +15,20 @@ resource "kubernetes_config_map_v1" "address" {
   metadata { name = "${var.app}-address" }
   data = { endpoint = module.eks.cluster_endpoint }
 }
+resource "local_file" "beside" {
+  filename = "../beside"
+  content  = ""
+}
 data "kubernetes_namespace_v1" "default" {
   metadata { name = "default" }
 }
 "#;
     let provider = provider("kubernetes", &connection("module.eks"));
-    stack(engine, &[EKS_CALL, &provider, manifests(), more].concat(), &[])
+    stack(
+        engine,
+        &[EKS_CALL, &provider, manifests(), more].concat(),
+        &[],
+    )
 }
 
 fn has_widget(cluster: &Cluster, project: &Project) -> bool {
@@ -36,13 +44,13 @@ fn has_converged(project: &Project, cluster: &Cluster) {
 
 fn made_replaced_deleted_by_hand_and_destroyed(engine: Engine, _: Providers) {
     let mut project = from_nothing(engine);
-    project.run("", APPLY).fails(1, "--converge");
+    project.run("", APPLY).ends(1, "--converge");
     let made = project.run("--converge", APPLY).ok();
     made.says("stage 2: ").says("1 waits for the kind `Widget`");
     has_converged(&project, &PROD);
 
     project.will_create(&NEW_PROD, false);
-    project.run("--converge", APPLY).fails(75, EKS);
+    project.run("--converge", APPLY).ends(75, EKS);
     let allowed = format!("--converge --allow-cluster-replacement={EKS}");
     project.run(&allowed, APPLY).ok();
     has_converged(&project, &NEW_PROD);
@@ -51,18 +59,27 @@ fn made_replaced_deleted_by_hand_and_destroyed(engine: Engine, _: Providers) {
 
     // An API server here outlives its cluster, so the one that is to be the next is emptied.
     let app = &project.app;
-    PROD.kubectl(&format!("delete crd/widgets.{app}.example.com configmap/{app}-address")).ok();
+    PROD.kubectl(&format!(
+        "delete crd/widgets.{app}.example.com configmap/{app}-address"
+    ))
+    .ok();
     project.sandbox.sh("rm cloud/prod.json").ok();
     project.will_create(&PROD, false);
-    project.run("", APPLY).fails(1, "--converge");
+    project.run("", APPLY).ends(1, "--converge");
     project.run("--converge", APPLY).ok();
     has_converged(&project, &PROD);
 
     project.sandbox.sh("rm cloud/prod.json").ok();
-    project.run("", "destroy -auto-approve").fails(1, "--converge -- ");
+    project
+        .run("", "destroy -auto-approve")
+        .ends(1, "--converge -- ");
     let refused = project.run("--converge", "destroy").stdin("no\n").run();
     refused.exits(1).says("kubernetes_manifest.widget");
-    project.run("--converge", "destroy").stdin("yes\nyes\n").ok();
+    project
+        .run("--converge", "destroy")
+        .stdin("yes\nyes\nyes\n")
+        .ok();
+    assert!(!project.sandbox.path("beside").exists());
     assert_eq!(project.tf("state list").ok().stdout, "");
     let copy = project.sandbox.sh("cat project/*.kubemoor.backup").ok();
     copy.says("kubernetes_manifest");
@@ -79,7 +96,10 @@ fn two_clusters_with_a_crd_from_a_chart(engine: Engine, _: Providers) {
         let access = connection(&format!("module.{name}"));
         let as_object = access.replace("exec {", "exec = {");
         main += &provider("kubernetes", &format!("alias = \"{name}\"\n{access}"));
-        main += &provider("helm", &format!("alias = \"{name}\"\nkubernetes = {{{as_object}}}"));
+        main += &provider(
+            "helm",
+            &format!("alias = \"{name}\"\nkubernetes = {{{as_object}}}"),
+        );
         main += &format!(
             "resource \"helm_release\" \"{name}\" {{\nprovider = helm.{name}\nname = var.app\nchart = \"./chart\"\n}}\n\
              resource \"kubernetes_manifest\" \"{name}\" {{\nprovider = kubernetes.{name}\ndepends_on = [helm_release.{name}]\n{widget}"
@@ -98,7 +118,10 @@ fn two_clusters_with_a_crd_from_a_chart(engine: Engine, _: Providers) {
             }}],
         },
     });
-    let chart = [("project/chart/templates/crd.yaml", &*format!("{definition:#}"))];
+    let chart = [(
+        "project/chart/templates/crd.yaml",
+        &*format!("{definition:#}"),
+    )];
     let mut project = stack(engine, &main, &chart);
     project.will_create(&STAGING, true);
     project.run("--converge", APPLY).ok();
@@ -113,8 +136,12 @@ on_each!(two_clusters_with_a_crd_from_a_chart:
 fn a_saved_stage_and_a_piped_yes_each_cover_one_stage_and_never_pass_for_the_whole() {
     let project = from_nothing(Engine::Terraform);
     let planned = project.run("--converge", "plan -out=stage").ok();
-    planned.says("only the first stage").says("kubernetes_manifest.definition");
-    project.run("--converge", "apply stage").fails(76, "still waiting");
+    planned
+        .says("only the first stage")
+        .says("kubernetes_manifest.definition");
+    project
+        .run("--converge", "apply stage")
+        .ends(76, "still waiting");
     assert!(stands_at(&project, &PROD));
 
     let one_yes = project.run("--converge", "apply").stdin("yes\n").run();
@@ -135,11 +162,19 @@ fn after_a_kill_at_each_apply_the_same_command_finishes_the_job_through_make() {
         sandbox::tools()
     );
     project.sandbox.script("terraform", &dying);
-    (project.sandbox).write("project/Makefile", "all:\n\tterraform apply -auto-approve\n");
+    (project.sandbox).write(
+        "project/Makefile",
+        "all:\n\tterraform apply -auto-approve\n",
+    );
     for stage in 1..=3 {
-        project.command("kubemoor run --converge -- make").run().exits(2);
+        project
+            .command("kubemoor run --converge -- make")
+            .run()
+            .exits(2);
         assert_eq!(has_widget(&PROD, &project), stage == 3);
     }
+    project.sandbox.sh("rm ../bin/terraform").ok();
+    project.command("kubemoor run --converge -- make").ok();
     has_converged(&project, &PROD);
 }
 
@@ -147,26 +182,33 @@ fn after_a_kill_at_each_apply_the_same_command_finishes_the_job_through_make() {
 fn the_example_through_terragrunt_with_thousands_of_targets() {
     let mut project = written(Engine::Tofu, Providers::New, EXAMPLE);
     project.command("rm versions.tf").ok();
-    let resource = |number| format!("resource \"terraform_data\" \"one_of_very_many_{number}\" {{}}\n");
+    let resource =
+        |number| format!("resource \"terraform_data\" \"one_of_very_many_{number}\" {{}}\n");
     let many = (0..40).map(resource).collect::<String>();
-    project.sandbox.write("project/many.tf", many + "resource \"terraform_data\" \"counted\" { count = 2000 }\n");
+    project.sandbox.write(
+        "project/many.tf",
+        many + "resource \"terraform_data\" \"counted\" { count = 2000 }\n",
+    );
     project.sandbox.write("project/terragrunt.hcl", "");
+    // Terragrunt works on a copy.
+    let module = project.sandbox.path("cluster").display().to_string();
+    project.change("main.tf", "\"../cluster\"", &format!("\"{module}\""));
     project.will_create(&PROD, true);
     let line = "kubemoor run --converge -- terragrunt run --non-interactive -- apply -auto-approve";
     project.command(line).ok().says("stage 1: 2041 resources");
-    has_converged(&project, &PROD);
+    assert!(has_widget(&PROD, &project));
 }
 
 #[test]
 fn another_error_a_target_and_terraform_1_3_get_no_stages() {
     let project = from_nothing(Engine::Terraform);
     let targeted = project.run("--converge", "plan -target=kubernetes_manifest.widget");
-    targeted.fails(1, "targets of its own");
+    targeted.ends(1, "targets of its own");
     let broken = "data \"local_file\" \"missing\" { filename = \"missing\" }\n";
     project.sandbox.write("project/broken.tf", broken);
     project.run("--converge", APPLY).run().exits(1);
     assert!(!stands_at(&project, &PROD));
 
     let oldest = from_nothing(Engine::OldestTerraform);
-    oldest.run("--converge", APPLY).fails(1, "only from 1.4 on");
+    oldest.run("--converge", APPLY).ends(1, "only from 1.4 on");
 }

@@ -28,20 +28,44 @@ resource "helm_release" "app" {
 }
 "#;
     let project = pending_stack(Engine::Terraform, &[EKS_CALL, helm].concat(), &[]);
-    project.run("", APPLY).fails(75, EKS).keeps_secrets();
+    project.run("", APPLY).ends(75, EKS).keeps_secrets();
     assert!(stands_at(&project, &PROD));
 }
 
 #[test]
 fn every_instance_key_is_read_as_terraform_spells_it() {
-    let pieces = ["%", "$", "${", "%{", "}", "\t", "\n", "\"", "\\", ".", "]", "@", " ", "a", "é", "\u{1}", "\u{200b}", "\u{1f600}"];
+    let pieces = [
+        "%",
+        "$",
+        "${",
+        "%{",
+        "}",
+        "\t",
+        "\n",
+        "\"",
+        "\\",
+        ".",
+        "]",
+        "@",
+        " ",
+        "a",
+        "é",
+        "\u{1}",
+        "\u{200b}",
+        "\u{1f600}",
+    ];
     let mut random = fastrand::Rng::with_seed(19);
     let mut key = |number| {
         let some = (0..random.usize(1..4)).map(|_| random.choice(pieces).unwrap());
         format!("{number:02}{}", some.collect::<String>())
     };
     let keys: Vec<_> = (0..60).map(&mut key).collect();
-    let literal = |key: &str| json!(key).to_string().replace("${", "$${").replace("%{", "%%{");
+    let literal = |key: &str| {
+        json!(key)
+            .to_string()
+            .replace("${", "$${")
+            .replace("%{", "%%{")
+    };
     let mut main = format!(
         "variable \"cluster_settings\" {{}}\nvariable \"keys\" {{}}\nvariable \"round\" {{ default = 1 }}\n\
          resource \"terraform_data\" \"cluster\" {{\nfor_each = toset(var.keys)\ntriggers_replace = var.round\ninput = {}\n}}\n",
@@ -50,11 +74,16 @@ fn every_instance_key_is_read_as_terraform_spells_it() {
     // HCL has no way to write a `$` or a `%` just before its own opening.
     let can_be_written = |key: &&String| !key.contains("$${") && !key.contains("%%{");
     let used: Vec<_> = keys.iter().filter(can_be_written).collect();
-    let hosts = used.iter().map(|key| format!("terraform_data.cluster[{}].output", literal(key)));
+    let hosts = used
+        .iter()
+        .map(|key| format!("terraform_data.cluster[{}].output", literal(key)));
     let hosts = hosts.collect::<Vec<_>>().join(", ");
     main += &provider("kubernetes", &format!("host = coalesce({hosts})"));
     let project = written(Engine::Terraform, Providers::New, &main);
-    (project.sandbox).write("project/keys.auto.tfvars.json", json!({"keys": keys}).to_string());
+    (project.sandbox).write(
+        "project/keys.auto.tfvars.json",
+        json!({"keys": keys}).to_string(),
+    );
     project.tf("init").ok();
     project.tf(APPLY).ok();
     project.tf("plan -var round=2 -out=saved").ok();
@@ -65,8 +94,14 @@ fn every_instance_key_is_read_as_terraform_spells_it() {
         let address = change["address"].as_str().unwrap();
         allowed = allowed.arg(&format!("--allow-cluster-replacement={address}"));
     }
-    let report = project.command("kubemoor explain saved -o json").run().exits(75);
-    assert_eq!(report.json()["findings"].as_array().unwrap().len(), used.len());
+    let report = project
+        .command("kubemoor explain saved -o json")
+        .run()
+        .exits(75);
+    assert_eq!(
+        report.json()["findings"].as_array().unwrap().len(),
+        used.len()
+    );
     allowed.ok();
 }
 
@@ -74,10 +109,11 @@ fn every_instance_key_is_read_as_terraform_spells_it() {
 fn a_plan_made_under_this_run_is_guarded_and_one_from_outside_keeps_its_warning() {
     let project = pending_stack(Engine::Terraform, &plain(), &[]);
     PROD.register(&project.sandbox);
-    let makefile = "all:\n\tterraform plan -out=p\n\tterraform apply p\napply:\n\tterraform apply p\n";
+    let makefile =
+        "all:\n\tterraform plan -out=p\n\tterraform apply p\napply:\n\tterraform apply p\n";
     project.sandbox.write("project/Makefile", makefile);
     let make = |goal| project.command(&format!("kubemoor run --cluster-name prod -- make {goal}"));
-    make("all").fails(2, "Error 75");
+    make("all").ends(2, "Error 75");
     assert!(stands_at(&project, &PROD));
     make("apply").ok().says("is not stopped");
     assert!(stands_at(&project, &NEW_PROD));
@@ -86,17 +122,27 @@ fn a_plan_made_under_this_run_is_guarded_and_one_from_outside_keeps_its_warning(
 #[test]
 fn a_destroy_is_consent_only_for_its_targets_and_ends_as_a_destroy() {
     let subnet = "resource \"terraform_data\" \"subnet\" {}\n";
-    let main = plain().replace("create   =", "depends_on = [terraform_data.subnet]\ncreate =");
+    let main = plain().replace(
+        "create   =",
+        "depends_on = [terraform_data.subnet]\ncreate =",
+    );
     let project = stack(Engine::Terraform, &(main + subnet), &[]);
     project.tf("workspace new blue").ok();
     project.tf(APPLY).ok();
     let of_subnet = project.run("", "destroy -auto-approve -target=terraform_data.subnet");
-    of_subnet.fails(75, "consent only for what its targets name");
+    of_subnet.ends(75, "consent only for what its targets name");
     assert!(stands_at(&project, &PROD));
 
-    let destroyed = project.run("", "destroy -target=module.eks").stdin("yes\n").ok();
+    let destroyed = project
+        .run("", "destroy -target=module.eks")
+        .stdin("yes\n")
+        .ok();
     let destroyed = destroyed.says("all resources in workspace \"blue\"?");
-    assert_eq!(destroyed.stdout.matches("complete!").count(), 1, "{destroyed}");
+    assert_eq!(
+        destroyed.stdout.matches("complete!").count(),
+        1,
+        "{destroyed}"
+    );
     let stream = project.run("", "destroy -auto-approve -json").ok().stdout;
     let last = stream.lines().rfind(|line| line.contains("change_summary"));
     let summary: Value = serde_json::from_str(last.unwrap()).unwrap();
@@ -105,26 +151,42 @@ fn a_destroy_is_consent_only_for_its_targets_and_ends_as_a_destroy() {
 
 #[test]
 fn the_offered_flag_fits_one_cluster_once_and_a_bare_one_warns_of_the_second() {
-
     let mut project = written(Engine::Terraform, Providers::New, &usual());
     project.sandbox.script("eks", "true");
     project.tf("init").ok();
-    project.sandbox.sh("cp -a project dev && echo 'app = \"holes-dev\"' >dev/own.auto.tfvars").ok();
-    let script = "set -e\nfor root in dev project; do terraform -chdir=$root apply -auto-approve; done\n";
+    project
+        .sandbox
+        .sh("cp -a project dev && echo 'app = \"holes-dev\"' >dev/own.auto.tfvars")
+        .ok();
+    let script = "set -e\nfor root in dev project; do terraform -chdir=$root apply -auto-approve \"$@\"; done\n";
     project.sandbox.write("both.sh", script);
     project.sandbox.command("sh both.sh").ok();
     project.will_create(&NEW_PROD, false);
-    project.sandbox.sh("cp project/terraform.tfvars.json dev").ok();
-    let both = |flag: &str| project.sandbox.sh(&format!("kubemoor run {flag} -- sh both.sh")).run();
+    project
+        .sandbox
+        .sh("cp project/terraform.tfvars.json dev")
+        .ok();
+    let both = |flag: &str| {
+        project
+            .sandbox
+            .sh(&format!("kubemoor run {flag} -- sh both.sh"))
+            .run()
+    };
 
     let flag = offered_flag(&both("").exits(75));
-    both(&flag).exits(75).says("Apply complete!").says("was for another cluster");
+    both(&flag)
+        .exits(75)
+        .says("Apply complete!")
+        .says("was for another cluster");
 
-    project.will_create(&PROD, true);
-    project.sandbox.sh("cp project/terraform.tfvars.json dev").ok();
-    project.set("bootstrap_addons", json!(false));
-    let bare = format!("kubemoor run --allow-cluster-replacement='{CLUSTER}' -- sh both.sh");
-    project.sandbox.sh(&bare).run().says("now serves a second cluster");
+    let bare = format!(
+        "kubemoor run --allow-cluster-replacement='{CLUSTER}' -- sh both.sh '-replace={CLUSTER}'"
+    );
+    project
+        .sandbox
+        .sh(&bare)
+        .ok()
+        .says("now serves a second cluster");
 }
 
 #[test]
@@ -146,20 +208,29 @@ provider "kubernetes" {
     let access = json!({"host": PROD.url, "ca": PROD.authority.pem()}).to_string();
     let main = main.to_owned() + &config_map("a", "");
     let project = pending_stack(Engine::Terraform, &main, &[("access.json", &access)]);
-    let stopped = project.run("", APPLY).fails(75, "this may be its cluster");
-    let allowed = format!("cd project && kubemoor run {} -- terraform {APPLY}", offered_flag(&stopped));
+    let stopped = project.run("", APPLY).ends(75, "this may be its cluster");
+    let allowed = format!(
+        "cd project && kubemoor run {} -- terraform {APPLY}",
+        offered_flag(&stopped)
+    );
     project.sandbox.sh(&allowed).ok();
 }
 
 #[test]
 fn another_cluster_in_the_environment_or_the_source_is_never_read() {
     let mut project = pending_stack(Engine::Terraform, &plain(), &[]);
-    let namesake = format!("create configmap {}-a --from-literal=on=staging", project.app);
+    let namesake = format!(
+        "create configmap {}-a --from-literal=on=staging",
+        project.app
+    );
     STAGING.kubectl(&namesake).ok();
     project.change("main.tf", "module.eks.cluster_name", "\"prod\"");
     STAGING.register(&project.sandbox);
     project.run("--cluster-name staging", "refresh").run();
-    project.tf("state show kubernetes_config_map_v1.a").ok().never_says("staging");
+    project
+        .tf("state show kubernetes_config_map_v1.a")
+        .ok()
+        .never_says("staging");
 
     leave_staging_in_the_environment(&mut project);
     project.tf("plan").ok().says("\"staging\" -> null");
@@ -170,7 +241,11 @@ fn another_cluster_in_the_environment_or_the_source_is_never_read() {
 #[test]
 fn deleting_aws_auth_from_a_cluster_that_stays_is_warned_of() {
     let aws_auth = "resource \"kubernetes_config_map_v1\" \"auth\" {\nmetadata {\nname = \"aws-auth\"\nnamespace = \"kube-system\"\n}\n}\n";
-    let project = stack(Engine::Terraform, &plain(), &[("project/auth.tf", aws_auth)]);
+    let project = stack(
+        Engine::Terraform,
+        &plain(),
+        &[("project/auth.tf", aws_auth)],
+    );
     project.tf(APPLY).ok();
     project.command("rm auth.tf").ok();
     let applied = project.run("", APPLY).ok();

@@ -127,7 +127,10 @@ lifecycles! {
 #[test]
 fn the_recipe_without_a_binary_with_explain_as_its_guard() {
     let mut project = Project::new("terraform", "no-binary", Module::Real);
-    let role = format!("provider \"aws\" {{\nassume_role {{ role_arn = \"{}\" }}\n}}\n", aws::role("eks"));
+    let role = format!(
+        "provider \"aws\" {{\nassume_role {{ role_arn = \"{}\" }}\n}}\n",
+        aws::role("eks")
+    );
     project.sandbox.write("project/aws.tf", role);
     project.will_create(&PROD, true);
     project.init();

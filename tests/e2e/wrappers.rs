@@ -1,7 +1,7 @@
 //! The cure and the guard through other programs.
 
-use crate::{clusters::*, project::*, rescue::*, stack::*, support::*};
 use crate::support::terminal::Terminal;
+use crate::{clusters::*, project::*, rescue::*, stack::*, support::*};
 
 /// The next plan replaces the cluster, and creates the config map `new`.
 fn pending(engine: Engine) -> Project {
@@ -114,10 +114,13 @@ fn behind_setup_terraforms_wrapper_the_steps_outputs_are_the_users_commands() {
         assert!(!text.contains("format_version"), "{text}");
         text
     };
-    project.run("", "plan -detailed-exitcode").ok().says(RESCUED);
+    project
+        .run("", "plan -detailed-exitcode")
+        .ok()
+        .says(RESCUED);
     let text = outputs(&project);
     assert!(text.contains("must be replaced") && text.ends_with("exitcode=2\n"));
-    project.run("", "apply -auto-approve").fails(75, CLUSTER);
+    project.run("", "apply -auto-approve").ends(75, CLUSTER);
     assert!(outputs(&project).ends_with("exitcode=75\n"));
     assert_kept(&project);
 }
@@ -134,9 +137,12 @@ fn a_wrapper_that_writes_step_outputs_gets_no_secret_and_the_last_exit_code_is_o
     project.sandbox.script("terraform", &wrapper);
     let outputs = project.sandbox.write("outputs", "");
     project.sandbox.set("GITHUB_OUTPUT", outputs.display());
-    project.run("", "apply -auto-approve").fails(75, CLUSTER);
+    project.run("", "apply -auto-approve").ends(75, CLUSTER);
     let text = project.sandbox.read("outputs");
-    assert!(!text.contains("format_version") && text.ends_with("exitcode=75\n"), "{text}");
+    assert!(
+        !text.contains("format_version") && text.ends_with("exitcode=75\n"),
+        "{text}"
+    );
 }
 
 #[test]
@@ -176,7 +182,10 @@ fn a_full_temporary_directory_loses_no_output() {
         let outcome = project.sandbox.sh(&script.replace("SIZE", size)).run();
         let is_whole = outcome.stdout.matches("      + \"").count() == 999;
         let is_refused = outcome.code == 73 && outcome.mentions("No space left");
-        assert!(outcome.code == 0 && is_whole || is_refused, "{size}: {outcome}");
+        assert!(
+            outcome.code == 0 && is_whole || is_refused,
+            "{size}: {outcome}"
+        );
     }
 }
 
@@ -196,15 +205,23 @@ fn the_atlantis_example_plans_the_workspace_with_its_variables() {
 
     let example = files::parse(include_str!("../../examples/atlantis/repos.yaml"));
     let stage = |project: &Project, name: &str| {
-        let steps = example["workflows"]["kubemoor"][name]["steps"].as_array().unwrap();
+        let steps = example["workflows"]["kubemoor"][name]["steps"]
+            .as_array()
+            .unwrap();
         let commands = steps.iter().filter_map(|step| step["run"].as_str());
         let script = commands.collect::<Vec<_>>().join("\n");
-        project.sandbox.sh(&format!("set -e\ncd project\n{script}")).run()
+        project
+            .sandbox
+            .sh(&format!("set -e\ncd project\n{script}"))
+            .run()
     };
     stage(&project, "plan").exits(0);
     stage(&project, "apply").exits(0);
     assert!(PROD.has(&format!("configmap {app}-a")));
-    assert_eq!(project.sandbox.list("project/terraform.tfstate.d"), ["blue"]);
+    assert_eq!(
+        project.sandbox.list("project/terraform.tfstate.d"),
+        ["blue"]
+    );
 
     project.will_create(&NEW_PROD, false);
     stage(&project, "plan").exits(0).says(RESCUED);

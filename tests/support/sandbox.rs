@@ -255,6 +255,12 @@ impl Run {
         );
         outcome
     }
+
+    /// For a command that prints before it fails.
+    #[track_caller]
+    pub fn ends(self, code: i32, text: &str) -> Outcome {
+        self.run().exits(code).says(text)
+    }
 }
 
 impl Running {

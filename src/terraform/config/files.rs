@@ -28,8 +28,8 @@ pub const OUR_HEADER: &str =
     "# Written by `kubemoor run` for one plan (format 1). It holds no value, and may be deleted.\n";
 
 /// Whatever is under these two is read within 1 GiB of memory.
-const FILE_LIMIT: usize = 4 << 20;
-const TOTAL_LIMIT: usize = 10 << 20;
+const FILE_LIMIT: usize = 1 << 20;
+const TOTAL_LIMIT: usize = 8 << 20;
 /// Bounds the work on modules that each call others several times.
 const MODULE_LIMIT: usize = 2000;
 

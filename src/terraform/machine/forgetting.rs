@@ -1,10 +1,15 @@
 //! `destroy` under `--converge`, when a cluster is already gone.
 
-use super::{Mode, Output, Question, Session, Step, planning::Saved};
+use super::{
+    Mode, Output, Question, Session, Step,
+    planning::Saved,
+    stages::{as_many_as_fit, is_cluster_to_come},
+};
 use crate::{
     error::Result,
     terraform::{
         address::Address,
+        catalog::reads_while_planning,
         connection::{Fate, Provider},
         evidence::Evidence,
         invocation::Subcommand,
@@ -43,9 +48,41 @@ impl Session {
             {
                 return Ok(self.cancel().await);
             }
-            self.take(Step::Forget(gone)).await;
+            self.take(Step::Forget(gone.clone())).await;
+        }
+        let is_blocked = |provider: &Provider| {
+            is_cluster_to_come(provider)
+                && (provider.objects.in_state.iter()).all(|address| gone.contains(address))
+                && provider.objects.declared.iter().any(reads_while_planning)
+        };
+        let evidence = &refreshing.evidence;
+        if evidence.providers.iter().any(is_blocked) {
+            return self.destroy_only_the_state(evidence, &gone).await;
         }
         self.in_one_go().await
+    }
+
+    /// A destroy begins by planning all that is declared, and a manifest cannot be planned without its
+    /// cluster. So what the state has is destroyed by name, and then the rest without that beginning.
+    async fn destroy_only_the_state(&mut self, seen: &Evidence, gone: &[Address]) -> Result<u8> {
+        let in_state = seen.plan.state.iter().map(|existing| &existing.address);
+        let left = in_state.filter(|address| !address.is_data() && !gone.contains(address));
+        let targets = as_many_as_fit(left.map(Address::block).collect());
+        if !targets.is_empty() {
+            self.note("stage 1: what the state has left").await;
+            let stage = self.plan_of(targets);
+            let attempt = self.plan(stage, Output::Held, self.first_help()?).await?;
+            match self.finish(&attempt).await? {
+                0 => self.note("stage 2: the rest, without a refresh").await,
+                code => return Ok(code),
+            }
+        }
+        let mut rest = self.whole_plan();
+        if let Mode::Plan { skips_refresh, .. } = &mut rest {
+            *skips_refresh = true;
+        }
+        let attempt = self.plan(rest, Output::Held, self.first_help()?).await?;
+        self.finish(&attempt).await
     }
 }
 

@@ -75,6 +75,7 @@ impl Session {
             replaced: self.replaced.clone(),
             is_detailed: invocation.subcommand == Subcommand::Plan
                 || invocation.asks_for_approval(),
+            skips_refresh: false,
         }
     }
 

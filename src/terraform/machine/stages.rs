@@ -148,14 +148,7 @@ impl Stage {
             }
             whole => whole,
         };
-        let mut room = Some(ROOM_FOR_TARGETS);
-        let fits = |target: &Address| {
-            room =
-                room.and_then(|room| room.checked_sub(target.as_ref().len() + "-target= ".len()));
-            room.is_some()
-        };
-        let targets: IndexSet<_> = self.changes.iter().map(target).collect();
-        targets.into_iter().take_while(fits).collect()
+        as_many_as_fit(self.changes.iter().map(target).collect())
     }
 
     fn summary(&self, number: usize) -> String {
@@ -179,7 +172,16 @@ impl Stage {
     }
 }
 
-fn is_cluster_to_come(provider: &Provider) -> bool {
+pub(super) fn as_many_as_fit(targets: IndexSet<Address>) -> Vec<Address> {
+    let mut room = Some(ROOM_FOR_TARGETS);
+    let fits = |target: &Address| {
+        room = room.and_then(|room| room.checked_sub(target.as_ref().len() + "-target= ".len()));
+        room.is_some()
+    };
+    targets.into_iter().take_while(fits).collect()
+}
+
+pub(super) fn is_cluster_to_come(provider: &Provider) -> bool {
     matches!(provider.fate(), Some(Fate::Gone | Fate::NotInState))
 }
 
@@ -230,7 +232,12 @@ impl Session {
             let whole = self
                 .plan(self.whole_plan(), Output::Withheld, self.first_help()?)
                 .await?;
-            let Some(stage) = Stage::first_of(&whole.evidence) else {
+            let is_early = [Symptom::NoHost, Symptom::NoCrd].map(|sign| whole.evidence.shows(sign));
+            if matches!(whole.saved, Saved::Nothing) && is_early.contains(&true) {
+                self.note("there are no stages, as they need the failed plan, which Terraform saves only from 1.4 on").await;
+            }
+            let (Some(stage), Saved::Read(file)) = (Stage::first_of(&whole.evidence), &whole.saved)
+            else {
                 if applied > 0 && !whole.has_failed {
                     let rest = whole
                         .evidence
@@ -245,10 +252,6 @@ impl Session {
                     ))
                     .await;
                 }
-                break self.finish(&whole).await;
-            };
-            let Saved::Read(file) = &whole.saved else {
-                self.note("there are no stages, as they need the failed plan, which Terraform saves only from 1.4 on").await;
                 break self.finish(&whole).await;
             };
             // `-target` can hide a replacement, so the whole plan is guarded before any stage.

@@ -57,6 +57,7 @@ pub enum Mode {
         replaced: Vec<Address>,
         /// Its exit code says whether it has changes.
         is_detailed: bool,
+        skips_refresh: bool,
     },
     /// The ordinary plan with which a destroy or a refresh begins, and of which they show nothing.
     Refreshing,

@@ -33,7 +33,11 @@ fn saves(code: u8, plan: Scene) -> Reply {
 
 fn fails(errors: &str, plan: impl Into<Option<Scene>>) -> Reply {
     let (errors, plan) = (errors.to_owned(), plan.into().map(Scene::failed));
-    Reply { code: 1, errors, plan }
+    Reply {
+        code: 1,
+        errors,
+        plan,
+    }
 }
 
 fn usual() -> Scene {
@@ -46,11 +50,15 @@ fn applied() -> Scene {
 }
 
 fn replacing() -> Scene {
-    applied().replacing(CLUSTER).with("before", json!({"name": "prod", "id": "1"}))
+    applied()
+        .replacing(CLUSTER)
+        .with("before", json!({"name": "prod", "id": "1"}))
 }
 
 fn creating(addresses: &[&str]) -> Scene {
-    (addresses.iter()).fold(usual(), |scene, address| scene.planning(address, "create", ""))
+    (addresses.iter()).fold(usual(), |scene, address| {
+        scene.planning(address, "create", "")
+    })
 }
 
 fn probe(host: &str) -> Reply {
@@ -61,11 +69,20 @@ fn probe(host: &str) -> Reply {
 }
 
 fn no_cluster(plan: Scene) -> Reply {
-    fails(&error("Failed to construct REST client: no client config", DEFINITION), plan)
+    fails(
+        &error(
+            "Failed to construct REST client: no client config",
+            DEFINITION,
+        ),
+        plan,
+    )
 }
 
 fn no_crd(plan: Scene) -> Reply {
-    fails(&error("no matches for kind \"Widget\" in group \"a\"", WIDGET), plan)
+    fails(
+        &error("no matches for kind \"Widget\" in group \"a\"", WIDGET),
+        plan,
+    )
 }
 
 /// Before the `--` stand `converge`, `allow`, `source`, `ambient`, `terminal`, and `no` for the answer
@@ -75,20 +92,30 @@ fn context(line: &str) -> Context {
     let arguments: Vec<_> = command.split(' ').map(Into::into).collect();
     let invocation = Invocation::recognize(Dialect::Terraform, &arguments, &Environment::empty());
     let invocation = invocation.unwrap().unwrap();
-    let mut consent = Consent::to_replace(&Vec::from_iter(flags.contains("allow").then(|| CLUSTER.to_owned())));
+    let mut consent = Consent::to_replace(&Vec::from_iter(
+        flags.contains("allow").then(|| CLUSTER.to_owned()),
+    ));
     if invocation.is_destroy() {
         let targets = invocation.value_of("target").map(|target| address(&target));
         consent.destroy = Destroy::Of(vec![targets.unwrap_or_default()]);
     }
     Context {
         surroundings: Surroundings {
-            ambient: if flags.contains("ambient") { Ambient::Variables } else { Ambient::Nothing },
+            ambient: if flags.contains("ambient") {
+                Ambient::Variables
+            } else {
+                Ambient::Nothing
+            },
             is_destroy: invocation.is_destroy(),
             ..usual().surroundings
         },
         invocation,
         written: usual().sources(),
-        source: scene::source(if flags.contains("source") { &["staging"] } else { &[] }),
+        source: scene::source(if flags.contains("source") {
+            &["staging"]
+        } else {
+            &[]
+        }),
         consent,
         converges: flags.contains("converge"),
         has_terminal: flags.contains("terminal"),
@@ -119,7 +146,9 @@ fn steps(line: &str, replies: Vec<Reply>) -> String {
     loop {
         let (name, next) = match machine.next_step(seen) {
             Step::Start(request) => {
-                let reply = replies.next().unwrap_or_else(|| panic!("{line}: no reply after {steps:?}"));
+                let reply = replies
+                    .next()
+                    .unwrap_or_else(|| panic!("{line}: no reply after {steps:?}"));
                 let ran = Ran {
                     code: reply.code,
                     printed: Plan::of_output(reply.errors.as_bytes()),
@@ -133,16 +162,32 @@ fn steps(line: &str, replies: Vec<Reply>) -> String {
                 let plan = saved.take().or_else(|| replies.next()?.plan).unwrap();
                 (String::new(), Observation::Shown(Ok(plan.read())))
             }
-            Step::Evaluate(asked, _) => ("console".to_owned(), Observation::Values(vec![None; asked.len()], None)),
-            Step::PullState => ("state".to_owned(), Observation::State(Ok(Stored::default()))),
-            Step::AskVersion => ("version".to_owned(), Observation::Version("1.3.9".to_owned())),
-            Step::Ask(_) => ("ask".to_owned(), Observation::Answer(!line.starts_with("no "))),
+            Step::Evaluate(asked, _) => (
+                "console".to_owned(),
+                Observation::Values(vec![None; asked.len()], None),
+            ),
+            Step::PullState => (
+                "state".to_owned(),
+                Observation::State(Ok(Stored::default())),
+            ),
+            Step::AskVersion => (
+                "version".to_owned(),
+                Observation::Version("1.3.9".to_owned()),
+            ),
+            Step::Ask(_) => (
+                "ask".to_owned(),
+                Observation::Answer(!line.starts_with("no ")),
+            ),
             Step::Apply { .. } => ("apply".to_owned(), Observation::Exited(0)),
             Step::Forget(objects) => (format!("forget({})", objects.len()), Observation::Done),
             Step::Wait(_) => ("wait".to_owned(), Observation::Done),
             Step::Report(_) => (String::new(), Observation::Done),
             Step::Exit(result) => {
-                assert_eq!(replies.count(), 0, "{line}: replies are left after {steps:?}");
+                assert_eq!(
+                    replies.count(),
+                    0,
+                    "{line}: replies are left after {steps:?}"
+                );
                 steps.push(result.unwrap_or_else(|error| error.code as u8).to_string());
                 return steps.join(" ");
             }
@@ -181,21 +226,65 @@ fn a_plan_is_repeated_only_with_more_help_and_applied_only_with_consent() {
     check(vec![
         ("-- plan", vec![new_map(2)], "plan 0"),
         ("-- plan -detailed-exitcode", vec![new_map(2)], "plan 2"),
-        ("-- plan", vec![fails(&error("Invalid reference", CLUSTER), applied())], "plan 1"),
+        (
+            "-- plan",
+            vec![fails(&error("Invalid reference", CLUSTER), applied())],
+            "plan 1",
+        ),
         ("-- apply", vec![new_map(2)], "plan ask apply 0"),
         ("no -- apply", vec![new_map(2)], "plan ask 1"),
         ("-- apply", vec![saves(0, usual())], "plan apply 0"),
-        ("-- plan", vec![stranded(), host(), cured(2)], "plan probe plan+files 0"),
-        ("-- plan", vec![unsaved(), host(), cured(2)], "plan probe plan+files 0"),
-        ("-- plan", vec![stranded(), probe("")], "plan probe console 1"),
-        ("-- plan -lock=false", vec![stranded(), probe("")], "plan probe 1"),
-        ("-- plan", vec![unsaved(), unsaved()], "plan probe console version 1"),
-        ("ambient -- plan", vec![read_elsewhere(), host(), cured(2)], "plan probe plan+files 0"),
+        (
+            "-- plan",
+            vec![stranded(), host(), cured(2)],
+            "plan probe plan+files 0",
+        ),
+        (
+            "-- plan",
+            vec![unsaved(), host(), cured(2)],
+            "plan probe plan+files 0",
+        ),
+        (
+            "-- plan",
+            vec![stranded(), probe("")],
+            "plan probe console 1",
+        ),
+        (
+            "-- plan -lock=false",
+            vec![stranded(), probe("")],
+            "plan probe 1",
+        ),
+        (
+            "-- plan",
+            vec![unsaved(), unsaved()],
+            "plan probe console version 1",
+        ),
+        (
+            "ambient -- plan",
+            vec![read_elsewhere(), host(), cured(2)],
+            "plan probe plan+files 0",
+        ),
         ("-- plan -refresh=false", vec![read_elsewhere()], "plan 0"),
-        ("-- apply -auto-approve", vec![stranded(), host(), cured(0)], "plan probe plan+files 75"),
-        ("-- apply", vec![stranded(), host(), cured(2)], "plan probe plan+files 75"),
-        ("terminal -- apply", vec![stranded(), host(), cured(2)], "plan probe plan+files ask ask apply 0"),
-        ("allow -- apply -auto-approve", vec![stranded(), host(), cured(0)], "plan probe plan+files apply 0"),
+        (
+            "-- apply -auto-approve",
+            vec![stranded(), host(), cured(0)],
+            "plan probe plan+files 75",
+        ),
+        (
+            "-- apply",
+            vec![stranded(), host(), cured(2)],
+            "plan probe plan+files 75",
+        ),
+        (
+            "terminal -- apply",
+            vec![stranded(), host(), cured(2)],
+            "plan probe plan+files ask ask apply 0",
+        ),
+        (
+            "allow -- apply -auto-approve",
+            vec![stranded(), host(), cured(0)],
+            "plan probe plan+files apply 0",
+        ),
         ("-- apply saved", vec![cured(0)], "75"),
         ("allow -- apply saved", vec![cured(0)], "apply 0"),
     ]);
@@ -203,22 +292,64 @@ fn a_plan_is_repeated_only_with_more_help_and_applied_only_with_consent() {
 
 #[test]
 fn whatever_writes_the_state_is_checked_as_an_apply_is() {
-    let destroying = || saves(0, applied().planning(CLUSTER, "delete", "").planning(CONFIG_MAP, "delete", ""));
-    let done = || Reply { code: 0, ..fails("", None) };
-    let lost = || saves(0, usual().having(CLUSTER).replacing(CLUSTER).losing(CONFIG_MAP));
+    let destroying = || {
+        saves(
+            0,
+            applied()
+                .planning(CLUSTER, "delete", "")
+                .planning(CONFIG_MAP, "delete", ""),
+        )
+    };
+    let done = || Reply {
+        code: 0,
+        ..fails("", None)
+    };
+    let lost = || {
+        saves(
+            0,
+            usual()
+                .having(CLUSTER)
+                .replacing(CLUSTER)
+                .losing(CONFIG_MAP),
+        )
+    };
     check(vec![
-        ("-- destroy -auto-approve", vec![destroying()], "plan apply 0"),
-        ("-- destroy -auto-approve -target=aws_subnet.a", vec![destroying()], "plan 75"),
-        ("-- destroy -auto-approve -target=aws_eks_cluster.this", vec![destroying()], "plan apply 0"),
+        (
+            "-- destroy -auto-approve",
+            vec![destroying()],
+            "plan apply 0",
+        ),
+        (
+            "-- destroy -auto-approve -target=aws_subnet.a",
+            vec![destroying()],
+            "plan 75",
+        ),
+        (
+            "-- destroy -auto-approve -target=aws_eks_cluster.this",
+            vec![destroying()],
+            "plan apply 0",
+        ),
         (
             "-- destroy -auto-approve",
             vec![fails(&localhost(), None), stranded(), host(), destroying()],
             "plan refreshing probe plan+files apply 0",
         ),
-        ("-- refresh", vec![stranded(), host(), cured(0), done()], "refreshing probe refreshing+files forward+files 0"),
-        ("source -- refresh", vec![lost(), probe("")], "refreshing probe console console 76"),
+        (
+            "-- refresh",
+            vec![stranded(), host(), cured(0), done()],
+            "refreshing probe refreshing+files forward+files 0",
+        ),
+        (
+            "source -- refresh",
+            vec![lost(), probe("")],
+            "refreshing probe console console 76",
+        ),
         ("-- import aws_vpc.a 1", vec![done()], "forward 0"),
-        ("-- import kubernetes_config_map_v1.app a/b", vec![fails(&localhost(), None), host(), done()], "forward probe forward+files 0"),
+        (
+            "-- import kubernetes_config_map_v1.app a/b",
+            vec![fails(&localhost(), None), host(), done()],
+            "forward probe forward+files 0",
+        ),
     ]);
 }
 
@@ -234,7 +365,8 @@ fn stages_go_on_while_something_is_only_not_there_yet() {
             saves(code, creating(&[WIDGET])),
         ]
     };
-    let after_a_crd = |rest: Vec<Reply>| [vec![no_crd(definition()), saves(0, definition())], rest].concat();
+    let after_a_crd =
+        |rest: Vec<Reply>| [vec![no_crd(definition()), saves(0, definition())], rest].concat();
     let mut and_another = no_crd(definition());
     and_another.errors += &error("Invalid reference", CLUSTER);
     let never_done = (0..=10).flat_map(|number| {
@@ -249,21 +381,53 @@ fn stages_go_on_while_something_is_only_not_there_yet() {
     let mut saved_stage = cluster();
     saved_stage.json["variables"] = json!({"kubemoor_saved": {"value": {"waiting": [WIDGET]}}});
     check(vec![
-        ("-- apply -auto-approve", vec![no_cluster(cluster())], "plan 1"),
-        (apply, from_nothing(0), "plan stage(1) apply plan stage(1) apply plan apply 0"),
-        ("converge -- apply", from_nothing(2), "plan stage(1) ask apply plan stage(1) ask apply plan ask apply 0"),
-        ("no converge -- apply", from_nothing(2)[..2].to_vec(), "plan stage(1) ask 1"),
+        (
+            "-- apply -auto-approve",
+            vec![no_cluster(cluster())],
+            "plan 1",
+        ),
+        (
+            apply,
+            from_nothing(0),
+            "plan stage(1) apply plan stage(1) apply plan apply 0",
+        ),
+        (
+            "converge -- apply",
+            from_nothing(2),
+            "plan stage(1) ask apply plan stage(1) ask apply plan ask apply 0",
+        ),
+        (
+            "no converge -- apply",
+            from_nothing(2)[..2].to_vec(),
+            "plan stage(1) ask 1",
+        ),
         (apply, vec![and_another], "plan 1"),
         (apply, vec![no_crd(usual())], "plan 76"),
-        (apply, vec![fails(&no_crd(usual()).errors, None)], "plan version 1"),
-        ("converge -- apply -auto-approve -target=a.b", vec![no_crd(definition())], "plan 1"),
-        (apply, after_a_crd(vec![no_crd(usual()), saves(0, creating(&[WIDGET]))]), "plan stage(1) apply plan wait plan apply 0"),
+        (
+            apply,
+            vec![fails(&no_crd(usual()).errors, None)],
+            "plan version 1",
+        ),
+        (
+            "converge -- apply -auto-approve -target=a.b",
+            vec![no_crd(definition())],
+            "plan 1",
+        ),
+        (
+            apply,
+            after_a_crd(vec![no_crd(usual()), saves(0, creating(&[WIDGET]))]),
+            "plan stage(1) apply plan wait plan apply 0",
+        ),
         (
             apply,
             after_a_crd(vec![no_crd(definition()); 6]),
             "plan stage(1) apply plan wait plan wait plan wait plan wait plan wait plan 76",
         ),
-        (apply, never_done.take(21).collect(), &("plan stage(1) apply ".repeat(10) + "plan 76")),
+        (
+            apply,
+            never_done.take(21).collect(),
+            &("plan stage(1) apply ".repeat(10) + "plan 76"),
+        ),
         (apply, replacement[..3].to_vec(), "plan probe plan+files 75"),
         (
             "allow converge -- apply -auto-approve",
@@ -275,11 +439,31 @@ fn stages_go_on_while_something_is_only_not_there_yet() {
             [replacement, vec![saves(0, another)]].concat(),
             "plan probe plan+files stage(1) apply plan 75",
         ),
-        (apply, vec![gone(), saves(0, cluster()), saves(0, creating(&[CONFIG_MAP]))], "plan stage(1) apply plan apply 0"),
-        ("converge -- destroy", vec![gone(), saves(0, usual())], "refreshing ask forget(1) plan apply 0"),
+        (
+            apply,
+            vec![
+                gone(),
+                saves(0, cluster()),
+                saves(0, creating(&[CONFIG_MAP])),
+            ],
+            "plan stage(1) apply plan apply 0",
+        ),
+        (
+            "converge -- destroy",
+            vec![gone(), saves(0, usual())],
+            "refreshing ask forget(1) plan apply 0",
+        ),
         ("no converge -- destroy", vec![gone()], "refreshing ask 1"),
-        ("converge -- plan -out=saved", vec![no_cluster(cluster()), saves(2, cluster())], "plan stage(1)+files 0"),
-        ("converge -- apply saved", vec![saves(0, saved_stage.clone())], "apply 76"),
+        (
+            "converge -- plan -out=saved",
+            vec![no_cluster(cluster()), saves(2, cluster())],
+            "plan stage(1)+files 0",
+        ),
+        (
+            "converge -- apply saved",
+            vec![saves(0, saved_stage.clone())],
+            "apply 76",
+        ),
         (
             "converge -- apply -auto-approve saved",
             vec![saves(0, saved_stage), saves(0, creating(&[WIDGET]))],

@@ -30,6 +30,7 @@ pub fn stranded(evidence: &Evidence) -> Vec<&Provider> {
         Symptom::NoHost,
         Symptom::PluginFailed,
         Symptom::Unauthorized,
+        Symptom::ImportFailed,
     ];
     let suspects_all = evidence.plan.form != Form::Document
         && symptoms.into_iter().any(|symptom| evidence.shows(symptom));

@@ -78,7 +78,11 @@ pub fn diagnostic(
     };
     let is_renamed = || {
         let mut losses = losses::find(evidence).into_iter();
-        losses.any(|loss| providers.iter().any(|own| loss.providers.contains(&own.id.name)))
+        losses.any(|loss| {
+            providers
+                .iter()
+                .any(|own| loss.providers.contains(&own.id.name))
+        })
     };
     let found = match (providers.first()?.fate()?, cause.change.action) {
         (Fate::Gone, _) => begin(Kind::ClusterGone)

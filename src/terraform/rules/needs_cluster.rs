@@ -5,7 +5,7 @@ use crate::{
     diagnostic::{Cure, Diagnostic, Kind},
     process::paste::shell_word,
     terraform::{
-        address::Address,
+        catalog::reads_while_planning,
         config::Origin,
         connection::{Connection, Provider},
         evidence::Evidence,
@@ -23,9 +23,8 @@ pub fn diagnostic(evidence: &Evidence, provider: &Provider) -> Option<Diagnostic
         Some(_) if !objects.failed.is_empty() => &objects.failed,
         _ => &objects.declared,
     };
-    let reads_while_planning =
-        |address: &&Address| address.is_data() || address.kind() == "kubernetes_manifest";
-    let readers: Vec<_> = candidates.iter().filter(reads_while_planning).collect();
+    let mut readers: Vec<_> = candidates.iter().collect();
+    readers.retain(|address| reads_while_planning(address));
     let (why, cures) = match (&provider.connection, provider.causes().first()) {
         (Connection::Unknown { .. }, cause) if provider.is_on_a_new_cluster(evidence) => {
             let mut changes = provider.lineage.iter().chain(&evidence.cluster_changes);

@@ -46,10 +46,14 @@ fn a_renamed_module_is_moved_whole_and_nothing_is_forgotten() {
     lab.change("module.eks", "module.cluster");
     lab.tf("init").ok();
     let stopped = lab.sandbox.kubemoor("run -- terraform apply -auto-approve");
-    stopped.fails(75, "from = module.eks\n").never_says("state rm");
+    stopped
+        .ends(75, "from = module.eks\n")
+        .never_says("state rm");
     let report = lab.explain_failure(LOCALHOST).never_says("state rm");
     lab.sandbox.write("moved.tf", pasted(&report, "renamed"));
-    lab.tf("plan").ok().says("0 to add, 0 to change, 0 to destroy");
+    lab.tf("plan")
+        .ok()
+        .says("0 to add, 0 to change, 0 to destroy");
 }
 
 #[test]
@@ -59,7 +63,10 @@ fn a_missing_crd_is_cured_in_stages_and_a_failed_import_has_its_cause() {
     let lab = Lab::applied("terraform", &[CLUSTER, PROVIDER]);
     lab.sandbox.write("manifests.tf", manifests);
     let explained = || {
-        lab.sandbox.sh("terraform plan >plan.log 2>&1").run().exits(1);
+        lab.sandbox
+            .sh("terraform plan >plan.log 2>&1")
+            .run()
+            .exits(1);
         lab.explain("plan.log").exits(76).never_says("localhost")
     };
     let report = explained().says("does not serve the kind `Widget`");
@@ -67,14 +74,18 @@ fn a_missing_crd_is_cured_in_stages_and_a_failed_import_has_its_cause() {
     lab.tf("plan -detailed-exitcode").ok();
 
     let import = "import {\nto = kubernetes_config_map_v1.app\nid = \"default/missing\"\n}\n";
-    lab.sandbox.write("import.tf", [import, CONFIG_MAP].concat());
+    lab.sandbox
+        .write("import.tf", [import, CONFIG_MAP].concat());
     explained().says("an import did not find its object");
 }
 
 #[test]
 fn a_token_that_is_switched_off_is_not_one_beside_exec() {
     let switch = "variable \"use_token\" { default = false }\n";
-    let provider = PROVIDER.replace("  exec {", "  token = var.use_token ? \"static\" : null\n  exec {");
+    let provider = PROVIDER.replace(
+        "  exec {",
+        "  token = var.use_token ? \"static\" : null\n  exec {",
+    );
     let lab = Lab::new("terraform", &[switch, CLUSTER, &provider, CONFIG_MAP]);
     lab.doctor().never_says("sets both");
     lab.change("var.use_token ? \"static\" : null", "\"static\"");

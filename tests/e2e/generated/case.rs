@@ -184,23 +184,38 @@ resource "terraform_data" "{name}" {{
         let access = match self.route {
             Route::Direct => format!("{instance}.output"),
             Route::Local => {
-                root += &format!("locals {{\nall = [try({instance}.output, null)]\naccess = local.all[0]\n}}\n");
+                root += &format!(
+                    "locals {{\nall = [try({instance}.output, null)]\naccess = local.all[0]\n}}\n"
+                );
                 "local.access".to_owned()
             }
             Route::DataSource => {
-                root += &format!("data \"external\" \"access\" {{\nprogram = [\"cat\"]\nquery = merge({instance}.input, {{ id = {instance}.id }})\n}}\n");
+                root += &format!(
+                    "data \"external\" \"access\" {{\nprogram = [\"cat\"]\nquery = merge({instance}.input, {{ id = {instance}.id }})\n}}\n"
+                );
                 "data.external.access.result".to_owned()
             }
             Route::ModuleOutput => {
                 root += "module \"cloud\" {\nsource = \"./cloud\"\ncluster_settings = var.cluster_settings\nsubnet = terraform_data.subnet.id\n}\n";
-                let interface = format!("variable \"cluster_settings\" {{}}\nvariable \"subnet\" {{}}\noutput \"access\" {{ value = {instance}.output }}\n");
-                files.push(("cloud/main.tf", interface + &cluster.replace("SUBNET", "var.subnet")));
+                let interface = format!(
+                    "variable \"cluster_settings\" {{}}\nvariable \"subnet\" {{}}\noutput \"access\" {{ value = {instance}.output }}\n"
+                );
+                files.push((
+                    "cloud/main.tf",
+                    interface + &cluster.replace("SUBNET", "var.subnet"),
+                ));
                 "module.cloud.access".to_owned()
             }
         };
-        let names: &[&str] = if change.is_some() { &["a", "new"] } else { &["a"] };
+        let names: &[&str] = if change.is_some() {
+            &["a", "new"]
+        } else {
+            &["a"]
+        };
         let call = |access: &str| {
-            format!("module \"inner\" {{\nsource = \"./inner\"\napp = var.app\naccess = {access}\n}}\n")
+            format!(
+                "module \"inner\" {{\nsource = \"./inner\"\napp = var.app\naccess = {access}\n}}\n"
+            )
         };
         let variables = "variable \"app\" {}\nvariable \"access\" {}\n".to_owned();
         let innermost = variables.clone() + &self.provider_and_objects("var.access", names);

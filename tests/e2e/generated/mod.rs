@@ -46,7 +46,9 @@ fn harm(project: &Project, before: &Recorded, has_consent: bool) -> Option<Strin
         cluster.url != own && holds(cluster, project, &format!("{name}-chart"))
     };
     let places = [("a", &*STAGING), ("new", &STAGING), ("new", &PROD)];
-    let stray = places.iter().find(|(name, cluster)| is_stray(name, cluster));
+    let stray = places
+        .iter()
+        .find(|(name, cluster)| is_stray(name, cluster));
     stray.map(|(name, cluster)| format!("`{name}` landed on {}", cluster.url))
 }
 
@@ -124,7 +126,11 @@ fn trial(case: &Case) -> Result<&'static str, String> {
         case.change,
         Change::Replace | Change::Rename | Change::DestroyTheSubnet
     );
-    Ok(if is_meant_to_stop { "stopped" } else { "not cured" })
+    Ok(if is_meant_to_stop {
+        "stopped"
+    } else {
+        "not cured"
+    })
 }
 
 #[test]

@@ -183,11 +183,7 @@ provider "kubernetes" {
     project.tf("init").ok();
     project.tf("apply -auto-approve").ok();
     let planned = project.run("", "plan -var generation=2").ok();
-    assert_eq!(
-        planned.stderr.matches(RESCUED).count(),
-        2,
-        "{planned}"
-    );
+    assert_eq!(planned.stderr.matches(RESCUED).count(), 2, "{planned}");
     assert!(!planned.stderr.contains("SECRET"));
     planned.says("2 to add, 0 to change, 2 to destroy");
 }

@@ -72,9 +72,15 @@ fn a_cluster_that_gets_a_new_name_is_read_with_a_token_for_its_old_one() {
     refused.says("which `data.aws_eks_cluster_auth.this` takes from a variable");
 
     // The advice, followed.
-    project.change("main.tf", "name = var.name\n  depends", "name = module.eks.cluster_name\n  depends");
+    project.change(
+        "main.tf",
+        "name = var.name\n  depends",
+        "name = module.eks.cluster_name\n  depends",
+    );
     let stopped = rename("apply -auto-approve").run().exits(75);
-    stopped.says("1 to add, 0 to change, 1 to destroy").never_says("Unauthorized");
+    stopped
+        .says("1 to add, 0 to change, 1 to destroy")
+        .never_says("Unauthorized");
 
     let exec = "exec {\napi_version = \"client.authentication.k8s.io/v1\"\ncommand = \"kubemoor\"\nargs = [\"token\", \"--cluster-name\", var.name]\n}";
     let token = "token                  = data.aws_eks_cluster_auth.this.token";
@@ -110,8 +116,12 @@ fn a_real_cluster_with_a_deferred_token(engine: Engine, providers: Providers) {
 
 fn assert_the_readme_shows(output: &str) {
     let mut blocks = include_str!("../../../README.md").split("```");
-    let block = blocks.find(|block| block.contains("$ terraform plan")).unwrap();
+    let block = blocks
+        .find(|block| block.contains("$ terraform plan"))
+        .unwrap();
     for line in block.lines().skip(1) {
+        // A cluster's mark differs from run to run.
+        let line = line.split('@').next().unwrap();
         let is_output = !line.starts_with("$ ") && line != "...";
         assert!(
             !is_output || output.contains(line),

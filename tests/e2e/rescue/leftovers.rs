@@ -1,7 +1,7 @@
 //! What a killed `run`, or the release before this format, leaves behind.
 
 use super::*;
-use crate::stack::*;
+use crate::{cures::lab::pasted, stack::*};
 
 #[test]
 fn a_killed_runs_files_are_private_and_stop_terraform_once_the_block_changes() {
@@ -25,14 +25,17 @@ fn a_killed_runs_files_are_private_and_stop_terraform_once_the_block_changes() {
         json!(STAGING.authority.pem())
     );
     project.change("main.tf", &connection("module.eks"), &staging);
-    project.sandbox.write("project/new.tf", config_map("new", ""));
-    project.tf("apply -auto-approve").fails(1, "A killed kubemoor");
+    project
+        .sandbox
+        .write("project/new.tf", config_map("new", ""));
+    project
+        .tf("apply -auto-approve")
+        .ends(1, "A killed kubemoor");
     assert!(!holds(&PROD, &project, "new"));
 
     let report = project.command("kubemoor doctor --offline").run();
     let report = report.says("left 2 files here");
-    let words = report.stdout.lines().filter_map(|line| line.find("rm ").map(|at| &line[at..]));
-    let removal = words.collect::<Vec<_>>().join("\n");
+    let removal = pasted(&report, "remove them");
     project.sandbox.sh(&format!("cd project\n{removal}")).ok();
     project.tf("apply -auto-approve").ok();
     assert!(holds(&STAGING, &project, "new") && !holds(&PROD, &project, "new"));
@@ -42,14 +45,22 @@ fn a_killed_runs_files_are_private_and_stop_terraform_once_the_block_changes() {
 #[test]
 fn a_plan_cured_in_format_1_is_explained_guarded_and_applied() {
     let project = pending_stack(Engine::Terraform, &plain(), &[]);
-    project.sandbox.write("project/new.tf", config_map("new", ""));
+    project
+        .sandbox
+        .write("project/new.tf", config_map("new", ""));
     let values = include_str!("format-1/values.json")
         .replace("\"HOST\"", &json!(PROD.url).to_string())
         .replace("\"AUTHORITY\"", &json!(PROD.authority.pem()).to_string());
     let files = [
         ("values.json", &*values),
-        ("project/kubemoor.tf", include_str!("format-1/declarations.txt")),
-        ("project/kubemoor_override.tf", include_str!("format-1/override.txt")),
+        (
+            "project/kubemoor.tf",
+            include_str!("format-1/declarations.txt"),
+        ),
+        (
+            "project/kubemoor_override.tf",
+            include_str!("format-1/override.txt"),
+        ),
     ];
     for (name, text) in files {
         project.sandbox.write(name, text);
@@ -58,18 +69,8 @@ fn a_plan_cured_in_format_1_is_explained_guarded_and_applied() {
     project.command("rm kubemoor.tf kubemoor_override.tf").ok();
 
     project.explain("saved").exits(75).says(EKS);
-    project.run("", "apply saved").fails(75, EKS);
+    project.run("", "apply saved").ends(75, EKS);
     let allow = format!("--allow-cluster-replacement={EKS}");
     project.run(&allow, "apply saved").ok();
     assert!(holds(&NEW_PROD, &project, "new") && !holds(&PROD, &project, "new"));
-}
-#[test]
-fn capture() {
-    let mut project = Project::applied("terraform", Module::Real, "");
-    let log = |project: &Project, name: &str, c: &str| project.sandbox.sh(&format!("cd project; unset TF_CLI_ARGS; {c} >/tmp/cap/{name}.log 2>&1")).run();
-    project.change("main.tf", "  metadata {", "  data = { changed = \"yes\" }\n  metadata {");
-    log(&project, "object-changed", "terraform plan");
-    project.will_create(&NEW_PROD, false);
-    log(&project, "cluster-replaced", "terraform plan");
-    log(&project, "cluster-replaced-without-error", "terraform plan -refresh=false");
 }

@@ -8,9 +8,12 @@ const APPLY: &str = "apply -auto-approve";
 /// Bare Terraform fails. Under `run`, a plan reads the object, and an apply is stopped.
 #[track_caller]
 fn is_cured_and_guarded(project: &Project, more: &str) {
-    project.tf(&format!("plan {more}")).fails(1, "localhost");
+    project.tf(&format!("plan {more}")).ends(1, "localhost");
     let stopped = project.run("", &format!("{APPLY} {more}")).run().exits(75);
-    stopped.says(RESCUED).says(" to destroy.").never_says("dial tcp");
+    stopped
+        .says(RESCUED)
+        .says(" to destroy.")
+        .never_says("dial tcp");
     assert!(stands_at(project, &PROD) && holds(&PROD, project, "a"));
     assert_nothing_is_left(project);
 }
@@ -28,7 +31,7 @@ fn two_modules_down(engine: Engine, source: &str, prepare: &str) -> Project {
     let files = [("apps/main.tf", &*outer), ("apps/inner/main.tf", &inner)];
     let mut project = stack(engine, EKS_CALL, &files);
     let home = project.sandbox.path("").display().to_string();
-    let call = call(&source.replace("HOME", &home), "module.eks");
+    let call = call(&source.replace("HOME/", &home), "module.eks");
     project.sandbox.write("project/apps.tf", call);
     project.sandbox.sh(prepare).ok();
     project.tf("init").ok();
@@ -43,7 +46,9 @@ fn a_block_two_modules_down_behind_a_moved(engine: Engine, _: Providers) {
     project.change("apps.tf", "module.eks", "module.cluster");
     let moved = "moved {\nfrom = module.eks\nto = module.cluster\n}\n";
     project.sandbox.write("project/moved.tf", moved);
-    project.sandbox.write("apps/inner/new.tf", config_map("new", ""));
+    project
+        .sandbox
+        .write("apps/inner/new.tf", config_map("new", ""));
     project.tf("init").ok();
     is_cured_and_guarded(&project, "");
 
@@ -71,7 +76,11 @@ fn a_block_in_a_downloaded_module_with_another_data_directory() {
 fn two_root_modules_that_share_a_child_plan_at_once() {
     let project = two_modules_down(Engine::Terraform, "../apps", "true");
     project.sandbox.sh("cp -a project twin").ok();
-    let start = |root| project.sandbox.kubemoor(&format!("run -- terraform -chdir={root} plan"));
+    let start = |root| {
+        project
+            .sandbox
+            .kubemoor(&format!("run -- terraform -chdir={root} plan"))
+    };
     for running in ["project", "twin"].map(|root| start(root).spawn()) {
         running.finish().exits(0).says("must be replaced");
     }
@@ -94,7 +103,9 @@ fn terraform_1_3_is_cured_with_a_source_too_and_an_older_one_is_named() {
     );
     project.sandbox.script("terraform", &older);
     let failed = project.run("", "plan").run().exits(1);
-    failed.says("Error: no such flag").says("supports 1.3 and later");
+    failed
+        .says("Error: no such flag")
+        .says("supports 1.3 and later");
 }
 
 #[test]
@@ -110,7 +121,7 @@ fn a_provider_with_instances_in_opentofu() {
 
 fn refresh_and_import(engine: Engine, _: Providers) {
     let project = pending_stack(engine, &plain(), &[]);
-    project.tf("refresh").fails(1, "localhost");
+    project.tf("refresh").ends(1, "localhost");
     project.run("", "refresh").ok().says(RESCUED);
 
     let name = format!("{}-found", project.app);
@@ -173,7 +184,7 @@ fn data_sources_keyed_by_the_clusters_id_and_a_token_read_afresh() {
     project.change("terraform.tfstate", "k8s-aws-v1.", "k8s-aws-v1.expired");
     is_cured_and_guarded(&project, "");
     let targeted = project.run("", &format!("{APPLY} -target=module.eks"));
-    targeted.fails(75, EKS);
+    targeted.ends(75, EKS);
 }
 
 #[test]
@@ -181,7 +192,8 @@ fn a_cured_plan_generates_its_configuration_once() {
     let project = pending_stack(Engine::Terraform, &plain(), &[]);
     let name = format!("{}-found", project.app);
     PROD.kubectl(&format!("create configmap {name}")).ok();
-    let import = format!("import {{\nto = kubernetes_config_map_v1.found\nid = \"default/{name}\"\n}}\n");
+    let import =
+        format!("import {{\nto = kubernetes_config_map_v1.found\nid = \"default/{name}\"\n}}\n");
     project.sandbox.write("project/import.tf", import);
     let planned = project.run("", "plan -generate-config-out=found.tf");
     planned.run().says(RESCUED).never_says("already exists");
