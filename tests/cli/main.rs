@@ -9,6 +9,7 @@ mod add;
 mod cache;
 mod contexts;
 mod credentials;
+mod damage;
 mod doctor;
 mod drop_in;
 mod editing;

@@ -136,18 +136,21 @@ fn within_limit<T>(source: impl Read, read: impl FnOnce(&mut Decoded) -> Result<
 }
 
 fn from_log(text: &mut impl BufRead) -> Result<Vec<Plan>> {
-    let plans = log::read(text).map_err(unreadable)?;
+    const CUT_OFF: &str = "the log ends before the plan does, or its `Plan:` line is damaged";
+    let mut plans = log::read(text).map_err(unreadable)?;
+    let has_ended = |plan: &Plan| plan.is_whole || plan.errored;
     if plans.is_empty() {
-        Err(unreadable(
+        return Err(unreadable(
             "line 1 is not a plan's JSON, and no line is from a plan or an apply",
-        ))
-    } else if plans.iter().all(|plan| plan.is_whole || plan.errored) {
-        Ok(plans)
-    } else {
-        Err(unreadable(
-            "the log ends before the plan does, or its `Plan:` line is damaged",
-        ))
+        ));
+    } else if !plans.iter().any(has_ended) {
+        return Err(unreadable(CUT_OFF));
     }
+    // One unit that is cut off must not hide another's loss.
+    for plan in plans.iter_mut().filter(|plan| !has_ended(plan)) {
+        plan.gap = Some(CUT_OFF.to_owned());
+    }
+    Ok(plans)
 }
 
 fn from_json(text: &mut impl Read) -> Result<Plan> {

@@ -47,9 +47,13 @@ pub fn diagnostic<'a>(
                 own_attributes.push(attribute.as_str());
             }
             links.retain(|link| chain.iter().all(|known| known.address != link.address));
+            let owner = match next {
+                0 => format!("its `{attribute}`"),
+                _ => format!("`{attribute}` of {subject}"),
+            };
             for link in links {
                 found = found.detail(format!(
-                    "`{attribute}` of {subject} changes because the plan {} `{}`, {}",
+                    "{owner} changes because the plan {} `{}`, {}",
                     verb(link),
                     link.address,
                     why(link)

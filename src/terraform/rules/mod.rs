@@ -12,6 +12,8 @@ mod errors;
 mod exec_role;
 mod host_unknown;
 mod inputs;
+#[cfg(test)]
+mod log_tests;
 mod lost;
 mod needs_cluster;
 mod renames;

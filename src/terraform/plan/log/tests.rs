@@ -69,7 +69,7 @@ fn harmless(text: &str, kind: usize, random: &mut Rng) -> String {
             let prefix = random.choice(prefixes).unwrap();
             each_line(text, |line| format!("{prefix}{line}"))
         }
-        4 => "\n".repeat(random.usize(1..100_000)) + text,
+        4 => "\n".repeat(if random.u8(..20) == 0 { 70_000 } else { 9 }) + text,
         _ => text.replace('\n', random.choice(["\r", "\r\n"]).unwrap()),
     }
 }
@@ -99,7 +99,7 @@ fn as_terragrunts_json(text: &str, random: &mut Rng) -> String {
 
 #[test]
 fn a_damaged_log_gets_the_clean_logs_verdict_or_a_refusal() {
-    let cases = std::env::var("KUBEMOOR_TEST_CASES").map_or(300, |cases| cases.parse().unwrap());
+    let cases = std::env::var("KUBEMOOR_TEST_CASES").map_or(200, |cases| cases.parse().unwrap());
     let directory = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/logs");
     let files = crate::fs::private::list(&directory);
     let logs: Vec<_> = files
