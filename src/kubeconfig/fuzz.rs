@@ -4,7 +4,7 @@ use super::{
     diff,
     document::Document,
     model::{EntryChange, FileChanges, Section},
-    yaml::ExcerptEdit,
+    yaml::{ExcerptEdit, Tree},
 };
 use serde_json::json;
 use std::path::Path;
@@ -14,6 +14,7 @@ pub fn kubeconfig(data: &[u8]) {
     let Some((choice, bytes)) = data.split_first() else {
         return;
     };
+    Tree::assert_readers_agree(&String::from_utf8_lossy(bytes));
     let Ok(document) = Document::parse_whole(bytes.to_vec()) else {
         return;
     };

@@ -5,11 +5,15 @@
 //! must equal the wanted value exactly. The dialect is kubectl's: YAML 1.1 scalars, the first
 //! document only, and the last of two equal keys wins, whether written out or merged in.
 
+mod builder;
 mod excerpt;
 mod limits;
 mod parse;
 mod render;
 mod scalar;
+mod simple;
+#[cfg(test)]
+mod simple_tests;
 mod splice;
 mod steps;
 mod tree;

@@ -7,6 +7,7 @@ use std::{borrow::Cow, collections::HashSet, ops::Range, sync::Arc};
 
 pub type Id = usize;
 
+#[derive(PartialEq)]
 pub enum Kind {
     /// A scalar whose text is the source between these offsets.
     Verbatim {
@@ -24,6 +25,7 @@ pub enum Kind {
     Mapping(Vec<Id>),
 }
 
+#[derive(PartialEq)]
 pub struct Node {
     pub kind: Kind,
     /// Where the entry begins: its dash in a block sequence, else its anchor, tag or content.
@@ -39,6 +41,7 @@ pub struct Node {
     pub aliased: bool,
 }
 
+#[derive(PartialEq)]
 pub struct Tree {
     /// Shared with the parser while it runs.
     pub text: Arc<String>,

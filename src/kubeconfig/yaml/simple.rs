@@ -1,0 +1,172 @@
+//! Reads the YAML that programs write into a kubeconfig, several times as fast as the full parser.
+//!
+//! That is block mappings and lists in printable ASCII, with comments, whose values are `{}`, `[]` or
+//! a scalar on one line without escapes. At anything else it gives `None`, and the full parser reads
+//! the text from its start. So it reports no error, and each tree that it gives is the full parser's:
+//! a property test and the fuzzer hold it to that.
+
+use super::{
+    builder::Builder,
+    tree::{Kind, Tree},
+};
+use std::{str::Split, sync::Arc};
+
+/// YAML allows a key 1,024 characters up to its colon.
+const LONGEST_KEY: usize = 1000;
+
+pub fn read(text: &Arc<String>) -> Option<Tree> {
+    // With no early exit this loop vectorises.
+    let is_allowed = |byte: u8| (b' '..=b'~').contains(&byte) | (byte == b'\n');
+    if !text.bytes().fold(true, |all, byte| all & is_allowed(byte)) {
+        return None;
+    }
+    let mut reader = Reader {
+        builder: Builder::new(Arc::clone(text)),
+        lines: text.split('\n'),
+        rest: "",
+        column: 0,
+    };
+    reader.next_line();
+    reader.mapping()?;
+    // A line at a column where nothing is open has ended every collection, and is still here.
+    reader.rest.is_empty().then(|| reader.builder.finish())
+}
+
+struct Reader<'a> {
+    builder: Builder,
+    lines: Split<'a, char>,
+    /// What is left of the line, from `column` on.
+    rest: &'a str,
+    column: usize,
+}
+
+impl Reader<'_> {
+    /// Moves on by `length` bytes, and over any spaces and comment after them.
+    fn advance(&mut self, length: usize) {
+        let after = &self.rest.as_bytes()[length..];
+        let length = length + after.iter().take_while(|byte| **byte == b' ').count();
+        self.column += length;
+        self.rest = &self.rest[length..];
+        if self.rest.starts_with('#') {
+            self.rest = "";
+        }
+    }
+
+    /// Moves to the next line with content, once this one is used up. At the end, `rest` stays empty.
+    fn next_line(&mut self) {
+        while self.rest.is_empty()
+            && let Some(line) = self.lines.next()
+        {
+            (self.rest, self.column) = (line, 0);
+            self.advance(0);
+        }
+    }
+
+    fn is_at(&self, column: usize) -> bool {
+        self.column == column && !self.rest.is_empty()
+    }
+
+    fn is_at_dash(&self) -> bool {
+        self.rest.starts_with("- ")
+    }
+
+    fn mapping(&mut self) -> Option<()> {
+        let column = self.column;
+        let kind = Kind::Mapping(Vec::new());
+        self.builder.open(kind, false, 0, false).ok()?;
+        loop {
+            let length = key_length(self.rest)?;
+            self.builder.verbatim(length, true).ok()?;
+            self.advance(length + 1);
+            if self.rest.is_empty() {
+                self.collection_below(column)?;
+            } else {
+                self.last_value()?;
+            }
+            if !self.is_at(column) {
+                self.builder.close();
+                return Some(());
+            }
+        }
+    }
+
+    /// The value of a key that stands alone on its line. A list need not be indented.
+    fn collection_below(&mut self, key_column: usize) -> Option<()> {
+        self.next_line();
+        match self.is_at_dash() {
+            true if self.column >= key_column => self.sequence(),
+            false if self.column > key_column => self.mapping(),
+            _ => None,
+        }
+    }
+
+    fn sequence(&mut self) -> Option<()> {
+        let column = self.column;
+        let kind = Kind::Sequence(Vec::new());
+        self.builder.open(kind, false, 0, false).ok()?;
+        while self.is_at(column) && self.is_at_dash() {
+            self.advance(1);
+            match key_length(self.rest) {
+                Some(_) => self.mapping()?,
+                None => self.last_value()?,
+            }
+        }
+        self.builder.close();
+        Some(())
+    }
+
+    /// A value with nothing after it on its line but a comment.
+    fn last_value(&mut self) -> Option<()> {
+        let length = match self.rest.as_bytes() {
+            [b'{', b'}', ..] => self.empty(Kind::Mapping(Vec::new()))?,
+            [b'[', b']', ..] => self.empty(Kind::Sequence(Vec::new()))?,
+            [quote @ (b'"' | b'\''), ..] => {
+                let (inner, _) = self.rest[1..].split_once(char::from(*quote))?;
+                let length = (!inner.contains('\\')).then_some(inner.len() + 2)?;
+                self.builder.verbatim(length, false).ok()?;
+                length
+            }
+            _ => {
+                let length = plain_length(self.rest)?;
+                self.builder.verbatim(length, true).ok()?;
+                length
+            }
+        };
+        let is_apart = matches!(self.rest.as_bytes().get(length), None | Some(b' '));
+        self.advance(length);
+        (is_apart && self.rest.is_empty()).then(|| self.next_line())
+    }
+
+    fn empty(&mut self, kind: Kind) -> Option<usize> {
+        self.builder.open(kind, true, 0, false).ok()?;
+        self.builder.close();
+        Some(2)
+    }
+}
+
+/// A key is one word, with a colon right after it.
+fn key_length(text: &str) -> Option<usize> {
+    let is_in_word = |byte: &u8| byte.is_ascii_alphanumeric() || b"-_./".contains(byte);
+    let length = text.bytes().take_while(is_in_word).count();
+    let is_key = text.starts_with(|first: char| first.is_ascii_alphanumeric())
+        && matches!(text.as_bytes()[length..], [b':'] | [b':', b' ', ..]);
+    (is_key && length <= LONGEST_KEY).then_some(length)
+}
+
+/// Up to the comment or the end of the line. `None` if YAML could see anything else in it.
+fn plain_length(text: &str) -> Option<usize> {
+    let is_safe_start = |first: char| first.is_ascii_alphanumeric() || "/._".contains(first);
+    if !text.trim_start_matches('-').starts_with(is_safe_start) {
+        return None;
+    }
+    let mut value = text;
+    // Certificates are most of a file, and a search for one byte is the quickest way over them.
+    if text.contains(' ') {
+        let before_comment = text.split_once(" #").map_or(text, |(before, _)| before);
+        value = before_comment.trim_end();
+        if value.contains(": ") {
+            return None;
+        }
+    }
+    (!value.ends_with(':')).then_some(value.len())
+}
