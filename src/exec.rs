@@ -17,7 +17,7 @@ use crate::{
         supervisor::Supervisor,
     },
     report,
-    run::generate::overriding_variables,
+    run::{generate::overriding_variables, scratch::Scratch},
     shell::whereabouts::{CONTEXT_VARIABLE, FILE_VARIABLE},
     text::{count, one_line},
 };
@@ -47,18 +47,17 @@ pub fn run(request: &Request, files: &Files, environment: &Environment) -> Resul
         server: Server::of(files, environment)?,
         environment,
     };
-    let scratch = || private::scratch_directory().writing(&std::env::temp_dir());
     if let [only] = contexts[..] {
         let mut supervisor = Supervisor::new();
-        let scratch = scratch()?;
-        return supervisor.run(&mut launcher.command(only, &scratch.path().join("config"))?);
+        let scratch = Scratch::new()?;
+        return supervisor.run(&mut launcher.command(only, &scratch.file("config"))?);
     }
 
     let signals = Deferred::begin();
-    let scratch = scratch()?;
+    let scratch = Scratch::new()?;
     let (mut jobs, mut refusals) = (Vec::new(), Vec::new());
     for (index, context) in contexts.iter().enumerate() {
-        let command = launcher.command(context, &scratch.path().join(format!("config-{index}")));
+        let command = launcher.command(context, &scratch.file(&format!("config-{index}")));
         let label = format!("{}: ", one_line(context));
         refusals.push(
             command

@@ -89,3 +89,15 @@ fn so_many_run_at_once_and_a_signal_reaches_them_and_starts_no_more() {
     assert_eq!(sandbox.list("started"), [".keep", "old-0", "old-1"]);
     assert!(sandbox.list("../tmp").is_empty());
 }
+
+#[test]
+fn what_a_killed_one_leaves_goes_with_the_next_and_a_running_one_keeps_its_own() {
+    let sandbox = with_contexts(2);
+    for pattern in ["old-0", "'*'"] {
+        exec(&sandbox, pattern, "kill -KILL $PPID").run().exits(-9);
+        assert_eq!(sandbox.list("../tmp").len(), 1);
+        let script = "kubemoor exec old-1 -- true && test -s \"$KUBECONFIG\"";
+        exec(&sandbox, "old-1", script).ok();
+        assert!(sandbox.list("../tmp").is_empty());
+    }
+}
