@@ -102,22 +102,21 @@ impl DeviceFlow<'_> {
         )
     }
 
-    /// AWS gives a refresh token only if some scope is asked for.
+    /// AWS gives a refresh token only if some scope is asked for. As in the AWS CLI, an `sso-session`
+    /// has a default scope, and a profile without one asks for none.
     fn scopes(&self) -> Option<Vec<String>> {
-        let session = self
-            .api
-            .settings
-            .sso_sessions
-            .get(self.portal.session.as_ref()?)?;
-        let scopes = session
-            .get("sso_registration_scopes")?
-            .split(',')
-            .map(str::trim);
-        let scopes: Vec<String> = scopes
+        let sessions = &self.api.settings.sso_sessions;
+        let session = sessions.get(self.portal.session.as_ref()?)?;
+        let listed = session.get("sso_registration_scopes").into_iter();
+        let mut scopes: Vec<_> = listed
+            .flat_map(|list| list.split(','))
+            .map(|scope| scope.trim().to_owned())
             .filter(|scope| !scope.is_empty())
-            .map(str::to_owned)
             .collect();
-        (!scopes.is_empty()).then_some(scopes)
+        if scopes.is_empty() {
+            scopes.push("sso:account:access".to_owned());
+        }
+        Some(scopes)
     }
 
     async fn register(&self) -> Result<ClientRegistration> {

@@ -137,3 +137,25 @@ fn a_login_is_found_by_its_session_a_context_or_the_current_context() {
         .kubemoor("login --context nowhere")
         .fails(72, "no context `nowhere`");
 }
+
+#[test]
+fn a_session_without_scopes_gets_the_default_and_a_profile_without_a_session_none() {
+    let legacy = format!(
+        "sso_start_url = {}\nsso_region = us-east-1\nsso_account_id = 111122223333\nsso_role_name = dev\n",
+        files::SSO_URL
+    );
+    let default = r#"client ["sso:account:access"]"#;
+    for (profile, client) in [
+        (sso_profile(""), default),
+        (sso_profile("") + "sso_registration_scopes = ,\n", default),
+        (legacy, "client null"),
+    ] {
+        let sandbox = Sandbox::without_keys();
+        sandbox.write(".aws/config", format!("[default]\n{profile}"));
+        sandbox.aws.state().approved_by = Some("sam");
+        sandbox.kubemoor("login").ok();
+        let (_, stored) = sandbox.files(LOGINS).pop_first().unwrap();
+        let stored: Value = serde_json::from_str(&stored).unwrap();
+        assert_eq!(stored["clientId"], client);
+    }
+}
