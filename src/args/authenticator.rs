@@ -5,14 +5,18 @@ use clap::{ArgAction, Args, Parser};
 use std::{ffi::OsStr, path::Path};
 
 const NAME: &str = "aws-iam-authenticator";
+const CLUSTER_VARIABLE: &str = "KUBERNETES_AWS_AUTHENTICATOR_CLUSTER_ID";
 
 /// kubemoor, standing in for aws-iam-authenticator as a client
 #[derive(Parser)]
 #[command(name = NAME, bin_name = NAME, args_override_self = true)]
 pub struct Authenticator {
-    /// The cluster's name
+    /// The cluster's name [env: KUBERNETES_AWS_AUTHENTICATOR_CLUSTER_ID]
     #[arg(short = 'i', long, global = true, value_name = "NAME")]
     cluster_id: Option<String>,
+    /// Has no effect: messages are always text
+    #[arg(short, long, global = true, value_name = "FORMAT")]
+    log_format: Option<String>,
     #[command(subcommand)]
     command: AuthenticatorCommand,
 }
@@ -22,7 +26,11 @@ enum AuthenticatorCommand {
     /// Print a token for an EKS cluster
     Token(AuthenticatorToken),
     /// Print kubemoor's version
-    Version,
+    Version {
+        /// Print only the number
+        #[arg(short, long, action = ArgAction::Set, num_args = 0..=1, require_equals = true, default_value_t, default_missing_value = "true")]
+        short: bool,
+    },
 }
 
 #[derive(Args)]
@@ -57,6 +65,10 @@ pub fn is_program_name(program: &OsStr) -> bool {
 }
 
 impl Authenticator {
+    pub fn asks_for_version_number(&self) -> bool {
+        matches!(self.command, AuthenticatorCommand::Version { short: true })
+    }
+
     /// The same request as a command line of kubemoor's.
     pub fn translate(self, environment: &Environment) -> Vec<String> {
         let mut words = vec!["kubemoor".to_owned()];
@@ -65,10 +77,10 @@ impl Authenticator {
             return words;
         };
         words.extend(["token", "--as-authenticator"].map(str::to_owned));
-        let mut flags = vec![
-            ("--cluster-name", self.cluster_id),
-            ("--region", token.region),
-        ];
+        let cluster_id = self
+            .cluster_id
+            .or_else(|| environment.get(CLUSTER_VARIABLE));
+        let mut flags = vec![("--cluster-name", cluster_id), ("--region", token.region)];
         let mut switches = vec![
             ("--output=token", token.token_only),
             ("--cache-process", token.cache),

@@ -53,6 +53,9 @@ fn is_run_by_a_person() -> bool {
 fn parse_as_authenticator(words: Vec<OsString>) -> Result<Parsed> {
     refuse_empty_values(&words)?;
     match Authenticator::try_parse_from(words) {
+        Ok(parsed) if parsed.asks_for_version_number() => {
+            Ok(Parsed::Text(format!("{}\n", env!("CARGO_PKG_VERSION"))))
+        }
         Ok(parsed) => {
             let ours = parsed.translate(&Environment::read());
             parse_as_kubemoor(ours.into_iter().map(OsString::from).collect())

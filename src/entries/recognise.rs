@@ -147,6 +147,12 @@ fn translate_authenticator(words: &[String]) -> Result<Vec<String>, String> {
             }
             // kubemoor caches exchanges unless it is told not to.
             "--cache" if attached.is_none_or(|value| value == "true") => continue,
+            "-l" | "--log-format" => {
+                if attached.is_none() {
+                    words.next();
+                }
+                continue;
+            }
             "-i" | "--cluster-id" => "--cluster-name",
             "-r" | "--role" => "--role-arn",
             "-e" | "--external-id" => "--external-id",

@@ -143,6 +143,8 @@ users:
       - token
       - -i # the cluster
       - prod
+      - -l
+      - json
       - --role={admin}
       - -s
       - me

@@ -52,6 +52,30 @@ fn the_usual_flags_work() {
 }
 
 #[test]
+fn a_log_format_is_accepted_and_the_short_version_is_only_the_number() {
+    let sandbox = installed(Sandbox::new());
+    for flag in ["-l json", "--log-format=text"] {
+        assert_eq!(token(&sandbox, flag).ok().identity(), user("alice"));
+    }
+    for arguments in ["version -s", "-l json version --short"] {
+        let version = sandbox.command(&format!("aws-iam-authenticator {arguments}"));
+        assert_eq!(version.ok().stdout.trim(), env!("CARGO_PKG_VERSION"));
+    }
+}
+
+#[test]
+fn the_cluster_comes_from_the_environment_unless_a_flag_names_it() {
+    let sandbox = installed(Sandbox::new());
+    let variable = "KUBERNETES_AWS_AUTHENTICATOR_CLUSTER_ID";
+    let unnamed = || sandbox.command("aws-iam-authenticator token");
+    let by_variable = unnamed().env(variable, "prod").ok();
+    assert_eq!(by_variable.identity(), user("alice"));
+    let by_flag = token(&sandbox, "").env(variable, "other").ok();
+    assert_eq!(by_flag.identity(), user("alice"));
+    unnamed().env(variable, "").fails(64, "cluster");
+}
+
+#[test]
 fn a_forwarded_session_name_is_the_callers_own() {
     let sandbox = installed(Sandbox::without_keys());
     sandbox.write(".aws/config", format!("[default]\n{}", sso_profile("")));
