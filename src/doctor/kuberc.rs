@@ -11,6 +11,9 @@ use crate::{
 use serde::Deserialize;
 use std::path::Path;
 
+const WITH_POLICY: &str = "kubectl.config.k8s.io/v1beta1";
+const WITHOUT_POLICY: &str = "kubectl.config.k8s.io/v1alpha1";
+
 #[derive(Default, Deserialize)]
 struct Preferences {
     #[serde(rename = "credentialPluginPolicy")]
@@ -29,6 +32,7 @@ struct AllowedPlugin {
 #[derive(Debug, PartialEq)]
 enum Blockage {
     Unreadable,
+    NotPreferences,
     NotListed,
     BadEntry,
     DenyAll,
@@ -50,20 +54,36 @@ pub fn check(command: &str, found: Option<&Path>, environment: &Environment) -> 
         allowed == command || is_same_file
     };
     let obstacle = match read(&path) {
-        Some(preferences) => preferences.obstacle(is_the_plugin)?,
-        None if named.is_some() => Blockage::Unreadable,
-        None => return None,
+        Ok(preferences) => preferences.obstacle(is_the_plugin)?,
+        Err(blockage) if named.is_some() => blockage,
+        // kubectl goes on without a default file that it cannot use.
+        Err(_) => return None,
     };
     Some(obstacle.diagnose(&path, command))
 }
 
-fn read(path: &Path) -> Option<Preferences> {
-    let (content, _) = encoding::decode(&fs::read_small(path).ok()?).ok()?;
-    let tree = Tree::parse(content).ok()?;
-    match tree.root().map(|root| tree.value(root)) {
-        Some(value) if !value.is_null() => serde_json::from_value(value).ok(),
-        _ => Some(Preferences::default()),
+fn read(path: &Path) -> Result<Preferences, Blockage> {
+    let bytes = fs::read_small(path).map_err(|_| Blockage::Unreadable)?;
+    let (content, _) = encoding::decode(&bytes).map_err(|_| Blockage::Unreadable)?;
+    first_usable(&content)
+}
+
+/// kubectl passes over each document that is not of a version and kind that it knows.
+fn first_usable(content: &str) -> Result<Preferences, Blockage> {
+    if content.trim().is_empty() {
+        return Ok(Preferences::default());
     }
+    let usable = |document: &str| {
+        let tree = Tree::parse(document.to_owned()).ok()?;
+        let value = tree.value(tree.root()?);
+        match (value["apiVersion"].as_str()?, value["kind"].as_str()?) {
+            (WITH_POLICY, "Preference") => serde_json::from_value(value).ok(),
+            (WITHOUT_POLICY, "Preference") => Some(Preferences::default()),
+            _ => None,
+        }
+    };
+    let found = content.split("\n---").find_map(usable);
+    found.ok_or(Blockage::NotPreferences)
 }
 
 impl Preferences {
@@ -111,6 +131,11 @@ impl Blockage {
                     .detail("it cannot be read")
                     .advise("mend the file, or unset KUBERC");
             }
+            Self::NotPreferences => {
+                return blocked
+                    .detail(format!("it is not a valid `Preference` of {WITH_POLICY}"))
+                    .advise("mend its `apiVersion`, `kind` and fields, or unset KUBERC");
+            }
             Self::BadEntry => {
                 return blocked
                     .detail("an entry of its allow-list is empty or not a clean path")
@@ -135,6 +160,34 @@ impl Blockage {
 mod tests {
     use super::*;
     use serde_json::{Value, json};
+
+    #[test]
+    fn the_first_document_of_a_known_version_and_kind_counts() {
+        let denying = |version: &str, kind: &str| {
+            format!("apiVersion: {version}\nkind: {kind}\ncredentialPluginPolicy: DenyAll\n")
+        };
+        let known = denying(WITH_POLICY, "Preference");
+        let later = denying("kubectl.config.k8s.io/v9", "Preference");
+        let alpha = denying(WITHOUT_POLICY, "Preference");
+        for (text, expected) in [
+            (format!("{later}---\n{known}"), Ok(Some(Blockage::DenyAll))),
+            (format!("{alpha}---\n{known}"), Ok(None)),
+            (known, Ok(Some(Blockage::DenyAll))),
+            ("\n".to_owned(), Ok(None)),
+            (later, Err(Blockage::NotPreferences)),
+            (
+                denying(WITH_POLICY, "Config"),
+                Err(Blockage::NotPreferences),
+            ),
+            (
+                "credentialPluginPolicy: DenyAll".to_owned(),
+                Err(Blockage::NotPreferences),
+            ),
+        ] {
+            let obstacle = first_usable(&text).map(|found| found.obstacle(|_| true));
+            assert_eq!(obstacle, expected, "{text}");
+        }
+    }
 
     #[test]
     fn the_policy_decides_under_both_spellings_of_an_entry() {

@@ -34,6 +34,11 @@ fn with(prepare: impl FnOnce(&mut Sandbox)) -> Sandbox {
     sandbox
 }
 
+fn with_kuberc(fields: &str) -> Sandbox {
+    let text = format!("apiVersion: kubectl.config.k8s.io/v1beta1\nkind: Preference\n{fields}");
+    with(|sandbox| drop(sandbox.write(".kube/kuberc", text)))
+}
+
 /// As [`finds`], and the text of the report is a snapshot.
 #[track_caller]
 fn names(sandbox: Sandbox, step: &str, code: i32, text: &str) -> Outcome {
@@ -346,16 +351,13 @@ fn problems_in_the_user_entry() {
         "hides the plugin",
     );
     let allowing = |name: &str| {
-        with(|sandbox| {
-            drop(sandbox.write(
-                ".kube/kuberc",
-                format!("credentialPluginPolicy: Allowlist\ncredentialPluginAllowlist:\n- name: {name}\n"),
-            ))
-        })
+        with_kuberc(&format!(
+            "credentialPluginPolicy: Allowlist\ncredentialPluginAllowlist:\n- name: {name}\n"
+        ))
     };
     names(allowing("aws"), "user", 76, "kuberc");
     names(
-        with(|sandbox| drop(sandbox.write(".kube/kuberc", "credentialPluginPolicy: AllowList"))),
+        with_kuberc("credentialPluginPolicy: AllowList"),
         "user",
         76,
         "policy is unknown",

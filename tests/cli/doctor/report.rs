@@ -1,6 +1,6 @@
 //! What the report leads with, and what it must not say.
 
-use super::{any_cloud, edited, healthy, names, snapshot, with};
+use super::{any_cloud, edited, finds, healthy, names, snapshot, with, with_kuberc};
 use crate::support::{aws::*, files::*, setups::sso_profile, terminal::Terminal, *};
 
 const RECORDS: &str = ".local/state/kubemoor/failures";
@@ -197,9 +197,17 @@ fn rarer_findings_about_files_and_users() {
     );
     let moved = edited(|config| config["users"][0]["user"]["exec"]["command"] = json!("/gone/aws"));
     names(moved, "user", 76, "`/gone/aws` was not found");
-    let denying =
-        with(|sandbox| drop(sandbox.write(".kube/kuberc", "credentialPluginPolicy: DenyAll")));
+    let denying = with_kuberc("credentialPluginPolicy: DenyAll");
     names(denying, "user", 76, "DenyAll");
+}
+
+#[test]
+fn a_kuberc_without_its_version_and_kind_counts_only_if_it_is_named() {
+    let mut sandbox = healthy();
+    let file = sandbox.write(".kube/kuberc", "credentialPluginPolicy: DenyAll");
+    sandbox.kubemoor("doctor").ok().never_says("kuberc");
+    sandbox.set("KUBERC", file.display());
+    finds(sandbox, "user", 76, "not a valid `Preference`");
 }
 
 #[test]
