@@ -3,6 +3,7 @@
 #[path = "../../tests/support/mod.rs"]
 mod support;
 
+mod contexts;
 mod edits;
 mod fleet;
 mod measure;
@@ -12,9 +13,6 @@ mod tokens;
 use std::path::Path;
 use support::Sandbox;
 
-/// The first release's binary, on PATH.
-const EARLIER: &str = "kubemoor-earlier";
-
 struct Part {
     name: &'static str,
     machine: fn() -> Sandbox,
@@ -23,7 +21,7 @@ struct Part {
 
 fn main() {
     let arguments: Vec<_> = std::env::args().skip(1).collect();
-    let [binary, earlier, chosen @ ..] = &arguments[..] else {
+    let [binary, peers, chosen @ ..] = &arguments[..] else {
         panic!("run this through benches/run");
     };
     let part = |name, run| Part {
@@ -33,14 +31,16 @@ fn main() {
     };
     let parts = [
         part("tokens", tokens::tokens),
-        part("edits", edits::edits),
+        part("contexts", contexts::contexts),
+        part("switch", edits::switch),
+        part("add", edits::add),
         part("bulk", edits::bulk),
         part("crowd", edits::crowd),
         Part {
             machine: Sandbox::with_sixty_clusters,
             ..part("fleet", fleet::fleet)
         },
-        part("terraform", terraform::healthy_plan),
+        part("terraform", terraform::plans),
         part("explain", terraform::explain),
     ];
     println!("| Work | kubemoor | Beside | Result |\n|---|---|---|---|");
@@ -48,9 +48,9 @@ fn main() {
         .iter()
         .filter(|part| chosen.is_empty() || chosen.iter().any(|name| name == part.name))
     {
-        let sandbox = (part.machine)().with_tools();
+        let mut sandbox = (part.machine)().with_tools();
         sandbox.use_binary(Path::new(binary));
-        std::os::unix::fs::symlink(earlier, sandbox.path("../bin").join(EARLIER)).unwrap();
+        sandbox.set("PATH", format!("{peers}:{}", sandbox.variables["PATH"]));
         (part.run)(&sandbox);
     }
 }

@@ -1,13 +1,45 @@
-//! Timing a command, and printing a row of the table.
+//! Timing commands in turns, and printing a row of the table.
 
 use crate::support::*;
 
+/// The least of each time in milliseconds, as other work on the machine only ever adds to them.
+#[derive(Clone, Copy)]
 pub struct Measured {
-    pub milliseconds: f64,
+    pub elapsed: f64,
+    /// User and system time, with that of the command's children.
+    pub cpu: f64,
+    /// The peak, which takes in what prepares a run.
     pub mebibytes: f64,
 }
 
-/// Median time and peak memory. `prepare` runs before every run, and is not timed.
+impl Measured {
+    /// How many times as long this takes as `other`.
+    pub fn over(&self, other: &Self) -> String {
+        let ratio = |ratio: f64| format!("{ratio:.*} x", if ratio < 10.0 { 2 } else { 0 });
+        let (elapsed, cpu) = (self.elapsed / other.elapsed, self.cpu / other.cpu);
+        format!("{} ({})", ratio(elapsed), ratio(cpu))
+    }
+
+    fn best(self, other: Self) -> Self {
+        Self {
+            elapsed: self.elapsed.min(other.elapsed),
+            cpu: self.cpu.min(other.cpu),
+            mebibytes: self.mebibytes.max(other.mebibytes),
+        }
+    }
+}
+
+impl std::fmt::Display for Measured {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        match self.elapsed {
+            ..10.0 => write!(formatter, "{:.2} ms", self.elapsed),
+            ..2000.0 => write!(formatter, "{:.0} ms", self.elapsed),
+            _ => write!(formatter, "{:.1} s", self.elapsed / 1e3),
+        }
+    }
+}
+
+/// `prepare` runs before every run, and is not timed.
 pub fn measure(sandbox: &Sandbox, command: &str, runs: usize, prepare: Option<&str>) -> Measured {
     let hyperfine = sandbox.command(&format!(
         "hyperfine --shell=none --export-json result --runs {runs} --warmup {}",
@@ -20,6 +52,7 @@ pub fn measure(sandbox: &Sandbox, command: &str, runs: usize, prepare: Option<&s
         .fold(hyperfine, Run::arg)
         .ok();
     let result = &serde_json::from_str::<Value>(&sandbox.read("result")).unwrap()["results"][0];
+    let milliseconds = |name: &str| result[name].as_f64().unwrap() * 1e3;
     let peak = result["memory_usage_byte"]
         .as_array()
         .unwrap()
@@ -27,36 +60,43 @@ pub fn measure(sandbox: &Sandbox, command: &str, runs: usize, prepare: Option<&s
         .filter_map(Value::as_f64)
         .fold(0.0, f64::max);
     Measured {
-        milliseconds: result["median"].as_f64().unwrap() * 1e3,
+        elapsed: milliseconds("min"),
+        cpu: milliseconds("user") + milliseconds("system"),
         mebibytes: peak / f64::from(1 << 20),
     }
 }
 
-/// Measures a pair several times, so that a change in the machine's speed falls on both. Gives the
-/// round with the median ratio of their times, and that ratio.
-pub fn in_turns(
+/// Measures the contenders one after another, several times over, so that a change in the machine's
+/// speed falls on all of them.
+pub fn in_turns<T: Copy, const N: usize>(
     rounds: usize,
-    pair: impl Fn() -> (Measured, Measured),
-) -> (Measured, Measured, f64) {
-    let with_ratio = |(first, second): (Measured, Measured)| {
-        let ratio = first.milliseconds / second.milliseconds;
-        (first, second, ratio)
-    };
-    let mut measured: Vec<_> = (0..rounds).map(|_| with_ratio(pair())).collect();
-    measured.sort_by(|a, b| a.2.total_cmp(&b.2));
-    measured.swap_remove(rounds / 2)
-}
-
-pub fn time(measured: &Measured) -> String {
-    format!(
-        "{:.1$} ms",
-        measured.milliseconds,
-        if measured.milliseconds < 10.0 { 2 } else { 0 }
-    )
+    contenders: [T; N],
+    measure: impl Fn(T) -> Measured,
+) -> [Measured; N] {
+    let mut best = contenders.map(&measure);
+    for _ in 1..rounds {
+        for (best, contender) in best.iter_mut().zip(contenders) {
+            *best = best.best(measure(contender));
+        }
+    }
+    best
 }
 
 pub fn row(work: &str, ours: &str, beside: &str, result: &str) {
     println!("| {work} | {ours} | {beside} | {result} |");
+}
+
+/// A row for each peer. The ratio is the slower one's time over the faster one's.
+pub fn rows(work: &str, ours: &Measured, peers: &[(&str, Measured)]) {
+    let mut first = Some((work, ours.to_string()));
+    for (name, peer) in peers {
+        let result = match ours.elapsed < peer.elapsed {
+            true => format!("{} as fast", peer.over(ours)),
+            false => format!("{} as long", ours.over(peer)),
+        };
+        let (work, ours) = first.take().unwrap_or_default();
+        row(work, &ours, &format!("{name}, {peer}"), &result);
+    }
 }
 
 /// How long a piece of work takes, in seconds.

@@ -1,4 +1,4 @@
-//! `explain` on a large plan, and what `run` adds to a healthy one.
+//! `explain` on a large plan, and what `run` adds to a plan.
 
 use crate::{
     measure::*,
@@ -8,13 +8,15 @@ use crate::{
 const CONFIGURATION: &str = r#"
 resource "terraform_data" "cluster" { input = "https://prod.eks.test" }
 provider "kubernetes" { host = terraform_data.cluster.output }
+variable "apps" {}
 resource "kubernetes_config_map_v1" "app" {
+  count = var.apps
   metadata { name = "app" }
 }
 "#;
 
-/// The config map is not created yet, so the plan needs no API server.
-pub fn healthy_plan(sandbox: &Sandbox) {
+/// The config map is never created, so a plan needs no API server.
+pub fn plans(sandbox: &Sandbox) {
     let mirror = format!(
         "provider_installation {{\n  filesystem_mirror {{ path = \"{}/cluster/plugins\" }}\n}}\n",
         tools()
@@ -26,22 +28,36 @@ pub fn healthy_plan(sandbox: &Sandbox) {
     sandbox.write("main.tf", CONFIGURATION);
     sandbox.command("terraform init").ok();
     sandbox
-        .command("terraform apply -auto-approve -target=terraform_data.cluster")
+        .command("terraform apply -auto-approve -var apps=0")
         .ok();
-    let plan = |prefix: &str| measure(sandbox, &format!("{prefix}terraform plan"), 2, None);
-    let (ours, bare, _) = in_turns(3, || (plan("kubemoor run -- "), plan("")));
-    sandbox.command("terraform plan -out=saved").ok();
-    let show = measure(sandbox, "terraform show -json saved", 3, None);
-    row(
-        "A healthy `run -- terraform plan`",
-        &time(&ours),
-        &format!(
-            "the bare plan {}; `show -json` {}",
-            time(&bare),
-            time(&show)
-        ),
-        &format!("{:.0} ms more", ours.milliseconds - bare.milliseconds),
-    );
+    for (apps, work, says) in [
+        (0, "with no changes", "No changes"),
+        (1, "with changes", "1 to add"),
+    ] {
+        let bare = format!("terraform plan -var apps={apps}");
+        let [ours, baseline] =
+            ["kubemoor", "kubemoor-baseline"].map(|program| format!("{program} run -- {bare}"));
+        let calls = calls_of_terraform(sandbox, &ours, says);
+        let [ours, bare, baseline] = in_turns(9, [&ours, &bare, &baseline], |command| {
+            measure(sandbox, command, 1, None)
+        });
+        rows(
+            &format!("`run -- terraform plan` {work}; calls of Terraform: {calls}"),
+            &ours,
+            &[("the bare plan", bare), ("the baseline", baseline)],
+        );
+    }
+}
+
+/// Counted in a run of its own, by a script that is first on PATH.
+fn calls_of_terraform(sandbox: &Sandbox, command: &str, says: &str) -> usize {
+    let log = sandbox.write("calls", "");
+    let real = format!("{}/cluster/bin/terraform", tools());
+    let script = format!("echo >>'{}'; exec '{real}' \"$@\"", log.display());
+    sandbox.script("terraform", &script);
+    sandbox.command(command).ok().says(says);
+    std::fs::remove_file(sandbox.path("../bin/terraform")).unwrap();
+    sandbox.read("calls").lines().count()
 }
 
 /// Many small resources, which leave the least to skip.
@@ -77,7 +93,7 @@ pub fn explain(sandbox: &Sandbox) {
         text.len() as f64 / f64::from(1 << 20),
     );
     let (ours, share) = (
-        format!("{}, {:.0} MiB", time(&measured), measured.mebibytes),
+        format!("{measured}, {:.0} MiB", measured.mebibytes),
         measured.mebibytes / size,
     );
     let work = format!("`explain`, a plan of {} MB", text.len() / 1_000_000);

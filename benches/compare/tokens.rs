@@ -8,25 +8,24 @@ use crate::{
 const TOKEN: &str = "kubemoor token --cluster-name prod";
 
 pub fn tokens(sandbox: &Sandbox) {
-    let against_true = |work: &str, flags: &str, peers: &str| {
-        let timed = |command: &str| measure(sandbox, command, 300, None);
-        let (ours, floor, ratio) =
-            in_turns(9, || (timed(&format!("{TOKEN} {flags}")), timed("true")));
-        row(
-            work,
-            &time(&ours),
-            &format!("`true` {}{peers}", time(&floor)),
-            &format!("{ratio:.2} x `true`"),
-        );
-    };
-    let cli = measure(sandbox, "aws eks get-token --cluster-name prod", 10, None);
-    let authenticator = measure(sandbox, "aws-iam-authenticator token -i prod", 30, None);
-    let peers = format!(
-        "; aws-iam-authenticator {}; AWS CLI {}",
-        time(&authenticator),
-        time(&cli)
-    );
-    against_true("`token`, keys in the environment", "", &peers);
+    let timed = |(command, runs): (&str, usize)| measure(sandbox, command, runs, None);
+    let contenders = [
+        (TOKEN, 100),
+        ("true", 100),
+        ("empty", 100),
+        ("aws-iam-authenticator token -i prod", 3),
+        ("aws eks get-token --cluster-name prod", 1),
+        ("kubemoor-baseline token --cluster-name prod", 100),
+    ];
+    let [ours, dynamic, empty, authenticator, cli, baseline] = in_turns(7, contenders, timed);
+    let peers = [
+        ("`true`", dynamic),
+        ("an empty static program", empty),
+        ("aws-iam-authenticator", authenticator),
+        ("AWS CLI", cli),
+        ("the baseline", baseline),
+    ];
+    rows("`token`, keys in the environment", &ours, &peers);
 
     let role = format!(
         "role_arn = {}\nsource_profile = role\n{}",
@@ -41,9 +40,15 @@ pub fn tokens(sandbox: &Sandbox) {
         ),
     );
     sandbox.sso_login("corp", "sam", 3600, true);
-    against_true("`token`, cached role", "--profile role", "");
-    against_true("`token`, cached SSO", "--profile sso", "");
-    let peak = measure(sandbox, TOKEN, 30, None).mebibytes;
+    for (profile, work) in [
+        ("role", "`token`, cached role"),
+        ("sso", "`token`, cached SSO"),
+    ] {
+        let command = format!("{TOKEN} --profile {profile}");
+        let [ours, dynamic] = in_turns(7, [(&*command, 100), ("true", 100)], timed);
+        rows(work, &ours, &[("`true`", dynamic)]);
+    }
+    let peak = ours.mebibytes;
     row(
         "Peak memory of `token`",
         &format!("{peak:.1} MiB"),
