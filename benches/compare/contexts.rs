@@ -29,12 +29,8 @@ pub fn contexts(sandbox: &Sandbox) {
     let contenders = [
         ("kubemoor exec old-30 -- true", 30),
         ("kubie exec old-30 default true", 30),
-        ("kubemoor-baseline run --context old-30 -- true", 30),
     ];
-    let [ours, kubie, baseline] = in_turns(9, contenders, timed);
-    let peers = [
-        ("`kubie exec`", kubie),
-        ("the baseline's `run --context`", baseline),
-    ];
-    rows("`exec` of `true` in one of 60 contexts", &ours, &peers);
+    let [ours, kubie] = in_turns(9, contenders, timed);
+    let work = "`exec` of `true` in one of 60 contexts";
+    rows(work, &ours, &[("`kubie exec`", kubie)]);
 }
