@@ -1,7 +1,12 @@
 //! `cluster-replaced`: the plan destroys a cluster, or abandons it, and creates another. The cause is
 //! followed to its first link, since only there can it be cured without harm.
 
-use super::{cluster_deleted, inputs, lost::verb, renames::Renames};
+use super::{
+    cluster_deleted,
+    inputs::{self, Inputs},
+    lost::verb,
+    renames::Renames,
+};
 use crate::{
     diagnostic::{Cure, Diagnostic, Kind},
     error::Code,
@@ -33,6 +38,7 @@ pub fn diagnostic<'a>(
     found.subject.attributes = cluster.forced_by.clone();
 
     let mut chain = vec![cluster];
+    let mut restored = Vec::new();
     let mut next = 0;
     while let Some(change) = chain.get(next).copied().filter(|_| next < MOST_LINKS) {
         let subject = match next {
@@ -65,7 +71,8 @@ pub fn diagnostic<'a>(
             }
         }
         if change.action == Action::Replace {
-            (found.cures).extend(keep_replaced(evidence, change, &own_attributes, &subject));
+            let cures = keep_replaced(evidence, change, &own_attributes, &subject, &mut restored);
+            found.cures.extend(cures);
         }
         next += 1;
     }
@@ -142,12 +149,14 @@ fn keep_deleted<'a>(link: &'a Change, used: &[Rc<Change>], renames: &Renames<'a>
     (renames.cure(link, used)).or(cluster_deleted::reason(link).1.map(restore))
 }
 
-/// `attributes` force the replacement, and come from nothing that the plan destroys.
-fn keep_replaced(
-    evidence: &Evidence,
+/// `attributes` force the replacement, and come from nothing that the plan destroys. `restored` has
+/// the inputs that a cure already sets: what follows from those needs no cure of its own.
+fn keep_replaced<'a>(
+    evidence: &'a Evidence,
     change: &Change,
     attributes: &[&str],
     subject: &str,
+    restored: &mut Vec<Inputs<'a>>,
 ) -> Vec<Cure> {
     let to_keep = format!("to keep {subject}");
     let advice = |text: &str| vec![Cure::Advice(format!("{to_keep}, {text}"))];
@@ -164,11 +173,22 @@ fn keep_replaced(
         }
         _ => {}
     }
-    let is_editable = evidence.configuration.is_users(&change.address.module());
+    let configuration = &evidence.configuration;
+    let is_editable = configuration.is_users(&change.address.module());
     let (mut cures, mut to_ignore) = (Vec::new(), Vec::new());
     for attribute in attributes {
-        match inputs::cure(evidence, change, attribute, &to_keep) {
-            Some(paste @ Cure::Guided { .. }) => cures.push(paste),
+        let Some(inputs) = Inputs::of(configuration, change, attribute) else {
+            to_ignore.push(*attribute);
+            continue;
+        };
+        if restored.iter().any(|earlier| inputs.include(earlier)) {
+            continue;
+        }
+        match inputs.cure(configuration, change, attribute, &to_keep) {
+            Some(paste @ Cure::Guided { .. }) => {
+                cures.push(paste);
+                restored.push(inputs);
+            }
             Some(advice) if !is_editable => cures.push(advice),
             _ => to_ignore.push(*attribute),
         }

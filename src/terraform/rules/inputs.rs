@@ -5,7 +5,6 @@ use crate::{
     terraform::{
         address::Address,
         config::Configuration,
-        evidence::Evidence,
         hcl::{self, Body, Expression},
         plan::{Change, top_level},
     },
@@ -35,47 +34,74 @@ pub fn values_of<'a>(body: &'a Body, attribute: &str) -> Vec<&'a Expression> {
     }
 }
 
-/// HCL to paste if one input is the attribute itself, and else the inputs' names.
-pub fn cure(evidence: &Evidence, change: &Change, attribute: &str, to_keep: &str) -> Option<Cure> {
-    let configuration = &evidence.configuration;
-    let resource = configuration.resource(&change.address)?;
-    let mut module = change.address.module().block();
-    let mut values = values_of(&resource.block.body, attribute);
-    let mut passed_on = Some(attribute.rsplit('.').next()?.to_owned());
-    // Outward, to the first call that the user can edit.
-    let inputs = loop {
-        let (caller, _) = module.caller()?;
-        let inputs = inputs_of(configuration, &module, &values);
-        passed_on =
-            passed_on.and_then(|name| input_passed_on(configuration, &module, &values, &name));
-        if configuration.is_users(&caller) {
-            break inputs;
+/// The inputs behind one attribute, in the nearest call that the user can edit.
+pub struct Inputs<'a> {
+    module: Address,
+    names: IndexSet<&'a str>,
+    /// The one that is the attribute itself.
+    passed_on: Option<String>,
+}
+
+impl<'a> Inputs<'a> {
+    pub fn of(configuration: &'a Configuration, change: &Change, attribute: &str) -> Option<Self> {
+        let resource = configuration.resource(&change.address)?;
+        let mut module = change.address.module().block();
+        let mut values = values_of(&resource.block.body, attribute);
+        let mut passed_on = Some(attribute.rsplit('.').next()?.to_owned());
+        loop {
+            let (caller, _) = module.caller()?;
+            let names = inputs_of(configuration, &module, &values);
+            passed_on =
+                passed_on.and_then(|name| input_passed_on(configuration, &module, &values, &name));
+            if configuration.is_users(&caller) {
+                return Some(Self {
+                    module,
+                    names,
+                    passed_on,
+                });
+            }
+            let call = &configuration.call(&module)?.body;
+            values = match &passed_on {
+                Some(input) => Vec::from_iter(call.get(input)),
+                None => names.iter().filter_map(|input| call.get(input)).collect(),
+            };
+            module = caller;
         }
-        let call = &configuration.call(&module)?.body;
-        values = match &passed_on {
-            Some(input) => Vec::from_iter(call.get(input)),
-            None => inputs.iter().filter_map(|input| call.get(input)).collect(),
-        };
-        module = caller;
-    };
-    let place = configuration.call(&module)?.at.as_ref();
-    let call = place.map_or(format!("`{module}`"), |place| {
-        format!("`{module}` at {place}")
-    });
-    Some(
-        match (passed_on, old_value(change, attribute).map(hcl::spelled)) {
+    }
+
+    /// Whether the input that `other` passes on is among these.
+    pub fn include(&self, other: &Self) -> bool {
+        let is_among = |input: &String| self.names.contains(input.as_str());
+        self.module == other.module && other.passed_on.as_ref().is_some_and(is_among)
+    }
+
+    /// HCL to paste if one input is the attribute itself, and else the inputs' names.
+    pub fn cure(
+        &self,
+        configuration: &Configuration,
+        change: &Change,
+        attribute: &str,
+        to_keep: &str,
+    ) -> Option<Cure> {
+        let module = &self.module;
+        let place = configuration.call(module)?.at.as_ref();
+        let call = place.map_or(format!("`{module}`"), |place| {
+            format!("`{module}` at {place}")
+        });
+        let old = old_value(change, attribute).map(hcl::spelled);
+        Some(match (&self.passed_on, old) {
             (Some(input), Some(old)) => Cure::hcl(
                 format!("{to_keep}, set in {call}"),
                 format!("{input} = {old}"),
             ),
-            _ if inputs.is_empty() => return None,
+            _ if self.names.is_empty() => return None,
             (_, old) => Cure::Advice(format!(
                 "{to_keep}, give `{attribute}` its old value{}; it comes from these inputs of {call}: {}",
                 old.map_or(String::new(), |old| format!(", {old}")),
-                name_list(inputs)
+                name_list(&self.names)
             )),
-        },
-    )
+        })
+    }
 }
 
 fn old_value<'a>(change: &'a Change, attribute: &str) -> Option<&'a Value> {
