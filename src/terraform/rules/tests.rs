@@ -329,6 +329,37 @@ fn an_exec_block_that_may_choose_its_own_identity_is_left_alone() {
 }
 
 #[test]
+fn what_follows_from_a_restored_input_gets_no_cure_of_its_own() {
+    let module = r#"
+        variable "cluster_name" {}
+        variable "role_name" { default = null }
+        resource "aws_iam_role" "this" {
+          name_prefix = "${coalesce(var.role_name, var.cluster_name)}-"
+        }
+        resource "aws_eks_cluster" "this" {
+          name     = var.cluster_name
+          role_arn = aws_iam_role.this.arn
+        }
+    "#;
+    let scene = Scene::new(&provider("host = module.eks.endpoint"))
+        .module(
+            "eks",
+            &format!("{module}\noutput \"endpoint\" {{ value = {CLUSTER}.endpoint }}"),
+        )
+        .having("module.eks.aws_eks_cluster.this")
+        .replacing("module.eks.aws_iam_role.this")
+        .with("replace_paths", json!([["name_prefix"]]))
+        .with("before", json!({"name_prefix": "prod-"}))
+        .replacing("module.eks.aws_eks_cluster.this")
+        .with("replace_paths", json!([["name"], ["role_arn"]]))
+        .with("before", json!({"name": "prod"}));
+
+    let cures = cures(&scene.plan());
+    assert!(cures.contains(r#"cluster_name = "prod""#), "{cures}");
+    assert!(!cures.contains("name_prefix"), "{cures}");
+}
+
+#[test]
 fn a_name_stays_text_in_a_cures_hcl() {
     assert_eq!(
         crate::terraform::hcl::quoted("a\"${b}%{c}\\"),
