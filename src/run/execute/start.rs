@@ -9,6 +9,7 @@ use crate::{
         output::Passing,
     },
     terraform::{
+        address::Address,
         invocation::{Subcommand, TARGETING, VARIABLES, with_path},
         machine::{Mode, Output, Ran, Request},
         plan::Plan,
@@ -48,14 +49,11 @@ impl Executor<'_> {
                 is_detailed,
                 skips_refresh,
             } => {
-                let targets = targets
-                    .iter()
-                    .map(|target| format!("-target={target}").into());
                 let detailed = is_detailed.then(|| "-detailed-exitcode".into());
                 let refresh = skips_refresh.then(|| "-refresh=false".into());
                 [
                     invocation.plan_arguments(replaced),
-                    targets.chain(detailed).chain(refresh).collect(),
+                    flags_for(targets).chain(detailed).chain(refresh).collect(),
                     more,
                 ]
                 .concat()
@@ -65,9 +63,10 @@ impl Executor<'_> {
                 more,
             ]
             .concat(),
-            Mode::Probe => [
+            Mode::Probe(targets) => [
                 invocation.helper(&unseen_plan, &[&VARIABLES, &shared]),
                 vec!["-refresh-only".into()],
+                flags_for(targets).collect(),
                 more,
             ]
             .concat(),
@@ -141,6 +140,12 @@ impl Executor<'_> {
             }),
         ]
     }
+}
+
+fn flags_for(targets: &[Address]) -> impl Iterator<Item = OsString> {
+    targets
+        .iter()
+        .map(|target| format!("-target={target}").into())
 }
 
 fn version_on_disk(path: &Path) -> Option<(Option<SystemTime>, u64)> {

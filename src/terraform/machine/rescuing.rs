@@ -2,10 +2,11 @@
 
 use super::{Mode, Observation, Output, Session, Step, planning::Help};
 use crate::terraform::{
+    address::Address,
     connection::Provider,
     evidence::Evidence,
     plan::Plan,
-    rescue::{AnsweredBy, Candidate, Files, Obstacle, Rescued, Stored, files},
+    rescue::{AnsweredBy, Candidate, Copies, Files, Obstacle, Rescued, Stored, files},
     rules,
 };
 use serde_json::Value;
@@ -34,10 +35,7 @@ impl Session {
             .iter()
             .any(|candidate| candidate.needs_the_state(written))
         {
-            let pulled = match self.take(Step::PullState).await {
-                Observation::State(pulled) => pulled.map_err(|error| error.quote),
-                _ => Err(None),
-            };
+            let pulled = self.pull_state().await;
             candidates.retain(|candidate| {
                 let checked = (pulled.as_ref())
                     .map_err(|error| Obstacle::NoHostInState(error.clone()))
@@ -54,41 +52,25 @@ impl Session {
         }
         if !candidates.is_empty() {
             let files = Rc::new(files::probe(written, &candidates, &stored));
-            outcomes.extend(self.probe(candidates, files, evidence, help).await);
+            outcomes.extend(self.ask_for_values(candidates, files, evidence, help).await);
         }
         self.record(outcomes, evidence, help).await;
     }
 
-    async fn probe<'a>(
+    async fn ask_for_values<'a>(
         &self,
         candidates: Vec<Candidate<'a>>,
         files: Rc<Files>,
         evidence: &Evidence,
         help: &mut Help,
     ) -> Outcomes<'a> {
-        let ran = match self
-            .start(
-                Mode::Probe,
-                Output::Unseen,
-                Some(files.clone()),
-                help.with_kubeconfig,
-            )
-            .await
-        {
-            Ok(ran) => ran,
-            Err(cause) => {
-                let refused = |candidate: Candidate<'a>| {
-                    (candidate.provider, Err(Obstacle::Unwritable(cause.clone())))
-                };
+        let (plan, error) = match self.probe(Vec::new(), files.clone(), help).await {
+            Ok(probed) => probed,
+            Err(obstacle) => {
+                let refused =
+                    |candidate: Candidate<'a>| (candidate.provider, Err(obstacle.clone()));
                 return candidates.into_iter().map(refused).collect();
             }
-        };
-        let (plan, mut error) = match ran.file {
-            Some(file) => match self.show(file).await {
-                Ok(plan) => (plan, ran.error),
-                Err(error) => (Plan::default(), error.quote.or(Some(error.message))),
-            },
-            None => (Plan::default(), ran.error),
         };
         // Both Terraform and OpenTofu have `terraform.applying` from 1.11 on.
         help.knows_applying = [&plan, &evidence.plan]
@@ -103,13 +85,69 @@ impl Session {
         }
         let questions = unanswered.iter().map(Candidate::question).collect();
         let (answers, console_error) = self.evaluate(questions, Some(files)).await;
-        error = error.or(console_error);
+        let error = error.or(console_error);
         for (candidate, answer) in unanswered.iter().zip(answers) {
-            let outcome = answer.and_then(|answer| candidate.take(&answer, AnsweredBy::Console));
+            let outcome = match answer {
+                Some(answer) => self.take_with_fresh_tokens(candidate, &answer, help).await,
+                None => None,
+            };
             let unanswered = || Err(Obstacle::NoHostInState(error.clone()));
             outcomes.push((candidate.provider, outcome.unwrap_or_else(unanswered)));
         }
         outcomes
+    }
+
+    /// The plan, which is empty if none was saved, and the error if a call failed.
+    async fn probe(
+        &self,
+        targets: Vec<Address>,
+        files: Rc<Files>,
+        help: &Help,
+    ) -> Result<(Plan, Option<String>), Obstacle> {
+        let mode = Mode::Probe(targets);
+        let started = self.start(mode, Output::Unseen, Some(files), help.with_kubeconfig);
+        let ran = started.await.map_err(Obstacle::Unwritable)?;
+        Ok(match ran.file {
+            Some(file) => match self.show(file).await {
+                Ok(plan) => (plan, ran.error),
+                Err(error) => (Plan::default(), error.quote.or(Some(error.message))),
+            },
+            None => (Plan::default(), ran.error),
+        })
+    }
+
+    /// Takes an answer of `console`, which has each token as it is in the state.
+    async fn take_with_fresh_tokens(
+        &self,
+        candidate: &Candidate<'_>,
+        answer: &Value,
+        help: &Help,
+    ) -> Option<Result<Rescued, Obstacle>> {
+        let as_stored = candidate.take(answer, AnsweredBy::Console)?;
+        let sources = candidate.provider.settings.sources();
+        if !sources.into_iter().any(Address::is_data) {
+            return Some(as_stored);
+        }
+        let written = &self.context.written;
+        let stored = self.pull_state().await.unwrap_or_default();
+        let Some(copies) = Copies::of(candidate, answer, written, &stored) else {
+            return Some(as_stored);
+        };
+        let files = Rc::new(copies.files(written));
+        let probed = self.probe(copies.targets(), files, help).await;
+        let (plan, error) = probed.unwrap_or_default();
+        match copies.renew(answer, &plan.probe) {
+            Some(renewed) => candidate.take(&renewed, AnsweredBy::Probe),
+            // Another cloud's token may still be good.
+            None => Some(as_stored.map_err(|_| Obstacle::DeadToken(error))),
+        }
+    }
+
+    async fn pull_state(&self) -> Result<Stored, Option<String>> {
+        match self.take(Step::PullState).await {
+            Observation::State(pulled) => pulled.map_err(|error| error.quote),
+            _ => Err(None),
+        }
     }
 
     /// `console` takes the state's lock whatever it is told, so it is not asked under `-lock=false`.

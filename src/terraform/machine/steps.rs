@@ -61,7 +61,8 @@ pub enum Mode {
     },
     /// The ordinary plan with which a destroy or a refresh begins, and of which they show nothing.
     Refreshing,
-    Probe,
+    /// A refresh-only plan, of these targets if there are any.
+    Probe(Vec<Address>),
     /// `import` or `refresh`.
     Forward,
     /// The user's very command line, with nothing of ours around it.

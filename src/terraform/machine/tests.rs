@@ -130,7 +130,7 @@ fn name_of(request: &Request) -> String {
         Mode::Plan { targets, .. } if !targets.is_empty() => format!("stage({})", targets.len()),
         Mode::Plan { .. } => "plan".to_owned(),
         Mode::Refreshing => "refreshing".to_owned(),
-        Mode::Probe => return "probe".to_owned(),
+        Mode::Probe(_) => return "probe".to_owned(),
         Mode::Forward | Mode::PassThrough => "forward".to_owned(),
     };
     if request.files.is_some() {

@@ -187,7 +187,7 @@ impl<'a> Candidate<'a> {
             }
         }
         if has_dead_token && !instances.is_empty() {
-            return Some(Err(Obstacle::DeadToken));
+            return Some(Err(Obstacle::DeadToken(None)));
         }
         let values = self
             .phases()

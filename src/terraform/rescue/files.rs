@@ -43,6 +43,10 @@ pub fn probe(written: &Configuration, candidates: &[Candidate], stored: &Stored)
             revive(&mut overlay, written, &address, stored);
         }
     }
+    into_probe(overlay)
+}
+
+pub(super) fn into_probe(overlay: Overlay) -> Files {
     overlay.into_files(false, |part| {
         let fields = part.answers.iter().map(|(name, value)| format!("{} = {value}\n", quoted(name)));
         // A sensitive output of a child would be an error wherever that module is output whole.
@@ -70,8 +74,18 @@ fn ask(overlay: &mut Overlay, candidate: &Candidate) -> Option<()> {
         .map(question)
         .collect();
     let questions = by_instance(declared, &format!("{{\n{questions}}}"));
-    let mut module = declared.id.module.clone();
-    (overlay.part(&module)?.answers).insert(format!("p{}", declared.number), questions);
+    ask_in(overlay, &declared.id.module, candidate.key(), questions)
+}
+
+/// Has `module` evaluate the question, and each of its callers pass the answer up.
+pub(super) fn ask_in(
+    overlay: &mut Overlay,
+    module: &Address,
+    key: String,
+    question: String,
+) -> Option<()> {
+    let mut module = module.clone();
+    overlay.part(&module)?.answers.insert(key, question);
     while let Some((caller, name)) = module.caller() {
         (overlay.part(&caller)?.answers).insert(key_of(name), format!("module.{name}.{PROBE}"));
         module = caller;
@@ -101,24 +115,31 @@ fn revive(
     Some(())
 }
 
+/// The keys that lead to an answer in the probe's output.
+fn path_to(module: &Address, key: &str) -> Vec<String> {
+    let calls = module.calls().into_iter().map(|call| key_of(call.name));
+    calls.chain([key.to_owned()]).collect()
+}
+
+pub(super) fn answer_in<'a>(output: &'a Value, module: &Address, key: &str) -> &'a Value {
+    let path = path_to(module, key);
+    path.iter().fold(output, |value, key| &value[key])
+}
+
 impl Candidate<'_> {
-    fn keys(&self) -> Vec<String> {
-        let calls = self.declared.id.module.calls().into_iter();
-        let own = format!("p{}", self.declared.number);
-        calls.map(|call| key_of(call.name)).chain([own]).collect()
+    fn key(&self) -> String {
+        format!("p{}", self.declared.number)
     }
 
     /// Its part of the probe's output.
     pub fn answer_in<'a>(&self, output: &'a Value) -> &'a Value {
-        self.keys().iter().fold(output, |value, key| &value[key])
+        answer_in(output, &self.declared.id.module, &self.key())
     }
 
     /// The same, as `console` is asked for it.
     pub fn question(&self) -> String {
-        let keys = self
-            .keys()
-            .into_iter()
-            .map(|key| format!("[{}]", quoted(&key)));
+        let path = path_to(&self.declared.id.module, &self.key());
+        let keys = path.iter().map(|key| format!("[{}]", quoted(key)));
         format!("local.{PROBE}{}", keys.collect::<String>())
     }
 }

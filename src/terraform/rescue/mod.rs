@@ -11,11 +11,13 @@ mod obstacle;
 mod overlay;
 mod settings;
 mod stored;
+mod tokens;
 
 pub use candidate::{AnsweredBy, Candidate, Rescued};
 pub use obstacle::Obstacle;
 pub use overlay::{Files, ModuleFiles};
 pub use stored::Stored;
+pub use tokens::Copies;
 
 use super::{
     connection::{Connection, Fate, Landing, Provider},

@@ -16,7 +16,8 @@ pub enum Obstacle {
     MayNameAnotherCluster(Address),
     /// This data source signs for the name that the cluster is about to get.
     TokenForNewName(Address),
-    DeadToken,
+    /// With the error of the helper call that was to read it afresh, if that failed.
+    DeadToken(Option<String>),
     /// What the file system said.
     Unwritable(String),
 }
@@ -56,8 +57,13 @@ impl Obstacle {
                     "take that data source's `name` from the cluster's resource, or from its module's output",
                 )],
             ),
-            Self::DeadToken => (
-                Some("its token in the state was good for only 15 minutes".to_owned()),
+            Self::DeadToken(error) => (
+                Some(format!(
+                    "its token in the state was good for only 15 minutes{}",
+                    error.as_ref().map_or(String::new(), |error| format!(
+                        ", and asking for a new one failed:\n{error}"
+                    ))
+                )),
                 vec![advice(
                     "replace `token` by an exec block that runs `kubemoor token --cluster-name NAME`",
                 )],

@@ -36,6 +36,7 @@ pub struct Part<'a> {
     module: &'a Module,
     depth: usize,
     pub locals: IndexMap<String, String>,
+    pub blocks: IndexSet<String>,
     /// The fields of the probe's output.
     pub answers: IndexMap<String, String>,
     overrides: IndexSet<String>,
@@ -82,6 +83,7 @@ impl<'a> Overlay<'a> {
             module,
             depth: 0,
             locals: IndexMap::new(),
+            blocks: IndexSet::new(),
             answers: IndexMap::new(),
             overrides: IndexSet::new(),
             watched: IndexSet::new(),
@@ -114,7 +116,7 @@ impl<'a> Overlay<'a> {
         twins.map(|(address, _)| address).collect()
     }
 
-    /// `more` gives the declarations that a part needs besides its variable and its locals.
+    /// `more` gives the declarations that a part needs besides its variable, locals and blocks.
     pub fn into_files(self, is_sensitive: bool, more: impl Fn(&Part) -> String) -> Files {
         let mut parts: Vec<_> = self.parts.into_values().collect();
         parts.sort_by_key(|part| std::cmp::Reverse(part.depth));
@@ -126,9 +128,10 @@ impl<'a> Overlay<'a> {
             ModuleFiles {
                 directory: part.module.directory.clone(),
                 declarations: format!(
-                    "variable \"{OUR_VARIABLE}\" {{\ndefault = {{}}\nsensitive = {is_sensitive}\n{}}}\nlocals {{\n{}}}\n{}",
+                    "variable \"{OUR_VARIABLE}\" {{\ndefault = {{}}\nsensitive = {is_sensitive}\n{}}}\nlocals {{\n{}}}\n{}{}",
                     part.validation(),
                     locals.collect::<String>(),
+                    part.blocks.iter().map(String::as_str).collect::<String>(),
                     more(&part)
                 ),
                 overrides: part.overrides.into_iter().collect(),

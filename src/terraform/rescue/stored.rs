@@ -61,6 +61,10 @@ impl Stored {
         Self { instances }
     }
 
+    pub(super) fn instances(&self) -> &[(Address, Map<String, Value>)] {
+        &self.instances
+    }
+
     /// The `count` that a data source or a module had. `None` if it had no instance.
     pub(super) fn count_of(&self, block: &Address) -> Option<u64> {
         let position = block.steps().count().checked_sub(1)?;

@@ -187,6 +187,30 @@ fn data_sources_keyed_by_the_clusters_id_and_a_token_read_afresh() {
     targeted.ends(75, EKS);
 }
 
+/// As the upgrade from the module's version 17 to 18 does, this makes a refresh-only plan fail.
+fn a_token_is_read_afresh_after_an_upgrade_that_indexes_a_new_resource(
+    engine: Engine,
+    _: Providers,
+) {
+    let project = pending_stack(engine, &counted_data_sources("", ""), &[]);
+    project.change("terraform.tfstate", "k8s-aws-v1.", "k8s-aws-v1.expired");
+    let upgrade = r#"
+resource "local_file" "new" {
+  count    = 1
+  filename = "new"
+  content  = "new"
+}
+locals { new = local_file.new[0].id }
+"#;
+    project.sandbox.write("project/upgrade.tf", upgrade);
+    let probe = project.tf("plan -refresh-only").run();
+    probe.exits(1).says("Invalid index");
+    is_cured_and_guarded(&project, "");
+}
+
+on_each!(a_token_is_read_afresh_after_an_upgrade_that_indexes_a_new_resource:
+    terraform = Terraform New, oldest_terraform = OldestTerraform New);
+
 #[test]
 fn a_cured_plan_generates_its_configuration_once() {
     let project = pending_stack(Engine::Terraform, &plain(), &[]);
