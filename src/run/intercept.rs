@@ -105,6 +105,8 @@ pub fn handle(
         converges: settings.converges,
         has_terminal: std::io::stdin().is_terminal(),
         may_run_remotely,
+        encrypts_state: written.root().is_some_and(|root| root.encrypts_state)
+            || environment.raw("TF_ENCRYPTION").is_some(),
         only_warns: saved_plan.as_deref().is_some_and(is_foreign),
         marker: scratch.file(MARKER),
         invocation: invocation.clone(),

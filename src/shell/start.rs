@@ -19,8 +19,12 @@ use crate::{
     },
     process::supervisor::Supervisor,
     report,
+    run::generate::overriding_variables,
 };
-use std::path::{Path, PathBuf};
+use std::{
+    path::{Path, PathBuf},
+    process::Command,
+};
 
 /// Runs the user's shell on `context`, else on the current one, and gives its exit code.
 pub fn run(
@@ -57,6 +61,7 @@ pub fn run(
         .env(FILE_VARIABLE, path)
         .env(REAL_FILES_VARIABLE, real_list.writing(path)?)
         .env(CONTEXT_VARIABLE, context);
+    keep_terraform_and_helm_here(&mut command, path, &real_paths, environment);
     report::note(format!(
         "this shell is on context `{context}`; `exit` leaves it"
     ));
@@ -64,6 +69,31 @@ pub fn run(
     let code = supervisor.run(&mut command);
     drop(shell);
     code
+}
+
+/// They have variables of their own, which come before `KUBECONFIG` or take its place.
+fn keep_terraform_and_helm_here(
+    command: &mut Command,
+    own_file: &Path,
+    real_paths: &[PathBuf],
+    environment: &Environment,
+) {
+    let overriding = overriding_variables(environment);
+    for variable in &overriding {
+        command.env_remove(variable);
+    }
+    if !overriding.is_empty() {
+        report::warn(format!(
+            "unset in this shell, to keep helm and Terraform on its context: {}",
+            overriding.join(", ")
+        ));
+    }
+    // Any other file is one that a project has chosen.
+    let outer_file = environment.path(FILE_VARIABLE);
+    let is_shared = |path: &PathBuf| real_paths.contains(path) || outer_file.as_ref() == Some(path);
+    if (environment.path("KUBE_CONFIG_PATH").as_ref()).is_some_and(is_shared) {
+        command.env("KUBE_CONFIG_PATH", own_file);
+    }
 }
 
 /// What a new shell starts from.

@@ -1,7 +1,8 @@
 //! Starts the user's shell so that their start-up files cannot take `KUBECONFIG` away.
 //!
 //! Ours is put back after those files, and again before any prompt at which it has the value that they
-//! gave it, as it does after `source ~/.bashrc`.
+//! gave it, as it does after `source ~/.bashrc`. A `KUBE_CONFIG_PATH` that names one of the user's own
+//! files gets ours too.
 
 use crate::{environment::Environment, fs::private, process};
 use std::{path::Path, process::Command};
@@ -11,6 +12,7 @@ const BASH_START: &str = r#"[ -f ~/.bashrc ] && . ~/.bashrc
 kubemoor_start_up=${KUBECONFIG-}
 kubemoor_keep() {
   [ "${KUBECONFIG-}" != "$kubemoor_start_up" ] || export KUBECONFIG="$KUBEMOOR_SHELL_KUBECONFIG"
+  [[ :$KUBEMOOR_SHELL_REAL_FILES: != *:"${KUBE_CONFIG_PATH-}":* ]] || export KUBE_CONFIG_PATH="$KUBEMOOR_SHELL_KUBECONFIG"
 }
 kubemoor_keep
 if ((BASH_VERSINFO[0] * 100 + BASH_VERSINFO[1] >= 501)); then
@@ -35,6 +37,7 @@ const ZSH_START: &str = r#"ZDOTDIR=$KUBEMOOR_SHELL_ZDOTDIR
 kubemoor_start_up=${KUBECONFIG-}
 kubemoor_keep() {
   [ "${KUBECONFIG-}" != "$kubemoor_start_up" ] || export KUBECONFIG="$KUBEMOOR_SHELL_KUBECONFIG"
+  [[ :$KUBEMOOR_SHELL_REAL_FILES: != *:"${KUBE_CONFIG_PATH-}":* ]] || export KUBE_CONFIG_PATH="$KUBEMOOR_SHELL_KUBECONFIG"
 }
 kubemoor_keep
 precmd_functions=(kubemoor_keep $precmd_functions)
@@ -42,6 +45,7 @@ precmd_functions=(kubemoor_keep $precmd_functions)
 const FISH_START: &str = r#"set -g kubemoor_start_up "$KUBECONFIG"
 function kubemoor_keep --on-event fish_prompt
   test "$KUBECONFIG" != "$kubemoor_start_up"; or set -gx KUBECONFIG $KUBEMOOR_SHELL_KUBECONFIG
+  not contains -- "$KUBE_CONFIG_PATH" (string split : $KUBEMOOR_SHELL_REAL_FILES); or set -gx KUBE_CONFIG_PATH $KUBEMOOR_SHELL_KUBECONFIG
 end
 kubemoor_keep"#;
 

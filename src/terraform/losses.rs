@@ -183,8 +183,10 @@ fn unproven_scope(provider: &Provider, evidence: &Evidence) -> Option<Vec<Addres
     if origins.contains(&Origin::Hidden) {
         return Some(vec![Address::default()]);
     }
-    // All that ties such a data source to its cluster may be a `depends_on`.
-    let mut scope = Vec::new();
+    // Behind a fixed name, only the credentials may come from the cluster.
+    let credentials = provider.lineage_of_credentials(evidence).into_iter();
+    let mut scope: Vec<_> = credentials.map(|change| change.address.clone()).collect();
+    // All that ties a data source to its cluster may be a `depends_on`.
     for source in origins.iter().filter_map(Origin::address) {
         let blocks = evidence.configuration.blocks_around(source).into_iter();
         for (address, block) in blocks.filter(|_| source.is_data()) {

@@ -18,3 +18,4 @@ pub mod rescue;
 pub mod rules;
 #[cfg(test)]
 pub mod scene;
+mod stage;

@@ -73,6 +73,8 @@ fn made_replaced_deleted_by_hand_and_destroyed(engine: Engine, _: Providers) {
     project
         .run("", "destroy -auto-approve")
         .ends(1, "--converge -- ");
+    let unasked = project.run("--converge", "destroy -auto-approve");
+    unasked.ends(75, &format!("--allow-cluster-replacement={EKS}"));
     let refused = project.run("--converge", "destroy").stdin("no\n").run();
     refused.exits(1).says("kubernetes_manifest.widget");
     project
@@ -197,6 +199,88 @@ fn the_example_through_terragrunt_with_thousands_of_targets() {
     let line = "kubemoor run --converge -- terragrunt run --non-interactive -- apply -auto-approve";
     project.command(line).ok().says("stage 1: 2041 resources");
     assert!(has_widget(&PROD, &project));
+}
+
+#[test]
+fn a_replacement_beside_a_move_waits_for_access_to_the_new_cluster() {
+    let access = r#"
+resource "terraform_data" "access_entry" {
+  triggers_replace = module.eks.cluster_endpoint
+  provisioner "local-exec" { command = "printf SECRET-static-prod >../token" }
+}
+resource "terraform_data" "old" {}
+data "local_file" "token" { filename = "../token" }
+provider "kubernetes" {
+  host                   = module.eks.cluster_endpoint
+  cluster_ca_certificate = module.eks.cluster_ca
+  token                  = data.local_file.token.content
+}
+"#;
+    let main = [EKS_CALL, access, &config_map("a", "")].concat();
+    let project = pending_stack(Engine::Terraform, &main, &[("token", "SECRET-static-prod")]);
+    let moved = "\"new\" {}\nmoved {\nfrom = terraform_data.old\nto = terraform_data.new\n}";
+    project.change("main.tf", "\"old\" {}", moved);
+    // The new cluster refuses the provider until the access entry is made again.
+    let revoke =
+        "provisioner \"local-exec\" { command = \"printf refused >../token\" }\nfilename =";
+    project.change("../eks/main.tf", "filename =", revoke);
+
+    let allowed = format!("--converge --allow-cluster-replacement={EKS}");
+    let replaced = project.run(&allowed, &format!("{APPLY} -json")).ok();
+    let replaced = replaced.says("1 waits for access to the cluster");
+    let is_json = |line: &str| serde_json::from_str::<Value>(line).is_ok();
+    assert!(replaced.stdout.lines().all(is_json), "{replaced}");
+    assert!(holds(&NEW_PROD, &project, "a"));
+    project.tf("plan -detailed-exitcode").ok();
+}
+
+#[test]
+fn what_another_cluster_answers_is_not_copied_to_a_new_one() {
+    let copy = r#"
+data "kubernetes_namespace_v1" "default" {
+  metadata { name = "default" }
+}
+"#;
+    let uid = "data = { uid = data.kubernetes_namespace_v1.default.metadata[0].uid }";
+    let provider = provider("kubernetes", &connection("module.eks"));
+    let provider = provider.replace("module.eks.cluster_name", "\"prod\"");
+    let main = [EKS_CALL, &provider, copy, &config_map("a", uid)].concat();
+    let mut project = stack(Engine::Terraform, &main, &[]);
+    leave_staging_in_the_environment(&mut project);
+    project.run("", "plan").ok().says("--converge");
+    project.run("--converge", APPLY).ok();
+    let own = PROD.kubectl("get namespace default -o jsonpath={.metadata.uid}");
+    let copied = PROD.kubectl(&format!("get configmap {}-a -o yaml", project.app));
+    copied.ok().says(&own.ok().stdout);
+}
+
+#[test]
+fn the_advice_for_an_encrypted_state_or_a_host_of_an_unknown_kind_ends_a_destroy() {
+    let encryption = r#"
+terraform {
+  encryption {
+    key_provider "pbkdf2" "key" { passphrase = "sixteen-letters-or-more" }
+    method "aes_gcm" "method" { keys = key_provider.pbkdf2.key }
+    state { method = method.aes_gcm.method }
+  }
+}
+"#;
+    for (more, code, start) in [(encryption, 76, "tofu state rm"), ("", 75, "'--allow")] {
+        let project = stack(Engine::Tofu, &(plain() + more), &[]);
+        project.tf(APPLY).ok();
+        project.sandbox.sh("rm cloud/prod.json").ok();
+        let destroy = "destroy -auto-approve";
+        let stopped = project.run("--converge", destroy).ends(code, start);
+        project.sandbox.sh("ls project").ok().never_says("kubemoor");
+        let advice = stopped.stderr[stopped.stderr.find(start).unwrap()..].trim();
+        let followed = match code {
+            76 => format!("{advice} && kubemoor run --converge"),
+            _ => format!("kubemoor run --converge {advice}"),
+        };
+        let line = format!("cd project && {followed} -- tofu {destroy}");
+        project.sandbox.sh(&line).ok();
+        assert_eq!(project.tf("state list").ok().stdout, "");
+    }
 }
 
 #[test]

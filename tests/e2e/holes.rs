@@ -217,6 +217,41 @@ provider "kubernetes" {
 }
 
 #[test]
+fn a_cluster_behind_a_fixed_name_is_known_by_the_credentials_that_it_gives() {
+    let host = format!("\"{}\"", PROD.url);
+    let main = plain().replace("module.eks.cluster_endpoint", &host);
+    let project = pending_stack(Engine::Terraform, &main, &[]);
+    project.tf(APPLY).run().exits(1);
+    project.run("", APPLY).ends(75, "this may be its cluster");
+    assert!(stands_at(&project, &PROD));
+}
+
+#[test]
+fn a_file_of_targets_limits_a_destroys_consent_too() {
+    let subnet = "resource \"terraform_data\" \"subnet\" {}\n";
+    let depends = "depends_on = [terraform_data.subnet]\ncreate =";
+    let main = plain().replace("create   =", depends) + subnet;
+    let files = [
+        ("project/subnet", "# Only this.\nterraform_data.subnet\n"),
+        ("project/cluster", "module.eks\n"),
+    ];
+    let project = stack(Engine::Tofu, &main, &files);
+    project.tf(APPLY).ok();
+    let destroy = |flag: &str| project.run("", &format!("destroy -auto-approve {flag}"));
+    destroy("-target-file=subnet").ends(75, "only for what its targets name");
+    destroy("-exclude-file=cluster").ok();
+    assert!(stands_at(&project, &PROD));
+    destroy("-target-file=cluster -json-into=events").ok();
+    assert!(
+        project
+            .sandbox
+            .read("project/events")
+            .contains("apply_complete")
+    );
+    assert!(!stands_at(&project, &PROD));
+}
+
+#[test]
 fn another_cluster_in_the_environment_or_the_source_is_never_read() {
     let mut project = pending_stack(Engine::Terraform, &plain(), &[]);
     let namesake = format!(

@@ -104,6 +104,25 @@ fn nothing_done_in_a_shell_moves_another_terminal() {
 }
 
 #[test]
+fn helm_and_terraform_follow_the_shell_too() {
+    for (shell, start_file, sets_kubeconfig, _) in SHELLS {
+        let start_up = sets_kubeconfig.replace("KUBECONFIG", "KUBE_CONFIG_PATH");
+        let mut sandbox = machine(shell, start_file, &start_up);
+        sandbox.set("HELM_KUBECONTEXT", "prod");
+        let terminal = Terminal::open();
+        let session = terminal.spawn(sandbox.kubemoor("shell old-1"));
+        terminal.wait_for("started");
+        let seen = run(&terminal, &sandbox, "env");
+        let value = |name: &str| seen.lines().find_map(|line| line.strip_prefix(name));
+        assert_eq!(value("HELM_KUBECONTEXT="), None, "{shell}");
+        assert!(value("KUBEMOOR_SHELL=").is_some(), "{shell}");
+        assert_eq!(value("KUBE_CONFIG_PATH="), value("KUBEMOOR_SHELL="));
+        terminal.press("exit 3\n");
+        session.finish().exits(3);
+    }
+}
+
+#[test]
 fn what_another_tool_writes_in_a_shell_outlives_it() {
     let sandbox = machine("sh", ".profile", "");
     let script = "kubectl config set-cluster new --server https://new && kubectl config set-context new --cluster new";

@@ -25,6 +25,7 @@ pub struct Module {
     pub variables: IndexMap<String, Body>,
     /// The backend's type, or `cloud`.
     pub backend: Option<String>,
+    pub encrypts_state: bool,
     /// The source addresses of providers, by local name.
     pub(super) sources: IndexMap<String, String>,
 }
@@ -182,6 +183,7 @@ impl Module {
         } else if backend.is_some() {
             self.backend = backend.cloned();
         }
+        self.encrypts_state |= settings.has("encryption");
         let required = settings.nested("required_providers");
         for provider in required.into_iter().flat_map(|all| &all.arguments) {
             let fields = provider.value.fields();

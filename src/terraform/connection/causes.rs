@@ -74,11 +74,11 @@ impl Fate {
     }
 }
 
-/// Follows the host through data sources, and through resources that only pass a value on, to the
+/// Follows a setting through data sources, and through resources that only pass a value on, to the
 /// first thing that is a cluster or that the plan makes or destroys.
-pub(super) fn lineage(settings: &Settings, evidence: &Evidence) -> Vec<Rc<Change>> {
+pub(super) fn lineage(origins: &[Origin], evidence: &Evidence) -> Vec<Rc<Change>> {
     let (mut lineage, mut seen) = (Vec::new(), HashSet::new());
-    let mut pending = settings.all_host_origins.clone();
+    let mut pending = origins.to_vec();
     while let Some(origin) = pending.pop() {
         let Origin::Resource { address, attribute } = origin else {
             continue;

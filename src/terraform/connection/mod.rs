@@ -89,6 +89,13 @@ impl Provider {
         matches!(self.connection, Connection::Unconfigured { .. })
     }
 
+    /// As [`Self::lineage`], for its other settings.
+    pub fn lineage_of_credentials(&self, evidence: &Evidence) -> Vec<Rc<Change>> {
+        let settings = self.settings.origins.iter();
+        let lineages = settings.flat_map(|(_, origins)| causes::lineage(origins, evidence));
+        lineages.collect()
+    }
+
     /// The plan creates its cluster, or, if a data source hides which that is, creates any.
     pub fn is_on_a_new_cluster(&self, evidence: &Evidence) -> bool {
         match self.fate() {
@@ -126,7 +133,7 @@ fn unconnected(
     evidence: &Evidence,
 ) -> Provider {
     Provider {
-        lineage: causes::lineage(&settings, evidence),
+        lineage: causes::lineage(&settings.all_host_origins, evidence),
         unknown_settings: causes::of_other_settings(&settings, evidence),
         server: landing::own_server(&settings, evidence),
         connection: Connection::Direct,

@@ -16,6 +16,8 @@ pub struct Objects {
     /// The blocks in the configuration that use the provider and need a cluster.
     pub declared: Vec<Address>,
     pub in_state: Vec<Address>,
+    /// The data sources that were read while planning.
+    pub data_read: Vec<Address>,
     /// Those that the plan creates, changes or deletes.
     pub pending: Vec<Address>,
     /// Those that a failed plan did not get past, or that an error of an empty configuration names.
@@ -66,6 +68,10 @@ pub(super) fn share_out(evidence: &Evidence, providers: &mut Vec<Provider>) {
         existing.filter(|address| !address.is_data() && !plan.vanished.contains(*address));
     for address in managed.collect::<IndexSet<_>>() {
         owners.give(address, |objects| &mut objects.in_state);
+    }
+    let existing = plan.state.iter().map(|existing| &existing.address);
+    for address in existing.filter(|address| address.is_data() && !evidence.changes.has(address)) {
+        owners.give(address, |objects| &mut objects.data_read);
     }
     for change in (plan.changes.iter()).filter(|change| change.action != Action::Nothing) {
         let address = &change.address;
@@ -158,11 +164,13 @@ impl Owners<'_> {
         for provider in self.providers.iter_mut() {
             let has_unknown_setting = !provider.unknown_settings.is_empty()
                 || !causes::of_host(&provider.settings, evidence).is_empty();
+            let host = provider.settings.body.get("host");
+            let has_fixed_host = host.is_some_and(|host| host.text().is_some());
             let objects = &mut provider.objects;
             // A saved plan shows which providers such an error can be about.
             let may_be_meant = has_unknown_setting
                 || !provider.settings.has_host
-                || evidence.plan.form != Form::Document;
+                || evidence.plan.form != Form::Document && !has_fixed_host;
             objects.had_no_host = !objects.failed.is_empty() || is_unnamed && may_be_meant;
             // A plan has no change for an object whose refresh failed. `-target` leaves objects
             // unplanned too, so where the outcome is untold this is only a guess.

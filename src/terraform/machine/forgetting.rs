@@ -1,21 +1,22 @@
 //! `destroy` under `--converge`, when a cluster is already gone.
 
-use super::{
-    Mode, Output, Question, Session, Step,
-    planning::Saved,
-    stages::{as_many_as_fit, is_cluster_to_come},
-};
+use super::{Mode, Output, Question, Session, Step, planning::Saved};
 use crate::{
-    error::Result,
+    error::{Code, Result},
+    process::paste::shell_word,
     terraform::{
         address::Address,
-        catalog::reads_while_planning,
+        catalog::{is_cluster, reads_while_planning},
+        config::Origin,
         connection::{Fate, Provider},
         evidence::Evidence,
         invocation::Subcommand,
-        plan::{Action, Symptom},
+        plan::{Change, Symptom},
+        rules,
+        stage::{as_many_as_fit, is_cluster_to_come},
     },
 };
+use std::rc::Rc;
 
 impl Session {
     /// Nothing can be deleted from a cluster that is gone. Only the cloud's own "not found" in the
@@ -43,6 +44,7 @@ impl Session {
                     .join("\n")
             ))
             .await;
+            self.check_forgetting(&refreshing.evidence, &gone)?;
             if self.context.invocation.asks_for_approval()
                 && !self.ask(Question::Forget(gone.clone())).await
             {
@@ -50,16 +52,48 @@ impl Session {
             }
             self.take(Step::Forget(gone.clone())).await;
         }
+        let evidence = &refreshing.evidence;
+        let mut failures = evidence.failures_with(Symptom::NoHost);
+        let fails_by_itself = failures.any(|failure| failure.address.is_none());
         let is_blocked = |provider: &Provider| {
             is_cluster_to_come(provider)
                 && (provider.objects.in_state.iter()).all(|address| gone.contains(address))
-                && provider.objects.declared.iter().any(reads_while_planning)
+                && (provider.objects.declared.iter().any(reads_while_planning)
+                    || provider.objects.had_no_host && fails_by_itself)
         };
-        let evidence = &refreshing.evidence;
         if evidence.providers.iter().any(is_blocked) {
             return self.destroy_only_the_state(evidence, &gone).await;
         }
         self.in_one_go().await
+    }
+
+    fn check_forgetting(&self, evidence: &Evidence, gone: &[Address]) -> Result<()> {
+        if self.context.encrypts_state {
+            let by_hand = rules::forget(evidence, "keep a copy as it is stored, and then", gone);
+            let error = Code::Problem
+                .error("nothing was forgotten: the state is encrypted, and our copy would not be");
+            return Err(by_hand
+                .iter()
+                .fold(error, |error, cure| error.hint(cure.to_string())));
+        }
+        // What has vanished may be only the cluster's DNS record. A person can tell.
+        let allowed = self.consent.in_plan(evidence);
+        let providers = evidence.providers.iter();
+        let mut vanished = providers.flat_map(|provider| gone_clusters(provider, evidence));
+        let unproven = vanished.find(|change| {
+            !is_cluster(change.address.kind()) && allowed.allowance_for(change).is_none()
+        });
+        match unproven.filter(|_| !self.context.invocation.asks_for_approval()) {
+            None => Ok(()),
+            Some(Change { address, .. }) => Err(Code::Destructive
+                .error(format!(
+                    "nothing was forgotten: `{address}` is gone, but nothing shows that it was the cluster itself"
+                ))
+                .hint(format!(
+                    "if it was, pass to kubemoor: {}",
+                    shell_word(&format!("--allow-cluster-replacement={address}"))
+                ))),
+        }
     }
 
     /// A destroy begins by planning all that is declared, and a manifest cannot be planned without its
@@ -86,19 +120,30 @@ impl Session {
     }
 }
 
-fn objects_on_gone_clusters(evidence: &Evidence) -> Vec<Address> {
-    let is_gone = |provider: &&Provider| {
-        let managed = provider
-            .lineage
-            .iter()
-            .filter(|change| !change.address.is_data());
-        let mut clusters = managed
-            .filter(|change| change.action != Action::Update)
-            .peekable();
-        provider.fate() == Some(Fate::Gone)
-            && clusters.peek().is_some()
-            && clusters.all(|cluster| evidence.plan.vanished.contains(&cluster.address))
+/// All that a provider's host may come from, if the refresh found none of it, and else nothing.
+pub(super) fn gone_clusters<'a>(provider: &'a Provider, evidence: &Evidence) -> Vec<&'a Change> {
+    let is_in_lineage = |source: &Address| {
+        let mut lineage = provider.lineage.iter();
+        lineage.any(|change| source.covers(&change.address))
     };
+    let has_vanished = |change: &Change| evidence.plan.vanished.contains(&change.address);
+    let only_passes_on = |change: &Change| {
+        let inputs = evidence.configuration.origins_of_inputs(&change.address);
+        let has_source = inputs.iter().filter_map(Origin::address).any(is_in_lineage);
+        change.address.is_data()
+            || has_source && !is_cluster(change.address.kind()) && !has_vanished(change)
+    };
+    let lineage = provider.lineage.iter().map(Rc::as_ref);
+    let clusters: Vec<_> = lineage.filter(|change| !only_passes_on(change)).collect();
+    if provider.fate() == Some(Fate::Gone) && clusters.iter().copied().all(has_vanished) {
+        clusters
+    } else {
+        Vec::new()
+    }
+}
+
+fn objects_on_gone_clusters(evidence: &Evidence) -> Vec<Address> {
+    let is_gone = |provider: &&Provider| !gone_clusters(provider, evidence).is_empty();
     let mut gone = Vec::new();
     for provider in evidence.providers.iter().filter(is_gone) {
         // Whose an object is that is no longer declared is only a guess.

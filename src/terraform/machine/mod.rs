@@ -48,6 +48,8 @@ pub struct Context {
     /// Only a person can consent to the loss of a cluster: a piped `yes` was not given for it.
     pub has_terminal: bool,
     pub may_run_remotely: bool,
+    /// As OpenTofu can.
+    pub encrypts_state: bool,
     /// See [`guard::waive`](super::guard::waive).
     pub only_warns: bool,
     /// A file that exists only while Terraform plans.

@@ -15,6 +15,8 @@ use crate::{
 use serde_json::json;
 
 const WIDGET: &str = "kubernetes_manifest.widget";
+const JOB: &str = "terraform_data.job";
+const ACCESS: &str = "aws_eks_access_entry.ci";
 const DEFINITION: &str = "kubernetes_manifest.definition";
 
 /// What one start of Terraform does.
@@ -42,7 +44,9 @@ fn fails(errors: &str, plan: impl Into<Option<Scene>>) -> Reply {
 
 fn usual() -> Scene {
     let manifests = "resource \"kubernetes_manifest\" \"definition\" {}\nresource \"kubernetes_manifest\" \"widget\" {}\n";
-    Scene::new(&(provider("host = aws_eks_cluster.this.endpoint") + manifests))
+    let access =
+        "resource \"aws_eks_access_entry\" \"ci\" { cluster_name = aws_eks_cluster.this.id }\n";
+    Scene::new(&(provider("host = aws_eks_cluster.this.endpoint") + manifests + access))
 }
 
 fn applied() -> Scene {
@@ -85,8 +89,8 @@ fn no_crd(plan: Scene) -> Reply {
     )
 }
 
-/// Before the `--` stand `converge`, `allow`, `source`, `ambient`, `terminal`, and `no` for the answer
-/// to every question.
+/// Before the `--` stand `converge`, `allow`, `source`, `ambient`, `terminal`, `encrypted`, and `no` for
+/// the answer to every question.
 fn context(line: &str) -> Context {
     let (flags, command) = line.split_once("-- ").unwrap();
     let arguments: Vec<_> = command.split(' ').map(Into::into).collect();
@@ -120,6 +124,7 @@ fn context(line: &str) -> Context {
         converges: flags.contains("converge"),
         has_terminal: flags.contains("terminal"),
         may_run_remotely: false,
+        encrypts_state: flags.contains("encrypted"),
         only_warns: false,
         marker: "marker".into(),
     }
@@ -128,6 +133,7 @@ fn context(line: &str) -> Context {
 fn name_of(request: &Request) -> String {
     let mut name = match &request.mode {
         Mode::Plan { targets, .. } if !targets.is_empty() => format!("stage({})", targets.len()),
+        Mode::Plan { replaced, .. } if replaced.contains(&address(JOB)) => "plan-job".to_owned(),
         Mode::Plan { .. } => "plan".to_owned(),
         Mode::Refreshing => "refreshing".to_owned(),
         Mode::Probe(_) => return "probe".to_owned(),
@@ -470,4 +476,100 @@ fn stages_go_on_while_something_is_only_not_there_yet() {
             "apply plan apply 0",
         ),
     ]);
+}
+
+#[test]
+fn a_stage_holds_what_it_must_and_nothing_that_can_wait() {
+    let apply = "converge -- apply -auto-approve";
+    let definition = || creating(&[DEFINITION]);
+    let staged = |whole: Reply| vec![whole, saves(0, definition()), saves(0, usual())];
+    let refused = |words: &str, pending: &str| {
+        let plan = applied().planning(CLUSTER, "no-op", "");
+        fails(
+            &error(words, CONFIG_MAP),
+            plan.planning(pending, "create", ""),
+        )
+    };
+    let mut moving = definition().planning("aws_vpc.new", "no-op", "");
+    moving.json["resource_changes"][1]["previous_address"] = json!("aws_vpc.old");
+    let many: Vec<_> = (0..9000)
+        .map(|number| format!("aws_route53_record.r{number:04}"))
+        .collect();
+    let many: Vec<_> = many.iter().map(String::as_str).collect();
+    let that_fit = if cfg!(windows) { 727 } else { 6060 };
+    let with_job = || definition().replacing(JOB);
+    check(vec![
+        (
+            apply,
+            staged(refused("Unauthorized", ACCESS)),
+            "plan stage(1) apply plan apply 0",
+        ),
+        (
+            apply,
+            staged(refused("configmaps is forbidden: User \"ci\"", ACCESS)),
+            "plan stage(1) apply plan apply 0",
+        ),
+        (apply, vec![refused("Unauthorized", "aws_vpc.a")], "plan 1"),
+        (
+            apply,
+            staged(no_crd(moving)),
+            "plan stage(3) apply plan apply 0",
+        ),
+        (
+            apply,
+            vec![no_crd(usual().planning(
+                "kubernetes_manifest.old",
+                "delete",
+                "",
+            ))],
+            "plan 76",
+        ),
+        (
+            apply,
+            staged(no_crd(creating(&many))),
+            &format!("plan stage({that_fit}) apply plan apply 0"),
+        ),
+        (
+            "converge -- apply -auto-approve -replace=terraform_data.job",
+            vec![no_crd(with_job()), saves(0, with_job()), saves(0, usual())],
+            "plan stage(2) apply plan-job apply 0",
+        ),
+        (
+            "converge -- plan -out=saved -replace=terraform_data.job",
+            vec![no_crd(definition())],
+            "plan 64",
+        ),
+    ]);
+}
+
+#[test]
+fn only_what_was_on_a_cluster_that_the_cloud_did_not_find_is_forgotten() {
+    let gone = || fails(&localhost(), usual().having(CONFIG_MAP).losing(CLUSTER));
+    let denied = || fails(&error("AccessDeniedException", CLUSTER), applied());
+    check(vec![
+        (
+            "converge -- destroy -auto-approve",
+            vec![gone(), saves(0, usual())],
+            "refreshing forget(1) plan apply 0",
+        ),
+        (
+            "converge -- destroy -auto-approve",
+            vec![denied(), denied(), denied()],
+            "refreshing plan refreshing 1",
+        ),
+        (
+            "encrypted converge -- destroy",
+            vec![gone()],
+            "refreshing 76",
+        ),
+    ]);
+
+    let either = "host = var.blue ? aws_eks_cluster.blue.endpoint : aws_eks_cluster.this.endpoint";
+    let beside_a_live_one = Scene::new(&provider(either))
+        .having(CONFIG_MAP)
+        .having("aws_eks_cluster.blue")
+        .planning("aws_eks_cluster.blue", "update", "")
+        .losing(CLUSTER);
+    let evidence = beside_a_live_one.plan();
+    assert!(forgetting::gone_clusters(&evidence.providers[0], &evidence).is_empty());
 }

@@ -34,6 +34,8 @@ pub enum Reason {
 #[serde(from = "WireChange")]
 pub struct Change {
     pub address: Address,
+    /// Where it is in the state, if a `moved` block is pending.
+    pub moved_from: Option<Address>,
     pub action: Action,
     pub reason: Reason,
     /// It concerns an old object that an unfinished replacement left behind.
@@ -96,6 +98,7 @@ impl Change {
     pub(super) fn new(address: Address, action: Action, reason: Reason) -> Self {
         Self {
             address,
+            moved_from: None,
             action,
             reason,
             deposed: false,
@@ -158,6 +161,7 @@ pub fn top_level(attribute: &str) -> &str {
 #[derive(Deserialize)]
 struct WireChange {
     address: Address,
+    previous_address: Option<Address>,
     deposed: Option<IgnoredAny>,
     action_reason: Option<String>,
     change: ChangeBody,
@@ -183,6 +187,7 @@ impl From<WireChange> for Change {
         let paths = paths.map(|path| attribute_path(path));
         let reason = Reason::from_code(&wire.action_reason.unwrap_or_default());
         let mut change = Self {
+            moved_from: wire.previous_address,
             deposed: wire.deposed.is_some(),
             forgets: actions.contains("forget"),
             creates_first: actions.starts_with("create "),

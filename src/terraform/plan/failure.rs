@@ -14,6 +14,8 @@ pub enum Symptom {
     PluginFailed,
     MissingContext,
     Unauthorized,
+    /// The cluster knows the identity, and does not let it do this.
+    Forbidden,
     /// The cluster does not serve the kind of a manifest.
     NoCrd,
     ImportFailed,
@@ -36,7 +38,7 @@ pub struct Failure {
 const LOCALHOST: [&str; 3] = ["http://localhost/", "127.0.0.1:80:", "[::1]:80:"];
 
 /// The first that fits counts.
-const PHRASES: [(Symptom, &[&str]); 8] = [
+const PHRASES: [(Symptom, &[&str]); 9] = [
     (Symptom::Placeholder, &[".kubemoor.invalid"]),
     (Symptom::PluginFailed, &["getting credentials: exec"]),
     (Symptom::NoHost, &LOCALHOST),
@@ -55,6 +57,7 @@ const PHRASES: [(Symptom, &[&str]); 8] = [
             "the server has asked for the client to provide credentials",
         ],
     ),
+    (Symptom::Forbidden, &["is forbidden: User"]),
     (
         Symptom::NoCrd,
         &[

@@ -24,7 +24,7 @@ mod unconfigured;
 mod wording;
 mod wrong_cluster;
 
-pub(super) use cures::run_with_source;
+pub(super) use cures::{forget, run_with_source};
 pub(super) use lost::of_losses;
 
 use super::{
@@ -152,5 +152,8 @@ pub(super) fn cause(evidence: &Evidence, provider: &Provider) -> Diagnostic {
 
 /// What `run` says of a plan that succeeded, besides the guard's verdict.
 pub(super) fn warnings(evidence: &Evidence) -> Vec<Diagnostic> {
-    Vec::from_iter(lost::aws_auth(evidence))
+    let providers = evidence.providers.iter();
+    let early = providers.filter_map(|provider| wrong_cluster::read_too_early(evidence, provider));
+    let doubts = early.filter(|found| !found.is_problem());
+    doubts.chain(lost::aws_auth(evidence)).collect()
 }

@@ -360,6 +360,16 @@ fn what_follows_from_a_restored_input_gets_no_cure_of_its_own() {
 }
 
 #[test]
+fn what_was_read_before_its_cluster_exists_stops_an_apply() {
+    let early = Scene::new(&provider("host = aws_eks_cluster.this.endpoint"))
+        .with_source(&["staging"])
+        .planning(CLUSTER, "create", "");
+    assert_eq!(kinds(guarded(&early.plan())), NOTHING);
+    let read = early.having("data.kubernetes_config_map_v1.info");
+    assert_eq!(kinds(guarded(&read.plan())), ["other-cluster 76"]);
+}
+
+#[test]
 fn a_name_stays_text_in_a_cures_hcl() {
     assert_eq!(
         crate::terraform::hcl::quoted("a\"${b}%{c}\\"),

@@ -6,9 +6,10 @@ use super::{cures, wording};
 use crate::{
     diagnostic::{Diagnostic, Kind},
     terraform::{
+        catalog::is_cluster,
         connection::{Connection, Fate, Landing, Ownership, Provider},
         evidence::Evidence,
-        plan::Symptom,
+        plan::{Action, Symptom},
     },
     text::name_list,
 };
@@ -21,6 +22,8 @@ pub fn diagnostic(evidence: &Evidence, provider: &Provider) -> Option<Diagnostic
             provider.name()
         );
         wording::about(&[provider], Kind::MissingContext, true, headline)
+    } else if let Some(found) = read_too_early(evidence, provider) {
+        return Some(found);
     } else if let Some(landed) = provider.landing().filter(|landed| landed.is_in_source()) {
         in_source(evidence, provider, landed)?
     } else if provider.id.kind.name == "helm" {
@@ -32,6 +35,29 @@ pub fn diagnostic(evidence: &Evidence, provider: &Provider) -> Option<Diagnostic
         "name every cluster to `kubemoor run`, and set each provider's config_context to its own; contexts now: {}",
         name_list(source.iter().map(|context| &context.name))
     )))
+}
+
+/// What a data source finds before its cluster exists is another cluster's.
+pub fn read_too_early(evidence: &Evidence, provider: &Provider) -> Option<Diagnostic> {
+    let read = &provider.objects.data_read;
+    let is_to_come = matches!(provider.fate(), Some(Fate::Gone | Fate::NotInState));
+    if read.is_empty() || !is_to_come || evidence.has_failed() {
+        return None;
+    }
+    let headline = format!(
+        "provider `{}` has no host in this plan, and read {} where it fell back to",
+        provider.name(),
+        name_list(read)
+    );
+    // Anything else that a host comes from may stand for a cluster that is there already.
+    let mut lineage = provider.lineage.iter();
+    let is_certain =
+        lineage.any(|change| change.action == Action::Create && is_cluster(change.address.kind()));
+    let found = wording::about(&[provider], Kind::OtherCluster, is_certain, headline)
+        .detail("its own cluster does not exist yet")
+        .affecting(read)
+        .inferred(!is_certain);
+    Some(found.cure(cures::converge(evidence, "apply in stages")))
 }
 
 /// A release that was found shows that a cluster was reached.

@@ -1,0 +1,257 @@
+//! The part of a plan that can be applied while the rest waits.
+//!
+//! A failed plan still holds every change that could be planned, so no knowledge of dependencies is
+//! needed: those changes are the stage, and then everything is planned again.
+
+use super::{
+    address::{Address, Step},
+    catalog::provider_of,
+    config::Origin,
+    connection::{Fate, Provider},
+    evidence::Evidence,
+    losses,
+    plan::{Action, Change, Failure, Symptom},
+};
+use crate::text::{count, name_list};
+use indexmap::IndexSet;
+use std::{collections::HashSet, rc::Rc};
+
+/// The bytes of all `-target` flags, well within the system's limit. The rest waits for another stage.
+const ROOM_FOR_TARGETS: usize = if cfg!(windows) { 24_000 } else { 200_000 };
+
+pub struct Stage {
+    pub changes: Vec<Rc<Change>>,
+    pub waiting: Vec<Address>,
+    /// Such as "the kind `Widget`".
+    pub awaited: String,
+}
+
+impl Stage {
+    /// `None` if the whole plan is to be applied, or has failed for a cause that no stage cures.
+    pub fn first_of(evidence: &Evidence) -> Option<Self> {
+        let mut failures = evidence.failures().peekable();
+        let is_only_early = failures.peek().is_some()
+            && failures.all(|failure| is_not_there_yet(failure, evidence));
+        if evidence.has_failed() && !is_only_early {
+            return Self::of_access(evidence);
+        }
+        Self::of_clusters(evidence).or_else(|| {
+            evidence
+                .has_failed()
+                .then(|| Self::of_what_was_planned(evidence))
+        })
+    }
+
+    /// A new cluster refuses the provider until something else, such as an access entry, lets it in.
+    /// That is among what is still to be made from the cluster's attributes.
+    fn of_access(evidence: &Evidence) -> Option<Self> {
+        let (mut refused, mut waiting) = (IndexSet::new(), IndexSet::new());
+        for failure in evidence.failures() {
+            if is_not_there_yet(failure, evidence) {
+                continue;
+            }
+            let is_refusal = matches!(failure.symptom, Symptom::Unauthorized | Symptom::Forbidden);
+            let address = failure.address.as_ref().filter(|_| is_refusal)?;
+            let is_owner = |provider: &Provider| {
+                let objects = &provider.objects;
+                objects.declared.contains(&address.block()) || objects.in_state.contains(address)
+            };
+            refused.insert(evidence.providers.iter().position(is_owner)?);
+            waiting.insert(address.clone());
+        }
+        let mut changes = Vec::new();
+        for number in refused {
+            let grants = made_from_cluster_of(evidence.providers.get(number)?, evidence);
+            if grants.is_empty() {
+                return None;
+            }
+            changes.extend(grants);
+        }
+        let mut seen = HashSet::new();
+        changes.retain(|change| seen.insert(change.address.clone()));
+        (!changes.is_empty()).then(|| Self {
+            changes,
+            waiting: waiting.into_iter().collect(),
+            awaited: "access to the cluster".to_owned(),
+        })
+    }
+
+    /// What was on a cluster that is made anew can be planned only once the new one stands.
+    fn of_clusters(evidence: &Evidence) -> Option<Self> {
+        let (mut changes, mut waiting) = (Vec::new(), IndexSet::new());
+        for loss in losses::find(evidence)
+            .into_iter()
+            .filter(|loss| loss.replaces_a_cluster())
+        {
+            changes.extend((!loss.objects.is_empty()).then_some(loss.change));
+            waiting.extend(loss.objects);
+        }
+        // Where it fell back to another cluster, such a provider did not even fail.
+        let is_early =
+            |provider: &&Provider| !evidence.has_failed() && is_cluster_to_come(provider);
+        for provider in evidence.providers.iter().filter(is_early) {
+            let found = [&provider.objects.in_state[..], &provider.objects.data_read].concat();
+            if found.is_empty() {
+                continue;
+            }
+            changes.extend(
+                provider
+                    .lineage
+                    .iter()
+                    .filter(|change| change.action == Action::Create)
+                    .cloned(),
+            );
+            waiting.extend(found);
+        }
+        (!changes.is_empty()).then(|| Self {
+            changes,
+            waiting: waiting.into_iter().collect(),
+            awaited: "the new cluster".to_owned(),
+        })
+    }
+
+    fn of_what_was_planned(evidence: &Evidence) -> Self {
+        // What is to be deleted serves until its successor can be planned. Only a cluster goes at
+        // once, as its successor may need its name.
+        let losses = losses::find(evidence);
+        let is_due = |change: &&Rc<Change>| match change.action {
+            Action::Delete => losses.iter().any(|loss| Rc::ptr_eq(&loss.change, change)),
+            _ => change.changes_an_object(),
+        };
+        let changes = evidence.plan.changes.iter().filter(is_due);
+        let named = evidence
+            .failures()
+            .filter_map(|failure| failure.address.clone());
+        let is_unplanned = |address: &&Address| {
+            evidence.changes.named(address).is_empty() && evidence.state.named(address).is_empty()
+        };
+        let of_providers = evidence.providers.iter().flat_map(|provider| {
+            let objects = &provider.objects;
+            let is_silent = objects.had_no_host && objects.failed.is_empty();
+            objects.failed.iter().chain(
+                objects
+                    .declared
+                    .iter()
+                    .filter(move |_| is_silent)
+                    .filter(is_unplanned),
+            )
+        });
+        let kinds: IndexSet<_> = evidence
+            .failures()
+            .filter_map(|failure| failure.missing_kind.as_ref())
+            .collect();
+        Self {
+            changes: changes.cloned().collect(),
+            waiting: Vec::from_iter(named.chain(of_providers.cloned()).collect::<IndexSet<_>>()),
+            awaited: match kinds.len() {
+                _ if !evidence
+                    .failures()
+                    .all(|failure| failure.symptom == Symptom::NoCrd) =>
+                {
+                    "the cluster".to_owned()
+                }
+                0 => "a CRD".to_owned(),
+                1 => format!("the kind {}", name_list(kinds)),
+                _ => format!("the kinds {}", name_list(kinds)),
+            },
+        }
+    }
+
+    /// One for all the instances of a resource, unless some of them wait or are to be deleted.
+    /// Terraform also demands both ends of every pending move.
+    pub fn targets(&self, whole: &Evidence) -> Vec<Address> {
+        let resource = |address: &Address| {
+            let (module, own) = (address.module(), address.in_module());
+            Address::from_steps(
+                module
+                    .steps()
+                    .chain(own.steps().map(|step| Step::named(step.name))),
+            )
+        };
+        let changes = &whole.plan.changes;
+        let deleted = changes
+            .iter()
+            .filter(|change| change.action == Action::Delete);
+        let deleted = deleted.map(|change| &change.address);
+        let held_back: HashSet<_> = self.waiting.iter().chain(deleted).map(resource).collect();
+        let target = |change: &Rc<Change>| match resource(&change.address) {
+            all if change.action == Action::Replace || held_back.contains(&all) => {
+                change.address.clone()
+            }
+            all => all,
+        };
+        let ends = |change: &Rc<Change>| Some([change.moved_from.clone()?, change.address.clone()]);
+        let moves = changes.iter().filter_map(ends).flatten();
+        as_many_as_fit(moves.chain(self.changes.iter().map(target)).collect())
+    }
+
+    pub fn summary(&self, number: usize) -> String {
+        let verb = if self.waiting.len() == 1 {
+            "waits"
+        } else {
+            "wait"
+        };
+        let (resources, waiting) = (count(self.changes.len(), "resource"), self.waiting.len());
+        format!(
+            "stage {number}: {resources}; {waiting} {verb} for {}",
+            self.awaited
+        )
+    }
+
+    pub fn outline(&self) -> Vec<(Address, Action)> {
+        self.changes
+            .iter()
+            .map(|change| (change.address.clone(), change.action))
+            .collect()
+    }
+}
+
+pub fn as_many_as_fit(targets: IndexSet<Address>) -> Vec<Address> {
+    let mut room = Some(ROOM_FOR_TARGETS);
+    let fits = |target: &Address| {
+        room = room.and_then(|room| room.checked_sub(target.as_ref().len() + "-target= ".len()));
+        room.is_some()
+    };
+    targets.into_iter().take_while(fits).collect()
+}
+
+pub fn is_cluster_to_come(provider: &Provider) -> bool {
+    matches!(provider.fate(), Some(Fate::Gone | Fate::NotInState))
+}
+
+fn made_from_cluster_of(provider: &Provider, evidence: &Evidence) -> Vec<Rc<Change>> {
+    let is_cluster = |source: &Address| {
+        let mut lineage = provider.lineage.iter();
+        lineage.any(|cluster| source.covers(&cluster.address))
+    };
+    let is_made_from_it = |change: &&Rc<Change>| {
+        let inputs = || evidence.configuration.origins_of_inputs(&change.address);
+        matches!(change.action, Action::Create | Action::Replace)
+            && provider_of(change.address.kind()).is_none()
+            && inputs().iter().filter_map(Origin::address).any(is_cluster)
+    };
+    let changes = evidence.plan.changes.iter();
+    changes.filter(is_made_from_it).cloned().collect()
+}
+
+fn is_not_there_yet(failure: &Failure, evidence: &Evidence) -> bool {
+    let awaits_its_cluster = |provider: &Provider| match provider.fate() {
+        Some(Fate::Deferred) if !provider.objects.has_state() => true,
+        fate => is_cluster_to_come(provider) || fate == Some(Fate::Replaced),
+    };
+    let is_about = |provider: &&Provider| match &failure.address {
+        Some(address) => {
+            (provider.objects.failed.contains(address)) || failure.symptom == Symptom::Placeholder
+        }
+        None => true,
+    };
+    match failure.symptom {
+        Symptom::NoCrd => true,
+        Symptom::NoHost | Symptom::Placeholder => evidence
+            .providers
+            .iter()
+            .filter(is_about)
+            .any(awaits_its_cluster),
+        _ => false,
+    }
+}
