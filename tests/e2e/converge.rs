@@ -237,14 +237,17 @@ provider "kubernetes" {
 #[test]
 fn what_another_cluster_answers_is_not_copied_to_a_new_one() {
     let copy = r#"
+provider "kubernetes" {
+  host                   = module.eks.cluster_endpoint
+  cluster_ca_certificate = module.eks.cluster_ca
+  token                  = "SECRET-static-${module.eks.cluster_name}"
+}
 data "kubernetes_namespace_v1" "default" {
   metadata { name = "default" }
 }
 "#;
     let uid = "data = { uid = data.kubernetes_namespace_v1.default.metadata[0].uid }";
-    let provider = provider("kubernetes", &connection("module.eks"));
-    let provider = provider.replace("module.eks.cluster_name", "\"prod\"");
-    let main = [EKS_CALL, &provider, copy, &config_map("a", uid)].concat();
+    let main = [EKS_CALL, copy, &config_map("a", uid)].concat();
     let mut project = stack(Engine::Terraform, &main, &[]);
     leave_staging_in_the_environment(&mut project);
     project.run("", "plan").ok().says("--converge");

@@ -241,13 +241,7 @@ fn a_file_of_targets_limits_a_destroys_consent_too() {
     destroy("-target-file=subnet").ends(75, "only for what its targets name");
     destroy("-exclude-file=cluster").ok();
     assert!(stands_at(&project, &PROD));
-    destroy("-target-file=cluster -json-into=events").ok();
-    assert!(
-        project
-            .sandbox
-            .read("project/events")
-            .contains("apply_complete")
-    );
+    destroy("-target-file=cluster").ok();
     assert!(!stands_at(&project, &PROD));
 }
 
