@@ -158,7 +158,6 @@ impl Stage {
     }
 
     /// One for all the instances of a resource, unless some of them wait or are to be deleted.
-    /// Terraform also demands both ends of every pending move.
     pub fn targets(&self, whole: &Evidence) -> Vec<Address> {
         let resource = |address: &Address| {
             let (module, own) = (address.module(), address.in_module());
@@ -180,9 +179,8 @@ impl Stage {
             }
             all => all,
         };
-        let ends = |change: &Rc<Change>| Some([change.moved_from.clone()?, change.address.clone()]);
-        let moves = changes.iter().filter_map(ends).flatten();
-        as_many_as_fit(moves.chain(self.changes.iter().map(target)).collect())
+        let own = self.changes.iter().map(target);
+        as_many_as_fit(whole.plan.ends_of_moves().chain(own).collect())
     }
 
     pub fn summary(&self, number: usize) -> String {

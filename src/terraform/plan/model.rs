@@ -78,6 +78,12 @@ impl Plan {
         self.is_at_least(1, 11) == Some(true) || has_ephemeral_variable
     }
 
+    /// Terraform demands that any targets include both ends of every pending move.
+    pub fn ends_of_moves(&self) -> impl Iterator<Item = Address> {
+        let ends = |change: &Rc<Change>| Some([change.moved_from.clone()?, change.address.clone()]);
+        self.changes.iter().filter_map(ends).flatten()
+    }
+
     /// What `run` passed into this plan, or null.
     pub fn our_variable(&self) -> &Value {
         self.variables.get(OUR_VARIABLE).unwrap_or(&Value::Null)

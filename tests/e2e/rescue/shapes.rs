@@ -192,8 +192,15 @@ fn a_token_is_read_afresh_after_an_upgrade_that_indexes_a_new_resource(
     engine: Engine,
     _: Providers,
 ) {
-    let project = pending_stack(engine, &counted_data_sources("", ""), &[]);
+    let role = "resource \"local_file\" \"old\" {\nfilename = \"role\"\ncontent = \"\"\n}\n";
+    let project = pending_stack(engine, &(counted_data_sources("", "") + role), &[]);
     project.change("terraform.tfstate", "k8s-aws-v1.", "k8s-aws-v1.expired");
+    // Only a saved plan shows a move, and Terraform 1.3 saves none that failed.
+    if engine != Engine::OldestTerraform {
+        project.change("main.tf", "\"old\"", "\"renamed\"");
+        let moved = "moved {\nfrom = local_file.old\nto = local_file.renamed\n}\n";
+        project.sandbox.write("project/moved.tf", moved);
+    }
     let upgrade = r#"
 resource "local_file" "new" {
   count    = 1
