@@ -37,8 +37,9 @@ impl Session {
             else {
                 return false;
             };
-            !matches!(fate, Fate::Gone | Fate::NotInState)
-                && !(is_saved && origins.any(|origin| matches!(origin, Origin::Variable(_))))
+            let is_absent = matches!(fate, Fate::Gone | Fate::NotInState);
+            let is_from_variable = origins.any(|origin| matches!(origin, Origin::Variable(_)));
+            !(is_absent || (is_saved && is_from_variable))
         };
         let wanted = evidence.providers.iter().filter(is_wanted);
         let sources: Vec<_> = wanted

@@ -16,7 +16,7 @@ use crate::{
 use std::rc::Rc;
 
 /// An EKS cluster of this provider's that is replaced by one of another name.
-fn renamed_cluster<'a>(provider: &'a Provider) -> Option<&'a Rc<Change>> {
+fn renamed_cluster(provider: &Provider) -> Option<&Rc<Change>> {
     let guessed = provider.causes().iter().map(|cause| &cause.change);
     provider.lineage.iter().chain(guessed).find(|change| {
         is_eks_cluster(change.address.kind()) && change.forced_by.iter().any(|name| name == "name")
