@@ -137,6 +137,18 @@ impl Ticket {
     }
 }
 
+/// A copy is of no use among the real entries: in the real user's place it would be served from itself.
+pub fn refuse_copy(name: &str, body: &Value) -> Result<()> {
+    if Ticket::in_user(body).is_none() {
+        return Ok(());
+    }
+    Err(Code::Kubeconfig
+        .error(format!(
+            "user `{name}` was copied from inside `kubemoor shell` or `exec`, where it has no credential of its own"
+        ))
+        .hint("nothing was imported; export it again from outside"))
+}
+
 /// Puts the real user's credential back into a copy. Any other body stays as it is.
 pub fn embed(body: &mut Value) -> Result<()> {
     if let Some(ticket) = Ticket::in_user(body).filter(|_| !User(body).bypasses_exec()) {

@@ -1,4 +1,4 @@
-//! Saves the clusters and users that a tool such as `gcloud` has written into a shell's file.
+//! Saves the entries that a tool such as `gcloud` has written into a shell's file.
 
 use super::stamp::{is_copy, unstamped};
 use crate::{
@@ -7,6 +7,7 @@ use crate::{
     fs::private,
     kubeconfig::{
         files::Files,
+        import::Import,
         model::{Config, Entry, Section},
         yaml,
     },
@@ -17,7 +18,7 @@ use std::path::PathBuf;
 
 pub fn rescue(last: &Config, real_paths: &[PathBuf]) {
     let has_own = |section| last.names(section).any(|name| is_own(last, section, name));
-    if !Section::REFERENCED.into_iter().any(has_own) {
+    if !Section::ALL.into_iter().any(has_own) {
         return;
     }
     let real = Files::load(real_paths).unwrap_or_default();
@@ -39,9 +40,14 @@ pub fn rescue(last: &Config, real_paths: &[PathBuf]) {
     let kept = file
         .and_then(|file| Ok(file.into_temp_path().keep()?))
         .writing(&std::env::temp_dir());
-    report::warn(match kept {
+    let can_be_imported = |path| Import::parse(text.clone().into_bytes(), path, None).is_ok();
+    report::warn(match &kept {
+        Ok(path) if !can_be_imported(path) => format!(
+            "a tool wrote entries into a shell's own file that make no whole context; they are saved in {}",
+            path.display()
+        ),
         Ok(path) => format!(
-            "a tool wrote clusters or users into a shell's own file; to keep them{purpose}: kubemoor config import --keep-context{overwrite} {}",
+            "a tool wrote entries into a shell's own file; to keep them{purpose}: kubemoor config import --keep-context{overwrite} {}",
             operand(&path.to_string_lossy())
         ),
         Err(error) => format!(

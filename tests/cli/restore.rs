@@ -296,3 +296,21 @@ fn our_own_removal_comes_back_in_its_place_with_its_comments() {
             .fails(72, "has lost nothing");
     }
 }
+
+#[test]
+fn a_lost_context_whose_name_is_taken_is_told_of_and_comes_back_as_advised() {
+    let sandbox = Sandbox::new();
+    sandbox.write(".kube/config", large(3));
+    sandbox.kubemoor("config remove old-1").ok();
+    sandbox.kubemoor("config rename old-2 old-1").ok();
+    let told = sandbox.kubemoor("config restore --missing").ok();
+    let told = told.says("have their names now: `old-1`");
+    let (_, rest) = told.stderr.split_once("and then run: ").unwrap();
+
+    sandbox.kubemoor("config rename old-1 other").ok();
+    let advice = rest.lines().next().unwrap();
+    sandbox.sh(advice).ok().never_says("left out");
+    let config = sandbox.config();
+    assert_eq!(entry(&config, "context", "old-1")["cluster"], arn("old-1"));
+    assert_eq!(entry(&config, "context", "other")["cluster"], arn("old-2"));
+}

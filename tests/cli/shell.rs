@@ -211,3 +211,25 @@ fn a_shell_in_a_shell_starts_where_that_is_and_goes_its_own_way() {
     let exec = inner.kubemoor(&sandbox, "exec new -- kubemoor config namespace");
     assert_eq!(exec.ok().stdout, "db\n");
 }
+
+#[test]
+fn bringing_back_the_files_current_context_does_not_switch_a_shell() {
+    let sandbox = with_contexts(2);
+    let shell = Shell::open(sandbox.kubemoor("shell old-1"));
+    shell.kubemoor(&sandbox, "config remove old-0").ok();
+    shell.kubemoor(&sandbox, "config restore --missing").ok();
+    assert_eq!(names(&sandbox.config(), "contexts"), ["old-0", "old-1"]);
+    assert_eq!(place(&sandbox, &shell), "old-1/default");
+}
+
+#[test]
+fn a_shells_copy_of_a_user_never_replaces_the_token_that_it_is_served_from() {
+    let sandbox = Sandbox::new();
+    sandbox.write(".kube/config", lab("old"));
+    let shell = Shell::open(sandbox.kubemoor("shell"));
+    sandbox
+        .kubemoor("config import - --overwrite")
+        .stdin(sandbox.read(shell.inside.file()))
+        .fails(72, "export it again from outside");
+    assert_eq!(sandbox.read(".kube/config"), lab("old"));
+}

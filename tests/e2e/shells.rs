@@ -104,6 +104,26 @@ fn nothing_done_in_a_shell_moves_another_terminal() {
 }
 
 #[test]
+fn start_up_files_that_would_take_an_inner_shell_away_are_warned_of_until_they_are_mended() {
+    for (shell, start_file, sets_kubeconfig, _) in SHELLS {
+        let mended = format!("test -n \"$KUBECONFIG\" || {sets_kubeconfig}");
+        for (start_up, inner_context) in [(sets_kubeconfig, "old-0"), (&mended, "old-1")] {
+            let sandbox = machine(shell, start_file, start_up);
+            let terminal = Terminal::open();
+            let session = terminal.spawn(sandbox.kubemoor("shell old-1"));
+            terminal.wait_for("started");
+            let inner = format!("{shell} -ic 'kubectl config current-context' </dev/null");
+            let seen = run(&terminal, &sandbox, &inner);
+            assert!(seen.ends_with(inner_context), "{shell}: {seen}");
+            let is_warned = terminal.screen().contains("only if it is unset");
+            assert_eq!(is_warned, start_up == sets_kubeconfig, "{shell}");
+            terminal.press("exit 3\n");
+            session.finish().exits(3);
+        }
+    }
+}
+
+#[test]
 fn helm_and_terraform_follow_the_shell_too() {
     for (shell, start_file, sets_kubeconfig, _) in SHELLS {
         let start_up = sets_kubeconfig.replace("KUBECONFIG", "KUBE_CONFIG_PATH");
@@ -125,20 +145,23 @@ fn helm_and_terraform_follow_the_shell_too() {
 #[test]
 fn what_another_tool_writes_in_a_shell_outlives_it() {
     let sandbox = machine("sh", ".profile", "");
-    let script = "kubectl config set-cluster new --server https://new && kubectl config set-context new --cluster new";
-    let left = sandbox.kubemoor("shell").stdin(script).ok();
-    sandbox
-        .sh(left
-            .stderr
-            .trim_end()
-            .rsplit_once("to keep them: ")
-            .unwrap()
-            .1)
-        .ok();
+    for script in [
+        "kubectl config set-cluster new --server https://new && kubectl config set-context new --cluster new",
+        "kubectl config set-context mine --cluster new",
+    ] {
+        let left = sandbox.kubemoor("shell").stdin(script).ok();
+        let (_, advice) = left.stderr.rsplit_once("to keep them: ").unwrap();
+        sandbox.sh(advice).ok();
+    }
     assert_eq!(
         names(&sandbox.config(), "contexts"),
-        ["old-0", "old-1", "old-2", "new"]
+        ["old-0", "old-1", "old-2", "new", "mine"]
     );
+
+    let lone_user = "kubectl config set-credentials lone --token lone-token";
+    let left = sandbox.kubemoor("shell").stdin(lone_user).ok();
+    let (_, saved) = left.stderr.rsplit_once("they are saved in ").unwrap();
+    assert!(sandbox.read(saved.trim_end()).contains("lone-token"));
     sandbox
         .kubemoor("shell nowhere")
         .fails(72, "no context `nowhere`");
@@ -199,11 +222,10 @@ fn a_shell_keeps_what_kubectl_changed_in_it() {
         kubectl config view --minify -o 'jsonpath={.current-context} {..namespace} {..server} {..command}' >seen";
     let script = script.replace("$0", &arn("old-1"));
     // Nothing that kubectl has only spelt its own way counts as another tool's entry.
-    sandbox
-        .kubemoor("shell")
-        .stdin(script)
-        .ok()
-        .never_says("warning");
+    let left = sandbox.kubemoor("shell").stdin(script).ok();
+    let left = left.never_says("--overwrite");
+    let (_, saved) = left.stderr.trim_end().rsplit_once(' ').unwrap();
+    assert_eq!(names(&parse(&sandbox.read(saved)), "contexts"), ["mine"]);
     assert_eq!(
         sandbox.read("seen"),
         "mine web https://old-1.eks.test kubemoor"

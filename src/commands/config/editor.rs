@@ -93,11 +93,11 @@ impl<'a> Editor<'a> {
         let mut held_back = HeldBack::default();
         let outcome = self.transaction.apply(|scope| {
             let mut edit = request(scope)?;
-            if let Whereabouts::Inside(_) = self.whereabouts {
+            if self.is_in_a_shell() {
                 held_back = HeldBack::take_from(&mut edit, &scope.files);
             }
             let mut plan = edit::plan(scope, &edit)?;
-            if let Whereabouts::Inside(_) = self.whereabouts {
+            if self.is_in_a_shell() {
                 held_back.note_written(&scope.files, &plan);
             }
             let current = plan.after.current();
@@ -132,6 +132,10 @@ impl<'a> Editor<'a> {
         plan.remarks.warnings.iter().for_each(report::warn);
         plan.remarks.notes.iter().for_each(report::note);
         Ok(outcome)
+    }
+
+    pub fn is_in_a_shell(&self) -> bool {
+        matches!(self.whereabouts, Whereabouts::Inside(_))
     }
 
     /// Fails in a shell, if these are its real files. Gives the warning for other files.

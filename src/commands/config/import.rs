@@ -3,6 +3,7 @@
 use super::editor::Editor;
 use crate::{
     args::config::ImportArgs,
+    entries::served,
     environment::Environment,
     error::Result,
     kubeconfig::{
@@ -21,6 +22,11 @@ pub fn run(args: &ImportArgs, environment: &Environment) -> Result<()> {
         (Some(path), _) if path != "-" => Import::from_file(&environment.expand_home(path), alias)?,
         _ => Import::from_stdin(alias)?,
     };
+    for incoming in &import.contexts {
+        if let Some(user) = &incoming.user_name {
+            served::refuse_copy(user, &incoming.bodies.user)?;
+        }
+    }
     import.warnings.iter().for_each(report::warn);
     let request = |scope: &Scope| {
         Ok(Edit::Upsert(Upsert {

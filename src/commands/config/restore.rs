@@ -7,7 +7,10 @@ use crate::{
     error::{IoContext, Result},
     kubeconfig::{
         document::Document,
-        edit::{Edit, Scope, recover::recovery},
+        edit::{
+            Edit, Scope,
+            recover::{Recovery, recovery},
+        },
         files::Member,
         model::Section,
         store::{
@@ -21,6 +24,7 @@ use crate::{
     text::{count, name_list},
 };
 use serde_json::json;
+use std::path::Path;
 
 pub fn run(args: &Restore, environment: &Environment) -> Result<()> {
     let mut editor = Editor::new(&args.writing, environment)?;
@@ -114,11 +118,15 @@ fn restore_missing(
     history: &History,
     number: Option<u64>,
 ) -> Result<()> {
-    let (mut done, mut incomplete) = (String::new(), Vec::new());
+    let (mut done, mut warnings) = (String::new(), Vec::new());
     let request = |scope: &Scope| {
         let (number, earlier) =
             versions::choose_for_recovery(&scope.files.members[member], history, number)?;
-        let recovery = recovery(scope, member, &earlier);
+        let mut recovery = recovery(scope, member, &earlier);
+        // The files may have lost their current context, but a shell has not.
+        if editor.is_in_a_shell() {
+            recovery.request.current = None;
+        }
         let contexts = &recovery.request.contexts;
         done = format!(
             "brought back {} from version {number}",
@@ -130,7 +138,7 @@ fn restore_missing(
                 name_list(contexts.iter().map(|wanted| &wanted.name))
             );
         }
-        incomplete = recovery.incomplete;
+        warnings = left_out(&recovery, &scope.files.members[member].path, number);
         Ok(Edit::Upsert(recovery.request))
     };
     // What the contexts' names do not tell: a cluster or user that came alone, and a switch.
@@ -142,17 +150,30 @@ fn restore_missing(
         Ok((!adds_a_context || old.current() != new.current())
             .then(|| versions::describe_changes(old, new)))
     })?;
-    if !incomplete.is_empty() {
-        report::warn(format!(
-            "left out, as they were dangling in that version too: {}",
-            name_list(incomplete)
-        ));
-    }
+    warnings.iter().for_each(report::warn);
     editor.announce(&outcome, &done);
     if let Some(changes) = outcome.result.review.as_ref().filter(|_| outcome.changed()) {
         report::note(format!("changes: {changes}"));
     }
     Ok(())
+}
+
+fn left_out(recovery: &Recovery, file: &Path, number: u64) -> Vec<String> {
+    let mut warnings = Vec::new();
+    if !recovery.incomplete.is_empty() {
+        warnings.push(format!(
+            "left out, as they were dangling in that version too: {}",
+            name_list(&recovery.incomplete)
+        ));
+    }
+    if !recovery.displaced.is_empty() {
+        warnings.push(format!(
+            "left out, as contexts for other servers have their names now: {}; rename those, and then run: {} --missing {number}",
+            name_list(&recovery.displaced),
+            restore_command(file)
+        ));
+    }
+    warnings
 }
 
 fn print(versions: &[Listed], format: Format) -> Result<()> {

@@ -15,6 +15,8 @@ pub struct Recovery {
     pub request: Upsert,
     /// Lost contexts that had no server or no user in the earlier version either.
     pub incomplete: Vec<String>,
+    /// Contexts whose names are in use for another server than in the earlier version.
+    pub displaced: Vec<String>,
 }
 
 /// Each lost context comes back exactly as it was. Where a newer entry has taken the name of its
@@ -28,10 +30,16 @@ pub fn recovery(scope: &Scope, member: usize, earlier: &Config) -> Recovery {
         earlier: earlier.source(),
         ..Upsert::default()
     };
-    let mut incomplete = Vec::new();
+    let (mut incomplete, mut displaced) = (Vec::new(), Vec::new());
     for (name, context) in then.entries(Section::Context) {
         let present = scope.files.find(Section::Context, name);
-        if present.is_some_and(|present| !has_lost_a_part(&scope.files, present, context)) {
+        if let Some(present) = present
+            && !has_lost_a_part(&scope.files, present, context)
+        {
+            let earlier_server = then.server_of(context.entry);
+            if earlier_server.is_some() && earlier_server != scope.files.server_of(present.entry) {
+                displaced.push(name.to_owned());
+            }
             continue;
         }
         match then.resolve(name) {
@@ -56,6 +64,7 @@ pub fn recovery(scope: &Scope, member: usize, earlier: &Config) -> Recovery {
     Recovery {
         request,
         incomplete,
+        displaced,
     }
 }
 
