@@ -13,6 +13,7 @@ use crate::{
     environment::Environment,
     error::Result,
     fs::{self, links},
+    process::paste::shell_word,
     process::supervisor::Supervisor,
     report,
     terraform::{
@@ -74,6 +75,9 @@ pub fn handle(
     }
     let saved_plan = invocation.saved_plan().map(|file| directory.join(file));
     let may_run_remotely = may_run_remotely(&written, saved_plan.as_deref(), environment);
+    let (variable_files, piped): (Vec<_>, Vec<_>) = (invocation.values_of("var-file").into_iter())
+        .partition(|file| directory.join(file).is_file());
+    let variable_flag = |file: &String| shell_word(&format!("-var-file={file}")).into_owned();
     let mut typed = Vec::new();
     if invocation.subcommand != Subcommand::Connecting && !may_run_remotely {
         variables::keep_piped(&mut invocation, scratch)?;
@@ -86,7 +90,10 @@ pub fn handle(
         |file: &Path| kubeconfig.is_some() && !settings.is_direct && !records.has_plan(file);
     let machine = Machine::new(Context {
         surroundings: Surroundings {
+            variable_files: variable_files.iter().map(variable_flag).collect(),
+            has_other_variables: !piped.is_empty() || invocation.value_of("var").is_some(),
             is_under_run: true,
+            is_under_converge: settings.converges,
             is_destroy: invocation.is_destroy(),
             ..Surroundings::new(
                 invocation.spelling(),
@@ -167,7 +174,9 @@ fn may_run_remotely(
 }
 
 fn destroy_asked_for(invocation: &Invocation) -> Destroy {
-    if invocation.saved_plan().is_some() {
+    // A plan that is being saved is judged as its apply will be.
+    let saves_a_destroy = invocation.is_destroy() && invocation.value_of("out").is_some();
+    if invocation.saved_plan().is_some() || saves_a_destroy {
         return Destroy::IfApparent;
     }
     if !invocation.is_destroy() {

@@ -70,7 +70,12 @@ impl Address {
         let address = Self::parse(word)?;
         let own = address.steps().skip(address.module().steps().count());
         let names: Vec<_> = own.map(|step| step.name).collect();
-        matches!(names[..], [_, _] | ["data" | "ephemeral", _, _]).then_some(address)
+        match names[..] {
+            // An error names a provider with an alias in the same place as a resource.
+            ["provider", _] => None,
+            [_, _] | ["data" | "ephemeral", _, _] => Some(address),
+            _ => None,
+        }
     }
 
     /// The keys must come from another address, or from [`quoted`].

@@ -41,12 +41,17 @@ impl Ambient {
 pub struct Surroundings {
     /// How a cure spells the start of a Terraform command, such as `tofu -chdir=infra`.
     pub command: String,
+    /// The user's `-var-file` flags, as words to paste. Without them a cure is for another environment.
+    pub variable_files: Vec<String>,
+    /// There were also variables that a cure cannot repeat: a `-var` may be a secret, and a pipe is spent.
+    pub has_other_variables: bool,
     /// The root module's.
     pub directory: PathBuf,
     pub home: PathBuf,
     pub ambient: Ambient,
     /// A cure must not prescribe what the user has just run.
     pub is_under_run: bool,
+    pub is_under_converge: bool,
     pub is_destroy: bool,
     /// The contexts of the SOURCE's kubeconfig, if the providers had it.
     pub source: Vec<SourceContext>,

@@ -299,3 +299,44 @@ fn another_error_a_target_and_terraform_1_3_get_no_stages() {
     let oldest = from_nothing(Engine::OldestTerraform);
     oldest.run("--converge", APPLY).ends(1, "only from 1.4 on");
 }
+
+#[test]
+fn stages_are_refused_without_a_refresh_before_the_old_cluster_goes() {
+    let project = pending_stack(Engine::Terraform, &plain(), &[]);
+    let allowed = format!("--converge --allow-cluster-replacement={EKS}");
+    let without = project.run(&allowed, &format!("{APPLY} -refresh=false"));
+    without.ends(64, "drop -refresh=false");
+    assert!(stands_at(&project, &PROD));
+    project.run(&allowed, APPLY).ok();
+    assert!(holds(&NEW_PROD, &project, "a"));
+}
+
+#[test]
+fn the_cure_for_a_provider_that_fails_by_itself_keeps_the_users_variables() {
+    let body =
+        "alias = \"p\"\nhost = module.eks.cluster_endpoint\ninsecure = true\ntoken = var.token";
+    let main = [
+        EKS_CALL,
+        "variable \"token\" {}\n",
+        &provider("kubernetes", body),
+        &config_map("a", "provider = kubernetes.p"),
+    ];
+    let variables = ("project/my prod.tfvars", "token = \"SECRET-static-prod\"");
+    let project = stack(Engine::Terraform, &main.concat(), &[variables]);
+    let failed = project.run("", "apply -auto-approve '-var-file=my prod.tfvars'");
+    let failed = failed.run().exits(1);
+    let (_, rest) = failed.stderr.split_once("apply in stages: ").unwrap();
+    let cure = project.command(rest.lines().next().unwrap());
+    cure.stdin("yes\nyes\n").ok();
+    assert!(holds(&PROD, &project, "a"));
+}
+
+#[test]
+fn a_stack_that_never_got_its_crd_is_destroyed() {
+    let project = from_nothing(Engine::Terraform);
+    project.tf("apply -auto-approve -target=module.eks").ok();
+    let bare = project.run("", "destroy -auto-approve");
+    bare.ends(1, "--converge -- terraform destroy");
+    project.run("--converge", "destroy -auto-approve").ok();
+    assert_eq!(project.tf("state list").ok().stdout, "");
+}

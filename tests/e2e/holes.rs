@@ -280,3 +280,38 @@ fn deleting_aws_auth_from_a_cluster_that_stays_is_warned_of() {
     let applied = project.run("", APPLY).ok();
     applied.says("the aws-auth of a cluster that stays");
 }
+
+#[test]
+fn a_rescue_keeps_an_ephemeral_token() {
+    let main = r#"
+variable "token" { ephemeral = true }
+provider "helm" {
+  kubernetes = {
+    host                   = module.eks.cluster_endpoint
+    cluster_ca_certificate = module.eks.cluster_ca
+    token                  = var.token
+  }
+}
+resource "helm_release" "app" {
+  name  = var.app
+  chart = "./chart"
+}
+"#;
+    let token = (
+        "project/token.auto.tfvars",
+        "token = \"SECRET-static-prod\"",
+    );
+    let project = pending_stack(Engine::Terraform, &[EKS_CALL, main].concat(), &[token]);
+    let plan = project.run("", "plan").ok().says(RESCUED).keeps_secrets();
+    plan.never_says("helm_release.app will be created");
+}
+
+#[test]
+fn a_saved_destroy_with_targets_is_warned_of_and_applies_with_the_offered_flag() {
+    let project = pending_stack(Engine::Terraform, &plain(), &[]);
+    let plan = project.run("", "plan -destroy -target=module.eks -out=p");
+    let plan = plan.ok().says("a saved plan does not show them");
+    project.run("", "apply p").ends(75, EKS);
+    project.run(&offered_flag(&plan), "apply p").ok();
+    assert!(!stands_at(&project, &PROD));
+}

@@ -61,7 +61,7 @@ impl Session {
                 && (provider.objects.declared.iter().any(reads_while_planning)
                     || provider.objects.had_no_host && fails_by_itself)
         };
-        if evidence.providers.iter().any(is_blocked) {
+        if evidence.providers.iter().any(is_blocked) || evidence.shows(Symptom::NoCrd) {
             return self.destroy_only_the_state(evidence, &gone).await;
         }
         self.in_one_go().await
@@ -97,7 +97,7 @@ impl Session {
     }
 
     /// A destroy begins by planning all that is declared, and a manifest cannot be planned without its
-    /// cluster. So what the state has is destroyed by name, and then the rest without that beginning.
+    /// cluster or CRD. So what the state has is destroyed by name, and then the rest without that beginning.
     async fn destroy_only_the_state(&mut self, seen: &Evidence, gone: &[Address]) -> Result<u8> {
         let in_state = seen.plan.state.iter().map(|existing| &existing.address);
         let left = in_state.filter(|address| !address.is_data() && !gone.contains(address));

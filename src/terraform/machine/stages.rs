@@ -70,6 +70,11 @@ impl Session {
                 }
                 break self.finish(&whole).await;
             };
+            if self.context.invocation.switch("refresh") == Some(false) {
+                break Err(Code::Usage
+                    .error("this plan needs stages, and only a refresh shows what a stage has left to do")
+                    .hint("drop -refresh=false"));
+            }
             // `-target` can hide a replacement, so the whole plan is guarded before any stage.
             let only_plans = self.context.invocation.subcommand == Subcommand::Plan;
             let later = match self.judge(&whole.evidence, file).await {

@@ -442,8 +442,18 @@ fn stages_go_on_while_something_is_only_not_there_yet() {
         ),
         (
             "allow converge -- apply -auto-approve -refresh=false",
-            [replacement, vec![saves(0, another)]].concat(),
-            "plan probe plan+files stage(1) apply plan 75",
+            replacement[..3].to_vec(),
+            "plan probe plan+files 64",
+        ),
+        (
+            "allow converge -- apply -auto-approve",
+            [
+                replacement.clone(),
+                vec![saves(0, another.clone()), replacement[1].clone()],
+                vec![saves(0, another)],
+            ]
+            .concat(),
+            "plan probe plan+files stage(1) apply plan probe plan+files 75",
         ),
         (
             apply,

@@ -43,6 +43,15 @@ pub struct Rescued {
     pub(super) values: Value,
 }
 
+impl Rescued {
+    /// By the setting's number. What is ephemeral has none.
+    pub(super) fn has_value(&self, number: usize) -> bool {
+        let phases = self.values.as_object().into_iter().flat_map(Map::values);
+        let mut instances = phases.filter_map(Value::as_object).flat_map(Map::values);
+        instances.any(|values| values.get(format!("s{number}")).is_some())
+    }
+}
+
 impl<'a> Candidate<'a> {
     pub fn new(
         provider: &'a Provider,

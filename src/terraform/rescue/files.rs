@@ -195,7 +195,7 @@ fn give(
     } else {
         "\"\""
     };
-    let substitute = |(index, setting): (usize, settings::Setting<'_>)| {
+    let substitute = |index: usize, setting: &settings::Setting| {
         let value_in = |phase: &str| match format!("{saved}[{phase}][{instance}].s{index}") {
             value if setting.name == "for_each" => format!("nonsensitive({value})"),
             value => value,
@@ -207,17 +207,15 @@ fn give(
             setting.value.source().unwrap_or_default()
         )
     };
-    let originals = settings::computed(&declared)
-        .into_iter()
-        .map(|setting| setting.value);
-    let texts = settings::computed(&declared)
-        .into_iter()
-        .enumerate()
-        .map(substitute);
+    // An unknown host makes the whole `try` unknown for a setting that has no value to put first.
+    let settings = settings::computed(&declared).into_iter().enumerate();
+    let substitutes = settings
+        .filter(|(index, _)| rescued.has_value(*index))
+        .map(|(index, setting)| (setting.value, substitute(index, &setting)));
     let kind = declared.id.kind.name;
     let writer = Writer {
         declared: &declared,
-        substitutes: originals.zip(texts).collect(),
+        substitutes: substitutes.collect(),
         takes_settings_as_block: kind == "argocd"
             || kind == "helm" && written.major_version(kind) < Some(3),
     };

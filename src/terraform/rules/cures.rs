@@ -9,26 +9,34 @@ use crate::{
 pub const COMPARE_CONTEXT: &str =
     "compare config_context, spaces included, with `kubemoor config list`";
 
-/// For a provider with an unknown setting. `None` for someone who has just run it.
-pub fn run(evidence: &Evidence) -> Option<Cure> {
-    let command = format!("kubemoor run -- {} plan", evidence.surroundings.command);
-    let advice = "let kubemoor give the provider its settings from the state";
-    let has_run = evidence.surroundings.is_under_run || evidence.plan.ran_under_kubemoor;
-    (!has_run).then(|| Cure::guided(advice, command))
+/// Terraform with these arguments and the user's variables, under `run` with these flags.
+pub fn under_run(evidence: &Evidence, advice: &str, flags: &[String], arguments: &str) -> Cure {
+    let surroundings = &evidence.surroundings;
+    let terraform = format!("-- {} {arguments}", surroundings.command);
+    let words = [flags, &[terraform], &surroundings.variable_files].concat();
+    let advice = match surroundings.has_other_variables {
+        true => format!("{advice}, adding your other variable flags"),
+        false => advice.to_owned(),
+    };
+    Cure::guided(advice, format!("kubemoor run {}", words.join(" ")))
 }
 
-/// For what cannot be planned until something else is applied.
-pub fn converge(evidence: &Evidence, advice: &str) -> Cure {
-    let terraform = &evidence.surroundings.command;
+/// For a provider with an unknown setting. `None` for someone who has just run it.
+pub fn run(evidence: &Evidence) -> Option<Cure> {
+    let advice = "let kubemoor give the provider its settings from the state";
+    let has_run = evidence.surroundings.is_under_run || evidence.plan.ran_under_kubemoor;
+    (!has_run).then(|| under_run(evidence, advice, &[], "plan"))
+}
+
+/// For what cannot be planned until something else is applied. `None` for someone who has just run it.
+pub fn converge(evidence: &Evidence, advice: &str) -> Option<Cure> {
     let subcommand = if evidence.surroundings.is_destroy {
         "destroy"
     } else {
         "apply"
     };
-    Cure::guided(
-        advice,
-        format!("kubemoor run --converge -- {terraform} {subcommand}"),
-    )
+    let cure = || under_run(evidence, advice, &["--converge".to_owned()], subcommand);
+    (!evidence.surroundings.is_under_converge).then(cure)
 }
 
 /// For a provider that the state cannot help: it needs a kubeconfig to fall back on.
@@ -43,8 +51,7 @@ pub fn run_with_source(evidence: &Evidence, preamble: &str) -> Cure {
     for (name, value) in aws_flags(evidence, &address) {
         flags.extend(value.text().map(|value| flag(name, value)));
     }
-    let (flags, terraform) = (flags.join(" "), &evidence.surroundings.command);
-    Cure::guided(advice, format!("kubemoor run {flags} -- {terraform} plan"))
+    under_run(evidence, &advice, &flags, "plan")
 }
 
 /// The settings of a resource's AWS provider that choose the identity and the region, by our flag.

@@ -33,7 +33,7 @@ pub fn of_losses(evidence: &Evidence, losses: &[Loss]) -> Vec<Diagnostic> {
                 ))
                 .detail("without kubemoor's help this plan would have failed"),
             Harm::Cluster if is_destroy => cluster_deleted::begin(change, "as part of a destroy")
-                .detail("a destroy is consent only for what its targets name")
+                .detail("a destroy is consent only for what its targets name, and a saved plan does not show them")
                 .inferred(true),
             Harm::Cluster => {
                 let found = match change.action {

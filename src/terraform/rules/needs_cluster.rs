@@ -2,7 +2,7 @@
 
 use super::{cures, wording};
 use crate::{
-    diagnostic::{Cure, Diagnostic, Kind},
+    diagnostic::{Diagnostic, Kind},
     process::paste::shell_word,
     terraform::{
         catalog::reads_while_planning,
@@ -31,14 +31,16 @@ pub fn diagnostic(evidence: &Evidence, provider: &Provider) -> Option<Diagnostic
             let cluster = changes.find(|change| change.action == Action::Create);
             let cluster = &cluster.or(cause.map(|cause| &cause.change))?.address;
             let target = shell_word(&format!("-target={cluster}")).into_owned();
-            let first = format!(
-                "kubemoor run -- {} apply {target}",
-                evidence.surroundings.command
+            let first = cures::under_run(
+                evidence,
+                "or create it first",
+                &[],
+                &format!("apply {target}"),
             );
             let in_stages = cures::converge(evidence, "apply in stages");
             (
                 format!("`{cluster}` does not exist yet"),
-                vec![in_stages, Cure::guided("or create it first", first)],
+                in_stages.into_iter().chain([first]).collect(),
             )
         }
         (_, Some(cause)) => (

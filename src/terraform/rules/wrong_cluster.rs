@@ -7,6 +7,7 @@ use crate::{
     diagnostic::{Diagnostic, Kind},
     terraform::{
         catalog::is_cluster,
+        config::Origin,
         connection::{Connection, Fate, Landing, Ownership, Provider},
         evidence::Evidence,
         plan::{Action, Symptom},
@@ -63,6 +64,13 @@ pub fn read_too_early(evidence: &Evidence, provider: &Provider) -> Option<Diagno
 /// A release that was found shows that a cluster was reached.
 fn has_lost_every_release(provider: &Provider) -> bool {
     provider.objects.in_state.is_empty() && !provider.objects.lost_releases.is_empty()
+}
+
+fn has_ephemeral_setting(provider: &Provider) -> bool {
+    let settings = provider.settings.origins.iter();
+    let origins = settings.flat_map(|(_, origins)| origins);
+    let mut addresses = origins.filter_map(Origin::address);
+    addresses.any(|address| address.in_module().as_ref().starts_with("ephemeral."))
 }
 
 fn in_source(evidence: &Evidence, provider: &Provider, landed: &Landing) -> Option<Diagnostic> {
@@ -129,6 +137,15 @@ fn lost_releases(evidence: &Evidence, provider: &Provider) -> Option<Diagnostic>
             ..
         } => return None,
         Connection::Unknown { .. } => Some(cures::run(evidence)),
+        // No state has such a value, so a rescue leaves it unknown if the plan defers it.
+        Connection::Rescued
+            if has_ephemeral_setting(provider) && has_lost_every_release(provider) =>
+        {
+            let found = recreation(provider, "may lack a setting from an ephemeral resource");
+            return Some(found.advise(
+                "give that resource no depends_on and no unknown argument, or use an exec block",
+            ));
+        }
         Connection::Unconfigured {
             landed: Landing::Localhost | Landing::Pod,
         } => Some(Some(cures::run_with_source(evidence, ""))),

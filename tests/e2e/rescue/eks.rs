@@ -53,8 +53,12 @@ provider "kubernetes" {
 "#;
 
 fn on_a_real_cluster(engine: Engine, providers: Providers) -> Project {
-    let main = MAIN.to_owned() + &config_map("a", "count = var.create ? 1 : 0");
-    let project = written(engine, providers, &main);
+    let objects = config_map("a", "count = var.create ? 1 : 0");
+    applied_on_eks(engine, providers, &objects)
+}
+
+fn applied_on_eks(engine: Engine, providers: Providers, objects: &str) -> Project {
+    let project = written(engine, providers, &[MAIN, objects].concat());
     project.sandbox.write("eks/main.tf", MODULE);
     let aws = "required_providers {\naws = { source = \"registry.terraform.io/hashicorp/aws\" }";
     project.change("versions.tf", "required_providers {", aws);
@@ -86,6 +90,41 @@ fn a_cluster_that_gets_a_new_name_is_read_with_a_token_for_its_old_one() {
     let token = "token                  = data.aws_eks_cluster_auth.this.token";
     project.change("main.tf", token, exec);
     rename("plan").ok().says(RESCUED);
+}
+
+#[test]
+fn a_deferred_ephemeral_token_does_not_drop_helms_releases() {
+    let helm = r#"
+variable "revision" { default = "1" }
+resource "terraform_data" "nodes" { input = var.revision }
+data "aws_eks_cluster" "this" {
+  name       = "prod"
+  depends_on = [module.eks, terraform_data.nodes]
+}
+ephemeral "aws_eks_cluster_auth" "this" { name = terraform_data.nodes.output == "" ? "" : "prod" }
+provider "helm" {
+  kubernetes = {
+    host                   = data.aws_eks_cluster.this.endpoint
+    cluster_ca_certificate = base64decode(data.aws_eks_cluster.this.certificate_authority[0].data)
+    token                  = ephemeral.aws_eks_cluster_auth.this.token
+  }
+}
+resource "helm_release" "app" {
+  name  = var.app
+  chart = "./chart"
+}
+"#;
+    let project = applied_on_eks(Engine::Terraform, Providers::New, helm);
+    let apply = || project.run("", "apply -auto-approve -var revision=2");
+    apply().ends(76, "no unknown argument");
+
+    // The advice, followed.
+    project.change(
+        "main.tf",
+        "terraform_data.nodes.output == \"\" ? \"\" : ",
+        "",
+    );
+    apply().ok().says("0 added, 1 changed, 0 destroyed");
 }
 
 fn a_real_cluster_with_a_deferred_token(engine: Engine, providers: Providers) {
