@@ -165,6 +165,13 @@ impl Address {
         words.any(|word| ["data", "ephemeral"].contains(&word.name))
     }
 
+    pub fn is_ephemeral(&self) -> bool {
+        let own = self.in_module();
+        own.steps()
+            .next()
+            .is_some_and(|first| first.name == "ephemeral")
+    }
+
     /// Whether `other` is this, one of its instances, or something in this module.
     pub fn covers(&self, other: &Self) -> bool {
         let mut theirs = other.steps();

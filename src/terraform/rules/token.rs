@@ -51,12 +51,8 @@ pub fn expiring(evidence: &Evidence, provider: &Provider) -> Option<Diagnostic> 
     }
     let (address, inferred) = token_source(evidence, provider)?;
     // A data source that is read while applying puts no token in the plan, nor does an ephemeral one.
-    let is_ephemeral = address
-        .in_module()
-        .steps()
-        .any(|step| step.name == "ephemeral");
     let mut changes = evidence.changes.named(address).into_iter();
-    if is_ephemeral || changes.any(|change| change.action == Action::Read) {
+    if address.is_ephemeral() || changes.any(|change| change.action == Action::Read) {
         return None;
     }
     let headline = format!(

@@ -6,6 +6,7 @@ use super::{cures, wording};
 use crate::{
     diagnostic::{Diagnostic, Kind},
     terraform::{
+        address::Address,
         catalog::is_cluster,
         config::Origin,
         connection::{Connection, Fate, Landing, Ownership, Provider},
@@ -70,7 +71,7 @@ fn has_ephemeral_setting(provider: &Provider) -> bool {
     let settings = provider.settings.origins.iter();
     let origins = settings.flat_map(|(_, origins)| origins);
     let mut addresses = origins.filter_map(Origin::address);
-    addresses.any(|address| address.in_module().as_ref().starts_with("ephemeral."))
+    addresses.any(Address::is_ephemeral)
 }
 
 fn in_source(evidence: &Evidence, provider: &Provider, landed: &Landing) -> Option<Diagnostic> {
