@@ -109,7 +109,6 @@ pub fn handle(
             destroy: destroy_asked_for(&invocation),
             ..Consent::to_replace(&settings.allowed_replacements)
         },
-        converges: settings.converges,
         has_terminal: std::io::stdin().is_terminal(),
         may_run_remotely,
         encrypts_state: written.root().is_some_and(|root| root.encrypts_state)

@@ -173,7 +173,9 @@ impl Session {
         }
         let mut emptied = plan.losses.clone();
         emptied.retain(|loss| {
-            loss.replaces_a_cluster() && !loss.objects.is_empty() && !self.context.converges
+            loss.replaces_a_cluster()
+                && !loss.objects.is_empty()
+                && !self.surroundings.is_under_converge
         });
         let with_variables = evidence.plan.is_applied_with_variables();
         let step = Step::Apply {

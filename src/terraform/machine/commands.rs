@@ -49,7 +49,7 @@ impl Session {
         }
         match subcommand {
             Subcommand::Import | Subcommand::Refresh => self.forward().await,
-            _ if self.context.converges => self.converge(0).await,
+            _ if self.surroundings.is_under_converge => self.converge(0).await,
             _ => self.in_one_go().await,
         }
     }

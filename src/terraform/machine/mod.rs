@@ -44,7 +44,6 @@ pub struct Context {
     /// Empty if there is none.
     pub source: Vec<SourceContext>,
     pub consent: Consent,
-    pub converges: bool,
     /// Only a person can consent to the loss of a cluster: a piped `yes` was not given for it.
     pub has_terminal: bool,
     pub may_run_remotely: bool,

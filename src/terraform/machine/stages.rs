@@ -189,7 +189,7 @@ impl Session {
         if waiting.is_empty() {
             return Ok(0);
         }
-        if !self.context.converges || !self.context.invocation.is_on("auto-approve") {
+        if !self.surroundings.is_under_converge || !self.context.invocation.is_on("auto-approve") {
             let hint = "plan and apply again with `kubemoor run --converge`; with -auto-approve, it goes on by itself";
             return Err(unfinished("this plan was only a stage", 1, &waiting).hint(hint));
         }

@@ -110,6 +110,7 @@ fn context(line: &str) -> Context {
             } else {
                 Ambient::Nothing
             },
+            is_under_converge: flags.contains("converge"),
             is_destroy: invocation.is_destroy(),
             ..usual().surroundings
         },
@@ -121,7 +122,6 @@ fn context(line: &str) -> Context {
             &[]
         }),
         consent,
-        converges: flags.contains("converge"),
         has_terminal: flags.contains("terminal"),
         may_run_remotely: false,
         encrypts_state: flags.contains("encrypted"),
