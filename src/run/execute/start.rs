@@ -63,6 +63,12 @@ impl Executor<'_> {
                 more,
             ]
             .concat(),
+            Mode::Narrowed(targets) => [
+                invocation.helper(&unseen_plan, &[&VARIABLES, &shared, &["replace"]]),
+                flags_for(targets).collect(),
+                more,
+            ]
+            .concat(),
             Mode::Probe(targets) => [
                 invocation.helper(&unseen_plan, &[&VARIABLES, &shared]),
                 vec!["-refresh-only".into()],

@@ -66,30 +66,27 @@ impl Session {
     }
 
     /// After a plan: says what would stop its apply.
-    pub(super) async fn comment_on(&self, attempt: &Attempt) {
-        match &attempt.saved {
-            Saved::Read(file) => {
-                if let Some(error) = self.judge(&attempt.evidence, file).await.objection() {
-                    let error = error.about("the guard would stop an apply of this plan");
-                    self.warn(
-                        [vec![error.message.clone()], error.hints()]
-                            .concat()
-                            .join("\n"),
-                    )
-                    .await;
-                }
-            }
+    pub(super) async fn comment_on(&self, attempt: &Attempt) -> Result<()> {
+        let objection = match &attempt.saved {
+            Saved::Read(file) => self.judge(&attempt.evidence, file).await.objection(),
             Saved::Unreadable(error) if !attempt.has_failed => {
                 let cause = error.quote.iter().map(|quote| format!("\n{quote}"));
+                let cause: String = cause.collect();
                 self.warn(format!(
-                    "this plan was not checked: {}{}",
-                    error.message,
-                    cause.collect::<String>()
+                    "this plan was not checked: {}{cause}",
+                    error.message
                 ))
                 .await;
+                None
             }
-            _ => {}
+            _ => self.objection_to_unsaved(attempt).await?,
+        };
+        if let Some(error) = objection {
+            let error = error.about("the guard would stop an apply of this plan");
+            let lines = [vec![error.message.clone()], error.hints()].concat();
+            self.warn(lines.join("\n")).await;
         }
+        Ok(())
     }
 
     /// Applies a plan that `run` has just made, after asking if Terraform would ask. `later` are losses
@@ -99,7 +96,10 @@ impl Session {
         let file = match &attempt.saved {
             Saved::Read(file) => file,
             Saved::Unreadable(error) if !attempt.has_failed => return stop(error.clone()),
-            _ => return Ok(attempt.code),
+            _ => {
+                let objection = self.objection_to_unsaved(attempt).await?;
+                return objection.map_or(Ok(attempt.code), stop);
+            }
         };
         let mut verdict = self.judge(&attempt.evidence, file).await;
         let mut to_confirm = later.to_vec();

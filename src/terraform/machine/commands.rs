@@ -68,7 +68,7 @@ impl Session {
         if invocation.subcommand != Subcommand::Plan {
             return self.apply_own(attempt, &[]).await;
         }
-        self.comment_on(attempt).await;
+        self.comment_on(attempt).await?;
         Ok(self.exit_code_of_plan(attempt))
     }
 

@@ -14,6 +14,7 @@ mod stages;
 mod steps;
 #[cfg(test)]
 mod tests;
+mod unsaved;
 
 pub use steps::{Mode, Observation, Output, Question, Ran, Report, Request, Step};
 

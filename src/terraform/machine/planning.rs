@@ -15,6 +15,7 @@ use crate::{
         invocation::Subcommand,
         plan::{Plan, Symptom},
         rescue::{self, Files, Rescued, files::PhaseTest},
+        stage::as_many_as_fit,
     },
 };
 use std::{collections::HashSet, path::PathBuf, rc::Rc};
@@ -143,7 +144,29 @@ impl Session {
         Some(Rc::new(files))
     }
 
+    /// Terraform refuses targets that leave out a pending move, and names those that it misses. A
+    /// helper call then gets them too.
     pub(super) async fn start(
+        &self,
+        mut mode: Mode,
+        output: Output,
+        files: Option<Rc<Files>>,
+        with_kubeconfig: bool,
+    ) -> Result<Ran, String> {
+        let ran = self
+            .start_once(mode.clone(), output, files.clone(), with_kubeconfig)
+            .await?;
+        let missing = &ran.printed.missing_targets;
+        match &mut mode {
+            Mode::Narrowed(targets) | Mode::Probe(targets) if !missing.is_empty() => {
+                *targets = as_many_as_fit(targets.iter().chain(missing).cloned().collect());
+                self.start_once(mode, output, files, with_kubeconfig).await
+            }
+            _ => Ok(ran),
+        }
+    }
+
+    async fn start_once(
         &self,
         mode: Mode,
         output: Output,

@@ -8,7 +8,6 @@ use crate::terraform::{
     plan::Plan,
     rescue::{AnsweredBy, Candidate, Copies, Files, Obstacle, Rescued, Stored, files},
     rules,
-    stage::as_many_as_fit,
 };
 use serde_json::Value;
 use std::rc::Rc;
@@ -89,10 +88,7 @@ impl Session {
         let error = error.or(console_error);
         for (candidate, answer) in unanswered.iter().zip(answers) {
             let outcome = match answer {
-                Some(answer) => {
-                    self.take_with_fresh_tokens(candidate, &answer, evidence, help)
-                        .await
-                }
+                Some(answer) => self.take_with_fresh_tokens(candidate, &answer, help).await,
                 None => None,
             };
             let unanswered = || Err(Obstacle::NoHostInState(error.clone()));
@@ -125,7 +121,6 @@ impl Session {
         &self,
         candidate: &Candidate<'_>,
         answer: &Value,
-        evidence: &Evidence,
         help: &Help,
     ) -> Option<Result<Rescued, Obstacle>> {
         let as_stored = candidate.take(answer, AnsweredBy::Console)?;
@@ -139,13 +134,7 @@ impl Session {
             return Some(as_stored);
         };
         let files = Rc::new(copies.files(written));
-        let targets = copies
-            .targets()
-            .into_iter()
-            .chain(evidence.plan.ends_of_moves());
-        let probed = self
-            .probe(as_many_as_fit(targets.collect()), files, help)
-            .await;
+        let probed = self.probe(copies.targets(), files, help).await;
         let (plan, error) = probed.unwrap_or_default();
         match copies.renew(answer, &plan.probe) {
             Some(renewed) => candidate.take(&renewed, AnsweredBy::Probe),

@@ -147,7 +147,7 @@ impl Session {
     }
 
     async fn show_first_stage(&self, whole: &Attempt, stage: &Stage) -> Result<u8> {
-        self.comment_on(whole).await;
+        self.comment_on(whole).await?;
         self.note(stage.summary(1)).await;
         let mut help = self.first_help()?;
         if self.context.invocation.value_of("out").is_some() {

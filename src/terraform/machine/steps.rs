@@ -61,6 +61,8 @@ pub enum Mode {
     },
     /// The ordinary plan with which a destroy or a refresh begins, and of which they show nothing.
     Refreshing,
+    /// An ordinary plan of these targets, in place of a whole one that failed and was not saved.
+    Narrowed(Vec<Address>),
     /// A refresh-only plan, of these targets if there are any.
     Probe(Vec<Address>),
     /// `import` or `refresh`.

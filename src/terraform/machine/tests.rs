@@ -136,6 +136,7 @@ fn name_of(request: &Request) -> String {
         Mode::Plan { replaced, .. } if replaced.contains(&address(JOB)) => "plan-job".to_owned(),
         Mode::Plan { .. } => "plan".to_owned(),
         Mode::Refreshing => "refreshing".to_owned(),
+        Mode::Narrowed(targets) => return format!("narrowed({})", targets.len()),
         Mode::Probe(_) => return "probe".to_owned(),
         Mode::Forward | Mode::PassThrough => "forward".to_owned(),
     };
@@ -293,6 +294,49 @@ fn a_plan_is_repeated_only_with_more_help_and_applied_only_with_consent() {
         ),
         ("-- apply saved", vec![cured(0)], "75"),
         ("allow -- apply saved", vec![cured(0)], "apply 0"),
+    ]);
+}
+
+#[test]
+fn a_rescued_plan_that_fails_and_is_not_saved_is_judged_by_a_narrowed_one() {
+    let cycle = || {
+        let first = fails(&localhost(), None);
+        vec![first, host(), fails(&error("Cycle: a, b", CLUSTER), None)]
+    };
+    let then = |replies: Vec<Reply>| [cycle(), replies].concat();
+    let excluded = "\nError: Moved resource instances excluded by targeting\n\n  -target=\"a.old\"\n  -target=\"module.m[\\\"k\\\"].a.new\"\n";
+    let apply = "-- apply -auto-approve";
+    check(vec![
+        (
+            apply,
+            then(vec![cured(0)]),
+            "plan probe plan+files narrowed(1) 75",
+        ),
+        (
+            "-- plan",
+            then(vec![cured(0)]),
+            "plan probe plan+files narrowed(1) 1",
+        ),
+        (
+            "allow -- apply -auto-approve",
+            then(vec![cured(0)]),
+            "plan probe plan+files narrowed(1) 1",
+        ),
+        (
+            apply,
+            then(vec![saves(0, applied())]),
+            "plan probe plan+files narrowed(1) 1",
+        ),
+        (
+            apply,
+            then(vec![fails(excluded, None), cured(0)]),
+            "plan probe plan+files narrowed(1) narrowed(3) 75",
+        ),
+        (
+            "-- apply -auto-approve -target=a.b",
+            cycle(),
+            "plan probe plan+files 1",
+        ),
     ]);
 }
 

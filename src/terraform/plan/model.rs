@@ -42,6 +42,8 @@ pub struct Plan {
     pub vanished: IndexSet<Address>,
     pub state: Vec<Rc<Existing>>,
     pub failures: Vec<Failure>,
+    /// The `-target` flags that an error asks for, as they name pending moves.
+    pub missing_targets: Vec<Address>,
     pub configuration: Configuration,
     pub variables: BTreeMap<String, Value>,
     /// The output by which a probe answers.

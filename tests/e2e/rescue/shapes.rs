@@ -195,12 +195,9 @@ fn a_token_is_read_afresh_after_an_upgrade_that_indexes_a_new_resource(
     let role = "resource \"local_file\" \"old\" {\nfilename = \"role\"\ncontent = \"\"\n}\n";
     let project = pending_stack(engine, &(counted_data_sources("", "") + role), &[]);
     project.change("terraform.tfstate", "k8s-aws-v1.", "k8s-aws-v1.expired");
-    // Only a saved plan shows a move, and Terraform 1.3 saves none that failed.
-    if engine != Engine::OldestTerraform {
-        project.change("main.tf", "\"old\"", "\"renamed\"");
-        let moved = "moved {\nfrom = local_file.old\nto = local_file.renamed\n}\n";
-        project.sandbox.write("project/moved.tf", moved);
-    }
+    project.change("main.tf", "\"old\"", "\"renamed\"");
+    let moved = "moved {\nfrom = local_file.old\nto = local_file.renamed\n}\n";
+    project.sandbox.write("project/moved.tf", moved);
     let upgrade = r#"
 resource "local_file" "new" {
   count    = 1
@@ -217,6 +214,25 @@ locals { new = local_file.new[0].id }
 
 on_each!(a_token_is_read_afresh_after_an_upgrade_that_indexes_a_new_resource:
     terraform = Terraform New, oldest_terraform = OldestTerraform New);
+
+#[test]
+fn a_replacement_is_named_when_terraform_1_3_fails_for_another_cause_too() {
+    let project = pending_stack(Engine::OldestTerraform, &counted_data_sources("", ""), &[]);
+    let broken = "resource \"local_file\" \"b\" {\nfilename = \"b\"\ncontent = \"\"\nlifecycle {\nprecondition {\ncondition = var.app == \"\"\nerror_message = \"It is broken.\"\n}\n}\n}\n";
+    project.sandbox.write("project/broken.tf", broken);
+    let replacement = format!("the plan replaces the cluster `{EKS}`");
+    let planned = project.run("", "plan").run().exits(1);
+    planned.says("It is broken.").says(&replacement);
+    let stopped = project.run("", APPLY).run().exits(75);
+    stopped.says("It is broken.").says(&replacement);
+    assert!(stands_at(&project, &PROD) && holds(&PROD, &project, "a"));
+    assert_nothing_is_left(&project);
+
+    // The advice, followed.
+    let newer = format!("exec {}/older/bin/terraform \"$@\"", tools());
+    project.sandbox.script("terraform", &newer);
+    project.run("", "plan").run().exits(1).says("to keep it, ");
+}
 
 #[test]
 fn a_cured_plan_generates_its_configuration_once() {

@@ -64,6 +64,7 @@ struct ErrorText {
     text: String,
     address: Option<String>,
     place: Option<Place>,
+    targets: Vec<Address>,
 }
 
 impl Unit {
@@ -191,7 +192,8 @@ impl Unit {
                 }
             }
             Section::Error(error) => {
-                self.has_terraforms_words |= error.place.is_some();
+                self.has_terraforms_words |= error.place.is_some() || !error.targets.is_empty();
+                self.plan.missing_targets.extend(error.targets);
                 (self.plan).note_error(&error.text, error.address.as_deref(), error.place);
             }
         }
@@ -267,7 +269,13 @@ impl ErrorText {
         if self.place.is_none() {
             self.place = place(own);
         }
+        self.targets.extend(target(own));
     }
+}
+
+/// From `-target="a.b"`.
+fn target(text: &str) -> Option<Address> {
+    serde_json::from_str(text.strip_prefix("-target=")?).ok()
 }
 
 /// From `on main.tf line 34, in resource "a" "b":`.
