@@ -10,6 +10,7 @@ use crate::terraform::scene::*;
 use serde_json::json;
 
 const AWS_AUTH: &str = "kubernetes_config_map_v1.aws_auth";
+const LOAD_BALANCER: &str = "data.aws_lb.ingress";
 const NODES: &str = "aws_eks_node_group.main";
 
 fn steps(line: &str, replies: Vec<Reply>, prepare: impl Fn(&mut ScriptedTerraform)) -> String {
@@ -86,7 +87,7 @@ fn a_destroy_is_approved_once_and_deletes_nothing_else() {
             rest(&[CLUSTER, ACCESS]),
             rest(&[])
         ]),
-        "plan state ask stage(1) apply stage(2) apply plan apply 0"
+        "plan state ask stage(1) apply stage(2) apply plan-without-refresh apply 0"
     );
     assert_eq!(
         destroy(vec![whole(), workloads(), rest(&[CLUSTER, ACCESS, NODES])]),
@@ -98,6 +99,93 @@ fn a_destroy_is_approved_once_and_deletes_nothing_else() {
         }),
         "plan state ask stage(1) apply state 1"
     );
+}
+
+#[test]
+fn access_is_restored_only_to_a_provider_that_is_refused_and_only_by_creating() {
+    let destroy = |access: Access, later: Vec<Reply>| {
+        let left = creating(&[ACCESS]).having(CLUSTER).having(CONFIG_MAP);
+        let trial = fails(
+            &error("Unauthorized", CONFIG_MAP),
+            left.planning(CLUSTER, "no-op", ""),
+        );
+        let replies = [vec![trial], later].concat();
+        steps("converge -- destroy -auto-approve", replies, |terraform| {
+            terraform.access.push_back(access)
+        })
+    };
+    let last = || saves(0, deleting(&[CLUSTER]));
+    assert_eq!(
+        destroy(Access::Granted, vec![last()]),
+        "trial console probe plan apply 0"
+    );
+    assert_eq!(
+        destroy(
+            Access::Unauthorized,
+            vec![saves(0, creating(&[ACCESS])), last()]
+        ),
+        "trial console probe stage(1) apply console probe plan apply 0"
+    );
+    for (address, actions) in [
+        ("aws_subnet.main", "update"),
+        ("aws_iam_role.ci", "delete create"),
+        (CLUSTER, "create"),
+    ] {
+        let stage = saves(0, creating(&[ACCESS]).planning(address, actions, ""));
+        assert_eq!(
+            destroy(Access::Unauthorized, vec![stage]),
+            "trial console probe stage(1) 76",
+            "{address}"
+        );
+    }
+}
+
+/// The plan fails for this resource, and the trial that follows shows that every provider has a host.
+fn failing_for(address: &str) -> Vec<Reply> {
+    let trial = usual().having(CLUSTER).planning(CLUSTER, "no-op", "");
+    vec![
+        fails(&error("no matching load balancer found", address), None),
+        saves(0, trial),
+    ]
+}
+
+#[test]
+fn a_failing_data_source_is_passed_over_in_a_destroy_once_the_workloads_are_gone() {
+    let destroy = |replies, state: Value| {
+        steps("-- destroy -auto-approve", replies, |terraform| {
+            terraform.state = state.clone()
+        })
+    };
+    let rest = || saves(0, deleting(&[CLUSTER]));
+    let stage = failing_for(LOAD_BALANCER).remove(0);
+    let replies = [failing_for(LOAD_BALANCER), vec![rest(), stage, rest()]].concat();
+    assert_eq!(
+        destroy(replies, Value::Null),
+        "plan trial state plan-without-refresh state stage(1) plan-without-refresh apply 0"
+    );
+    let workload =
+        json!({"mode": "managed", "type": "helm_release", "name": "app", "instances": [{}]});
+    assert_eq!(
+        destroy(failing_for(LOAD_BALANCER), json!({"resources": [workload]})),
+        "plan trial state 1"
+    );
+    assert_eq!(destroy(failing_for(CLUSTER), Value::Null), "plan trial 1");
+}
+
+#[test]
+fn a_failing_data_source_does_not_hold_up_a_workload_that_goes_with_the_cluster() {
+    let mut whole = deleting(&[ACCESS, CONFIG_MAP]);
+    whole.json["prior_state"]["values"]["root_module"]["resources"][0]["depends_on"] =
+        json!([CONFIG_MAP]);
+    let destroy = |failing, later: Vec<Reply>| {
+        let replies = [vec![saves(0, whole.clone())], failing_for(failing), later].concat();
+        steps("-- destroy -auto-approve", replies, |_| {})
+    };
+    assert_eq!(
+        destroy(LOAD_BALANCER, vec![saves(0, whole.clone())]),
+        "plan state stage(2) trial plan-without-refresh apply 0"
+    );
+    assert_eq!(destroy(CONFIG_MAP, vec![]), "plan state stage(2) trial 1");
 }
 
 #[test]

@@ -49,6 +49,8 @@ pub struct ScriptedTerraform {
     pub apply_codes: VecDeque<u8>,
     /// The answers to the first probes. Later ones are admitted.
     pub access: VecDeque<Access>,
+    /// What `state pull` gives.
+    pub state: Value,
     saved: Option<Scene>,
     calls: Vec<String>,
 }
@@ -61,6 +63,7 @@ impl ScriptedTerraform {
             console_value: None,
             apply_codes: VecDeque::new(),
             access: VecDeque::new(),
+            state: Value::Null,
             saved: None,
             calls: Vec::new(),
         }
@@ -98,6 +101,10 @@ impl Terraform for ScriptedTerraform {
             PlanKind::Requested { targets, .. } if !targets.is_empty() => {
                 format!("stage({}){files}", targets.len())
             }
+            PlanKind::Requested {
+                skips_refresh: true,
+                ..
+            } => "plan-without-refresh".to_owned(),
             PlanKind::Requested {
                 already_created, ..
             } if already_created
@@ -145,7 +152,8 @@ impl Terraform for ScriptedTerraform {
     }
 
     fn pull_state(&mut self) -> OrHalt<Result<PulledState>> {
-        self.record("state", Ok(PulledState::default()))
+        let state = PulledState::parse(self.state.to_string().as_bytes());
+        self.record("state", Ok(state))
     }
 
     fn remove_from_state(&mut self, addresses: &[Address]) -> OrHalt<()> {

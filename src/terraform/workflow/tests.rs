@@ -20,7 +20,8 @@ pub(super) fn usual() -> Scene {
     let manifests = "resource \"kubernetes_manifest\" \"definition\" {}\nresource \"kubernetes_manifest\" \"widget\" {}\n";
     let access =
         "resource \"aws_eks_access_entry\" \"ci\" { cluster_name = aws_eks_cluster.this.id }\n";
-    Scene::new(&(provider("host = aws_eks_cluster.this.endpoint") + manifests + access))
+    let lookup = "data \"aws_lb\" \"ingress\" {}\n";
+    Scene::new(&(provider("host = aws_eks_cluster.this.endpoint") + manifests + access + lookup))
 }
 
 fn applied() -> Scene {
