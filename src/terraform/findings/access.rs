@@ -137,7 +137,7 @@ fn refusal(
     };
     let mut found = match grants {
         Grants::Destroyed => found
-            .detail("a destroy has removed the access to the cluster before the resources on it, because Terraform sees no dependency between them")
+            .detail("a destroy or an unfinished replacement has removed the access to the cluster before the resources on it, because Terraform sees no dependency between them")
             .cure(converge("destroy", "finish the destroy")),
         Grants::Pending => found
             .detail("this plan creates access entries or their policies; Terraform does not wait for them, and EKS takes some seconds to honour them")
@@ -188,8 +188,9 @@ fn cluster_name<'a>(analysis: &'a PlanAnalysis, provider: Option<&'a Provider>) 
     of_host.or_else(of_plugin).or_else(only)
 }
 
+/// A reference is better than the name itself, as it makes Terraform create the cluster first.
 fn name_as_hcl(analysis: &PlanAnalysis, provider: &Provider) -> Option<String> {
-    eks::name_as_hcl(analysis, provider)
+    eks::beside_host(analysis, provider, "name", "cluster_name")
         .or_else(|| exec_argument(analysis, provider, &NAME_FLAGS)?.source())
 }
 

@@ -45,14 +45,22 @@ fn with_cause(found: Diagnostic, analysis: &PlanAnalysis, provider: &Provider) -
     if let Some(source) = origins.find(|address| address.is_ephemeral())
         && !analysis.environment.failed_while_applying
     {
-        let found = found.resource(source).inferred(true).detail(format!(
-            "`{name}` comes from `{source}`, which Terraform does not open while planning if anything that it depends on has a pending change"
+        let found = found.resource(source).inferred(true);
+        let with_known_arguments = "give the ephemeral resource only arguments that are known at plan time, such as a variable";
+        let program = analysis.environment.command.split(' ').next();
+        if !analysis.plan.is_opentofus && !program.is_some_and(|name| name.contains("tofu")) {
+            let why = format!(
+                "`{name}` comes from `{source}`, which Terraform does not open while planning if one of its arguments is unknown until apply"
+            );
+            return found.detail(why).advise(with_known_arguments);
+        }
+        let found = found.detail(format!(
+            "`{name}` comes from `{source}`, which OpenTofu does not open while planning if anything that it depends on has a pending change"
         ));
-        let found = deferred::drop_dependency(&found, analysis, source).unwrap_or(found);
-        return match source.resource_type() {
-            EKS_TOKEN | GOOGLE_TOKEN => found.cure(token::exec_cure(analysis, provider, source)),
-            _ => found.advise("give the ephemeral resource only arguments that are known at plan time, or use an exec block instead"),
-        };
+        let found = deferred::drop_dependency(&found, analysis, source)
+            .unwrap_or_else(|| found.advise(with_known_arguments));
+        let has_a_plugin = [EKS_TOKEN, GOOGLE_TOKEN].contains(&source.resource_type());
+        return found.cure(has_a_plugin.then(|| token::exec_cure(analysis, provider, source)));
     }
     match credentials::why_unknown(analysis, provider, name) {
         Some(cause) => found

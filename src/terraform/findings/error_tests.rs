@@ -197,6 +197,18 @@ fn a_cure_refers_to_a_modules_cluster_through_its_outputs() {
 }
 
 #[test]
+fn a_cure_names_a_cluster_behind_a_map_as_the_exec_block_does() {
+    let settings = "host = local.all[var.key].host\nexec {\nargs = [\"--cluster-name\", local.all[var.key].name]\n}";
+    let map = "locals {\nall = { a = { host = aws_eks_cluster.this.endpoint, name = aws_eks_cluster.this.name } }\n}\n";
+    let words = ["cluster_name  = local.all[var.key].name"];
+    check(
+        &failing(&(provider(settings) + map), "Unauthorized"),
+        "unauthorized 76",
+        &words,
+    );
+}
+
+#[test]
 fn access_that_comes_too_late_or_goes_too_early_is_cured_by_converge() {
     let hcl = provider(&exec("aws", "")) + "resource \"aws_eks_access_entry\" \"ci\" {}\n";
     let planning = |action| {
@@ -283,11 +295,15 @@ fn an_anonymous_provider_is_told_why_it_had_no_credentials() {
         "remove `depends_on",
         "\"--cluster-name\", \"prod\"",
     ];
+    let mut in_opentofu = Scene::new(&ephemeral);
+    in_opentofu.environment.command = "tofu".to_owned();
     check(
-        &failing(&ephemeral, &anonymous),
+        &in_opentofu.logged(&error(&anonymous, CONFIG_MAP)),
         "no-credentials 76",
         &words,
     );
+    // Terraform opens it whatever it depends on.
+    assert!(!cures(&failing(&ephemeral, &anonymous)).contains("depends_on"));
     check(
         &failing(&provider(HOST), &anonymous),
         "no-credentials 76",
