@@ -1,12 +1,16 @@
 //! Creating, replacing and destroying an EKS stack whose cluster admits identities as EKS does.
 //! The order of events is taken from the API servers' audit logs and from the EKS stand-in.
 
+mod cures;
 mod eks;
 mod grpc;
 mod provider;
 mod stack;
 
-use crate::{cures::lab::pasted_from, rescue::assert_nothing_is_left, support::*};
+use crate::{
+    rescue::{Engine, assert_nothing_is_left, holds},
+    support::*,
+};
 use eks::api_server;
 use rustix::process::Signal;
 use stack::Stack;
@@ -16,6 +20,29 @@ const DESTROY: &str = "destroy -auto-approve";
 const REPLACE: &str = "--converge --allow-cluster-replacement=module.eks.aws_eks_cluster.this[0]";
 const AWS_AUTH: &str = "configmaps/aws-auth";
 const FINALIZER: &str = "example.com/load-balancer";
+/// The map also holds an attribute of something that outlives the cluster.
+const THROUGH_A_MAP: &str = r#"
+locals {
+  clusters = {
+    main = {
+      name   = module.eks.cluster_name
+      host   = module.eks.cluster_endpoint
+      ca     = module.eks.cluster_certificate_authority_data
+      subnet = aws_subnet.main.id
+    }
+  }
+  cluster = local.clusters[lower("MAIN")]
+}
+provider "kubernetes" {
+  host                   = local.cluster.host
+  cluster_ca_certificate = base64decode(local.cluster.ca)
+  exec {
+    api_version = "client.authentication.k8s.io/v1beta1"
+    command     = "kubemoor"
+    args        = ["token", "--cluster-name", local.cluster.name]
+  }
+}
+"#;
 
 fn has_aws_auth(cluster: &str) -> bool {
     api_server(cluster).has(&format!("{AWS_AUTH} --namespace kube-system"))
@@ -118,7 +145,9 @@ fn a_bare_destroy_locks_itself_out_and_converge_finishes_the_job() {
     stack.knock().exits(1);
     stack.set_finalizers(&[]);
 
-    stack.project.run("--converge", DESTROY).ok();
+    stack
+        .paste(&stack.explain(failed), "finish the destroy")
+        .ok();
     stack.assert_destroyed();
 }
 
@@ -165,23 +194,80 @@ fn after_sigterm_in_a_replacement_the_same_command_finishes_it() {
 }
 
 #[test]
-fn the_printed_access_entry_lets_in_an_identity_that_had_none() {
-    let stack = Stack::new();
-    let (project, sandbox) = (&stack.project, &stack.project.sandbox);
-    let main = sandbox.read("project/main.tf");
-    let grants = main.find("resource \"aws_eks_access_entry\"").unwrap()
-        ..main.find("provider \"kubernetes\"").unwrap();
-    project.change("main.tf", &main[grants], "");
-    project.tf(&format!("{APPLY} -target=module.eks")).ok();
-
+fn a_cluster_behind_a_local_map_keeps_its_name_when_replaced_and_is_forgotten_when_gone() {
+    let stack = Stack::small(Engine::Terraform, THROUGH_A_MAP);
+    let (project, cluster) = (&stack.project, api_server("prod"));
     let refused = project.run("", APPLY).run().exits(1);
-    let mut grant = pasted_from(&refused.stderr, "administrator of the cluster");
-    if grant.contains("<ARN") {
-        let doctor = pasted_from(&refused.stderr, "to see the identity's ARN");
-        sandbox.sh(&doctor).run().says(&stack.deployer);
-        grant = grant.replace("<ARN OF THE IDENTITY>", &stack.deployer);
+    stack.paste(&refused.stderr, "apply in stages").ok();
+    assert!(holds(cluster, project, "a"));
+
+    let saved = project.run("", "plan -destroy -out=saved").ok();
+    saved.says("a saved destroy plan cannot be reordered");
+
+    project.change("../eks/main.tf", "role/eks", "role/other");
+    let stream = project.run(REPLACE, &format!("{APPLY} -json")).ok().stdout;
+    assert_is_one_stream(&stream);
+    let timeline = stack.timeline(&["prod"]);
+    timeline.assert_order("prod: delete configmaps/", "prod: delete aws_eks_");
+    assert!(timeline.has("prod: delete aws_eks_cluster") && holds(cluster, project, "a"));
+    project.tf("plan -detailed-exitcode").ok();
+
+    stack.eks.delete_by_hand("prod");
+    project.run("--converge", DESTROY).ok();
+    project.sandbox.sh("rm project/*.kubemoor.backup").ok();
+    stack.assert_destroyed();
+}
+
+/// The stream of `apply -json` has one `version`, and applies each change that it announces, once.
+#[track_caller]
+fn assert_is_one_stream(stream: &str) {
+    let parse = |line| serde_json::from_str::<Value>(line).expect(line);
+    let events: Vec<_> = stream.lines().map(parse).collect();
+    let of_type = |kind: &'static str| events.iter().filter(move |event| event["type"] == kind);
+    assert_eq!(events[0]["type"], "version");
+    assert_eq!(of_type("version").count(), 1, "{stream}");
+    let mut planned = Vec::new();
+    for change in of_type("planned_change").map(|event| &event["change"]) {
+        let actions = match change["action"].as_str().unwrap() {
+            "replace" => vec!["create", "delete"],
+            action => vec![action],
+        };
+        let address = change["resource"]["addr"].as_str();
+        planned.extend(actions.into_iter().map(|action| (address, Some(action))));
     }
-    sandbox.write("project/access.tf", grant + "\n");
-    project.run("--converge", APPLY).ok();
-    assert_eq!(stack.found_on("prod"), [true; 3]);
+    let mut applied: Vec<_> = of_type("apply_complete")
+        .map(|event| {
+            (
+                event["hook"]["resource"]["addr"].as_str(),
+                event["hook"]["action"].as_str(),
+            )
+        })
+        .collect();
+    planned.sort();
+    applied.sort();
+    assert!(!planned.is_empty());
+    assert_eq!(planned, applied);
+}
+
+#[test]
+fn a_destroy_finishes_after_sigterm_left_two_clusters() {
+    let mut stack = Stack::small(Engine::Terraform, THROUGH_A_MAP);
+    let creates_first = "lifecycle { create_before_destroy = true }\nvpc_config {";
+    stack
+        .project
+        .change("../eks/main.tf", "vpc_config {", creates_first);
+    stack.apply_infrastructure();
+    eventually("the deployer has access", || stack.knock().code == 0);
+    stack.project.tf(APPLY).ok();
+
+    stack.project.sandbox.set("TF_VAR_name", "staging");
+    let replace = stack.project.run(REPLACE, APPLY);
+    terminate_at(&stack, "staging: create aws_eks_cluster", replace);
+    let timeline = stack.timeline(&[]);
+    assert!(timeline.has("staging: create aws_eks_cluster"));
+    assert!(!timeline.has("prod: delete aws_eks_cluster"));
+
+    stack.project.run("", DESTROY).ok();
+    assert!(!holds(api_server("prod"), &stack.project, "a"));
+    stack.assert_destroyed();
 }

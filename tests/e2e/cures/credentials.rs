@@ -69,6 +69,38 @@ resource "helm_release" "app" {
 }
 
 #[test]
+fn googles_exec_plugin_takes_the_place_of_its_token() {
+    let token = "token = data.google_client_config.this.access_token";
+    let provider = format!(
+        "provider \"kubernetes\" {{\nhost = var.host\ncluster_ca_certificate = var.ca\n{token}\n}}\n"
+    );
+    let lab = Lab::new("terraform", &[&provider, CONFIG_MAP]);
+    // The data source is left out once it is unused, as its provider takes seconds to start.
+    let source = lab
+        .sandbox
+        .write("google.tf", "data \"google_client_config\" \"this\" {}\n");
+    let report = lab.doctor().exits(0).says("expires after an hour");
+    let (_, block) = report.stdout.split_once("exec {").unwrap();
+    lab.change(
+        token,
+        &format!("exec {{{}}}", block.split_once('}').unwrap().0),
+    );
+    std::fs::remove_file(source).unwrap();
+
+    let credential = json!({
+        "apiVersion": "client.authentication.k8s.io/v1beta1",
+        "kind": "ExecCredential",
+        "status": {"token": "SECRET-static-prod"},
+    });
+    let plugin =
+        format!("[ \"$*\" = --use_application_default_credentials ] && echo '{credential}'");
+    lab.sandbox.script("gke-gcloud-auth-plugin", &plugin);
+    lab.tf("init").ok();
+    lab.tf("apply -auto-approve").ok();
+    assert!(lab.has_config_map());
+}
+
+#[test]
 fn the_exec_block_gets_the_aws_providers_role_and_loses_the_token_beside_it() {
     let aws_provider =
         "variable \"role\" {}\nprovider \"aws\" {\n  assume_role { role_arn = var.role }\n}\n";

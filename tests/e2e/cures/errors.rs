@@ -1,6 +1,11 @@
 //! Errors that the real provider prints about its exec plugin, its credentials and its server.
 
 use super::lab::*;
+use crate::{
+    clusters::PROD,
+    rescue::{self, Engine, Providers},
+    support::*,
+};
 
 const AUTHORITY: &str = "  cluster_ca_certificate = var.ca\n";
 const VERSION: &str = r#"api_version = "client.authentication.k8s.io/v1alpha1""#;
@@ -85,4 +90,28 @@ fn converge_makes_the_resource_that_replaces_a_hosts_data_source() {
     lab.sandbox.sh(&format!("{cure} -auto-approve")).ok();
     assert!(lab.has_config_map());
     lab.tf("plan -detailed-exitcode -var note=a").ok();
+}
+
+#[test]
+fn kubectl_reads_its_file_without_load_config_file() {
+    let main = r#"
+variable "app" {}
+variable "cluster_settings" {}
+provider "kubectl" {
+  config_path      = "../kubeconfig"
+  load_config_file = false
+}
+resource "kubectl_manifest" "a" {
+  yaml_body = yamlencode({ apiVersion = "v1", kind = "ConfigMap", metadata = { name = "${var.app}-a", namespace = "default" } })
+}
+"#;
+    let project = rescue::written(Engine::Terraform, Providers::New, main);
+    let kubeconfig = PROD.kubeconfig(json!({"token": "SECRET-static-prod"}));
+    project.sandbox.write("kubeconfig", kubeconfig.to_string());
+    project.tf("init").ok();
+    let failed = project.run("", "apply -auto-approve").run().exits(1);
+    failed.says("remove `load_config_file = false`");
+    project.change("main.tf", "load_config_file = false", "");
+    project.tf("apply -auto-approve").ok();
+    assert!(rescue::holds(&PROD, &project, "a"));
 }

@@ -117,6 +117,13 @@ impl Eks {
         Ok(())
     }
 
+    /// Deletes a cluster with its nodes, behind Terraform's back.
+    pub fn delete_by_hand(&self, cluster: &str) {
+        self.state().resources.retain(|(of, _), _| of != cluster);
+        self.delete("aws_eks_cluster", &json!({"name": cluster}))
+            .unwrap();
+    }
+
     fn record(&self, cluster: &str, verb: &str, kind: &str) {
         let event = format!("{cluster}: {verb} {kind}");
         eventually("the test lets EKS go on", || {

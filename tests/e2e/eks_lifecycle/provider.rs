@@ -85,10 +85,12 @@ fn schemas() -> Message {
     }
     let lookup = with_attribute(Message::default(), "arn", &string, OPTIONAL);
     let lookup = with_attribute(lookup, "issuer_arn", &string, COMPUTED);
-    response.bytes(
-        3,
-        message(1, "aws_iam_session_context").bytes(2, message(2, lookup)),
-    )
+    let token = with_attribute(Message::default(), "name", &string, OPTIONAL);
+    let token = with_attribute(token, "token", &string, COMPUTED);
+    let named = |name, block| message(1, name).bytes(2, message(2, block));
+    response
+        .bytes(3, named("aws_iam_session_context", lookup))
+        .bytes(8, named("aws_eks_cluster_auth", token))
 }
 
 /// A `DynamicValue` of the request. Terraform sends MessagePack, and also accepts JSON.
@@ -157,7 +159,17 @@ pub fn serve(eks: Arc<Eks>) -> Value {
             "PrepareProviderConfig" | "ValidateResourceTypeConfig" | "Configure" => {
                 Message::default()
             }
-            "ValidateDataSourceConfig" => Message::default(),
+            "ValidateDataSourceConfig"
+            | "ValidateEphemeralResourceConfig"
+            | "CloseEphemeralResource" => Message::default(),
+            "OpenEphemeralResource" => {
+                let name = to_json(&unpack(request, 2))["name"].take();
+                let token = format!("SECRET-static-{}", name.as_str().unwrap());
+                message(
+                    3,
+                    message(2, json!({"name": name, "token": token}).to_string()),
+                )
+            }
             // The deployer is an IAM user, whose ARN `aws_iam_session_context` returns as it is.
             "ReadDataSource" => {
                 let arn = &to_json(&unpack(request, 2))["arn"];
@@ -179,8 +191,9 @@ pub fn serve(eks: Arc<Eks>) -> Value {
         })
     });
     // `Test` tells Terraform to leave the process running.
-    json!({"registry.terraform.io/hashicorp/aws": {
+    let plugin = json!({
         "Protocol": "grpc", "ProtocolVersion": 5, "Pid": std::process::id(), "Test": true,
         "Addr": {"Network": "tcp", "String": format!("127.0.0.1:{port}")},
-    }})
+    });
+    json!({"registry.terraform.io/hashicorp/aws": plugin, "registry.opentofu.org/hashicorp/aws": plugin})
 }

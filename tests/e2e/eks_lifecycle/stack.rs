@@ -4,8 +4,10 @@ use super::{
     eks::{Eks, api_server},
     provider,
 };
-use crate::{project::Project, rescue::*, support::*};
+use crate::{cures::lab::pasted_from, project::Project, rescue::*, support::*};
 use std::sync::Arc;
+
+const MAIN: &str = include_str!("main.tf");
 
 pub struct Stack {
     pub project: Project,
@@ -18,8 +20,21 @@ pub struct Stack {
 impl Stack {
     /// Initialised, with an IAM user of its own. Nothing is applied.
     pub fn new() -> Self {
-        let main = include_str!("main.tf");
-        let mut project = written(Engine::Terraform, Providers::New, main);
+        Self::of(Engine::Terraform, MAIN)
+    }
+
+    /// The same infrastructure, with this HCL for the kubernetes provider, and only the config map `a` on
+    /// the cluster. Its commands are much cheaper.
+    pub fn small(engine: Engine, provider: &str) -> Self {
+        let (infrastructure, _) = MAIN.split_once("provider \"kubernetes\"").unwrap();
+        Self::of(
+            engine,
+            &[infrastructure, provider, &config_map("a", "")].concat(),
+        )
+    }
+
+    fn of(engine: Engine, main: &str) -> Self {
+        let mut project = written(engine, Providers::New, main);
         let (app, sandbox) = (&project.app, &mut project.sandbox);
         let user = app.replace("app-", "deployer");
         let deployer = aws::user(&user);
@@ -79,6 +94,28 @@ impl Stack {
         let line = format!("patch {} --type=merge -p", self.workloads[2]);
         let kubectl = api_server("prod").kubectl(&line);
         kubectl.arg(&patch.to_string()).ok();
+    }
+
+    /// Runs the command that a report prints under the cure with these words, and approves its plans.
+    #[track_caller]
+    pub fn paste(&self, report: &str, words: &str) -> Run {
+        let command = pasted_from(report, words);
+        self.project
+            .sandbox
+            .sh(&format!("cd project && {command} -auto-approve"))
+    }
+
+    /// What `explain` says of the log of a command that has failed.
+    #[track_caller]
+    pub fn explain(&self, failed: Outcome) -> String {
+        self.project
+            .sandbox
+            .write("failed.log", failed.stdout + &failed.stderr);
+        self.project
+            .command("kubemoor explain ../failed.log")
+            .run()
+            .exits(76)
+            .stdout
     }
 
     /// Whether the cluster has each of the workloads.
