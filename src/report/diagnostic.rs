@@ -72,6 +72,7 @@ pub enum Kind {
     NoProviderConfiguration,
     OtherCluster,
     Placeholder,
+    ProviderInstanceRemoved,
     ProviderOutOfReach,
     TokenBesideExec,
     Unauthorized,

@@ -1,4 +1,4 @@
-//! Puts a rescue's two files into each module's directory, for the length of one call of Terraform.
+//! Puts a rescue's files into each module's directory, for the length of one call of Terraform.
 //!
 //! A run holds a lock on its files. Other runs wait while it does, and remove them if it was killed.
 
@@ -46,7 +46,8 @@ fn sweep(directory: &Path) -> bool {
     let mut candidates = private::list(directory);
     candidates.retain(|path| {
         let name = path.file_name().unwrap_or_default().to_string_lossy();
-        name.contains("kubemoor") && name.ends_with(".tf")
+        let may_be_a_copy = name.ends_with(".tofu") && path.with_extension("tf").exists();
+        name.contains("kubemoor") && name.ends_with(".tf") || may_be_a_copy
     });
     candidates.sort_by_key(|path| !path.to_string_lossy().ends_with("_override.tf"));
     let mut is_in_use = false;
@@ -113,7 +114,8 @@ impl Placed {
             Claim::create(&directory.join(name), content.as_bytes()).map(|claim| self.0.push(claim))
         };
         create(declarations_name(directory), &module.declarations)?;
-        create(overrides_name(directory), &module.overrides)
+        create(overrides_name(directory), &module.overrides)?;
+        (module.copies.iter()).try_for_each(|(name, text)| create(name.clone(), text))
     }
 }
 

@@ -348,7 +348,10 @@ fn file_names(directory: &Path, dialect: Dialect) -> io::Result<Vec<OsString>> {
             _ if name.starts_with('.') => false,
             (Some((_, "tf")), Dialect::Terraform) | (Some((_, "tofu")), Dialect::OpenTofu) => true,
             (Some((stem, "tf")), Dialect::OpenTofu) => {
-                !spelled.contains(format!("{stem}.tofu{json_suffix}").as_str())
+                let twin = format!("{stem}.tofu{json_suffix}");
+                let is_our_copy = |bytes: Vec<u8>| bytes.starts_with(OUR_HEADER.as_bytes());
+                !spelled.contains(twin.as_str())
+                    || read_regular_file(&directory.join(twin)).is_ok_and(is_our_copy)
             }
             _ => false,
         }

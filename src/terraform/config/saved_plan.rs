@@ -3,7 +3,7 @@
 
 use super::{
     Configuration, Dialect,
-    files::{FILE_LIMIT, ModuleRecord, Reader, is_override},
+    files::{FILE_LIMIT, ModuleRecord, OUR_HEADER, Reader, is_override},
 };
 use crate::{
     sys::fs,
@@ -48,5 +48,10 @@ impl Configuration {
 }
 
 fn read(archive: &mut ZipArchive<File>, name: &str) -> io::Result<Vec<u8>> {
-    fs::read_limited(archive.by_name(name)?, FILE_LIMIT, 0)
+    let mut bytes = fs::read_limited(archive.by_name(name)?, FILE_LIMIT, 0)?;
+    // A plan that was made with the rescue's copy of a file does not hold the original.
+    if name.ends_with(".tofu") && bytes.starts_with(OUR_HEADER.as_bytes()) {
+        bytes.drain(..OUR_HEADER.len());
+    }
+    Ok(bytes)
 }

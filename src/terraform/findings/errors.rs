@@ -1,5 +1,6 @@
 //! The findings that start from Terraform's errors. Those that need nothing else are here: `placeholder`,
-//! `missing-context`, `cluster-unreachable`, `missing-crd`, `import-failed` and `unexplained`.
+//! `missing-context`, `cluster-unreachable`, `missing-crd`, `import-failed`, `provider-instance-removed` and
+//! `unexplained`.
 
 use super::{
     access, anonymous, authority,
@@ -68,6 +69,8 @@ pub fn diagnostics(analysis: &PlanAnalysis, found: &[Diagnostic]) -> Vec<Diagnos
     if let Some(found) = from(ErrorKind::ImportFailed, Kind::ImportFailed, headline) {
         all.push(found.advise("check the import's id; an object can be imported only after its cluster is in the state"));
     }
+    let removed = |errors| instance_removed(analysis, errors);
+    all.extend(without_instance(analysis).iter().map(removed));
 
     let problems = found.iter().filter(|found| found.is_problem());
     let explained: HashSet<_> = problems
@@ -81,6 +84,29 @@ pub fn diagnostics(analysis: &PlanAnalysis, found: &[Diagnostic]) -> Vec<Diagnos
     let left_over = analysis.providers.iter().filter(is_left_over);
     all.extend(left_over.map(|provider| cause_not_shown(analysis, provider)));
     all
+}
+
+/// The finding for this provider, if its `for_each` has lost a key that the state still needs.
+pub fn lost_instance(analysis: &PlanAnalysis, provider: &Provider) -> Option<Diagnostic> {
+    let is_its_own = |errors: &Errors| errors.provider.map(Provider::name) == Some(provider.name());
+    let errors = without_instance(analysis).into_iter().find(is_its_own)?;
+    Some(instance_removed(analysis, &errors))
+}
+
+fn without_instance(analysis: &PlanAnalysis) -> Vec<Errors<'_>> {
+    Errors::by_provider(analysis, |failure| {
+        failure.symptom == ErrorKind::NoProviderInstance
+    })
+}
+
+fn instance_removed(analysis: &PlanAnalysis, errors: &Errors) -> Diagnostic {
+    let headline = format!(
+        "the `for_each` of {} has lost a key, and OpenTofu needs that instance to destroy its objects",
+        errors.subject()
+    );
+    errors.finding(Kind::ProviderInstanceRemoved, headline).cure(cures::run(analysis)).advise(
+        "to do it in two steps, keep the key in the provider's `for_each`, remove it from that of the cluster and its objects, and apply with `kubemoor run`; then remove it from the provider too",
+    )
 }
 
 fn from_errors(

@@ -35,6 +35,7 @@ mod wording;
 mod wrong_cluster;
 
 pub(super) use cures::{forget, run_with_kubeconfig};
+pub(super) use errors::lost_instance;
 pub(super) use lost::of_losses;
 
 use super::analysis::{
@@ -138,6 +139,9 @@ pub(super) fn dangers(analysis: &PlanAnalysis) -> Vec<Diagnostic> {
 
 /// Why a provider went without its settings.
 pub(super) fn cause(analysis: &PlanAnalysis, provider: &Provider) -> Diagnostic {
+    if let Some(found) = lost_instance(analysis, provider) {
+        return found;
+    }
     let first_use = needs_cluster::diagnostic(analysis, provider);
     if let Some(first_use) = first_use.filter(|_| !provider.objects.has_state()) {
         return first_use;

@@ -15,7 +15,7 @@ mod tests;
 pub use super::address::quoted;
 pub use body::{Argument, Block, Body, Expression, Shape};
 pub use budget::Budget;
-pub use native::{calls_of, references_to};
+pub use native::{calls_of, leading_value, references_to};
 
 use crate::report::diagnostic::Place;
 use cursor::{Cursor, Parsed};

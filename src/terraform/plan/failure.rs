@@ -184,7 +184,7 @@ const PHRASES: &[(ErrorKind, &[&str])] = &[
     ),
     (
         ErrorKind::NoProviderInstance,
-        &["Provider instance not present"],
+        &["Re-add the for_each element"],
     ),
 ];
 
@@ -196,7 +196,13 @@ impl Failure {
         if says(&["context \""]) && says(&["\" does not exist"]) {
             symptom = ErrorKind::MissingContext;
         }
-        let address = address.and_then(Address::of_resource);
+        // OpenTofu names the object of a lost provider instance only in the text.
+        let orphan = || {
+            between(text, "To work with ", " its original provider instance")?
+                .split("'s deposed")
+                .next()
+        };
+        let address = address.or_else(orphan).and_then(Address::of_resource);
         // Other providers, too, can be refused or have localhost for their default.
         let is_on_a_cluster = match &address {
             Some(address) => provider_of(address.resource_type()).is_some(),

@@ -3,8 +3,10 @@
 //!
 //! The files hold no value from the state, and do nothing while the variable is empty. If kubemoor is
 //! killed and leaves them behind, the variable's validation stops Terraform as soon as an overridden
-//! block changes. The files that stand in for OpenTofu's `enabled` stop it at once.
+//! block changes. The files that stand in for OpenTofu's `enabled`, or for a provider's `for_each`, stop it
+//! at once.
 
+use super::for_each::{ForEach, copy_of_file};
 use crate::{
     report::diagnostic::Place,
     terraform::{
@@ -34,6 +36,8 @@ pub struct ModuleFiles {
     pub directory: PathBuf,
     pub declarations: String,
     pub overrides: String,
+    /// The name and the text of each file that OpenTofu is to read in place of one of the user's.
+    pub copies: Vec<(String, String)>,
 }
 
 /// What is added to one directory. Several module calls may share a directory.
@@ -50,6 +54,8 @@ pub struct Additions {
     /// The additions would change a plan even while the variable is empty, so they forbid such a plan.
     pub needs_values: bool,
     overrides: IndexSet<String>,
+    /// Each provider's `for_each` that changes, with its new HCL, by the name of its file's copy.
+    copies: IndexMap<String, Vec<(ForEach, String)>>,
     /// The names of the user's files whose digests the validation checks.
     watched: IndexSet<String>,
 }
@@ -111,6 +117,15 @@ impl<'a> FilesBuilder<'a> {
         self.directories.get_mut(module.directory.as_path())
     }
 
+    /// Adds keys to a provider's `for_each`, and returns the HCL of the whole collection.
+    pub fn restore_keys(&mut self, for_each: &ForEach, keys: &[String]) -> Option<String> {
+        let (root, collection) = (self.module(&Address::default())?, for_each.with_keys(keys));
+        root.needs_values = true;
+        let changes = root.copies.entry(for_each.file.clone()).or_default();
+        changes.push((for_each.clone(), collection.clone()));
+        Some(collection)
+    }
+
     fn sharing_files_with(&self, address: &Address) -> Vec<&'a Address> {
         let modules = &self.configuration.modules;
         let is_same = |other| {
@@ -136,6 +151,9 @@ impl<'a> FilesBuilder<'a> {
                     "variable \"{OUR_VARIABLE}\" {{\ndefault = {{}}\nsensitive = {is_sensitive}\n{validation}}}\nlocals {{\n{locals}}}\n{blocks}{more}"
                 ),
                 overrides: String::from_iter(additions.overrides),
+                copies: (additions.copies.into_iter())
+                    .map(|(name, changes)| (name, copy_of_file(changes)))
+                    .collect(),
             }
         };
         Files {

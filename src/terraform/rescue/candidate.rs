@@ -2,6 +2,7 @@
 
 use super::{
     Obstacle, PulledState,
+    for_each::ForEach,
     instances::Repetition,
     settings::{self, Setting},
     state::key_within,
@@ -29,6 +30,8 @@ pub struct ProviderToRescue<'a> {
     pub provider: &'a Provider,
     pub(super) declared: Declared<'a>,
     pub(super) settings: Vec<Setting<'a>>,
+    /// `None` unless the block's `for_each` may have lost a key.
+    pub(super) for_each: Option<ForEach>,
     analysis: &'a PlanAnalysis,
 }
 
@@ -48,15 +51,29 @@ pub struct Rescued {
     pub has_token: bool,
     /// Keyed by phase, then by the provider's instance, then by the setting's number.
     pub(super) values: Value,
+    pub(super) for_each: Option<ForEach>,
 }
 
 impl Rescued {
+    /// The keys of the provider's instances that have a host.
+    pub(super) fn keys(&self) -> Vec<String> {
+        let instances = self.values["planning"].as_object().into_iter();
+        instances.flat_map(Map::keys).cloned().collect()
+    }
+
     /// Whether there is a value for the setting with this number. An ephemeral setting has none.
     pub(super) fn has_value(&self, number: usize) -> bool {
         let phases = self.values.as_object().into_iter().flat_map(Map::values);
         let mut instances = phases.filter_map(Value::as_object).flat_map(Map::values);
         instances.any(|values| values.get(format!("s{number}")).is_some())
     }
+}
+
+/// OpenTofu's error about one provider can hide the same error about another, so each with a `for_each` counts.
+pub fn may_have_lost_a_key(provider: &Provider, analysis: &PlanAnalysis) -> bool {
+    let declared = || analysis.configuration.provider(provider.name());
+    analysis.shows(ErrorKind::NoProviderInstance)
+        && declared().is_some_and(|declared| declared.has_instances())
 }
 
 impl<'a> ProviderToRescue<'a> {
@@ -75,23 +92,23 @@ impl<'a> ProviderToRescue<'a> {
         let declared = configuration
             .provider(provider.name())
             .ok_or(Obstacle::UnreadBlock)?;
-        if declared.has_instances() && analysis.shows(ErrorKind::NoProviderInstance) {
-            return Err(Obstacle::RemovedInstance);
-        }
+        let for_each = may_have_lost_a_key(provider, analysis)
+            .then(|| ForEach::of(&declared, configuration).ok_or(Obstacle::RemovedInstance))
+            .transpose()?;
         // With `for_each`, some instances of the block may be on new clusters and others on old ones.
         let has_no_old_cluster = matches!(
             cluster_change,
             ClusterChange::DeletedOutside | ClusterChange::Created
         ) && !declared.has_instances();
-        if has_no_old_cluster
-            || provider.settings.sources().is_empty() && provider.causes().is_empty()
-        {
+        let is_constant = provider.settings.sources().is_empty() && provider.causes().is_empty();
+        if has_no_old_cluster || is_constant && for_each.is_none() {
             return Err(Obstacle::NothingToRestore);
         }
         let candidate = Self {
             settings: settings::computed(&declared),
             provider,
             declared,
+            for_each,
             analysis,
         };
         match candidate.token_for_the_new_name() {
@@ -155,10 +172,11 @@ impl<'a> ProviderToRescue<'a> {
             }
             next += 1;
         }
-        let may_be_off = matches!(
-            self.provider.cluster_change(),
-            Some(ClusterChange::Deleted | ClusterChange::Unknown)
-        );
+        let may_be_off = self.for_each.is_some()
+            || matches!(
+                self.provider.cluster_change(),
+                Some(ClusterChange::Deleted | ClusterChange::Unknown)
+            );
         let blocks = sources
             .iter()
             .flat_map(|source| configuration.blocks_around(source));
@@ -179,7 +197,8 @@ impl<'a> ProviderToRescue<'a> {
     }
 
     pub fn needs_the_state(&self, configuration: &Configuration) -> bool {
-        self.deferred_by_variables().next().is_some()
+        self.for_each.is_some()
+            || self.deferred_by_variables().next().is_some()
             || !self.repeated_blocks(configuration).is_empty()
     }
 
@@ -227,6 +246,7 @@ impl<'a> ProviderToRescue<'a> {
             name: self.provider.name().to_owned(),
             has_token: self.provider.settings.body.has("token"),
             values: values.collect(),
+            for_each: self.for_each.clone(),
         };
         (!instances.is_empty()).then_some(Ok(rescued))
     }

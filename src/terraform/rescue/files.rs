@@ -28,10 +28,9 @@ pub enum PhaseTest<'a> {
 }
 
 /// Returns an object with `value` for each instance of a provider. Without OpenTofu's `for_each` there
-/// is one instance, whose key is empty.
-fn by_instance(declared: &Declared, value: &str) -> String {
-    let collection = declared.body().get("for_each");
-    match collection.and_then(|collection| collection.source()) {
+/// is one instance, whose key is empty. `restored` is that `for_each`, if it has got keys back.
+fn by_instance(declared: &Declared, restored: Option<String>, value: &str) -> String {
+    match restored.or_else(|| declared.body().get("for_each")?.source()) {
         Some(collection) => format!(
             "{{ for key, value in {collection} : key => [for each in [{{ key = key, value = value }}] : {value}][0] }}"
         ),
@@ -54,10 +53,11 @@ pub fn for_refresh_only_plan(
         }
     }
     let redirects = restored.iter().filter_map(Restored::redirect);
-    let rewriter = Rewriter::new(configuration, redirects.collect());
+    let copied = candidates.iter().flat_map(|candidate| &candidate.for_each);
+    let rewriter = Rewriter::new(configuration, redirects.collect(), copied.collect());
     rewriter.add_overrides(&mut builder);
     for candidate in candidates {
-        report_settings(&mut builder, candidate, &rewriter);
+        report_settings(&mut builder, candidate, &rewriter, state);
     }
     for block in &restored {
         block.declare(&mut builder, &rewriter);
@@ -85,6 +85,7 @@ fn report_settings(
     builder: &mut FilesBuilder,
     candidate: &ProviderToRescue,
     rewriter: &Rewriter,
+    state: &PulledState,
 ) -> Option<()> {
     let declared = &candidate.declared;
     let mut fields = String::new();
@@ -96,7 +97,9 @@ fn report_settings(
             "s{number} = try(nonsensitive(sensitive(ephemeralasnull({json}))), nonsensitive(sensitive({json})), null)\n"
         );
     }
-    let value = by_instance(declared, &format!("{{\n{fields}}}"));
+    let restored = (candidate.for_each.as_ref())
+        .and_then(|for_each| builder.restore_keys(for_each, &state.keys_of_provider(declared)));
+    let value = by_instance(declared, restored, &format!("{{\n{fields}}}"));
     add_output_field(builder, &declared.id.module, candidate.key(), value)
 }
 
@@ -165,7 +168,8 @@ pub fn for_rescued_plan(
         }
     };
     let mut builder = FilesBuilder::new(configuration);
-    Rewriter::new(configuration, Vec::new()).add_overrides(&mut builder);
+    let copied = rescued.iter().flat_map(|provider| &provider.for_each);
+    Rewriter::new(configuration, Vec::new(), copied.collect()).add_overrides(&mut builder);
     for provider in rescued {
         override_provider(&mut builder, provider, &phase);
     }
@@ -213,12 +217,15 @@ fn override_provider(builder: &mut FilesBuilder, rescued: &Rescued, phase: &str)
     let emptiness =
         format!(r#"can({saved}) ? (try(length({host}) > 0, false) ? "set" : "empty") : "set""#);
     builder.values(&declared.id.module)[format!("p{number}")] = rescued.values.clone();
+    // An instance that got no host stays lost, or it might fall back to another cluster.
+    let restored = (rescued.for_each.as_ref())
+        .and_then(|for_each| builder.restore_keys(for_each, &rescued.keys()));
     let additions = builder.module(&declared.id.module)?;
     additions.locals.extend([
         format!("kubemoor_phase = {phase}\n"),
         format!(
             "kubemoor_{number} = {}\n",
-            by_instance(&declared, &emptiness)
+            by_instance(&declared, restored, &emptiness)
         ),
     ]);
     additions.add_override(declared.provider.block.at.as_ref(), block.to_hcl(&declared));

@@ -10,11 +10,12 @@ use super::{
     ProviderToRescue, PulledState,
     builder::FilesBuilder,
     rewriter::{Redirect, Rewriter},
+    state::text_of,
 };
 use crate::terraform::{
     address::Address,
     config::{self, OUR_VARIABLE},
-    hcl::{self, Argument, Block, Expression, quoted},
+    hcl::{Argument, Block, Expression, quoted},
 };
 use serde_json::Value;
 
@@ -142,10 +143,4 @@ impl<'a> Restored<'a> {
         }
         Some(())
     }
-}
-
-/// Decodes an instance key, which an address spells as an HCL string.
-fn text_of(key: &str) -> Option<String> {
-    let body = hcl::parse("key.tf", &format!("key = {key}")).ok()?;
-    Some(body.get("key")?.text()?.to_owned())
 }

@@ -24,8 +24,8 @@
 //!    ```
 //!
 //!    `instances.rs` brings back the data sources and modules that the expressions need and that the
-//!    configuration has switched off. If that plan fails, `terraform console` evaluates the
-//!    expressions, and `tokens.rs` renews any token among them.
+//!    configuration has switched off, and `for_each.rs` does so for the provider's own instances. If that
+//!    plan fails, `terraform console` evaluates the expressions, and `tokens.rs` renews any token among them.
 //! 3. [`ProviderToRescue::check_settings`] checks the values, and turns them into a [`Rescued`].
 //! 4. The real plan runs again, with an override file from [`files::for_rescued_plan`]:
 //!
@@ -44,6 +44,7 @@ mod builder;
 mod candidate;
 mod connection;
 pub mod files;
+mod for_each;
 mod instances;
 mod obstacle;
 mod rewriter;
@@ -55,7 +56,7 @@ mod tests;
 mod tokens;
 
 pub use builder::{Files, ModuleFiles};
-pub use candidate::{EvaluatedBy, ProviderToRescue, Rescued};
+pub use candidate::{EvaluatedBy, ProviderToRescue, Rescued, may_have_lost_a_key};
 pub use connection::connection_queries;
 pub use obstacle::Obstacle;
 pub use side_effects::side_effect;

@@ -1,7 +1,7 @@
 //! The reasons why a provider cannot be rescued, and what the user can do about each.
 
 use crate::{
-    report::diagnostic::{Cure, Diagnostic},
+    report::diagnostic::{Cure, Diagnostic, Kind},
     terraform::{
         address::Address,
         analysis::{PlanAnalysis, providers::Provider},
@@ -14,9 +14,7 @@ pub enum Obstacle {
     /// The state has no settings that would help, as when the cluster does not exist yet.
     NothingToRestore,
     UnreadBlock,
-    /// The provider's `for_each` has lost a key, and the state still has objects of that instance. An
-    /// override file cannot change that `for_each`. Another provider block could take the objects over,
-    /// but the state would then name a block that exists only during the rescue.
+    /// The provider's `for_each` has lost a key, and no file of ours can take the place of its file.
     RemovedInstance,
     /// Holds Terraform's error, if reading the settings failed.
     NoHostInState(Option<String>),
@@ -48,7 +46,8 @@ impl Obstacle {
         if matches!(
             self,
             Self::UnreadBlock | Self::NoHostInState(_) | Self::SideEffect(_) | Self::Unwritable(_)
-        ) {
+        ) && cause.kind != Some(Kind::ProviderInstanceRemoved)
+        {
             found
                 .cures
                 .push(findings::run_with_kubeconfig(analysis, ""));
@@ -63,7 +62,8 @@ impl Obstacle {
             Self::NothingToRestore => return None,
             Self::UnreadBlock => "it could not read the provider block".to_owned(),
             Self::RemovedInstance => {
-                "a provider's `for_each` has lost a key, and OpenTofu needs that instance of the provider to destroy its objects".to_owned()
+                "it can give a key back only to a provider block in a `.tf` file of the root module"
+                    .to_owned()
             }
             Self::NoHostInState(None) => "the state has no host for this provider".to_owned(),
             Self::NoHostInState(Some(error)) => {
@@ -90,10 +90,10 @@ impl Obstacle {
 
     fn advice(&self) -> Option<&'static str> {
         Some(match self {
-            Self::NothingToRestore | Self::UnreadBlock | Self::NoHostInState(_) => return None,
-            Self::RemovedInstance => {
-                "keep the key in the provider's `for_each`, remove it from that of the cluster and its objects, and apply with `kubemoor run`; then remove it from the provider too"
-            }
+            Self::NothingToRestore
+            | Self::UnreadBlock
+            | Self::RemovedInstance
+            | Self::NoHostInState(_) => return None,
             Self::MayNameAnotherCluster(_) => {
                 "first apply the change to that data source by itself"
             }

@@ -3,7 +3,7 @@
 //!
 //! One expression may need both changes, and only its last override counts, so they are made together.
 
-use super::{builder::FilesBuilder, side_effects::hide_from_fileset};
+use super::{builder::FilesBuilder, for_each::ForEach, side_effects::OurFiles};
 use crate::terraform::{
     address::Address,
     config::{Configuration, Module},
@@ -41,18 +41,20 @@ impl Redirect {
 
 pub struct Rewriter<'a> {
     configuration: &'a Configuration,
-    /// The user's own files whose names may look like ours.
-    users_files: Vec<String>,
+    our_files: OurFiles,
     redirects: Vec<Redirect>,
 }
 
 impl<'a> Rewriter<'a> {
-    pub fn new(configuration: &'a Configuration, redirects: Vec<Redirect>) -> Self {
-        let files = (configuration.modules.values()).flat_map(|module| &module.files);
-        let lookalikes = files.filter(|file| file.name.contains("kubemoor"));
+    /// The rescue adds a copy of the file of each of `copied`.
+    pub fn new(
+        configuration: &'a Configuration,
+        redirects: Vec<Redirect>,
+        copied: Vec<&ForEach>,
+    ) -> Self {
         Self {
             configuration,
-            users_files: lookalikes.map(|file| quoted(&file.name)).collect(),
+            our_files: OurFiles::new(configuration, &copied),
             redirects,
         }
     }
@@ -127,7 +129,7 @@ impl<'a> Rewriter<'a> {
                 done.push(&redirect.from);
             }
         }
-        hide_from_fileset(&mut source, &self.users_files);
+        self.our_files.hide_from_fileset(&mut source);
         (source != original).then_some(source)
     }
 

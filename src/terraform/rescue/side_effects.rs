@@ -4,10 +4,12 @@
 //! `fileset` is overridden by one that leaves them out. Any other reader, such as `archive_file`, is
 //! caught afterwards, by comparing the plans with and without the files.
 
+use super::for_each::ForEach;
 use crate::terraform::{
     address::Address,
     analysis::PlanAnalysis,
     catalog::provider_of,
+    config::Configuration,
     hcl::{self, quoted},
     plan::{Action, Change},
 };
@@ -49,43 +51,63 @@ fn weight(change: &Change) -> u8 {
     }
 }
 
-/// Rewrites each call of `fileset` in an expression that could match our files. `users_files` are the
-/// quoted names of the user's own files that may look like ours.
-pub fn hide_from_fileset(source: &mut String, users_files: &[String]) {
-    if !source.contains("fileset") {
-        return;
+/// Tells the rescue's files from the user's by their names.
+pub struct OurFiles {
+    pattern: String,
+    /// The quoted names of the user's own files that may match the pattern.
+    lookalikes: Vec<String>,
+}
+
+impl OurFiles {
+    pub fn new(configuration: &Configuration, copied: &[&ForEach]) -> Self {
+        let files = (configuration.modules.values()).flat_map(|module| &module.files);
+        let lookalikes = files.filter(|file| file.name.contains("kubemoor"));
+        let copies = copied
+            .iter()
+            .map(|copy| format!(r"|(^|/)\Q{}\E$", copy.file));
+        Self {
+            pattern: OUR_NAMES.to_owned() + &copies.collect::<String>(),
+            lookalikes: lookalikes.map(|file| quoted(&file.name)).collect(),
+        }
     }
-    let calls = hcl::calls_of("fileset", source);
-    let mut done_from = source.len();
-    for call in calls.into_iter().rev() {
-        if call.end > done_from {
-            continue;
+
+    /// Rewrites each call of `fileset` in an expression that could match our files.
+    pub fn hide_from_fileset(&self, source: &mut String) {
+        if !source.contains("fileset") {
+            return;
         }
-        let text = &source[call.clone()];
-        if may_match_our_files(text) && !text.contains("...") {
-            let filtered = without_our_files(text, users_files);
-            done_from = call.start;
-            source.replace_range(call, &filtered);
+        let calls = hcl::calls_of("fileset", source);
+        let mut done_from = source.len();
+        for call in calls.into_iter().rev() {
+            if call.end > done_from {
+                continue;
+            }
+            let text = &source[call.clone()];
+            if may_match_our_files(text) && !text.contains("...") {
+                let filtered = self.left_out_of(text);
+                done_from = call.start;
+                source.replace_range(call, &filtered);
+            }
         }
+    }
+
+    /// Our files are gone when the plan is applied, and newer versions of Terraform fail a call whose
+    /// result has changed since the plan. `try` then falls back on a call that spells the same directory
+    /// differently.
+    fn left_out_of(&self, call: &str) -> String {
+        let (pattern, lookalikes) = (quoted(&self.pattern), self.lookalikes.join(", "));
+        let ours = format!(
+            "[for name in {call} : name if can(regex({pattern}, name)) && !contains([{lookalikes}], basename(name))]"
+        );
+        let arguments = call.split_once('(').map_or("", |(_, rest)| rest);
+        let arguments = arguments.strip_suffix(')').unwrap_or(arguments);
+        let respelled =
+            format!(r#"[for index, value in [{arguments}] : index == 0 ? "${{value}}/." : value]"#);
+        format!("try(setsubtract({call}, {ours}), fileset({respelled}...))")
     }
 }
 
-/// Our files are gone when the plan is applied, and newer versions of Terraform fail a call whose
-/// result has changed since the plan. `try` then falls back on a call that spells the same directory
-/// differently.
-fn without_our_files(call: &str, users_files: &[String]) -> String {
-    let (pattern, users_files) = (quoted(OUR_NAMES), users_files.join(", "));
-    let ours = format!(
-        "[for name in {call} : name if can(regex({pattern}, name)) && !contains([{users_files}], basename(name))]"
-    );
-    let arguments = call.split_once('(').map_or("", |(_, rest)| rest);
-    let arguments = arguments.strip_suffix(')').unwrap_or(arguments);
-    let respelled =
-        format!(r#"[for index, value in [{arguments}] : index == 0 ? "${{value}}/." : value]"#);
-    format!("try(setsubtract({call}, {ours}), fileset({respelled}...))")
-}
-
-/// Returns false only if the call's pattern plainly ends in another extension than `.tf`.
+/// Returns false only if the call's pattern plainly ends in another extension than `.tf` or `.tofu`.
 fn may_match_our_files(call: &str) -> bool {
     let arguments = call.trim_end_matches(|last: char| last.is_whitespace() || ",)".contains(last));
     let pattern = arguments
@@ -93,22 +115,19 @@ fn may_match_our_files(call: &str) -> bool {
         .filter(|_| call.matches('(').count() == 1);
     let extension = pattern.and_then(|pattern| pattern.rsplit_once('.'));
     extension.is_none_or(|(_, extension)| {
-        extension == "tf" || !extension.chars().all(char::is_alphanumeric)
+        ["tf", "tofu"].contains(&extension) || !extension.chars().all(char::is_alphanumeric)
     })
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::terraform::{
-        config::Configuration,
-        rescue::{builder::FilesBuilder, rewriter::Rewriter},
-    };
+    use crate::terraform::rescue::{builder::FilesBuilder, rewriter::Rewriter};
 
     fn overrides(hcl: &str) -> String {
         let configuration = Configuration::of_texts(&[("", "main.tf", hcl)]);
         let mut builder = FilesBuilder::new(&configuration);
-        Rewriter::new(&configuration, Vec::new()).add_overrides(&mut builder);
+        Rewriter::new(&configuration, Vec::new(), Vec::new()).add_overrides(&mut builder);
         let mut files = builder.into_files(false, |_| String::new());
         files.modules.remove(0).overrides
     }

@@ -3,6 +3,7 @@
 
 use crate::terraform::{
     address::{Address, Step},
+    config::Declared,
     hcl,
     plan::Change,
 };
@@ -17,6 +18,8 @@ const IDENTITY: [&str; 4] = ["id", "endpoint", "fqdn", "created_at"];
 pub struct PulledState {
     /// A data source has all its attributes here, and a resource only those of [`IDENTITY`].
     pub(super) instances: Vec<(Address, Map<String, Value>)>,
+    /// The instances of providers that have objects, such as `provider["HOST/hashicorp/helm"].eu["prod"]`.
+    providers: IndexSet<String>,
 }
 
 #[derive(Default, Deserialize)]
@@ -40,6 +43,8 @@ struct WireResource {
 #[serde(default)]
 struct WireInstance {
     index_key: Option<Value>,
+    /// Only an object of a provider with OpenTofu's `for_each` has this.
+    provider: Option<String>,
     attributes: Option<Box<RawValue>>,
 }
 
@@ -64,7 +69,26 @@ impl PulledState {
                 instances.push((address, attributes));
             }
         }
-        Self { instances }
+        let objects = wire
+            .resources
+            .into_iter()
+            .flat_map(|resource| resource.instances);
+        let providers = objects.filter_map(|object| object.provider).collect();
+        Self {
+            instances,
+            providers,
+        }
+    }
+
+    /// Returns the keys of those instances of a provider in the root module that have objects.
+    pub(super) fn keys_of_provider(&self, declared: &Declared) -> Vec<String> {
+        let alias = declared.provider.alias.as_deref().unwrap_or_default();
+        let name = format!("/{}\"].{alias}[", declared.id.kind.name);
+        let key = |provider: &String| {
+            let (_, key) = provider.strip_prefix("provider[")?.split_once(&name)?;
+            text_of(key.strip_suffix(']')?)
+        };
+        self.providers.iter().filter_map(key).collect()
     }
 
     /// Returns the key of each instance that a data source or a module has. An instance of a block
@@ -109,6 +133,11 @@ impl PulledState {
 pub(super) fn key_within<'a>(block: &Address, address: &'a Address) -> Option<Option<&'a str>> {
     let step = address.steps().nth(block.steps().count().checked_sub(1)?)?;
     block.covers(address).then_some(step.key)
+}
+
+/// Decodes an instance key, which an address spells as an HCL string.
+pub(super) fn text_of(key: &str) -> Option<String> {
+    Some(hcl::leading_value(key)?.0.text()?.to_owned())
 }
 
 fn fields_agree(planned: &Map<String, Value>, stored: &Map<String, Value>) -> bool {

@@ -9,7 +9,7 @@ use crate::{
         analysis::PlanAnalysis,
         config::{Configuration, Dialect, Location},
         hcl,
-        scene::{CLUSTER, Scene},
+        scene::{self, CLUSTER, Scene},
     },
 };
 use serde_json::{Map, Value, json};
@@ -103,10 +103,12 @@ impl Project {
             let directory = module.directory.strip_prefix(self.directory.path());
             let steps = directory.unwrap().iter().filter(|step| *step != ".");
             let prefix: String = steps.map(|step| format!("{}/", step.display())).collect();
-            for (name, text) in [
+            let own = [
                 ("kubemoor.tf", &module.declarations),
                 ("kubemoor_override.tf", &module.overrides),
-            ] {
+            ];
+            let copies = module.copies.iter().map(|(name, text)| (&**name, text));
+            for (name, text) in own.into_iter().chain(copies) {
                 assert_eq!(hcl::parse(name, text).err(), None, "{text}");
                 assert!(!text.contains(FROM_STATE), "{text}");
                 listing += &format!("---- {prefix}{name}\n{text}");
@@ -332,6 +334,57 @@ provider "kubernetes" {
 }"#;
     let project = project_that_loses(r#"module.eks["a\"$${b}"]"#, json!("a\"${b}"), main);
     insta::assert_snapshot!(project.refresh_only_files());
+}
+
+/// OpenTofu misses an instance of the provider `kubernetes.by_name`.
+fn project_without_an_instance(file: &str) -> Project {
+    let main = r#"
+provider "kubernetes" {
+  alias    = "by_name"
+  for_each = {
+    us = 1
+  } # The rest of the file stays.
+  host = aws_eks_cluster.this[each.key].endpoint
+}
+provider "helm" {
+  alias      = "by_name"
+  for_each   = var.clusters
+  kubernetes = { host = aws_eks_cluster.this[each.value.name].endpoint }
+}
+locals { names = fileset(path.module, "*.tofu") }"#;
+    let mut scene = Scene::usual().failed();
+    let error =
+        "Error: Provider instance not present\n\nRe-add the for_each element to destroy it\n";
+    scene.environment.failures = scene::log(error).plan.failures.clone();
+    let objects = ["by_name[\"eu\"]", "other[\"other\"]"].map(
+        |instance| json!({"provider": format!("provider[\"a/hashicorp/kubernetes\"].{instance}")}),
+    );
+    let state = json!({"resources": [{"instances": objects}]});
+    Project {
+        state: PulledState::parse(state.to_string().as_bytes()),
+        ..Project::with_plan(&[(file, main)], scene)
+    }
+}
+
+#[test]
+fn providers_get_back_a_key_through_a_copy_of_their_file() {
+    insta::assert_snapshot!(project_without_an_instance("main.tf").all_files());
+}
+
+#[test]
+fn no_key_comes_back_if_the_file_cannot_be_hidden_or_has_changed() {
+    for (file, addition) in [("main.tofu", ""), ("main.tf", "\n")] {
+        let project = project_without_an_instance(file);
+        let path = project.directory.path().join(file);
+        fs::write(&path, fs::read_to_string(&path).unwrap() + addition).unwrap();
+        let Project {
+            analysis,
+            configuration,
+            ..
+        } = &project;
+        let candidate = ProviderToRescue::new(&analysis.providers[0], analysis, configuration);
+        assert_eq!(candidate.err(), Some(Obstacle::RemovedInstance));
+    }
 }
 
 #[test]

@@ -202,7 +202,9 @@ impl Workflow<'_> {
         let inputs = &mut attempt.inputs;
         let mut providers: Vec<_> = analysis.providers.iter().collect();
         providers.retain(|provider| {
-            provider.missing_host.needs_rescue() && !inputs.considered.contains(provider.name())
+            (provider.missing_host.needs_rescue()
+                || rescue::may_have_lost_a_key(provider, analysis))
+                && !inputs.considered.contains(provider.name())
         });
         let before = inputs.rescued.len();
         self.rescue(&providers, analysis, inputs)?;

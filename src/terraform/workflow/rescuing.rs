@@ -180,7 +180,8 @@ impl Workflow<'_> {
 /// The user is told only of a provider that is known to have lacked its settings.
 fn record(provider: &Provider, outcome: Outcome, analysis: &PlanAnalysis, inputs: &mut Inputs) {
     inputs.considered.insert(provider.name().to_owned());
-    let is_certain = provider.missing_host.is_certain();
+    let is_certain =
+        provider.missing_host.is_certain() || findings::lost_instance(analysis, provider).is_some();
     match outcome {
         Ok(rescued) => {
             if is_certain {

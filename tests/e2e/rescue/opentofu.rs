@@ -1,7 +1,7 @@
 //! The deletion of a cluster through what only OpenTofu has: `enabled`, and a provider's `for_each`.
 
 use super::*;
-use crate::stack::*;
+use crate::{cures::lab::pasted_from, stack::*};
 
 const APPLY: &str = "apply -auto-approve";
 /// Its result has the key `token`.
@@ -14,18 +14,6 @@ fn applied_stack(main: &str) -> Project {
     project.tf(APPLY).ok();
     project.change("terraform.tfstate", "k8s-aws-v1.", "k8s-aws-v1.expired");
     project
-}
-
-#[track_caller]
-fn is_guarded_and_then_deleted(project: &Project, cluster: &str, variables: &str) {
-    let apply = format!("{APPLY} {variables}");
-    project.run("", &apply).run().exits(75).says(RESCUED);
-    assert!(stands_at(project, &PROD) && holds(&PROD, project, "a"));
-    let allow = format!("'--allow-cluster-replacement={cluster}'");
-    project.run(&allow, &apply).ok().never_says("k8s-aws-v1");
-    assert!(!stands_at(project, &PROD) && !holds(&PROD, project, "a"));
-    assert_eq!(project.tf("state list").ok().stdout, "");
-    assert_nothing_is_left(project);
 }
 
 #[test]
@@ -53,11 +41,18 @@ provider "kubernetes" {{
 }}
 {object}"#
     ));
-    is_guarded_and_then_deleted(&project, EKS, "-var create=false");
+    let apply = format!("{APPLY} -var create=false");
+    project.run("", &apply).run().exits(75).says(RESCUED);
+    assert!(stands_at(&project, &PROD) && holds(&PROD, &project, "a"));
+    let allow = format!("'--allow-cluster-replacement={EKS}'");
+    project.run(&allow, &apply).ok().never_says("k8s-aws-v1");
+    assert!(!stands_at(&project, &PROD) && !holds(&PROD, &project, "a"));
+    assert_eq!(project.tf("state list").ok().stdout, "");
+    assert_nothing_is_left(&project);
 }
 
 #[test]
-fn a_for_each_loses_the_key_of_a_providers_cluster() {
+fn a_for_each_loses_the_key_of_a_provider_and_its_cluster() {
     let object = config_map(
         "a",
         "for_each = var.clusters\nprovider = kubernetes.by_name[each.key]",
@@ -67,10 +62,6 @@ fn a_for_each_loses_the_key_of_a_providers_cluster() {
 variable "clusters" {{
   type    = map(object({{ note = string }}))
   default = {{ prod = {{ note = "" }} }}
-}}
-variable "retired" {{
-  type    = set(string)
-  default = []
 }}
 module "eks" {{
   source   = "../eks"
@@ -85,26 +76,50 @@ data "external" "token" {{
 }}
 provider "kubernetes" {{
   alias                  = "by_name"
-  for_each               = setunion(keys(var.clusters), var.retired)
+  for_each               = var.clusters # The provider's own.
   host                   = module.eks[each.key].cluster_endpoint
   cluster_ca_certificate = module.eks[each.key].cluster_ca
   token                  = data.external.token[each.key].result.token
 }}
 {object}"#
     ));
-    project
-        .sandbox
-        .write("project/a.auto.tfvars", "clusters = {}\n");
-    let refused = project.run("", "plan").run().exits(1);
-    refused
-        .says("keep the key in the provider's `for_each`")
-        .never_says(RESCUED);
+    let (sandbox, main) = (&project.sandbox, project.sandbox.read("project/main.tf"));
+    let cluster = r#"module.eks["prod"].local_file.this[0]"#;
+    sandbox.write("project/a.auto.tfvars", "clusters = {}\n");
 
-    // The advice, followed.
-    project
-        .sandbox
-        .write("project/b.auto.tfvars", "retired = [\"prod\"]\n");
-    is_guarded_and_then_deleted(&project, r#"module.eks["prod"].local_file.this[0]"#, "");
-    project.sandbox.write("project/b.auto.tfvars", "");
-    project.run("", "plan -detailed-exitcode").ok();
+    // Nothing can take the place of a `.tofu` file, so the advice is to keep the key for one apply.
+    let twin = sandbox.write("project/main.tofu", &main);
+    let refused = project.run("", "plan").run().exits(1);
+    refused.says("keep the key in the provider's `for_each`");
+    project.change("main.tofu", "var.clusters # The", "toset([\"prod\"]) # The");
+    project.run("", "plan").ok().says("2 to destroy");
+    std::fs::remove_file(twin).unwrap();
+
+    let failed = project.tf("plan").run().exits(1);
+    sandbox.write("plan.log", failed.stdout + &failed.stderr);
+    let report = project
+        .command("kubemoor explain ../plan.log")
+        .run()
+        .exits(75);
+    let cure = pasted_from(
+        &report.says("has lost a key").stdout,
+        "plan through kubemoor",
+    );
+
+    // A killed run has left its copy, which hides `main.tf`.
+    let header = "# Written by `kubemoor run` for one plan (format 1). It holds no value, and may be deleted.\n";
+    sandbox.write("project/main.tofu", header);
+    sandbox
+        .sh(&format!("cd project && {cure} -out=saved"))
+        .ok()
+        .says(RESCUED);
+    project.run("", "apply saved").fails(75, cluster);
+    assert!(stands_at(&project, &PROD) && holds(&PROD, &project, "a"));
+
+    let allow = format!("'--allow-cluster-replacement={cluster}'");
+    project.run(&allow, APPLY).ok().never_says("k8s-aws-v1");
+    assert!(!stands_at(&project, &PROD) && !holds(&PROD, &project, "a"));
+    assert!(!sandbox.path("project/main.tofu").exists());
+    assert_eq!(sandbox.read("project/main.tf"), main);
+    project.tf("plan -detailed-exitcode").ok();
 }

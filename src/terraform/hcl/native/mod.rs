@@ -10,7 +10,7 @@ mod tokens;
 pub(super) use template::json_template;
 
 use super::{
-    Argument, Block, Body, Budget, budget,
+    Argument, Block, Body, Budget, Expression, budget,
     cursor::{Cursor, Parsed, Problem},
 };
 use crate::terraform::address::Address;
@@ -25,6 +25,13 @@ pub(super) fn parse(cursor: &mut Cursor) -> Parsed<Body> {
     let body = parser.body()?;
     parser.require(parser.cursor.rest().is_empty())?;
     Ok(body)
+}
+
+/// Reads the value with which a text begins, and gives the offset at which it ends.
+pub fn leading_value(text: &str) -> Option<(Expression, usize)> {
+    let mut cursor = Cursor::new("", text, Budget::default());
+    let mut parser = Parser::new(&mut cursor);
+    Some((parser.value().ok()?, parser.token_end))
 }
 
 /// Finds the calls of a function in an expression, each from the name to the closing parenthesis.
