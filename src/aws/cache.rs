@@ -18,6 +18,8 @@ use crate::{
 use aws_credential_types::Credentials;
 use serde::{Deserialize, Serialize};
 use std::{
+    cell::RefCell,
+    collections::BTreeSet,
     fs::File,
     io,
     path::{Path, PathBuf},
@@ -50,6 +52,9 @@ struct CachedSession {
     session_token: Option<String>,
     issued: u64,
     expires: u64,
+    /// The SSO logins that the session was made from, directly or through other roles. The first
+    /// release did not record them.
+    logins: Option<BTreeSet<String>>,
 }
 
 impl CachedSession {
@@ -81,6 +86,7 @@ impl CachedSession {
 pub struct Cache {
     directory: Option<PathBuf>,
     mode: CacheMode,
+    logins: RefCell<BTreeSet<String>>,
 }
 
 impl Cache {
@@ -90,6 +96,7 @@ impl Cache {
                 .cache_directory()
                 .map(|cache| private::own_directory(&cache, "credentials")),
             mode,
+            logins: RefCell::default(),
         }
     }
 
@@ -159,7 +166,7 @@ impl Cache {
         }
         report::trace("cache miss");
         let credentials = exchange()?;
-        if let Err(cause) = store(&path, &credentials) {
+        if let Err(cause) = store(&path, &credentials, &self.logins.borrow()) {
             report::trace(format!("cannot write to the cache: {cause}"));
         }
         drop(held);
@@ -167,10 +174,59 @@ impl Cache {
         Ok(credentials)
     }
 
+    /// Records that the sessions which are stored from now on come from this SSO login.
+    pub fn attribute_to(&self, login: String) {
+        self.logins.borrow_mut().insert(login);
+    }
+
+    /// Deletes the sessions that come from these SSO logins, or may.
+    pub fn forget_sessions_of(&self, logins: &[String]) -> Result<()> {
+        let is_affected = |entry: CachedSession| {
+            let sources = entry.logins;
+            sources.is_none_or(|sources| logins.iter().any(|login| sources.contains(login)))
+        };
+        for path in self
+            .trusted_directory()
+            .map(private::list)
+            .unwrap_or_default()
+        {
+            if CachedSession::read(&path).is_some_and(is_affected) {
+                fs::optional(std::fs::remove_file(&path)).writing(&path)?;
+            }
+        }
+        Ok(())
+    }
+
     pub fn lock(&self, name: &str, patience: Duration) -> Option<File> {
-        let file = lock::open(&self.trusted_directory()?.join(format!("{name}.lock"))).ok()?;
-        let _ = file.set_modified(SystemTime::now());
+        let file = self.lock_file(name)?;
         lock::acquire_within(&file, patience).ok()?.then_some(file)
+    }
+
+    /// Opens the file of a lock, without taking the lock.
+    pub fn lock_file(&self, name: &str) -> Option<File> {
+        self.touch(&format!("{name}.lock"))
+    }
+
+    /// A marker is an empty file that tells other processes when something happened. It lasts a day.
+    pub fn set_marker(&self, name: &str) {
+        self.touch(name);
+    }
+
+    pub fn marker_age(&self, name: &str) -> Option<Duration> {
+        let metadata = self.trusted_directory()?.join(name).metadata().ok()?;
+        Some(private::age(&metadata))
+    }
+
+    pub fn remove_marker(&self, name: &str) {
+        if let Some(directory) = self.trusted_directory() {
+            let _ = std::fs::remove_file(directory.join(name));
+        }
+    }
+
+    fn touch(&self, name: &str) -> Option<File> {
+        let file = lock::open(&self.trusted_directory()?.join(name)).ok()?;
+        let _ = file.set_modified(SystemTime::now());
+        Some(file)
     }
 }
 
@@ -183,7 +239,7 @@ pub fn clear(environment: &Environment) -> Result<()> {
     Ok(())
 }
 
-fn store(path: &Path, credentials: &Credentials) -> io::Result<()> {
+fn store(path: &Path, credentials: &Credentials, logins: &BTreeSet<String>) -> io::Result<()> {
     // Keys without a session token are long-lived, whatever expiry a helper claims for them.
     let (Some(expiry), Some(_)) = (credentials.expiry(), credentials.session_token()) else {
         return Ok(());
@@ -195,6 +251,7 @@ fn store(path: &Path, credentials: &Credentials) -> io::Result<()> {
         session_token: credentials.session_token().map(str::to_owned),
         issued: unix_seconds(SystemTime::now()),
         expires: unix_seconds(expiry),
+        logins: Some(logins.clone()),
     };
     private::replace(path, &serde_json::to_vec(&entry)?, Durability::Unsynced)
 }

@@ -73,6 +73,15 @@ impl LoginFile {
         write().writing(&path)
     }
 
+    /// If the file is a symlink, the link goes too.
+    pub fn remove(&self) -> Result<()> {
+        let target = self.path.canonicalize().ok();
+        for path in target.iter().chain([&self.path]) {
+            fs::optional(std::fs::remove_file(path)).writing(path)?;
+        }
+        Ok(())
+    }
+
     /// The refreshed login serves this call even if it cannot be stored, as on a read-only mount.
     pub fn save_refreshed(&self, login: &impl Serialize) {
         if let Err(error) = self.save(login) {

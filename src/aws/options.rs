@@ -17,6 +17,8 @@ pub struct Options {
     pub unattended: bool,
     /// The Kubernetes client has not given us its stdin. It may still show our stderr to a person.
     pub client_keeps_stdin: bool,
+    /// The Kubernetes client says that it is interactive, so a login that has ended may be made anew.
+    pub client_is_interactive: bool,
     /// Set if only a token for this cluster is wanted. Static keys then stay off the network, even
     /// if no region is set.
     pub signs_for: Option<String>,

@@ -1,6 +1,8 @@
 //! The list of commands. Doc comments on commands and flags become the help text and the man pages.
 
-use super::{clusters::ClusterArgs, config, doctor, eks, explain, login, run, shell, token};
+use super::{
+    clusters::ClusterArgs, config, doctor, eks, explain, login, logout, run, shell, token,
+};
 use clap::{Parser, Subcommand};
 use std::path::PathBuf;
 
@@ -39,6 +41,9 @@ pub enum Command {
     /// Log in to IAM Identity Center (AWS SSO)
     #[command(after_help = login::EXAMPLES)]
     Login(login::Login),
+    /// Revoke logins to IAM Identity Center, and forget the role sessions made from them
+    #[command(after_help = logout::EXAMPLES)]
+    Logout(logout::Logout),
     /// Read and edit kubeconfig files, safely beside other writers
     #[command(subcommand)]
     Config(config::ConfigCommand),

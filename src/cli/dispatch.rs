@@ -2,7 +2,7 @@
 
 use super::{
     commands::{CacheCommand, Cli, Command},
-    completions, config, doctor, eks, explain, external, login, manual,
+    completions, config, doctor, eks, explain, external, login, logout, manual,
     parse::{Parsed, parse, token_target},
     path, run, shell, token,
 };
@@ -28,6 +28,7 @@ pub fn dispatch(cli: Cli, environment: &Environment) -> Result<u8> {
         Command::Exec(args) => return shell::exec(&args, environment),
         Command::Token(args) => token::run(&args, environment, token_target),
         Command::Login(args) => login::run(&args, environment, token_target),
+        Command::Logout(args) => logout::run(&args, environment),
         Command::Version => report::output(format!("kubemoor {}\n", env!("CARGO_PKG_VERSION"))),
         Command::Config(args) => return config::run(args, environment, token_target),
         Command::Path(args) => path::run(&args, environment),

@@ -3,7 +3,8 @@
 use super::flags::TokenTarget;
 use crate::{
     aws::sso::{
-        device_flow::{self, Invitation},
+        new_login::{self, Method},
+        new_session::{self, NewSession},
         portal::Portal,
     },
     eks::recognise::context_target,
@@ -16,6 +17,7 @@ use std::path::{Path, PathBuf};
 
 pub const EXAMPLES: &str = "\
 Examples:
+  kubemoor login --start-url https://corp.awsapps.com/start --sso-region us-east-1 --sso-session corp
   kubemoor login --profile dev
   kubemoor login --sso-session corp
   kubemoor login --context prod";
@@ -34,9 +36,33 @@ pub struct Login {
     /// The file with that context [default: KUBECONFIG, then ~/.kube/config]
     #[arg(long, value_name = "FILE", requires = "context")]
     kubeconfig: Option<PathBuf>,
+    /// The URL of your AWS access portal; adds the sso-session to the AWS config
+    #[arg(long, value_name = "URL", requires = "sso_session", conflicts_with_all = ["profile", "context"])]
+    start_url: Option<String>,
+    /// The region of that portal
+    #[arg(long, value_name = "REGION", requires = "start_url", conflicts_with_all = ["profile", "context"])]
+    sso_region: Option<String>,
+    /// Approve with a code, in a browser on any machine [default over SSH, and with no display]
+    #[arg(long)]
+    use_device_code: bool,
+    /// Print the link, and do not open a browser
+    #[arg(long)]
+    no_browser: bool,
 }
 
 pub fn run(args: &Login, environment: &Environment, token_target: TokenTarget) -> Result<()> {
+    let method = Method {
+        use_device_code: args.use_device_code,
+        no_browser: args.no_browser,
+    };
+    if let (Some(name), Some(start_url)) = (&args.sso_session, &args.start_url) {
+        let session = NewSession {
+            name,
+            start_url,
+            region: args.sso_region.as_deref(),
+        };
+        return new_session::log_in(environment, &session, method);
+    }
     let portal = match (&args.sso_session, &args.context, &args.profile) {
         (Some(session), ..) => Portal::of_session(environment, session)?,
         (_, Some(context), _) => of_context(
@@ -49,16 +75,7 @@ pub fn run(args: &Login, environment: &Environment, token_target: TokenTarget) -
         _ => Portal::of_profile(environment, None)
             .or_else(|error| of_current_context(environment, token_target).ok_or(error))?,
     };
-    let login = device_flow::log_in(portal, invite)?;
-    let start_url = login.start_url;
-    report::note(if login.is_refreshable {
-        format!(
-            "logged in to {start_url}; the login renews itself until the portal ends the session"
-        )
-    } else {
-        format!("logged in to {start_url} until {}", login.expires_at)
-    });
-    Ok(())
+    new_login::log_in(portal, method)
 }
 
 fn of_context(
@@ -77,13 +94,4 @@ fn of_current_context(environment: &Environment, token_target: TokenTarget) -> O
     let portal = of_context(name, None, environment, token_target).ok()?;
     report::note(format!("logging in for the current context, `{name}`"));
     Some(portal)
-}
-
-fn invite(invitation: &Invitation) {
-    report::note(format!("open this link in a browser: {}", invitation.link));
-    report::note(format!(
-        "approve the request only if it shows the code {}",
-        invitation.code
-    ));
-    report::progress("waiting for your approval");
 }

@@ -13,6 +13,7 @@ mod explain;
 mod external;
 mod flags;
 mod login;
+mod logout;
 mod manual;
 mod mistakes;
 mod parse;

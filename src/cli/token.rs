@@ -110,6 +110,7 @@ pub fn issue(
         let request = Request::read(environment)?;
         let mut options = Options {
             client_keeps_stdin: request.keeps_stdin,
+            client_is_interactive: request.is_interactive,
             signs_for: Some(target.name.clone()),
             ..target.identity.options(environment)?
         };

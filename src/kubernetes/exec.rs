@@ -19,6 +19,8 @@ pub struct Request {
     pub api_version: &'static str,
     /// The client said that it has not given the plugin its stdin.
     pub keeps_stdin: bool,
+    /// The client said that it has. If it said neither, a person or a script ran the plugin.
+    pub is_interactive: bool,
     /// Given when the entry has `provideClusterInfo`.
     pub server: Option<String>,
 }
@@ -69,6 +71,7 @@ impl Request {
         Ok(Self {
             api_version,
             keeps_stdin: info["spec"]["interactive"] == false,
+            is_interactive: info["spec"]["interactive"] == true,
             server,
         })
     }

@@ -1,5 +1,6 @@
 //! The operating system: files and locks, HTTP, processes and the environment.
 
+pub mod browser;
 pub mod digest;
 pub mod encoding;
 pub mod environment;

@@ -122,7 +122,7 @@ fn another_sso_login_or_a_logout_never_gives_the_previous_identity() {
         std::fs::remove_file(sandbox.path(&login)).unwrap();
         sandbox
             .kubemoor("token --cluster-name prod")
-            .fails(66, "aws sso login");
+            .fails(66, "kubemoor login");
     }
     assert_eq!(sandbox.aws.calls("GetRoleCredentials").len(), 2);
 }

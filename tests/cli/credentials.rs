@@ -157,5 +157,5 @@ fn an_sso_login_is_refreshed_once_and_a_revoked_one_asks_for_a_login() {
     );
     token()
         .env("KUBEMOOR_REFRESH", 1)
-        .fails(66, "hint: run: kubemoor login --profile 'my sso'");
+        .fails(66, "hint: run: kubemoor login --sso-session corp");
 }

@@ -8,7 +8,9 @@ use super::{
     base64,
     fleet::{Fleet, RateLimit},
     http::{self, Request, Response},
-    in_seconds, pki, time_in,
+    in_seconds,
+    oidc::{self, Oidc},
+    pki, time_in,
 };
 use aws_smithy_types::{DateTime, date_time::Format};
 use serde_json::{Value, json};
@@ -121,8 +123,10 @@ pub struct State {
     pub fleet: Option<Fleet>,
     /// These operations are refused with a message that repeats the request, as a bad signature's does.
     pub echoing: Vec<&'static str>,
-    /// Who has approved the login that is waiting in the device flow.
+    /// Who has approved the login that is waiting. If nobody has, the device flow goes on waiting, and
+    /// the page that asks for consent is refused.
     pub approved_by: Option<&'static str>,
+    pub oidc: Oidc,
 }
 
 #[derive(Clone)]
@@ -212,6 +216,8 @@ fn operation(request: &Request) -> &str {
         (_, "/federation/credentials") => "GetRoleCredentials",
         (_, "/client/register") => "RegisterClient",
         (_, "/device_authorization") => "StartDeviceAuthorization",
+        (_, "/authorize") => "Authorize",
+        (_, "/logout") => "Logout",
         (_, "/token") => "CreateToken",
         (_, "/v1/token") => "CreateOAuth2Token",
         (_, "/container") => "Container",
@@ -245,8 +251,14 @@ fn echo(operation: &str, request: &Request) -> Response {
     let parameters =
         ["WebIdentityToken", "ExternalId", "TokenCode"].map(|name| request.parameter(name));
     let body = request.json();
-    let fields = ["refreshToken", "clientSecret", "deviceCode"]
-        .map(|name| body[name].as_str().unwrap_or_default());
+    let fields = [
+        "refreshToken",
+        "clientSecret",
+        "deviceCode",
+        "code",
+        "codeVerifier",
+    ]
+    .map(|name| body[name].as_str().unwrap_or_default());
     let mut message = "The request held".to_owned();
     for secret in headers.into_iter().chain(parameters).chain(fields) {
         let encoded: String = form_urlencoded::byte_serialize(secret.as_bytes()).collect();
@@ -320,6 +332,9 @@ impl State {
             }
             (_, Some(arn)) if operation.contains("Cluster") => {
                 self.eks(operation, request, account_of(&arn), region)
+            }
+            _ if oidc::OPERATIONS.contains(&operation) => {
+                self.oidc.answer(operation, request, self.approved_by)
             }
             _ => self.agents(operation, request),
         }
@@ -422,37 +437,6 @@ impl State {
         })
     }
 
-    /// The device flow, and the refresh of a login. A refresh token is `SECRET-refresh-PERSON`.
-    fn sso_oidc(&self, operation: &str, asked: &Value) -> Response {
-        let login = |person: &str, refresh_token: &str| json!({"accessToken": format!("SECRET-sso-{person}"), "expiresIn": 3600, "refreshToken": refresh_token});
-        let refreshing_for = asked["refreshToken"]
-            .as_str()
-            .and_then(|token| token.strip_prefix("SECRET-refresh-"));
-        let answer = match (operation, refreshing_for, self.approved_by) {
-            ("RegisterClient", ..) => {
-                let expiry = DateTime::from(in_seconds(90 * 86400)).secs();
-                // The scopes show in the client's id, where a test can see them.
-                let id = format!("client {}", asked["scopes"]);
-                json!({"clientId": id, "clientSecret": "SECRET-client", "clientSecretExpiresAt": expiry})
-            }
-            _ if asked["clientSecret"] != "SECRET-client" => {
-                return json_error(401, "InvalidClientException");
-            }
-            ("StartDeviceAuthorization", ..) => json!({
-                "deviceCode": "SECRET-device", "userCode": "WXYZ-1234", "expiresIn": 600, "interval": 1,
-                "verificationUri": "https://device.sso.test/",
-                "verificationUriComplete": "https://device.sso.test/?user_code=WXYZ-1234",
-            }),
-            (_, Some(person), _) => login(person, "used"),
-            _ if asked["deviceCode"] != "SECRET-device" => {
-                return json_error(400, "InvalidGrantException");
-            }
-            (_, _, Some(person)) => login(person, &format!("SECRET-refresh-{person}")),
-            (_, _, None) => return json_error(400, "AuthorizationPendingException"),
-        };
-        Response::json(200, answer)
-    }
-
     fn agents(&self, operation: &str, request: &Request) -> Response {
         let camel_case = |issued: Value| json!({"accessKeyId": issued["AccessKeyId"], "secretAccessKey": issued["SecretAccessKey"], "sessionToken": issued["SessionToken"]});
         let from_agent = |mut issued: Value| {
@@ -483,9 +467,6 @@ impl State {
                     }
                     None => json_error(401, "UnauthorizedException"),
                 }
-            }
-            ("RegisterClient" | "StartDeviceAuthorization" | "CreateToken", _) => {
-                self.sso_oidc(operation, &request.json())
             }
             ("CreateOAuth2Token", _) if !is_proof_of_possession(request) => {
                 json_error(401, "AccessDeniedException")

@@ -86,7 +86,8 @@ pub fn large(contexts: usize) -> String {
     )
 }
 
-pub const SSO_URL: &str = "https://corp.awsapps.test/start";
+/// A login only passes this on. It would fetch a URL that is not on a domain of AWS.
+pub const SSO_URL: &str = "https://corp.awsapps.com/start";
 
 impl Sandbox {
     /// As `aws sso login` leaves it. `key` is the session's name, or the start URL.

@@ -4,9 +4,11 @@
 
 pub mod api_server;
 pub mod aws;
+pub mod browser;
 pub mod files;
 pub mod fleet;
 pub mod http;
+pub mod oidc;
 pub mod pki;
 pub mod proxy;
 pub mod sandbox;

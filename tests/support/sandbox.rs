@@ -58,6 +58,8 @@ impl Sandbox {
         sandbox.set("AWS_ENDPOINT_URL", sandbox.aws.url.clone());
         sandbox.set("AWS_EC2_METADATA_SERVICE_ENDPOINT", sandbox.aws.url.clone());
         sandbox.set("AWS_EC2_METADATA_DISABLED", "true");
+        // Over SSH, a login opens no browser on any platform.
+        sandbox.set("SSH_CONNECTION", "127.0.0.1 1 127.0.0.1 22");
         sandbox.set("AWS_REGION", "us-east-1");
         sandbox.set("BOTO_CONFIG", root.join("home/.boto").display());
         sandbox

@@ -454,7 +454,7 @@ fn logins() -> Vec<Setup> {
     let logged_in: fn(&mut Sandbox) = |sandbox| drop(sandbox.sso_login("corp", "sam", 3600, false));
     let (sam, again) = (
         || Ok(session("dev", "sam")),
-        || Err((66, "run: kubemoor login --profile p")),
+        || Err((66, "run: kubemoor login --sso-session corp")),
     );
     let console = "login_session = arn:aws:iam::111122223333:user/sam";
     vec![

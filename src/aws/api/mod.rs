@@ -49,6 +49,16 @@ impl Api {
         }
     }
 
+    /// For logging in and out, which need no credentials.
+    pub fn without_identity(settings: Settings) -> Self {
+        Self::new(Arc::new(settings), Options::default(), None, Arc::default())
+    }
+
+    /// With the proxies and the CA bundle of the AWS configuration.
+    pub fn transport(&self) -> Result<Transport> {
+        self.pools.transport(&self.settings, &self.options)
+    }
+
     pub fn sts_region(&self) -> &str {
         self.region.as_deref().unwrap_or(region::GLOBAL)
     }
@@ -67,7 +77,7 @@ impl Api {
             .region(Region::new(region.to_owned()))
             .use_fips(fips)
             .use_dual_stack(self.settings.is_true("use_dualstack_endpoint"))
-            .http_client(self.pools.transport(&self.settings, &self.options)?)
+            .http_client(self.transport()?)
             .sleep_impl(TokioSleep::new())
             .time_source(SystemTimeSource::new())
             // The SDK's retries draw on one small quota for the whole process, which throttling

@@ -1,6 +1,6 @@
 //! Fetches credentials: one file for each source that has to be asked for them.
 
-mod console;
+mod aws_login;
 mod container;
 pub mod instance;
 mod issued;
@@ -30,7 +30,7 @@ pub fn fetch(api: &Api, source: &CredentialSource) -> Result<Credentials> {
         }
         CredentialSource::Sso(role) => sso::fetch(api, role)?,
         CredentialSource::ConsoleLogin { profile, session } => {
-            console::fetch(api, profile, session)?
+            aws_login::fetch(api, profile, session)?
         }
         CredentialSource::Process { profile, command } => process::fetch(api, profile, command)?,
         CredentialSource::Container => container::fetch(api)?,

@@ -11,7 +11,8 @@ use crate::{
     sys::process::{ControllingTerminal, paste::shell_word},
 };
 use std::{
-    io::{BufRead, BufReader, Write},
+    fs::File,
+    io::{BufReader, Read, Write},
     sync::{
         Mutex, MutexGuard, PoisonError,
         atomic::{AtomicBool, Ordering},
@@ -25,17 +26,29 @@ pub const PROMPT_DEADLINE: Duration = Duration::from_secs(120);
 /// Set once a prompt has timed out. Its reader still waits, and would take the next prompt's answer.
 static IS_ABANDONED: AtomicBool = AtomicBool::new(false);
 
-/// The terminal to ask on, if a person can be expected to see the question there.
+/// The terminal to ask on, if a person can see the question and answer it there. Else, why not.
 ///
 /// kubectl keeps its stdin when that is a pipe, yet still shows our stderr. Terraform does neither,
 /// and a question would be lost in its output.
-pub fn terminal(options: &Options) -> Option<ControllingTerminal> {
-    if options.unattended {
-        return None;
+pub fn terminal(options: &Options) -> Result<ControllingTerminal, &'static str> {
+    let is_watched =
+        !options.unattended && (!options.client_keeps_stdin || ControllingTerminal::is_stderr());
+    let terminal = is_watched
+        .then(ControllingTerminal::in_foreground)
+        .flatten();
+    match terminal {
+        None => Err("there is no terminal to ask on"),
+        // That program would take some of the keys, and draw over the question.
+        Some(terminal) if terminal.is_raw() => Err("another program has the terminal in raw mode"),
+        Some(terminal) => Ok(terminal),
     }
-    let terminal = ControllingTerminal::in_foreground()?;
-    let is_watched = !options.client_keeps_stdin || terminal.shows_stderr();
-    is_watched.then_some(terminal)
+}
+
+/// A carriage return ends the line too, in case the terminal goes into raw mode while we wait.
+fn read_line(input: File) -> String {
+    let bytes = BufReader::new(input).bytes().map_while(Result::ok);
+    let line: Vec<_> = bytes.take_while(|byte| !b"\r\n".contains(byte)).collect();
+    String::from_utf8_lossy(&line).into_owned()
 }
 
 pub fn ask_for_mfa_code(api: &Api, terminal: ControllingTerminal, serial: &str) -> Result<String> {
@@ -50,10 +63,9 @@ pub fn ask_for_mfa_code(api: &Api, terminal: ControllingTerminal, serial: &str) 
     }
     let _ = write!(output, "MFA code for {}: ", printable(serial));
     let (sender, receiver) = mpsc::channel();
-    let _ = std::thread::Builder::new()
-        .spawn(move || sender.send(BufReader::new(input).lines().next()));
+    let _ = std::thread::Builder::new().spawn(move || sender.send(read_line(input)));
     match receiver.recv_timeout(PROMPT_DEADLINE) {
-        Ok(Some(Ok(code))) if !code.trim().is_empty() => Ok(code),
+        Ok(code) if !code.trim().is_empty() => Ok(code),
         Ok(_) => Err(mfa_code_needed(api, serial, "none was entered")),
         Err(_) => {
             IS_ABANDONED.store(true, Ordering::Relaxed);

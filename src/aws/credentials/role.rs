@@ -44,16 +44,15 @@ pub fn assume(
             .get_or_exchange(&key, PATIENCE, || exchange_with(Some(code)));
     }
     match prompt::terminal(&api.options) {
-        Some(terminal) => {
-            api.cache
-                .get_or_exchange(&key, prompt::PROMPT_DEADLINE + PATIENCE, || {
-                    exchange_with(Some(&prompt::ask_for_mfa_code(api, terminal, serial)?))
-                })
-        }
-        None => api
+        Ok(terminal) => api
+            .cache
+            .get_or_exchange(&key, prompt::PROMPT_DEADLINE + PATIENCE, || {
+                exchange_with(Some(&prompt::ask_for_mfa_code(api, terminal, serial)?))
+            }),
+        Err(why_not) => api
             .cache
             .still_usable(&key)
-            .ok_or_else(|| prompt::mfa_code_needed(api, serial, "there is no terminal to ask on")),
+            .ok_or_else(|| prompt::mfa_code_needed(api, serial, why_not)),
     }
 }
 

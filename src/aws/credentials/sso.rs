@@ -6,7 +6,7 @@ use crate::{
         api::{Api, CallError, Operation},
         cache::PATIENCE,
         source::SsoRole,
-        sso::login,
+        sso::{automatic, login},
     },
     report::{Code, Error, Result},
     sys::{digest::digest, net, time::from_unix_seconds},
@@ -14,11 +14,14 @@ use crate::{
 use aws_credential_types::Credentials;
 
 pub fn fetch(api: &Api, sso: &SsoRole) -> Result<Credentials> {
+    automatic::with_access_token(api, &sso.portal, |token| fetch_with(api, sso, token))
+}
+
+fn fetch_with(api: &Api, sso: &SsoRole, token: &str) -> Result<Credentials> {
     let portal = &sso.portal;
-    let token = login::access_token(api, portal)?;
     let endpoint = api.settings.endpoint("sso")?.unwrap_or_default();
     let key = digest([
-        &token,
+        token,
         &portal.start_url,
         &portal.region,
         &sso.account,
@@ -26,7 +29,7 @@ pub fn fetch(api: &Api, sso: &SsoRole) -> Result<Credentials> {
         &endpoint,
     ]);
     api.cache
-        .get_or_exchange(&key, PATIENCE, || exchange(api, sso, &token))
+        .get_or_exchange(&key, PATIENCE, || exchange(api, sso, token))
 }
 
 fn exchange(api: &Api, sso: &SsoRole, token: &str) -> Result<Credentials> {

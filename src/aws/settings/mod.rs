@@ -1,5 +1,6 @@
 //! The AWS config and credentials files, and settings that a variable or the profile can give.
 
+pub(super) mod append;
 pub(super) mod files;
 pub(super) mod ini;
 
@@ -177,6 +178,18 @@ impl Settings {
             Some(region) => (region, true),
             None => (region, self.is_true("use_fips_endpoint")),
         }
+    }
+
+    /// Whether a profile changes how AWS is reached, so that a login may work only with or without it.
+    pub(super) fn has_connection_settings(&self, profile: &str) -> bool {
+        let keys = [
+            "ca_bundle",
+            "endpoint_url",
+            "services",
+            "use_dualstack_endpoint",
+            "use_fips_endpoint",
+        ];
+        keys.iter().any(|key| self.of(profile, key).is_some())
     }
 
     /// The override for a service's API calls, such as `sts` or `sso_oidc`.

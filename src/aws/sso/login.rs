@@ -9,13 +9,13 @@ use crate::{
         settings::files,
         source::SsoPortal,
     },
-    report::{self, Code, Error, Result},
-    sys::net,
+    report::{self, Code, Error, Result, text::safe_url},
+    sys::{environment::Environment, net, process::paste::flag},
 };
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use sha1::{Digest, Sha1};
-use std::time::Duration;
+use std::{path::PathBuf, time::Duration};
 
 /// The AWS CLI's format. Has no `Debug`. Fields that we do not know are written back as they were.
 #[derive(Serialize, Deserialize)]
@@ -36,20 +36,41 @@ pub struct SsoLogin {
 }
 
 impl SsoLogin {
-    fn is_valid(&self) -> bool {
+    pub fn is_valid(&self) -> bool {
         login_file::lasts(&self.expires_at, Duration::ZERO)
     }
 
     /// As in the AWS CLI, only the login of an `sso-session` is ever refreshed.
-    fn needs_refresh(&self, portal: &SsoPortal) -> bool {
+    pub fn can_refresh(&self, portal: &SsoPortal) -> bool {
         let registration = self.registration_expires_at.as_deref().unwrap_or_default();
-        let can_refresh = portal.session.is_some()
+        portal.session.is_some()
             && self.refresh_token.is_some()
             && self.client_id.is_some()
             && self.client_secret.is_some()
-            && login_file::lasts(registration, Duration::ZERO);
-        can_refresh && !login_file::lasts(&self.expires_at, REFRESH_WINDOW)
+            && login_file::lasts(registration, Duration::ZERO)
     }
+
+    fn needs_refresh(&self, portal: &SsoPortal) -> bool {
+        self.can_refresh(portal) && !login_file::lasts(&self.expires_at, REFRESH_WINDOW)
+    }
+}
+
+pub fn directory(environment: &Environment) -> Result<PathBuf> {
+    files::in_aws_directory(environment, "sso/cache").ok_or_else(|| {
+        Code::Login
+            .error("there is no home directory, where SSO logins are kept")
+            .hint("set HOME")
+    })
+}
+
+/// The AWS CLI's name for the file that it keeps under `key`, without `.json`.
+pub fn file_name(key: &str) -> String {
+    hex::encode(Sha1::digest(key))
+}
+
+/// Equal for all profiles that share a login.
+pub fn name(portal: &SsoPortal) -> String {
+    file_name(portal.session.as_ref().unwrap_or(&portal.start_url))
 }
 
 pub fn file(api: &Api, portal: &SsoPortal) -> Result<LoginFile> {
@@ -59,32 +80,44 @@ pub fn file(api: &Api, portal: &SsoPortal) -> Result<LoginFile> {
             portal.owner()
         )));
     }
-    let directory =
-        files::in_aws_directory(&api.settings.environment, "sso/cache").ok_or_else(|| {
-            Code::Login
-                .error("there is no home directory, where SSO logins are kept")
-                .hint("set HOME")
-        })?;
-    let name = hex::encode(Sha1::digest(
-        portal.session.as_ref().unwrap_or(&portal.start_url),
-    ));
+    let (directory, name) = (directory(&api.settings.environment)?, name(portal));
     Ok(LoginFile::new(&directory, &name, name.clone()))
 }
 
-pub fn expired(api: &Api, portal: &SsoPortal) -> Error {
-    let variables = file_variables::command_prefix(&api.settings.environment);
-    let profile = portal.login_flag();
-    Code::Login
-        .error(format!(
-            "the SSO login of {} has expired, or was never made",
-            portal.owner()
-        ))
-        .hint(format!("run: {variables}kubemoor login {profile}"))
-        .hint(format!("or run: {variables}aws sso login {profile}"))
-        .sharing_cause(portal.session.as_ref().unwrap_or(&portal.start_url))
+/// The command that makes this login. It names the session, so that all profiles that share the
+/// login give the same advice, unless the profile decides how AWS is reached.
+pub fn command(api: &Api, portal: &SsoPortal) -> String {
+    let settings = &api.settings;
+    let needs_profile = [&settings.profile_name, "default"]
+        .iter()
+        .any(|profile| settings.has_connection_settings(profile));
+    let which = match &portal.session {
+        Some(session) if !needs_profile => flag("--sso-session", session),
+        _ => portal.login_flag(),
+    };
+    let variables = file_variables::command_prefix(&settings.environment);
+    format!("{variables}kubemoor login {which}")
 }
 
-/// Never starts a new login: a plugin must not open a browser behind its client's back.
+/// The login, for a message. All profiles that share it give the same words.
+pub fn describe(portal: &SsoPortal) -> String {
+    match &portal.session {
+        Some(session) => format!("the SSO login of sso-session `{session}`"),
+        None => format!("the SSO login to {}", safe_url(&portal.start_url)),
+    }
+}
+
+pub fn expired(api: &Api, portal: &SsoPortal) -> Error {
+    Code::Login
+        .error(format!(
+            "{} has expired, or was never made",
+            describe(portal)
+        ))
+        .hint(format!("run: {}", command(api, portal)))
+        .sharing_cause(name(portal))
+}
+
+/// Refreshes the login if it is due, but never starts a new one.
 pub fn access_token(api: &Api, portal: &SsoPortal) -> Result<String> {
     let file = file(api, portal)?;
     let is_ready = |login: &SsoLogin| login.is_valid() && !login.needs_refresh(portal);
@@ -96,6 +129,7 @@ pub fn access_token(api: &Api, portal: &SsoPortal) -> Result<String> {
         }
     };
     api.secrets.add(&login.access_token);
+    api.cache.attribute_to(name(portal));
     Ok(login.access_token)
 }
 
@@ -116,7 +150,7 @@ fn renew(api: &Api, portal: &SsoPortal, file: &LoginFile) -> Result<SsoLogin> {
     }
 }
 
-fn refresh(api: &Api, portal: &SsoPortal, login: &mut SsoLogin) -> Result<()> {
+pub fn refresh(api: &Api, portal: &SsoPortal, login: &mut SsoLogin) -> Result<()> {
     for secret in [&login.refresh_token, &login.client_secret]
         .into_iter()
         .flatten()

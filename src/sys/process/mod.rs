@@ -137,8 +137,13 @@ impl ControllingTerminal {
         platform::is_in_foreground(&input).then_some(Self { input, output })
     }
 
-    /// Whether what we write to stderr appears on this terminal.
-    pub fn shows_stderr(&self) -> bool {
+    /// Whether what we write to stderr appears on the controlling terminal.
+    pub fn is_stderr() -> bool {
         platform::stderr_is_controlling_terminal()
+    }
+
+    /// Whether a program such as k9s has turned off line input, to read each key itself.
+    pub fn is_raw(&self) -> bool {
+        platform::is_raw(&self.input)
     }
 }

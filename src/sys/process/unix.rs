@@ -233,6 +233,11 @@ pub fn is_in_foreground(terminal: &File) -> bool {
     rustix::termios::tcgetpgrp(terminal) == Ok(getpgrp())
 }
 
+pub fn is_raw(terminal: &File) -> bool {
+    use rustix::termios::{LocalModes, tcgetattr};
+    tcgetattr(terminal).is_ok_and(|modes| !modes.local_modes.contains(LocalModes::ICANON))
+}
+
 pub fn stderr_is_controlling_terminal() -> bool {
     // The call fails for everything but the controlling terminal.
     rustix::termios::tcgetpgrp(io::stderr()).is_ok()

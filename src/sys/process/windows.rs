@@ -134,6 +134,15 @@ pub fn is_in_foreground(_: &File) -> bool {
     true
 }
 
+pub fn is_raw(terminal: &File) -> bool {
+    use std::os::windows::io::AsRawHandle;
+    use windows_sys::Win32::System::Console::{ENABLE_LINE_INPUT, GetConsoleMode};
+    let mut mode = 0;
+    // SAFETY: the handle is open for the length of the call, which only fills in `mode`.
+    let is_known = unsafe { GetConsoleMode(terminal.as_raw_handle(), &mut mode) } != FALSE;
+    is_known && mode & ENABLE_LINE_INPUT == 0
+}
+
 /// A process has one console at the most.
 pub fn stderr_is_controlling_terminal() -> bool {
     io::stderr().is_terminal()

@@ -26,7 +26,7 @@ fn a_login_waits_for_approval_and_then_signs_and_refreshes() {
     let sandbox = with_sso();
     sandbox
         .kubemoor("token --cluster-name prod --profile admin")
-        .fails(66, "run: kubemoor login --profile dev");
+        .fails(66, "run: kubemoor login --sso-session corp");
     assert!(sandbox.aws.state().calls.is_empty());
 
     let login = sandbox.kubemoor("-v login --profile admin").spawn();
@@ -43,11 +43,10 @@ fn a_login_waits_for_approval_and_then_signs_and_refreshes() {
     assert_eq!(sandbox.identity("--profile dev"), session("dev", "sam"));
 
     let files = sandbox.files(LOGINS);
-    let (name, content) = files.first_key_value().unwrap();
-    assert_eq!(
-        (files.len(), sandbox.mode(name), sandbox.mode(LOGINS)),
-        (1, 0o600, 0o700)
-    );
+    assert_eq!((files.len(), sandbox.mode(LOGINS)), (2, 0o700));
+    assert!(files.keys().all(|name| sandbox.mode(name) == 0o600));
+    let is_login = |(_, content): &(_, &String)| content.contains("accessToken");
+    let (name, content) = files.iter().find(is_login).unwrap();
     let mut stored: Value = serde_json::from_str(content).unwrap();
     assert_eq!(
         stored["clientId"],

@@ -66,3 +66,26 @@ fn the_command_in_the_hint_caches_the_session_that_was_missing() {
     assert_eq!(plugin().ok().identity(), session("top", "-me"));
     assert_eq!(sandbox.aws.calls("AssumeRole").len(), 2);
 }
+
+#[test]
+fn a_terminal_in_raw_mode_fails_at_once() {
+    let (sandbox, terminal) = (with_mfa(), Terminal::open());
+    let interactive = PIPED_STDIN.replace("false", "true");
+    let under_k9s = sandbox.sh(&format!("stty raw -echo; {TOKEN}"));
+    let running = terminal.spawn(under_k9s.env("KUBERNETES_EXEC_INFO", interactive));
+    running.finish().exits(66);
+    terminal.wait_for("raw mode");
+    assert!(!terminal.screen().contains("mfa/me: "));
+}
+
+#[test]
+fn a_code_is_read_if_the_terminal_goes_into_raw_mode_during_the_prompt() {
+    let (sandbox, terminal) = (with_mfa(), Terminal::open());
+    let late = "until [ -e asked ]; do sleep 0.05; done; stty raw </dev/tty; echo raw-now";
+    let running = terminal.spawn(sandbox.sh(&format!("({late}) & {TOKEN} >token")));
+    terminal.wait_for("MFA code for");
+    sandbox.write("asked", "");
+    terminal.wait_for("raw-now");
+    terminal.press("123456\r");
+    running.finish().exits(0);
+}
