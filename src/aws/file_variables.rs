@@ -66,6 +66,16 @@ pub fn in_use(environment: &Environment, profile_flag: Option<&str>) -> Result<F
             used.extend(TOKEN_ROLE);
         }
     }
+    recorded(environment, used)
+}
+
+/// As [`in_use`], for an entry that names an `sso-session`, which only the config file can have.
+pub fn in_use_by_sso_session(environment: &Environment) -> Result<FileVariables> {
+    recorded(environment, vec!["AWS_CONFIG_FILE"])
+}
+
+fn recorded(environment: &Environment, names: Vec<&'static str>) -> Result<FileVariables> {
+    let is_set = |name: &&str| environment.even_if_empty(name).is_some();
     let with_value = |name| match meaning(environment, name).into_string() {
         Ok(value) => Ok((name, value)),
         Err(_) => Err(Code::Usage
@@ -74,7 +84,7 @@ pub fn in_use(environment: &Environment, profile_flag: Option<&str>) -> Result<F
             ))
             .hint("move the file to a path that is valid UTF-8")),
     };
-    used.into_iter().filter(is_set).map(with_value).collect()
+    names.into_iter().filter(is_set).map(with_value).collect()
 }
 
 /// Whether an entry that lacks the variables `absent` has other credentials of its own in a terminal

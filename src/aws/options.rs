@@ -1,6 +1,9 @@
 //! What a command asks of a session, beyond what the AWS configuration says.
 
-use super::{cache, source::Role};
+use super::{
+    cache,
+    source::{Role, SsoIdentity},
+};
 use std::{path::PathBuf, time::Duration};
 
 /// Has no `Debug`: it holds an MFA code.
@@ -10,6 +13,8 @@ pub struct Options {
     /// STS is asked in this region if it cannot be reached in `region`, or is not activated there.
     pub spare_region: Option<String>,
     pub profile: Option<String>,
+    /// Replaces the profile, and every other source of credentials.
+    pub sso: Option<SsoIdentity>,
     /// Assumed on top of whatever the profile gives.
     pub role: Option<Role>,
     pub mfa_code: Option<String>,

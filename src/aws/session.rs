@@ -7,7 +7,7 @@ use super::{
     options::Options,
     region,
     settings::Settings,
-    source::{self, CredentialSource},
+    source::{self, Choice, CredentialSource},
     sts::{self, CallerIdentity},
     token::{self, SignedToken},
 };
@@ -41,8 +41,14 @@ impl Session {
         options: Options,
         pools: Arc<Pools>,
     ) -> Result<Self> {
-        let settings = Arc::new(Settings::load(environment, options.profile.as_deref())?);
-        let choice = source::choose(&settings)?;
+        let settings = Arc::new(match options.sso {
+            Some(_) => Settings::for_sso_session(environment)?,
+            None => Settings::load(environment, options.profile.as_deref())?,
+        });
+        let choice = match &options.sso {
+            Some(identity) => Choice::of_sso_identity(&settings, identity)?,
+            None => source::choose(&settings)?,
+        };
         let source = match options.role.clone() {
             Some(role) => choice.source.assuming(role),
             None => choice.source,

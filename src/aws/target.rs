@@ -1,6 +1,11 @@
 //! One EKS cluster, and the identity to reach it with.
 
-use super::{arn::Arn, cache, options::Options, source::Role};
+use super::{
+    arn::Arn,
+    cache,
+    options::Options,
+    source::{Role, SsoIdentity},
+};
 use crate::{
     report::{Code, Result, text::safe_url},
     sys::environment::Environment,
@@ -17,6 +22,8 @@ pub(super) const NAME_LIMIT: usize = 1024;
 pub struct IdentityFlags {
     pub region: Option<String>,
     pub profile: Option<String>,
+    /// Never set together with `profile`.
+    pub sso: Option<SsoIdentity>,
     pub role_arn: Option<String>,
     pub role_session_name: Option<String>,
     pub external_id: Option<String>,
@@ -97,13 +104,22 @@ impl Target {
 }
 
 impl IdentityFlags {
+    /// Whether a flag says where the credentials come from, so that `AWS_PROFILE` does not count.
+    pub fn ignores_profile_variable(&self) -> bool {
+        self.profile.is_some() || self.sso.is_some()
+    }
+
     pub(super) fn token_arguments(&self, cluster_flag: &str, cluster: &str) -> Vec<String> {
         let seconds = self.duration_seconds.map(|seconds| seconds.to_string());
+        let sso = self.sso.as_ref();
         let mut words = vec!["token".to_owned()];
         for (flag, value) in [
             (cluster_flag, &Some(cluster.to_owned())),
             ("--region", &self.region),
             ("--profile", &self.profile),
+            ("--sso-session", &sso.map(|sso| sso.session.clone())),
+            ("--sso-account", &sso.map(|sso| sso.account.clone())),
+            ("--sso-role", &sso.map(|sso| sso.role.clone())),
             ("--role-arn", &self.role_arn),
             ("--role-session-name", &self.role_session_name),
             ("--external-id", &self.external_id),
@@ -162,6 +178,7 @@ impl IdentityFlags {
         Ok(Options {
             region: self.region.clone(),
             profile: self.profile.clone(),
+            sso: self.sso.clone(),
             role,
             mfa_code: self.mfa_code.clone(),
             emulator: self.token_endpoint.clone(),

@@ -85,7 +85,9 @@ impl ClusterArgs {
         }
         if placed.is_empty() && !self.context.is_empty() && self.identity.chooses_identity() {
             return Err(Code::Usage
-                .error("--region, --profile and --role-arn do not apply to --context")
+                .error(
+                    "--region, --profile, --sso-session and --role-arn do not apply to --context",
+                )
                 .hint("a context keeps the identity of its own user entry"));
         }
         for (position, name) in positions("context").zip(&self.context) {

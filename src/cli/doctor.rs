@@ -23,10 +23,10 @@ Examples:
 #[derive(Args)]
 pub struct Doctor {
     /// The context to check [default: the current one]
-    #[arg(long, value_name = "NAME", conflicts_with_all = ["cluster", "region", "profile", "role_arn"])]
+    #[arg(long, value_name = "NAME", conflicts_with_all = ["cluster", "region", "profile", "sso_session", "sso_account", "sso_role", "role_arn"])]
     context: Option<String>,
     /// Check every context, and print a line for each
-    #[arg(long, conflicts_with_all = ["context", "cluster", "region", "profile", "role_arn", "mfa_code", "exit_code"])]
+    #[arg(long, conflicts_with_all = ["context", "cluster", "region", "profile", "sso_session", "sso_account", "sso_role", "role_arn", "mfa_code", "exit_code"])]
     all: bool,
     /// The file to check [default: KUBECONFIG, then ~/.kube/config]
     #[arg(long, value_name = "FILE")]
@@ -86,7 +86,7 @@ fn inquiry(args: &Doctor, environment: &Environment, token_target: TokenTarget) 
     let target = args.target.target(&flags)?;
     if args.identity.chooses_identity() && target.is_none() {
         return Err(Code::Usage
-            .error("--region, --profile and --role-arn need --cluster-name")
+            .error("--region, --profile, --sso-session and --role-arn need --cluster-name")
             .hint("a context keeps the identity of its own user entry"));
     }
     Ok(Inquiry {

@@ -1,7 +1,10 @@
 //! The flags that several commands share.
 
 use crate::{
-    aws::target::{IdentityFlags, Target},
+    aws::{
+        source::SsoIdentity,
+        target::{IdentityFlags, Target},
+    },
     eks::register::EntryOptions,
     report::{Code, Result},
 };
@@ -32,6 +35,25 @@ pub struct IdentityArgs {
     /// The AWS profile; unlike AWS_PROFILE, it overrides keys in the environment
     #[arg(long, value_name = "NAME")]
     pub profile: Option<String>,
+    /// Use the login of this sso-session in place of a profile, or of keys in the environment
+    #[arg(long, value_name = "NAME", conflicts_with = "profile", requires_all = ["sso_account", "sso_role"])]
+    pub sso_session: Option<String>,
+    /// The account to use with --sso-session
+    #[arg(
+        long,
+        value_name = "ID",
+        requires = "sso_session",
+        conflicts_with = "profile"
+    )]
+    pub sso_account: Option<String>,
+    /// The role to use with --sso-session, as the access portal names it
+    #[arg(
+        long,
+        value_name = "NAME",
+        requires = "sso_session",
+        conflicts_with = "profile"
+    )]
+    pub sso_role: Option<String>,
     /// Assume this role first
     #[arg(long, value_name = "ARN")]
     pub role_arn: Option<String>,
@@ -87,13 +109,25 @@ impl TargetArgs {
 impl IdentityArgs {
     /// Every other flag that changes the identity requires one of these.
     pub fn chooses_identity(&self) -> bool {
-        self.region.is_some() || self.profile.is_some() || self.role_arn.is_some()
+        self.region.is_some()
+            || self.profile.is_some()
+            || self.sso_session.is_some()
+            || self.role_arn.is_some()
+    }
+
+    fn sso(&self) -> Option<SsoIdentity> {
+        Some(SsoIdentity {
+            session: self.sso_session.clone()?,
+            account: self.sso_account.clone()?,
+            role: self.sso_role.clone()?,
+        })
     }
 
     pub fn identity(&self) -> IdentityFlags {
         IdentityFlags {
             region: self.region.clone(),
             profile: self.profile.clone(),
+            sso: self.sso(),
             role_arn: self.role_arn.clone(),
             role_session_name: self.role_session_name.clone(),
             external_id: self.external_id.clone(),

@@ -68,7 +68,10 @@ fn of_context(
     token_target: TokenTarget,
 ) -> Result<Portal> {
     let (target, environment) = context_target(name, kubeconfig, environment, token_target)?;
-    Portal::of_profile(&environment, target.identity.profile.as_deref())
+    match &target.identity.sso {
+        Some(sso) => Portal::of_session(&environment, &sso.session),
+        None => Portal::of_profile(&environment, target.identity.profile.as_deref()),
+    }
 }
 
 fn of_current_context(environment: &Environment, token_target: TokenTarget) -> Option<Portal> {

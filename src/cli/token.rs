@@ -19,9 +19,12 @@ Examples:
   kubemoor token --context prod -o token";
 
 /// The flags that would make a token differ from the one that kubectl gets for the context.
-const SET_BY_CONTEXT: [&str; 9] = [
+const SET_BY_CONTEXT: [&str; 12] = [
     "region",
     "profile",
+    "sso_session",
+    "sso_account",
+    "sso_role",
     "role_arn",
     "role_session_name",
     "forward_session_name",

@@ -128,7 +128,7 @@ impl Subject {
             .exec()
             .and_then(recognise::pinned_profile);
         let mut words = target.arguments().split_off(1);
-        let names_no_profile = pinned.is_none() && target.identity.profile.is_none();
+        let names_no_profile = pinned.is_none() && !target.identity.ignores_profile_variable();
         if names_no_profile && profile_variable(environment).is_some() {
             words.push("--no-pin-profile".to_owned());
         }

@@ -123,6 +123,13 @@ impl Direction {
 
 fn aws_cli_arguments(entry: &EksEntry) -> Result<Vec<String>, String> {
     let (target, identity) = (&entry.target, &entry.target.identity);
+    if let Some(sso) = &identity.sso {
+        return Err(format!(
+            "it signs as {sso} without a profile, and `aws eks get-token` needs one. To use the AWS CLI, \
+             create a profile for that account and role with `aws configure sso`, and pass it to \
+             `aws eks update-kubeconfig --profile`"
+        ));
+    }
     let ours_only = [
         (
             "--role-session-name",

@@ -143,8 +143,11 @@ impl Plugin {
         Ok(Self {
             command,
             arguments: target.arguments(),
-            profile: profile_variable(environment).filter(|_| profile_flag.is_none()),
-            file_variables: file_variables::in_use(environment, profile_flag)?,
+            profile: profile_variable(environment).filter(|_| !identity.ignores_profile_variable()),
+            file_variables: match identity.sso {
+                Some(_) => file_variables::in_use_by_sso_session(environment)?,
+                None => file_variables::in_use(environment, profile_flag)?,
+            },
             api_version: V1,
         })
     }

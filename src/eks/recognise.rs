@@ -74,6 +74,10 @@ pub fn overriding_files(
     target: &Target,
     environment: &Environment,
 ) -> Vec<&'static str> {
+    // Its arguments name the account and the role, so no file can make it someone else.
+    if target.identity.sso.is_some() {
+        return Vec::new();
+    }
     let is_inherited = |name: &&str| {
         environment.even_if_empty(name).is_some() && exec.variables().all(|(own, _)| own != *name)
     };
@@ -205,11 +209,11 @@ fn has_role(translated: &[String], remaining: &[String]) -> bool {
 
 impl EksEntry {
     pub fn profile(&self) -> Option<&str> {
-        self.target
-            .identity
-            .profile
-            .as_deref()
-            .or(self.pinned_profile.as_deref())
+        let identity = &self.target.identity;
+        match identity.ignores_profile_variable() {
+            true => identity.profile.as_deref(),
+            false => self.pinned_profile.as_deref(),
+        }
     }
 
     pub fn profile_or_default(&self) -> &str {
@@ -221,6 +225,7 @@ impl EksEntry {
         let (ours, theirs) = (&self.target.identity, &other.target.identity);
         self.target.name == other.target.name
             && self.profile_or_default() == other.profile_or_default()
+            && ours.sso == theirs.sso
             && ours.role_arn == theirs.role_arn
             && self.session_name() == other.session_name()
             && ours.forward_session_name == theirs.forward_session_name
@@ -237,9 +242,10 @@ impl EksEntry {
 
     pub fn describe(&self) -> String {
         let identity = &self.target.identity;
-        let mut text = match self.profile() {
-            Some(profile) => format!("profile `{profile}`"),
-            None => "the default credentials".to_owned(),
+        let mut text = match (&identity.sso, self.profile()) {
+            (Some(sso), _) => sso.to_string(),
+            (None, Some(profile)) => format!("profile `{profile}`"),
+            (None, None) => "the default credentials".to_owned(),
         };
         if let Some(role) = &identity.role_arn {
             text += &format!(" and role {role}");

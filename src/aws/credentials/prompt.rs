@@ -91,6 +91,7 @@ fn command_that_asks(api: &Api) -> String {
     let identity = IdentityFlags {
         region: api.region.clone(),
         profile: uses_named_profile.then(|| settings.profile_name.clone()),
+        sso: options.sso.clone(),
         role_arn: options.role.is_some().then_some(role.arn),
         role_session_name: role
             .session_name

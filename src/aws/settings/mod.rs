@@ -24,8 +24,10 @@ pub struct Settings {
     services: Sections,
 }
 
+const PROFILE_VARIABLES: [&str; 2] = ["AWS_PROFILE", "AWS_DEFAULT_PROFILE"];
+
 pub fn profile_variable(environment: &Environment) -> Option<String> {
-    let value = ["AWS_PROFILE", "AWS_DEFAULT_PROFILE"]
+    let value = PROFILE_VARIABLES
         .iter()
         .find_map(|name| environment.even_if_empty(name))?;
     Some(value.to_string_lossy().into_owned())
@@ -48,6 +50,12 @@ impl Settings {
         }
         report::trace(format!("AWS profile: `{}`", settings.profile_name));
         Ok(settings)
+    }
+
+    /// For an `sso-session` that is used without a profile. Settings such as `ca_bundle` then come from
+    /// the `default` profile, so that they do not change with the shell's `AWS_PROFILE`.
+    pub fn for_sso_session(environment: &Environment) -> Result<Self> {
+        Self::load(&environment.clone().without(&PROFILE_VARIABLES), None)
     }
 
     pub(super) fn new(

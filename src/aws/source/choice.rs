@@ -1,15 +1,15 @@
 //! Chooses the credential source, in the AWS CLI's order. The SDK's default chain has another
 //! order and falls through on errors, so it can silently pick another identity.
 
-use super::kinds::{CredentialSource, Role, SsoPortal, SsoRole};
+use super::kinds::{CredentialSource, Role, SsoIdentity, SsoPortal, SsoRole};
 use crate::{
     aws::settings::{
         Settings,
         files::read_ini,
         ini::{self, IniSection},
     },
-    report::{Code, Error, Result},
-    sys::time::parse_timestamp,
+    report::{Code, Error, Result, text::name_list},
+    sys::{process::paste::flag, time::parse_timestamp},
 };
 use aws_credential_types::Credentials;
 use std::fmt;
@@ -26,6 +26,21 @@ pub struct Choice {
     pub shadowed: Vec<String>,
     /// Whether the source is a file of boto or of the EC2 tools.
     pub is_from_legacy_file: bool,
+}
+
+impl Choice {
+    /// The flags leave nothing to choose, so no variable or profile is consulted.
+    pub fn of_sso_identity(settings: &Settings, identity: &SsoIdentity) -> Result<Self> {
+        Ok(Self {
+            source: CredentialSource::Sso(SsoRole {
+                portal: session_portal(settings, &identity.session)?,
+                account: identity.account.clone(),
+                role: identity.role.clone(),
+            }),
+            shadowed: Vec::new(),
+            is_from_legacy_file: false,
+        })
+    }
 }
 
 pub fn choose(settings: &Settings) -> Result<Choice> {
@@ -271,6 +286,35 @@ pub fn sso_portal(settings: &Settings, profile: &str) -> Result<SsoPortal> {
         session: settings.of(profile, "sso_session").map(str::to_owned),
         start_url: required_sso_setting(settings, profile, "sso_start_url")?,
         region: required_sso_setting(settings, profile, "sso_region")?,
+    })
+}
+
+/// The portal of an `sso-session` section.
+pub fn session_portal(settings: &Settings, name: &str) -> Result<SsoPortal> {
+    let section = settings.sso_sessions.get(name).ok_or_else(|| {
+        Code::Credentials
+            .error(format!("the AWS config has no sso-session `{name}`"))
+            .hint(format!(
+                "available sessions: {}",
+                name_list(settings.sso_sessions.keys())
+            ))
+            .hint(format!(
+                "to add it, run: kubemoor login --start-url URL --sso-region REGION {}",
+                flag("--sso-session", name)
+            ))
+    })?;
+    let setting = |key: &str| {
+        section.get(key).cloned().ok_or_else(|| {
+            Code::Credentials
+                .error(format!("the sso-session `{name}` has no {key}"))
+                .hint("add it to that section of the AWS config")
+        })
+    };
+    Ok(SsoPortal {
+        profile: None,
+        session: Some(name.to_owned()),
+        start_url: setting("sso_start_url")?,
+        region: setting("sso_region")?,
     })
 }
 

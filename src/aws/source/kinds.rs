@@ -48,6 +48,25 @@ impl SsoPortal {
     }
 }
 
+/// A role of IAM Identity Center that flags name, in place of a profile.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct SsoIdentity {
+    /// The name of the `sso-session` section.
+    pub session: String,
+    pub account: String,
+    pub role: String,
+}
+
+impl fmt::Display for SsoIdentity {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        write!(
+            formatter,
+            "SSO role `{}` in account {} (sso-session `{}`)",
+            self.role, self.account, self.session
+        )
+    }
+}
+
 #[derive(PartialEq)]
 pub struct SsoRole {
     pub portal: SsoPortal,
@@ -111,7 +130,18 @@ impl fmt::Display for CredentialSource {
                 write!(formatter, "role {}, assumed with {source}", role.arn)
             }
             Self::WebIdentity { role, .. } => write!(formatter, "web identity for {}", role.arn),
-            Self::Sso(sso) => write!(formatter, "SSO of {}", sso.portal.owner()),
+            Self::Sso(SsoRole {
+                portal,
+                account,
+                role,
+            }) => match portal.profile {
+                Some(_) => write!(formatter, "SSO of {}", portal.owner()),
+                None => write!(
+                    formatter,
+                    "SSO role `{role}` in account {account} ({})",
+                    portal.owner()
+                ),
+            },
             Self::ConsoleLogin { profile, .. } => {
                 write!(formatter, "`aws login` of profile `{profile}`")
             }

@@ -4,5 +4,5 @@ mod choice;
 pub mod go_sdk;
 mod kinds;
 
-pub use choice::{Choice, choose, sso_portal};
-pub use kinds::{CredentialSource, Role, SsoPortal, SsoRole};
+pub use choice::{Choice, choose, session_portal, sso_portal};
+pub use kinds::{CredentialSource, Role, SsoIdentity, SsoPortal, SsoRole};

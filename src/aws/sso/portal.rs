@@ -5,7 +5,7 @@ use crate::{
         settings::Settings,
         source::{self, SsoPortal},
     },
-    report::{Code, Result, text::name_list},
+    report::{Code, Result},
     sys::{environment::Environment, process::paste::flag},
 };
 
@@ -43,28 +43,8 @@ impl Portal {
     }
 
     pub fn of_session(environment: &Environment, name: &str) -> Result<Self> {
-        let settings = Settings::load(environment, None)?;
-        let section = settings.sso_sessions.get(name).ok_or_else(|| {
-            Code::Credentials
-                .error(format!("the AWS config has no sso-session `{name}`"))
-                .hint(format!(
-                    "available sessions: {}",
-                    name_list(settings.sso_sessions.keys())
-                ))
-        })?;
-        let setting = |key: &str| {
-            section.get(key).cloned().ok_or_else(|| {
-                Code::Credentials
-                    .error(format!("the sso-session `{name}` has no {key}"))
-                    .hint("add it to that section of the AWS config")
-            })
-        };
-        let portal = SsoPortal {
-            profile: None,
-            session: Some(name.to_owned()),
-            start_url: setting("sso_start_url")?,
-            region: setting("sso_region")?,
-        };
+        let settings = Settings::for_sso_session(environment)?;
+        let portal = source::session_portal(&settings, name)?;
         Ok(Self { settings, portal })
     }
 }

@@ -29,7 +29,7 @@ pub struct Add {
     #[arg(long)]
     overwrite: bool,
     /// Name no profile and no AWS file in the entry, so that it signs as whoever runs kubectl
-    #[arg(long)]
+    #[arg(long, conflicts_with_all = ["sso_session", "sso_account", "sso_role"])]
     no_pin_profile: bool,
     #[command(flatten)]
     plugin: PluginArgs,

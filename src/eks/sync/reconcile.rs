@@ -159,7 +159,9 @@ fn is_gone(known: &Known, fleet: &Fleet, choices: &Choices) -> bool {
     let is_its_place = |key: &ListingKey| {
         let is_ours = known.entry.program == TokenProgram::Kubemoor;
         (key.account.as_str(), key.region.as_str()) == (arn.account, arn.region)
-            && (!is_ours || key.profile == known.entry.profile_or_default())
+            && (!is_ours
+                || known.entry.target.identity.sso.is_none()
+                    && key.profile == known.entry.profile_or_default())
     };
     let target = &known.entry.target;
     let signs_for_it = |name: &str| target.is_id || target.name == name;

@@ -26,11 +26,14 @@ const PUBLIC_WORDS: [&str; 9] = [
 ];
 
 /// Flags of the EKS plugins whose values are names. Another program may mean anything by them.
-const PUBLIC_EKS_FLAGS: [&str; 15] = [
+const PUBLIC_EKS_FLAGS: [&str; 18] = [
     "--cluster-name",
     "--cluster-id",
     "--region",
     "--profile",
+    "--sso-session",
+    "--sso-account",
+    "--sso-role",
     "--role",
     "--role-arn",
     "--role-session-name",

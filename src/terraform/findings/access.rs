@@ -196,7 +196,13 @@ fn name_as_hcl(analysis: &PlanAnalysis, provider: &Provider) -> Option<String> {
 /// Without flags, `doctor` would check the current context, which may be another identity's.
 fn ask_doctor(analysis: &PlanAnalysis, provider: Option<&Provider>, cluster: &str) -> Cure {
     let mut words = vec![flag("--cluster-name", cluster)];
-    for name in ["--region", "--profile"] {
+    for name in [
+        "--region",
+        "--profile",
+        "--sso-session",
+        "--sso-account",
+        "--sso-role",
+    ] {
         let value =
             provider.and_then(|provider| exec_argument(analysis, provider, &[name])?.text());
         words.extend(value.map(|value| flag(name, value)));

@@ -10,7 +10,7 @@ use crate::terraform::{
 };
 
 const ROLE_FLAGS: [&str; 3] = ["--role-arn", "--role", "-r"];
-const OTHER_IDENTITY_FLAGS: [&str; 2] = ["--profile", "--context"];
+const OTHER_IDENTITY_FLAGS: [&str; 3] = ["--profile", "--sso-session", "--context"];
 
 pub enum Identity {
     Arn(String),

@@ -10,3 +10,4 @@ mod login;
 mod mfa;
 mod token_context;
 mod usage;
+mod without_profile;
