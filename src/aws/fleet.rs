@@ -76,6 +76,7 @@ pub fn survey(
         }),
         show_progress: &progress,
     };
+    survey.advance(|_| ());
     let places = map_in_parallel(identities.iter().collect(), PARALLEL_PROFILES, || {
         |identity| survey.places_of(identity)
     });

@@ -44,9 +44,11 @@ pub fn main() -> ExitCode {
         std::process::exit(Code::Bug as i32);
     }));
     let environment = Environment::read();
-    let is_dumb = environment.get("TERM").as_deref() == Some("dumb");
-    if environment.raw("NO_COLOR").is_none() && !is_dumb {
-        report::allow_colour();
+    if environment.get("TERM").as_deref() != Some("dumb") {
+        report::allow_progress();
+        if environment.raw("NO_COLOR").is_none() {
+            report::allow_colour();
+        }
     }
     ExitCode::from(
         run(std::env::args_os().collect(), &environment).unwrap_or_else(|error| {

@@ -97,7 +97,12 @@ fn check_each(
 
     let time_left = || deadline.saturating_duration_since(Instant::now());
     let mut done = 0;
-    report::progress(format!("checking: {}", STEP_NAMES[0]));
+    let show_count =
+        |done| report::progress_of(done, total, format!("checked {done} of {total} contexts"));
+    match total {
+        1 => report::progress(format!("checking: {}", STEP_NAMES[0])),
+        _ => show_count(0),
+    }
     while let Ok((index, context, step)) = receiver.recv_timeout(time_left()) {
         let checkup = &mut checkups[index];
         checkup.context = context;
@@ -107,7 +112,7 @@ fn check_each(
             Some(_) => {}
             None => {
                 done += 1;
-                report::progress(format!("checked {done} of {total} contexts"));
+                show_count(done);
             }
         }
     }

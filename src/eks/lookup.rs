@@ -77,7 +77,9 @@ pub fn every_usable(
     proxy_url: Option<&str>,
 ) -> Result<Vec<EksCluster>> {
     let names = session.cluster_names()?;
-    let progress = |done| report::progress(format!("described {done} of {} clusters", names.len()));
+    let total = names.len();
+    let progress =
+        |done| report::progress_of(done, total, format!("described {done} of {total} clusters"));
     let mut clusters = Vec::new();
     for description in session.describe_each(&names, progress)? {
         match settle(session, description, wait, proxy_url) {
@@ -160,12 +162,12 @@ impl Clock {
             return false;
         };
         report::trace(state);
-        report::progress(format!(
-            "waiting ({}): {:.60}",
-            duration(self.started.elapsed()),
-            state
-        ));
-        std::thread::sleep(self.interval.min(left));
+        let wake_at = Instant::now() + self.interval.min(left);
+        while let Some(remaining) = wake_at.checked_duration_since(Instant::now()) {
+            let waited = duration(Duration::from_secs(self.started.elapsed().as_secs()));
+            report::progress(format!("waiting ({waited}): {state}"));
+            std::thread::sleep(remaining.min(Duration::from_millis(250)));
+        }
         self.interval = (self.interval * 2).min(Duration::from_secs(10));
         true
     }

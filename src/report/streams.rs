@@ -2,7 +2,8 @@
 
 use super::{
     error::{Code, Error, Result},
-    text::{indent_later_lines, printable},
+    progress::end_progress,
+    text::indent_later_lines,
 };
 use std::{
     io::{self, IsTerminal, Write},
@@ -11,8 +12,6 @@ use std::{
 
 static VERBOSE: AtomicBool = AtomicBool::new(false);
 static COLOUR_ALLOWED: AtomicBool = AtomicBool::new(false);
-static PROGRESS_SHOWN: AtomicBool = AtomicBool::new(false);
-const CLEAR_LINE: &str = "\r\x1b[K";
 
 #[derive(Clone, Copy)]
 pub enum Colour {
@@ -41,16 +40,12 @@ pub fn paint(text: &str, colour: Colour, stream: &impl IsTerminal) -> String {
 
 /// Writes the text in one call, so that parallel processes do not interleave. A closed stderr is ignored.
 pub(super) fn line(text: &str) {
-    let clear = if PROGRESS_SHOWN.swap(false, Relaxed) {
-        CLEAR_LINE
-    } else {
-        ""
-    };
+    end_progress();
     if cfg!(test) {
         // The test harness captures only what the macros print.
         return eprintln!("{text}");
     }
-    let _ = io::stderr().write_all(format!("{clear}{text}\n").as_bytes());
+    let _ = io::stderr().write_all(format!("{text}\n").as_bytes());
 }
 
 fn labelled(label: &str, colour: Colour, text: &str) {
@@ -86,20 +81,6 @@ pub fn print_error(error: &Error) {
     }
     for hint in error.hints() {
         labelled("hint:", Colour::Cyan, &hint);
-    }
-}
-
-/// A line that the next one overwrites, on a terminal only.
-pub fn progress(text: impl AsRef<str>) {
-    if io::stderr().is_terminal() {
-        PROGRESS_SHOWN.store(true, Relaxed);
-        let _ = write!(io::stderr(), "{CLEAR_LINE}{}", printable(text.as_ref()));
-    }
-}
-
-pub fn end_progress() {
-    if PROGRESS_SHOWN.swap(false, Relaxed) {
-        let _ = write!(io::stderr(), "{CLEAR_LINE}");
     }
 }
 

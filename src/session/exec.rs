@@ -16,7 +16,7 @@ use crate::{
     },
     report::{
         self, Code, Result,
-        text::{count, one_line},
+        text::{count, name_list, one_line},
     },
     sys::{
         environment::Environment,
@@ -147,19 +147,32 @@ fn kubeconfig(name: &str, namespace: Option<&str>, users: &UserCopier) -> Result
 }
 
 fn summarise(contexts: &[&str], outcomes: impl Iterator<Item = Option<Result<u8>>>) -> u8 {
-    let (mut first_code, mut lines) = (None, Vec::new());
+    let (mut first_code, mut lines, mut not_started) = (None, Vec::new(), Vec::new());
     for (context, outcome) in contexts.iter().zip(outcomes) {
         let (code, cause) = match outcome {
             Some(Ok(0)) => continue,
             Some(Ok(code)) => (code, format!("exit code {code}")),
             Some(Err(error)) => (error.code as u8, error.message),
-            None => (1, "not started".to_owned()),
+            None => {
+                first_code.get_or_insert(1);
+                not_started.push(context);
+                continue;
+            }
         };
         first_code.get_or_insert(code);
         lines.push(format!("`{context}`: {cause}"));
     }
-    if !lines.is_empty() {
-        let (failed, all) = (lines.len(), count(contexts.len(), "context"));
+    let failed = lines.len() + not_started.len();
+    if !not_started.is_empty() {
+        let reason = if batch::stdout_is_closed() {
+            ", because stdout was closed"
+        } else {
+            ""
+        };
+        lines.push(format!("{}: not started{reason}", name_list(not_started)));
+    }
+    if failed > 0 {
+        let all = count(contexts.len(), "context");
         let message = format!(
             "the command failed for {failed} of {all}\n{}",
             lines.join("\n")

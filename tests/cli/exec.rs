@@ -1,7 +1,7 @@
 //! `exec`: one command for each of several contexts.
 
 use crate::{
-    support::{files::*, *},
+    support::{files::*, terminal::Terminal, *},
     transcript::*,
 };
 use rustix::process::Signal;
@@ -139,4 +139,31 @@ fn an_ended_kubeconfig_stops_whatever_outlives_exec_for_thirty_days() {
     outliving.refused(72);
     assert_eq!((old.exists(), recent.exists()), (false, true));
     assert!(sandbox.list(".local/state/kubemoor/tmux").is_empty());
+}
+
+#[test]
+fn no_further_context_is_started_once_stdout_is_closed() {
+    let sandbox = with_contexts(4);
+    sandbox.write("started/.keep", "");
+    // The command prints nothing, so no failed write can give the closed pipe away.
+    let script = "touch started/$KUBEMOOR_CONTEXT; until [ -e closed ]; do sleep 0.05; done";
+    let mut running = exec(&sandbox, "'*' --parallel 1", script).spawn();
+    eventually("one has started", || sandbox.list("started").len() == 2);
+    drop(running.child.stdout.take());
+    sandbox.write("closed", "");
+    let outcome = running.finish().exits(1);
+    outcome.says("`old-1`, `old-2`, `old-3`: not started, because stdout was closed");
+    assert_eq!(sandbox.list("started"), [".keep", "old-0"]);
+}
+
+#[test]
+fn progress_is_shown_on_a_terminal_that_can_redraw_a_line() {
+    let sandbox = with_contexts(2);
+    for (kind, is_shown) in [("xterm", true), ("dumb", false)] {
+        let terminal = Terminal::open();
+        let run = exec(&sandbox, "'*' --parallel 1", "echo ran").env("TERM", kind);
+        terminal.spawn(run).finish().exits(0);
+        terminal.wait_for("old-1: ran");
+        assert_eq!(terminal.screen().contains("finished 1 of 2"), is_shown);
+    }
 }

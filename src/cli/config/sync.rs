@@ -57,12 +57,11 @@ pub fn run(args: &SyncArgs, environment: &Environment, token_target: TokenTarget
     // If a file cannot be read now, all its entries later count as written during the listing.
     let before = editor.read_leniently();
     let places = fleet::survey(environment, &identities, &regions, |progress| {
-        report::progress(format!(
-            "listed {} of {} profile and region pairs; {} described",
-            progress.places_done,
-            progress.places,
-            count(progress.clusters, "cluster")
-        ));
+        let (done, total) = (progress.places_done, progress.places);
+        let clusters = count(progress.clusters, "cluster");
+        let text =
+            format!("listed {done} of {total} profile and region pairs; {clusters} described");
+        report::progress_of(done, total, text);
     });
     let fleet = Fleet::of(places, &choices, &command, environment)?;
 

@@ -9,13 +9,16 @@ use super::{
     supervisor::cannot_supervise,
 };
 use crate::{
-    report::{Code, Result},
+    report::{self, Code, Result},
     sys::map_in_parallel,
 };
 use std::{
-    io::{self, BufRead, BufReader, Read, Write},
+    io::{self, BufRead, BufReader, IsTerminal, Read, Write},
     process::{Command, Stdio},
-    sync::mpsc,
+    sync::{
+        atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst},
+        mpsc,
+    },
     thread,
     time::Duration,
 };
@@ -23,22 +26,57 @@ use std::{
 /// A longer line is broken, so that output without line ends cannot use up the memory.
 const LONGEST_LINE: u64 = 16 << 20;
 
+static STDOUT_IS_BROKEN: AtomicBool = AtomicBool::new(false);
+
 pub struct Job {
     pub label: String,
     pub command: Command,
 }
 
-/// Each job's exit code, in the jobs' order. After a signal no further job is started, and those that
-/// were not have `None`.
+/// Each job's exit code, in the jobs' order. After a signal, or once our stdout is closed, no further
+/// job is started, and those that were not have `None`.
 pub fn run_all(jobs: Vec<Job>, at_once: usize, signals: &Deferred) -> Vec<Option<Result<u8>>> {
     platform::prepare_for_children();
-    map_in_parallel(jobs, at_once, || {
+    let (total, finished) = (jobs.len(), &AtomicUsize::new(0));
+    // The reader of a pipe, such as grep or less, may be writing to the same terminal.
+    let shows_progress = io::stdout().is_terminal() || platform::stdout_is_file();
+    let show_progress = &|done| {
+        if shows_progress {
+            report::progress_of(done, total, format!("finished {done} of {total} commands"));
+        }
+    };
+    show_progress(0);
+    let results = map_in_parallel(jobs, at_once, || {
         let mut relay = Relay::start();
         move |job| {
-            (!signals.is_pending())
-                .then(|| run(job, relay.as_mut().map_err(cannot_supervise)?, signals))
+            if signals.is_pending() || stdout_is_closed() {
+                return None;
+            }
+            let relay = relay.as_mut().map_err(cannot_supervise);
+            let result = relay.and_then(|relay| run(job, relay, signals));
+            show_progress(finished.fetch_add(1, SeqCst) + 1);
+            Some(result)
         }
-    })
+    });
+    report::end_progress();
+    results
+}
+
+/// Whether the reader of our stdout, such as `head`, has gone.
+pub fn stdout_is_closed() -> bool {
+    STDOUT_IS_BROKEN.load(SeqCst) || platform::stdout_has_no_reader()
+}
+
+fn write_to_stdout(line: &[u8]) -> io::Result<()> {
+    write_line(io::stdout(), line).inspect_err(|_| STDOUT_IS_BROKEN.store(true, SeqCst))
+}
+
+fn write_line(mut stream: impl Write + IsTerminal, line: &[u8]) -> io::Result<()> {
+    if stream.is_terminal() {
+        report::above_progress(|| stream.write_all(line))
+    } else {
+        stream.write_all(line)
+    }
 }
 
 fn run(Job { label, mut command }: Job, relay: &mut Relay, signals: &Deferred) -> Result<u8> {
@@ -49,8 +87,8 @@ fn run(Job { label, mut command }: Job, relay: &mut Relay, signals: &Deferred) -
         thread::Builder::new().spawn(move || sender.send(copy_lines(source, &label, sink)))?;
         io::Result::Ok(pipe)
     };
-    let stdout = label_into(|line| io::stdout().write_all(line)).map_err(cannot_supervise)?;
-    let stderr = label_into(|line| io::stderr().write_all(line)).map_err(cannot_supervise)?;
+    let stdout = label_into(write_to_stdout).map_err(cannot_supervise)?;
+    let stderr = label_into(|line| write_line(io::stderr(), line)).map_err(cannot_supervise)?;
     let started = command
         .stdin(Stdio::null())
         .stdout(stdout)

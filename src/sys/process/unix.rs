@@ -229,6 +229,23 @@ pub fn unbuffered_stdin() -> io::Result<File> {
     io::stdin().as_fd().try_clone_to_owned().map(File::from)
 }
 
+pub fn stdout_is_file() -> bool {
+    let stdout = io::stdout().as_fd().try_clone_to_owned().map(File::from);
+    stdout.is_ok_and(|stdout| stdout.metadata().is_ok_and(|metadata| metadata.is_file()))
+}
+
+/// Tells without writing whether stdout is a pipe whose other end is closed.
+pub fn stdout_has_no_reader() -> bool {
+    let mut stdout = libc::pollfd {
+        fd: libc::STDOUT_FILENO,
+        events: libc::POLLOUT,
+        revents: 0,
+    };
+    // SAFETY: the call fills in the one structure that it is given, and does not wait.
+    let is_ready = unsafe { libc::poll(&mut stdout, 1, 0) } == 1;
+    is_ready && stdout.revents & (libc::POLLERR | libc::POLLHUP) != 0
+}
+
 pub fn is_in_foreground(terminal: &File) -> bool {
     rustix::termios::tcgetpgrp(terminal) == Ok(getpgrp())
 }

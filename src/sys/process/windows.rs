@@ -125,6 +125,16 @@ impl Relay {
     }
 }
 
+/// A pipe's metadata looks like a file's here, so stdout is never taken for a file.
+pub fn stdout_is_file() -> bool {
+    false
+}
+
+/// Windows reports a closed pipe only when a write to it fails.
+pub fn stdout_has_no_reader() -> bool {
+    false
+}
+
 pub fn unbuffered_stdin() -> io::Result<File> {
     io::stdin().as_handle().try_clone_to_owned().map(File::from)
 }
