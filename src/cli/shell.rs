@@ -46,6 +46,9 @@ pub struct Exec {
     /// A context, or a pattern such as 'team-*'
     #[arg(required = true, value_name = "GLOB")]
     patterns: Vec<String>,
+    /// Also run on the protected contexts that a pattern matches
+    #[arg(long)]
+    include_protected: bool,
     /// The namespace [default: each context's own]
     #[arg(short, long, value_name = "NAMESPACE")]
     namespace: Option<String>,
@@ -69,6 +72,7 @@ pub fn exec(args: &Exec, environment: &Environment) -> Result<u8> {
     };
     let request = Request {
         patterns: &args.patterns,
+        includes_protected: args.include_protected,
         namespace,
         at_once: args.parallel.get(),
         program,

@@ -112,6 +112,13 @@ impl Direction {
             Self::ToKubemoor(command) => {
                 plugin::take_over(&mut exec, command, &entry.arguments, V1_BETA)
             }
+            Self::ToAwsCli if entry.protection.is_some() => {
+                return Err(
+                    "its context is protected, which the AWS CLI cannot enforce; \
+                    to give that up, run `kubemoor config unprotect` on the context first"
+                        .to_owned(),
+                );
+            }
             Self::ToAwsCli => {
                 exec.set_command("aws", &aws_cli_arguments(entry)?);
                 exec.remove_install_hint();

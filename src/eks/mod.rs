@@ -8,6 +8,7 @@ pub mod migrate;
 mod model_tests;
 pub mod namespaces;
 pub mod plugin;
+pub mod protection;
 pub mod recognise;
 pub mod register;
 pub mod sync;

@@ -1,6 +1,6 @@
 //! Recognises an `exec` section that fetches an EKS token, whichever program it runs.
 
-use super::plugin;
+use super::{plugin, protection::Protection};
 use crate::{
     aws::{
         file_variables,
@@ -90,8 +90,9 @@ pub fn overriding_files(
 pub struct EksEntry {
     pub program: TokenProgram,
     pub target: Target,
-    /// The arguments with which kubemoor signs as the same identity.
+    /// The arguments with which kubemoor signs as the same identity. They include any protection.
     pub arguments: Vec<String>,
+    pub protection: Option<Protection>,
     pinned_profile: Option<String>,
 }
 
@@ -138,10 +139,15 @@ pub fn recognise(exec: Exec, parse: ArgumentParser) -> Recognition {
         TokenProgram::Kubemoor | TokenProgram::AwsCli => Ok(words),
     };
     let entry = arguments.and_then(|arguments| {
+        let protection = Protection::parse(&arguments);
+        let token_arguments = protection
+            .as_ref()
+            .map_or(&arguments, |protection| &protection.token_arguments);
         Ok(EksEntry {
             program,
-            target: parse(&arguments).map_err(|error| error.message)?,
+            target: parse(token_arguments).map_err(|error| error.message)?,
             arguments,
+            protection,
             pinned_profile: pinned_profile(exec),
         })
     });

@@ -8,6 +8,7 @@ use super::{
     variables::{KUBE_CONFIG_PATH, REAL_FILES_VARIABLE},
 };
 use crate::{
+    eks::protection::is_protected,
     kubeconfig::{
         files::{Files, unknown_context},
         kuberc::Kuberc,
@@ -16,7 +17,7 @@ use crate::{
     },
     report::{
         self, Code, Result,
-        text::{count, one_line},
+        text::{count, name_list, one_line},
     },
     sys::{
         environment::Environment,
@@ -38,6 +39,7 @@ const HEADER: &str = "# One context for `kubemoor exec` (format 2). It goes when
 
 pub struct Request<'a> {
     pub patterns: &'a [String],
+    pub includes_protected: bool,
     pub namespace: Option<&'a str>,
     pub at_once: usize,
     pub program: &'a OsStr,
@@ -47,6 +49,7 @@ pub struct Request<'a> {
 /// The exit code is that of the first context, in the kubeconfig's order, for which the command failed.
 pub fn run(request: &Request, files: &Files, environment: &Environment) -> Result<u8> {
     let contexts = matching(request.patterns, files)?;
+    refuse_protected_matches(&contexts, request, files)?;
     let kuberc = Kuberc::of(environment);
     let users = UserCopier::new(files, &kuberc, environment);
     let hooks = Hooks::install(environment)?;
@@ -109,6 +112,24 @@ fn matching<'a>(patterns: &[String], files: &'a Files) -> Result<Vec<&'a str>> {
     }
     let is_chosen = |name: &&str| globs.iter().any(|glob| glob.matches(name));
     Ok(names.into_iter().filter(is_chosen).collect())
+}
+
+/// A pattern may match more than the user has in mind, so it does not choose a protected context.
+fn refuse_protected_matches(contexts: &[&str], request: &Request, files: &Files) -> Result<()> {
+    let is_named = |name: &str| request.patterns.iter().any(|pattern| pattern == name);
+    let mut unchosen = contexts.to_vec();
+    unchosen
+        .retain(|name| !request.includes_protected && !is_named(name) && is_protected(files, name));
+    if unchosen.is_empty() {
+        return Ok(());
+    }
+    Err(Code::Denied
+        .error(format!(
+            "nothing was run, because a pattern matches {}: {}",
+            count(unchosen.len(), "protected context"),
+            name_list(unchosen)
+        ))
+        .hint("narrow the pattern, give each protected context by its full name, or pass --include-protected"))
 }
 
 /// The files that the command must not fall back on, including those of an enclosing shell.
