@@ -13,3 +13,4 @@ mod logout;
 mod mfa;
 mod token_context;
 mod usage;
+mod without_profile;
