@@ -1,6 +1,8 @@
 //! The list of commands. Doc comments on commands and flags become the help text and the man pages.
 
-use super::{clusters::ClusterArgs, config, doctor, eks, explain, login, run, shell, token};
+use super::{
+    clusters::ClusterArgs, config, doctor, eks, explain, login, run, shell, token, unlock,
+};
 use clap::{Parser, Subcommand};
 use std::path::PathBuf;
 
@@ -71,6 +73,11 @@ Example:
     /// Run a command once for each context that matches
     #[command(after_help = shell::EXEC_EXAMPLES)]
     Exec(shell::Exec),
+    /// Let every program use a protected context for a while
+    #[command(after_help = unlock::EXAMPLES)]
+    Unlock(unlock::Unlock),
+    /// End an unlock early
+    Lock(unlock::Lock),
     /// Print a shell's completion script
     #[command(after_help = "Example:\n  source <(kubemoor completions bash)")]
     Completions { shell: clap_complete::Shell },
@@ -91,6 +98,12 @@ Examples:
     /// Write the man pages into a directory
     #[command(hide = true)]
     Manual { directory: PathBuf },
+    /// Print a token for a protected context, if the user has chosen that context on purpose
+    #[command(hide = true, name = crate::eks::protection::COMMAND)]
+    Protected {
+        #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+        arguments: Vec<String>,
+    },
     /// Serve a snapshot's static credential to the server that it belongs to
     #[command(hide = true)]
     SnapshotCredential { file: PathBuf },

@@ -14,6 +14,7 @@ use crate::{
     eks::{
         lookup,
         plugin::{Plugin, PluginCommand},
+        protection::Gate,
         register::{Conflicts, Registration},
     },
     kubeconfig::{store::transaction::WriteMode, yaml},
@@ -182,7 +183,7 @@ pub fn run(
     token_target: TokenTarget,
 ) -> Result<()> {
     match &args.command {
-        EksCommand::GetToken(command) => get_token(command, &args.globals, environment),
+        EksCommand::GetToken(command) => get_token(command, &args.globals, None, environment),
         EksCommand::UpdateKubeconfig(command) => {
             update_kubeconfig(command, &args.globals, verbose, environment, token_target)
         }
@@ -196,9 +197,15 @@ fn apply_globals(globals: &Globals, options: &mut Options) {
     options.read_timeout = globals.cli_read_timeout;
 }
 
-fn get_token(args: &GetToken, globals: &Globals, environment: &Environment) -> Result<()> {
+pub fn get_token(
+    args: &GetToken,
+    globals: &Globals,
+    gate: Option<Gate>,
+    environment: &Environment,
+) -> Result<()> {
     let (answer, session) = token::issue(
         args.target(globals),
+        gate,
         |options| apply_globals(globals, options),
         environment,
     )?;

@@ -169,7 +169,7 @@ impl Naming {
             alias: self.alias.clone(),
             user_alias: self.user_alias.clone(),
             proxy_url: self.proxy_url.clone(),
-            namespace: None,
+            ..EntryOptions::default()
         }
     }
 }

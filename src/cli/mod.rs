@@ -20,6 +20,7 @@ mod path;
 mod run;
 mod shell;
 mod token;
+mod unlock;
 
 use crate::{
     eks::failures,

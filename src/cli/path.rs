@@ -41,6 +41,12 @@ pub fn run(args: &ClusterArgs, environment: &Environment) -> Result<()> {
         Some(path) => path,
         None => write_in(std::env::temp_dir().join(format!("kubemoor-{}", owner::user_id())))?,
     };
+    for entry in entries.iter().filter(|entry| entry.protection().is_some()) {
+        report::note(format!(
+            "context `{}` is protected in this file too; `kubemoor run --context` opens it for one command",
+            entry.name
+        ));
+    }
     let overriding = variables::overriding_variables(environment);
     if !overriding.is_empty() {
         report::warn(format!(

@@ -3,7 +3,7 @@
 use super::flags::{IdentityArgs, TargetArgs, TokenTarget};
 use crate::{
     aws::{Options, Session, source::go_sdk, target::Target},
-    eks::{failures, recognise::context_target},
+    eks::{failures, protection::Gate, recognise::context_entry},
     kubernetes::exec::{Credential, Request},
     report::{self, Result},
     sys::{environment::Environment, time::timestamp},
@@ -63,17 +63,26 @@ pub struct Token {
     pub identity: IdentityArgs,
 }
 
-pub fn run(args: &Token, environment: &Environment, token_target: TokenTarget) -> Result<()> {
+/// `gate` is given when the call comes from the entry of a protected context.
+pub fn run(
+    args: &Token,
+    mut gate: Option<Gate>,
+    environment: &Environment,
+    token_target: TokenTarget,
+) -> Result<()> {
     let (target, environment) = match &args.context {
         None => (named_target(args, environment), environment.clone()),
         Some(name) => {
             let kubeconfig = args.kubeconfig.as_deref();
-            let (target, environment) =
-                context_target(name, kubeconfig, environment, token_target)?;
-            (Ok(for_this_call(target, &args.identity)), environment)
+            let (entry, environment) = context_entry(name, kubeconfig, environment, token_target)?;
+            gate = entry.protection.map(|protection| Gate {
+                protection,
+                other_files: Vec::from_iter(args.kubeconfig.clone()),
+            });
+            (Ok(for_this_call(entry.target, &args.identity)), environment)
         }
     };
-    let (answer, _) = issue(target, |_| (), &environment)?;
+    let (answer, _) = issue(target, gate, |_| (), &environment)?;
     report::output(match args.output {
         TokenFormat::Json => format!("{answer}\n"),
         TokenFormat::Token => format!(
@@ -104,6 +113,7 @@ fn for_this_call(mut target: Target, flags: &IdentityArgs) -> Target {
 /// Returns the `ExecCredential`. Every failure, including an error in `target`, is recorded for `doctor`.
 pub fn issue(
     target: Result<Target>,
+    gate: Option<Gate>,
     adjust: impl FnOnce(&mut Options),
     environment: &Environment,
 ) -> Result<(Value, Session)> {
@@ -111,6 +121,10 @@ pub fn issue(
     let mut source = None;
     let issued = target.and_then(|target| {
         let request = Request::read(environment)?;
+        let (target, latest_expiry) = match gate {
+            Some(gate) => gate.admit(target, environment)?,
+            None => (target, None),
+        };
         let mut options = Options {
             client_keeps_stdin: request.keeps_stdin,
             signs_for: Some(target.name.clone()),
@@ -120,8 +134,9 @@ pub fn issue(
         let session = Session::open(environment, options)?;
         source = Some(session.source.to_string());
         let token = session.token(&target.name)?;
+        let expiry = latest_expiry.map_or(token.expiry, |latest| latest.min(token.expiry));
         let credential = Credential {
-            expiration_timestamp: Some(timestamp(token.expiry)),
+            expiration_timestamp: Some(timestamp(expiry)),
             token: Some(token.secret),
             ..Credential::default()
         };

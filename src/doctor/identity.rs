@@ -51,7 +51,10 @@ pub fn check<'a>(
     inquiry: &Inquiry,
 ) -> (StepReport, Option<Principal<'a>>) {
     let CredentialOrigin::Eks(signer) = plan else {
-        let step = StepReport::not_reached("no EKS entry that kubemoor can read");
+        let step = StepReport::not_reached(match plan {
+            CredentialOrigin::Locked => "the context is protected",
+            _ => "no EKS entry that kubemoor can read",
+        });
         return (step, None);
     };
     let mut step = StepReport::default();

@@ -10,6 +10,7 @@ use crate::{
     eks::{
         client,
         plugin::NAME,
+        protection::{Gate, Protection},
         recognise::{self, Recognition, TokenProgram, recognise},
     },
     kubeconfig::{
@@ -31,6 +32,8 @@ use crate::{
 /// Where the later steps get a credential.
 pub enum CredentialOrigin {
     Nothing,
+    /// The context is protected, and this process has no permission to use it.
+    Locked,
     /// From the entry itself, or from another cloud's plugin.
     AsWritten,
     Eks(Box<EksSigner>),
@@ -130,6 +133,10 @@ fn check_plugin(
     }
 
     let is_ours = recognise::program(exec) == Some(TokenProgram::Kubemoor);
+    if let Some(locked) = locked_context(subject, environment) {
+        step.note(locked);
+        return CredentialOrigin::Locked;
+    }
     match recognise(exec, inquiry.parse) {
         Recognition::Eks(entry) => CredentialOrigin::Eks(Box::new(EksSigner {
             signs_in_process: is_ours || !is_runnable,
@@ -144,6 +151,26 @@ fn check_plugin(
         _ if is_runnable => CredentialOrigin::AsWritten,
         _ => CredentialOrigin::Nothing,
     }
+}
+
+/// A viewer is not checked in the context's place, because the later steps' cures would then grant
+/// the viewer access, or write it into the entry.
+fn locked_context(subject: &Subject, environment: &Environment) -> Option<Diagnostic> {
+    let gate = Gate {
+        protection: Protection::of_user(subject.bodies.user())?,
+        other_files: Vec::new(),
+    };
+    let headline = match gate.protection.viewer {
+        Some(_) => "the context is protected, so clients sign as its viewer",
+        None => "the context is protected, so clients get no token",
+    };
+    let unlock = subject.command("kubemoor unlock --for 2m");
+    (!gate.is_open(environment)).then(|| {
+        Diagnostic::warning(headline).cure(Cure::guided(
+            "to check its identity and its cluster, unlock it and run doctor again",
+            format!("{unlock} {}", operand(&subject.name)),
+        ))
+    })
 }
 
 /// The cures change one field with kubectl, so that the entry keeps its program, whichever that is.

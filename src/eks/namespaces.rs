@@ -1,6 +1,6 @@
 //! The namespaces of a context's cluster.
 
-use super::client;
+use super::{client, protection::Gate};
 use crate::{
     kubeconfig::files::Files,
     report::{
@@ -39,6 +39,10 @@ pub fn list(
 ) -> Result<Vec<String>> {
     let deadline = Instant::now() + limit;
     let bodies = files.resolve(context)?;
+    // The plugin would refuse too, but its message would be hidden, and each Tab would record a failure.
+    if let Some(gate) = Gate::of_context(files, context) {
+        gate.require_access(environment)?;
+    }
     let ask = || {
         let credential = client::credential(bodies.user(), bodies.cluster(), limit)?;
         let mut server = client::server(bodies.cluster(), credential.as_ref(), environment)?;

@@ -273,6 +273,17 @@ pub fn context_target(
     environment: &Environment,
     parse: ArgumentParser,
 ) -> Result<(Target, Environment)> {
+    let (entry, environment) = context_entry(name, kubeconfig, environment, parse)?;
+    Ok((entry.target, environment))
+}
+
+/// Like [`context_target`], with the whole entry. A caller that prints a token must heed its protection.
+pub fn context_entry(
+    name: &str,
+    kubeconfig: Option<&Path>,
+    environment: &Environment,
+    parse: ArgumentParser,
+) -> Result<(EksEntry, Environment)> {
     let context = Files::load(&locate(kubeconfig, environment)?)?.resolve(name)?;
     let exec = context
         .user()
@@ -282,7 +293,7 @@ pub fn context_target(
         Some((exec, Recognition::Eks(entry))) => {
             let environment = environment.clone().with(exec.variables());
             match entry.read_differently(&environment) {
-                None => return Ok((entry.target, environment)),
+                None => return Ok((*entry, environment)),
                 Some(reason) => reason,
             }
         }

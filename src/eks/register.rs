@@ -34,6 +34,7 @@ pub struct EntryOptions {
     pub user_alias: Option<String>,
     pub proxy_url: Option<String>,
     pub namespace: Option<String>,
+    pub protects: bool,
 }
 
 impl EntryOptions {

@@ -46,7 +46,7 @@ const CODES: [(Code, &str, &str); 15] = [
     ),
     (
         Code::Denied,
-        "access denied",
+        "access denied, or the context is protected",
         "check the identity's permissions and the role's trust policy",
     ),
     (

@@ -7,6 +7,7 @@ use super::{
     shim, wrapper,
 };
 use crate::{
+    eks::protection::permit,
     report::{self, IoContext, Result},
     session::{
         generate::{self, ClusterSelection, Purpose},
@@ -221,6 +222,10 @@ fn provide_kubeconfig(
     std::fs::copy(&for_providers, &for_others).writing(&for_others)?;
     program.use_kubeconfig(&for_others, Some(&for_providers), environment);
     warn_of_unset_variables(environment);
+    let protections = entries.iter().filter_map(generate::Entry::protection);
+    for (name, value) in permit::variables(protections, &scratch.marker()) {
+        program.set(name, value);
+    }
     if requires_guard {
         unguarded::block_cluster_access(program);
     } else {

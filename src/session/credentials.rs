@@ -13,6 +13,7 @@ use crate::{
     eks::{
         client, failures,
         plugin::{self, PluginCommand, SNAPSHOT_COMMAND, USER_COMMAND, is_kubemoor},
+        protection::Protection,
     },
     kubeconfig::{
         files::Files,
@@ -345,6 +346,31 @@ pub fn serve_snapshot(file: &Path, environment: &Environment) -> Result<()> {
         })
         .inspect_err(record),
     }
+}
+
+/// The protection of a context, also in a kubeconfig of `path` or `run`, where a snapshot may hold it.
+pub fn protection_of(files: &Files, context: &str) -> Option<Protection> {
+    let context = files.find(Section::Context, context)?;
+    let user = files.referenced(context.entry, Section::User)?;
+    protection_of_user(User(user.entry.body()))
+}
+
+pub(super) fn protection_of_user(user: User) -> Option<Protection> {
+    /// A `run` inside another one makes a snapshot of a snapshot.
+    const DEEPEST: usize = 16;
+    let in_snapshot = |arguments: &Vec<String>| match &arguments[..] {
+        [command, file] if command == SNAPSHOT_COMMAND => {
+            match read_snapshot(file.as_ref()).ok()?.content {
+                SnapshotContent::Plugin { arguments, .. } => Some(arguments),
+                SnapshotContent::Static { .. } => None,
+            }
+        }
+        _ => None,
+    };
+    Protection::of_user(user).or_else(|| {
+        let levels = std::iter::successors(in_snapshot(&user.exec()?.arguments()), in_snapshot);
+        Protection::parse(&levels.take(DEEPEST).last()?)
+    })
 }
 
 fn read_snapshot(file: &Path) -> Result<Snapshot> {

@@ -9,6 +9,7 @@
 
 use super::{copies::save_local_entries, hooks::tmux, state};
 use crate::{
+    eks::protection::{Protection, permit},
     kubeconfig::{
         document::Document,
         files::{ENDED_EXEC, ENDED_SHELL},
@@ -29,6 +30,7 @@ use std::{
     fs::{self, File},
     io::{self, Write},
     path::{Path, PathBuf},
+    process::Command,
     time::{Duration, SystemTime},
 };
 
@@ -164,6 +166,16 @@ impl<'a> SessionDirectory<'a> {
         let created = private::create(&path, text.as_bytes());
         self.written.insert(path.clone(), text);
         created.writing(&path).map(|_| path)
+    }
+
+    /// Lets `command` use the context with this protection until the session ends, and no other protected one.
+    pub fn permit(&self, command: &mut Command, protection: Option<Protection>) {
+        for (name, value) in permit::variables(protection, &self.marker) {
+            match value {
+                Some(value) => command.env(name, value),
+                None => command.env_remove(name),
+            };
+        }
     }
 
     /// Saves the local entries of a kubeconfig and empties it. Returns `false`, and leaves the file as

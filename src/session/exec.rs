@@ -2,13 +2,12 @@
 
 use super::{
     copies::stamped,
-    credentials::UserCopier,
+    credentials::{UserCopier, protection_of},
     directory::SessionDirectory,
     hooks::{Hooks, Selection},
     variables::{KUBE_CONFIG_PATH, REAL_FILES_VARIABLE},
 };
 use crate::{
-    eks::protection::is_protected,
     kubeconfig::{
         files::{Files, unknown_context},
         kuberc::Kuberc,
@@ -69,6 +68,7 @@ pub fn run(request: &Request, files: &Files, environment: &Environment) -> Resul
         };
         let mut command = hooks.command(request.program, &selection)?;
         command.args(request.arguments);
+        directory.permit(&mut command, protection_of(files, context));
         Ok(command)
     };
     if let [only] = contexts[..] {
@@ -118,8 +118,9 @@ fn matching<'a>(patterns: &[String], files: &'a Files) -> Result<Vec<&'a str>> {
 fn refuse_protected_matches(contexts: &[&str], request: &Request, files: &Files) -> Result<()> {
     let is_named = |name: &str| request.patterns.iter().any(|pattern| pattern == name);
     let mut unchosen = contexts.to_vec();
-    unchosen
-        .retain(|name| !request.includes_protected && !is_named(name) && is_protected(files, name));
+    unchosen.retain(|name| {
+        !request.includes_protected && !is_named(name) && protection_of(files, name).is_some()
+    });
     if unchosen.is_empty() {
         return Ok(());
     }

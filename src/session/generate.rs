@@ -15,6 +15,7 @@ use crate::{
         client,
         lookup::{self, Clock},
         plugin::{Plugin, PluginCommand},
+        protection::Protection,
     },
     kubeconfig::{
         files::Files,
@@ -271,6 +272,10 @@ pub fn stable_name(entries: &[Entry]) -> String {
 }
 
 impl Entry {
+    pub fn protection(&self) -> Option<Protection> {
+        credentials::protection_of_user(self.bodies.user())
+    }
+
     /// The entry's name, and its ARN unless another entry shares that. The AWS CLI names contexts by ARN.
     fn context_names<'a>(&'a self, all: &[Entry]) -> impl Iterator<Item = &'a str> {
         let is_unique = |arn: &&str| {

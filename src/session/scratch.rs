@@ -35,6 +35,11 @@ impl Scratch {
         self.directory.path()
     }
 
+    /// A claim that is held for as long as this directory is in use.
+    pub fn marker(&self) -> PathBuf {
+        self.file(MARKER)
+    }
+
     pub fn file(&self, name: &str) -> PathBuf {
         self.path().join(name)
     }

@@ -121,6 +121,14 @@ fn keeping_a_fleet_in_step() {
 }
 
 #[test]
+fn protecting_production() {
+    let sandbox = Sandbox::new();
+    sandbox.aws.add("staging");
+    sandbox.kubemoor("config sync --alias '{name}'").ok();
+    check("docs/protect.md", &sandbox, |_, _| ());
+}
+
+#[test]
 fn signing_for_argo_cd() {
     let sandbox = Sandbox::new();
     let guide = std::fs::read_to_string(page("docs/credentials.md")).unwrap();

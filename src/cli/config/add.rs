@@ -7,6 +7,7 @@ use crate::{
     eks::{
         lookup,
         plugin::{Plugin, PluginCommand, warn_if_keys_beat_the_profile},
+        protection::is_protected,
         register::{Conflicts, EntryOptions, EntryState, Registration},
     },
     report::{Code, Result},
@@ -22,6 +23,9 @@ pub struct Add {
     /// The context's namespace
     #[arg(short, long, value_name = "NAME")]
     namespace: Option<String>,
+    /// Protect the context, as `config protect` does
+    #[arg(long)]
+    protect: bool,
     /// Leave the current context as it is
     #[arg(long)]
     keep_context: bool,
@@ -49,6 +53,7 @@ pub fn run(args: &Add, environment: &Environment, token_target: TokenTarget) -> 
     let editor = Editor::new(&args.writing, environment)?;
     let options = EntryOptions {
         namespace: args.namespace.clone(),
+        protects: args.protect,
         ..args.naming.options()
     };
     options.check()?;
@@ -115,7 +120,11 @@ pub fn run(args: &Add, environment: &Environment, token_target: TokenTarget) -> 
                 format!("context `{name}` is up to date"),
             ),
         };
-        editor.announce_in(&place, changed, &done);
+        let suffix = match is_protected(&outcome.result.plan.after, name) {
+            true => "; it is protected",
+            false => "",
+        };
+        editor.announce_in(&place, changed, &format!("{done}{suffix}"));
     }
     Ok(())
 }

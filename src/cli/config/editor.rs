@@ -3,7 +3,10 @@
 use super::switch_notice::{PlainUse, Switch, restore_commands, use_command};
 use crate::{
     cli::flags::{TokenTarget, parse_duration},
-    eks::register::{Conflicts, Registered, Registrar, Registration},
+    eks::{
+        protection::edits::{self as protection, Intent},
+        register::{Conflicts, Registered, Registrar, Registration},
+    },
     kubeconfig::{
         edit::{self, Edit, EditPlan, Scope, Significance, Upsert},
         files::{Files, Member},
@@ -40,6 +43,7 @@ pub struct Writing {
 
 pub struct Editor<'a> {
     pub transaction: Transaction<'a>,
+    pub intent: Intent,
     /// `Outside` if `--kubeconfig` is given, because the user then means that file even inside a shell.
     membership: Membership,
     /// For the command that goes back after a switch.
@@ -96,6 +100,7 @@ impl<'a> Editor<'a> {
         }
         Ok(Self {
             transaction: Transaction::new(environment, members, mode, args.lock_timeout),
+            intent: Intent::KeepProtection,
             membership,
             plain_use,
         })
@@ -128,12 +133,14 @@ impl<'a> Editor<'a> {
         let shell_before = self.shell_files();
         let outcome = self.transaction.apply(|scope| {
             let mut edit = request(scope)?;
+            protection::prepare(scope, &mut edit, self.intent)?;
             before.clone_from(&scope.files);
             renames = matches!(edit, Edit::Rename { .. });
             if self.is_in_a_shell() {
                 local_changes = LocalChanges::take_from(&mut edit, &scope.files);
             }
             let mut plan = edit::plan(scope, &edit)?;
+            protection::check(scope, &edit, &plan, self.intent)?;
             if self.is_in_a_shell() {
                 local_changes.note_written(&scope.files, &plan);
             }
@@ -348,11 +355,15 @@ impl<'a> Editor<'a> {
         let environment = self.transaction.environment;
         let request = |scope: &Scope| {
             let registrar = Registrar::new(scope, environment, token_target);
+            let wanted = |new: &Registration| {
+                let mut wanted = registrar.wanted(new);
+                if new.options.protects {
+                    protection::protect(&mut wanted, None, token_target)?;
+                }
+                Ok(wanted)
+            };
             Ok(Edit::Upsert(Upsert {
-                contexts: registrations
-                    .iter()
-                    .map(|new| registrar.wanted(new))
-                    .collect(),
+                contexts: registrations.iter().map(wanted).collect::<Result<_>>()?,
                 current: current.map(str::to_owned),
                 ..Upsert::default()
             }))

@@ -2,6 +2,7 @@
 
 use super::editor::{Editor, Writing};
 use crate::{
+    eks::protection::edits::carry_over,
     kubeconfig::{
         edit::{Edit, Scope, Upsert},
         import::{self, Import},
@@ -49,9 +50,14 @@ pub fn run(args: &ImportArgs, environment: &Environment) -> Result<()> {
     }
     import.warnings.iter().for_each(report::warn);
     let request = |scope: &Scope| {
+        // This comes first, so that the protection does not count as another exec command.
+        let mut contexts = import.contexts.clone();
+        for new in &mut contexts {
+            carry_over(&scope.seen, &new.name, Some(&mut new.bodies.user))?;
+        }
         Ok(Edit::Upsert(Upsert {
             current: import.current.clone().filter(|_| !args.keep_context),
-            ..import::request(scope, &import.contexts, args.overwrite)?
+            ..import::request(scope, &contexts, args.overwrite)?
         }))
     };
     let outcome = editor.apply(request, |scope, plan| Ok(import::new_commands(scope, plan)))?;

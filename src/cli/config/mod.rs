@@ -9,6 +9,7 @@ mod migrate;
 mod namespace;
 mod picker;
 
+mod protect;
 mod restore;
 mod switch;
 mod switch_notice;
@@ -55,6 +56,11 @@ Example, for bash's prompt:
     Rename(contexts::Rename),
     /// Remove contexts, and the clusters and users that only they used
     Remove(contexts::Remove),
+    /// Give contexts a token only when they were chosen on purpose
+    #[command(after_help = protect::EXAMPLES)]
+    Protect(protect::Protect),
+    /// Remove the protection of contexts
+    Unprotect(protect::Unprotect),
     /// List the contexts
     List(list::List),
     /// Point `aws eks get-token` and `aws-iam-authenticator` users at kubemoor
@@ -88,6 +94,8 @@ pub fn run(
         ConfigCommand::Namespace(args) => namespace::run(&args, environment),
         ConfigCommand::Rename(args) => contexts::rename(&args, environment),
         ConfigCommand::Remove(args) => contexts::remove(&args, environment),
+        ConfigCommand::Protect(args) => protect::protect(&args, environment, token_target),
+        ConfigCommand::Unprotect(args) => protect::unprotect(&args, environment),
         ConfigCommand::List(args) => list::run(&args, environment, token_target),
         ConfigCommand::Migrate(args) => migrate::run(&args, environment, token_target),
         ConfigCommand::Restore(args) => restore::run(&args, environment),

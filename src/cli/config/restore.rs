@@ -2,6 +2,7 @@
 
 use super::{
     editor::{Editor, Writing},
+    protect::refuse_unprotected_version,
     table::Table,
 };
 use crate::{
@@ -12,7 +13,7 @@ use crate::{
             Edit, Scope,
             recover::{Recovery, recovery},
         },
-        files::Member,
+        files::{Files, Member},
         model::Section,
         store::{
             history::{History, Version, VersionKind, restore_command},
@@ -95,6 +96,17 @@ pub fn run(args: &Restore, environment: &Environment) -> Result<()> {
         let (number, restored) = versions::choose(file, &history, args.number, present)?;
         let config = |bytes: &[u8]| Some(Document::parse_whole(bytes.to_vec()).ok()?.config());
         configs = (config(present), config(&restored));
+        // The file comes first, so that its own contexts are judged even if another file hides them.
+        let [before, after] = [&configs.0, &configs.1].map(|config| {
+            let others = others.members.iter().filter(|member| member.path != *file);
+            let members = [Member::new(file, config.clone())]
+                .into_iter()
+                .chain(others.cloned());
+            Files {
+                members: members.collect(),
+            }
+        });
+        refuse_unprotected_version(&before, &after, file, number)?;
         Ok((number, restored))
     })?;
     editor.refresh_other_shells(&outcome);

@@ -1,6 +1,9 @@
 //! `config sync`: the clusters of many profiles and regions, in one write.
 
-use super::editor::{Editor, Writing};
+use super::{
+    editor::{Editor, Writing},
+    protect::protect_synced,
+};
 use crate::{
     aws::{fleet, settings::Settings},
     cli::flags::{PluginArgs, TokenTarget},
@@ -39,6 +42,9 @@ pub struct SyncArgs {
     /// Remove kubemoor's contexts for these profiles whose clusters are gone
     #[arg(long)]
     prune: bool,
+    /// Protect the synced contexts whose name or cluster name matches; may repeat
+    #[arg(long, value_name = "GLOB")]
+    protect: Vec<String>,
     #[command(flatten)]
     plugin: PluginArgs,
     #[command(flatten)]
@@ -67,9 +73,12 @@ pub fn run(args: &SyncArgs, environment: &Environment, token_target: TokenTarget
 
     let (mut name_taken, mut overtaken, mut foreign_and_gone) =
         <(Vec<_>, Vec<_>, Vec<_>)>::default();
+    let mut unused_patterns = Vec::new();
     let request = |scope: &Scope| {
         let registrar = Registrar::new(scope, environment, token_target);
-        let reconciliation = reconcile(&registrar, &fleet, &choices, &before, args.prune)?;
+        let mut reconciliation = reconcile(&registrar, &fleet, &choices, &before, args.prune)?;
+        let contexts = &mut reconciliation.request.contexts;
+        unused_patterns = protect_synced(contexts, &args.protect, token_target)?;
         name_taken = reconciliation.name_taken;
         overtaken = reconciliation.overtaken;
         foreign_and_gone = reconciliation.foreign_and_gone;
@@ -77,6 +86,11 @@ pub fn run(args: &SyncArgs, environment: &Environment, token_target: TokenTarget
     };
     let outcome = editor.apply(request, |scope, plan| Ok(Summary::of(scope, plan)))?;
     editor.warn_if_kuberc_blocks(&outcome.result.plan);
+    for pattern in unused_patterns {
+        report::warn(format!(
+            "--protect `{pattern}` matches no synced context, so it protects nothing"
+        ));
+    }
 
     let Summary {
         added,

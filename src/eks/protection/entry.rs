@@ -13,7 +13,9 @@ use crate::{
         files::Files,
         model::{Section, User},
     },
+    sys::digest::digest,
 };
+use serde_json::Value;
 
 pub const COMMAND: &str = "protected";
 
@@ -51,6 +53,45 @@ impl Protection {
             token_arguments: arguments[end + 1..].to_vec(),
         })
     }
+
+    pub fn of_user(user: User) -> Option<Self> {
+        let exec = user.exec().filter(|_| is_protected_user(user))?;
+        Self::parse(&exec.arguments())
+    }
+
+    pub fn of_context(files: &Files, context: &str) -> Option<Self> {
+        Self::of_user(user_of(files, context)?)
+    }
+
+    /// What a permit or an unlock names. It covers the arguments too, so that an entry which was copied
+    /// by hand and pointed at another cluster does not share the permission of the original.
+    pub fn key(&self) -> String {
+        digest([&self.id].into_iter().chain(&self.token_arguments))
+    }
+}
+
+/// Protects a user that runs kubemoor, in place of any protection that it has.
+pub(super) fn write(user: &mut Value, id: &str, viewer: Option<&Viewer>) {
+    let mut prefix = vec![COMMAND.to_owned(), id.to_owned()];
+    prefix.extend(viewer.map(|viewer| match viewer {
+        Viewer::Role(arn) => format!("--viewer-role={arn}"),
+        Viewer::Profile(name) => format!("--viewer-profile={name}"),
+    }));
+    prefix.push("--".to_owned());
+    set_prefix(user, prefix);
+}
+
+pub(super) fn remove(user: &mut Value) {
+    set_prefix(user, Vec::new());
+}
+
+fn set_prefix(user: &mut Value, prefix: Vec<String>) {
+    let mut exec = User::exec_mut(user);
+    let command = exec.view().command().unwrap_or_default().to_owned();
+    let arguments = exec.view().arguments();
+    let token_arguments =
+        Protection::parse(&arguments).map_or(arguments, |old| old.token_arguments);
+    exec.set_command(&command, &[prefix, token_arguments].concat());
 }
 
 /// Whether the context of this name is protected. A context that does not exist is not.
@@ -65,7 +106,7 @@ pub(super) fn user_of<'a>(files: &'a Files, context: &str) -> Option<User<'a>> {
 }
 
 /// A static credential beside the plugin ends the protection, because kubectl then never runs the plugin.
-pub(super) fn is_protected_user(user: User) -> bool {
+fn is_protected_user(user: User) -> bool {
     let exec = user.exec().filter(|_| !user.bypasses_exec());
     exec.is_some_and(|exec| {
         exec.arguments().first().is_some_and(|word| word == COMMAND) && is_kubemoor(exec)

@@ -14,6 +14,7 @@ use crate::{
 use serde_json::Value;
 
 /// One context to import, with the names that it asks for.
+#[derive(Clone)]
 pub struct Incoming {
     pub name: String,
     pub cluster_name: String,

@@ -26,7 +26,11 @@ const PUBLIC_WORDS: [&str; 9] = [
 ];
 
 /// Flags of the EKS plugins whose values are names. Another program may mean anything by them.
-const PUBLIC_EKS_FLAGS: [&str; 18] = [
+const PUBLIC_EKS_FLAGS: [&str; 21] = [
+    // This is a subcommand, and an id follows it.
+    "protected",
+    "--viewer-role",
+    "--viewer-profile",
     "--cluster-name",
     "--cluster-id",
     "--region",

@@ -11,6 +11,7 @@ mod local_changes;
 pub mod membership;
 
 use super::{
+    credentials::protection_of,
     directory::{SHELL, SHELL_FILE, SessionDirectory},
     hooks::{Hooks, Selection},
     variables::{KUBE_CONFIG_PATH, SHELL_FILE_VARIABLE, warn_of_unset_variables},
@@ -23,7 +24,10 @@ use crate::{
         model::Config,
     },
     report::{self, IoContext, Result},
-    sys::{environment::Environment, process::supervisor::Supervisor},
+    sys::{
+        environment::Environment,
+        process::{paste::operand, supervisor::Supervisor},
+    },
 };
 use file::ShellFile;
 pub use file::refresh_others;
@@ -57,6 +61,7 @@ pub fn run(
             )
         }
     };
+    let is_chosen = context.is_some();
     let context = context.map_or_else(|| files.require_current(), Ok)?;
     files.resolve(context)?;
     if let Some(namespace) = namespace {
@@ -87,6 +92,15 @@ pub fn run(
         real_paths: &real_paths,
         includes_providers: environment.path(KUBE_CONFIG_PATH).is_some_and(is_shared),
     })?;
+    // The current context may have been set long ago, or in another terminal.
+    let protection = protection_of(&files, context);
+    if protection.is_some() && !is_chosen {
+        report::warn(format!(
+            "context `{context}` is protected, and stays so in this shell; to work in it: kubemoor shell {}",
+            operand(context)
+        ));
+    }
+    directory.permit(&mut command, protection.filter(|_| is_chosen));
     warn_of_unset_variables(environment);
     report::note(format!(
         "this shell is on context `{context}`; `exit` leaves it"

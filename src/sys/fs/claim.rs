@@ -46,6 +46,11 @@ impl Claim {
         File::open(path).is_ok_and(|file| lock::try_acquire_content(&file).unwrap_or(false))
     }
 
+    /// Whether the claim exists and is not a leftover. Any number of processes may ask at once.
+    pub fn is_held(path: &Path) -> bool {
+        File::open(path).is_ok_and(|file| file.try_lock_shared().is_err())
+    }
+
     pub fn inspect(path: &Path, header: &str) -> Occupant {
         match fs::symlink_metadata(path) {
             Ok(metadata) if metadata.is_file() => {}
