@@ -196,7 +196,7 @@ fn a_viewer_signs_unless_the_context_was_chosen_whatever_is_cached() {
             call.parameters.contains_key("ExternalId"),
         )
     });
-    assert_eq!(Vec::from_iter(sent), [(&viewer, false), (&admin, true)]);
+    assert_eq!(Vec::from_iter(sent), [(&admin, true), (&viewer, false)]);
 
     // A viewer that cannot sign is an error, and never a reason to sign as the context's own identity.
     sandbox.write(".aws/credentials", "");

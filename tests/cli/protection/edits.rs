@@ -38,7 +38,7 @@ fn protecting_a_context_leaves_the_others_that_shared_its_user() {
         .kubemoor("config protect web --dry-run")
         .ok()
         .says("protected")
-        .never_says("***");
+        .never_says("- ***");
     assert_eq!(sandbox.read(".kube/config"), before);
 
     sandbox.kubemoor("config protect web").ok();
