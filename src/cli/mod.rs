@@ -21,6 +21,7 @@ mod path;
 mod run;
 mod shell;
 mod token;
+mod unlock;
 
 use crate::{
     eks::failures,

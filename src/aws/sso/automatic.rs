@@ -57,10 +57,8 @@ fn log_in_once<T>(
         return Err(ended);
     };
     if !is_first {
-        report::progress("waiting for the login that another command has started");
-        let has_turn = lock::acquire_within(&turn, LOCK_PATIENCE).unwrap_or(false);
-        report::end_progress();
-        if !has_turn {
+        report::note("waiting for the login that another command has started");
+        if !lock::acquire_within(&turn, LOCK_PATIENCE).unwrap_or(false) {
             return Err(ended);
         }
     }
