@@ -1,6 +1,6 @@
 //! Recognises an `exec` section that fetches an EKS token, whichever program it runs.
 
-use super::plugin;
+use super::{plugin, protection::Protection};
 use crate::{
     aws::{
         file_variables,
@@ -74,6 +74,10 @@ pub fn overriding_files(
     target: &Target,
     environment: &Environment,
 ) -> Vec<&'static str> {
+    // Its arguments name the account and the role, so no file can make it someone else.
+    if target.identity.sso.is_some() {
+        return Vec::new();
+    }
     let is_inherited = |name: &&str| {
         environment.even_if_empty(name).is_some() && exec.variables().all(|(own, _)| own != *name)
     };
@@ -90,8 +94,9 @@ pub fn overriding_files(
 pub struct EksEntry {
     pub program: TokenProgram,
     pub target: Target,
-    /// The arguments with which kubemoor signs as the same identity.
+    /// The arguments with which kubemoor signs as the same identity. They include any protection.
     pub arguments: Vec<String>,
+    pub protection: Option<Protection>,
     pinned_profile: Option<String>,
 }
 
@@ -138,10 +143,15 @@ pub fn recognise(exec: Exec, parse: ArgumentParser) -> Recognition {
         TokenProgram::Kubemoor | TokenProgram::AwsCli => Ok(words),
     };
     let entry = arguments.and_then(|arguments| {
+        let protection = Protection::parse(&arguments);
+        let token_arguments = protection
+            .as_ref()
+            .map_or(&arguments, |protection| &protection.token_arguments);
         Ok(EksEntry {
             program,
-            target: parse(&arguments).map_err(|error| error.message)?,
+            target: parse(token_arguments).map_err(|error| error.message)?,
             arguments,
+            protection,
             pinned_profile: pinned_profile(exec),
         })
     });
@@ -205,11 +215,11 @@ fn has_role(translated: &[String], remaining: &[String]) -> bool {
 
 impl EksEntry {
     pub fn profile(&self) -> Option<&str> {
-        self.target
-            .identity
-            .profile
-            .as_deref()
-            .or(self.pinned_profile.as_deref())
+        let identity = &self.target.identity;
+        match identity.ignores_profile_variable() {
+            true => identity.profile.as_deref(),
+            false => self.pinned_profile.as_deref(),
+        }
     }
 
     pub fn profile_or_default(&self) -> &str {
@@ -221,6 +231,7 @@ impl EksEntry {
         let (ours, theirs) = (&self.target.identity, &other.target.identity);
         self.target.name == other.target.name
             && self.profile_or_default() == other.profile_or_default()
+            && ours.sso == theirs.sso
             && ours.role_arn == theirs.role_arn
             && self.session_name() == other.session_name()
             && ours.forward_session_name == theirs.forward_session_name
@@ -237,9 +248,10 @@ impl EksEntry {
 
     pub fn describe(&self) -> String {
         let identity = &self.target.identity;
-        let mut text = match self.profile() {
-            Some(profile) => format!("profile `{profile}`"),
-            None => "the default credentials".to_owned(),
+        let mut text = match (&identity.sso, self.profile()) {
+            (Some(sso), _) => sso.to_string(),
+            (None, Some(profile)) => format!("profile `{profile}`"),
+            (None, None) => "the default credentials".to_owned(),
         };
         if let Some(role) = &identity.role_arn {
             text += &format!(" and role {role}");
@@ -261,6 +273,17 @@ pub fn context_target(
     environment: &Environment,
     parse: ArgumentParser,
 ) -> Result<(Target, Environment)> {
+    let (entry, environment) = context_entry(name, kubeconfig, environment, parse)?;
+    Ok((entry.target, environment))
+}
+
+/// Like [`context_target`], with the whole entry. A caller that prints a token must heed its protection.
+pub fn context_entry(
+    name: &str,
+    kubeconfig: Option<&Path>,
+    environment: &Environment,
+    parse: ArgumentParser,
+) -> Result<(EksEntry, Environment)> {
     let context = Files::load(&locate(kubeconfig, environment)?)?.resolve(name)?;
     let exec = context
         .user()
@@ -270,7 +293,7 @@ pub fn context_target(
         Some((exec, Recognition::Eks(entry))) => {
             let environment = environment.clone().with(exec.variables());
             match entry.read_differently(&environment) {
-                None => return Ok((entry.target, environment)),
+                None => return Ok((*entry, environment)),
                 Some(reason) => reason,
             }
         }

@@ -2,7 +2,7 @@
 
 use super::{
     copies::stamped,
-    credentials::UserCopier,
+    credentials::{UserCopier, protection_of},
     directory::SessionDirectory,
     hooks::{Hooks, Selection},
     variables::{KUBE_CONFIG_PATH, REAL_FILES_VARIABLE},
@@ -16,7 +16,7 @@ use crate::{
     },
     report::{
         self, Code, Result,
-        text::{count, one_line},
+        text::{count, name_list, one_line},
     },
     sys::{
         environment::Environment,
@@ -38,6 +38,7 @@ const HEADER: &str = "# One context for `kubemoor exec` (format 2). It goes when
 
 pub struct Request<'a> {
     pub patterns: &'a [String],
+    pub includes_protected: bool,
     pub namespace: Option<&'a str>,
     pub at_once: usize,
     pub program: &'a OsStr,
@@ -47,6 +48,7 @@ pub struct Request<'a> {
 /// The exit code is that of the first context, in the kubeconfig's order, for which the command failed.
 pub fn run(request: &Request, files: &Files, environment: &Environment) -> Result<u8> {
     let contexts = matching(request.patterns, files)?;
+    refuse_protected_matches(&contexts, request, files)?;
     let kuberc = Kuberc::of(environment);
     let users = UserCopier::new(files, &kuberc, environment);
     let hooks = Hooks::install(environment)?;
@@ -66,6 +68,7 @@ pub fn run(request: &Request, files: &Files, environment: &Environment) -> Resul
         };
         let mut command = hooks.command(request.program, &selection)?;
         command.args(request.arguments);
+        directory.permit(&mut command, protection_of(files, context));
         Ok(command)
     };
     if let [only] = contexts[..] {
@@ -111,6 +114,25 @@ fn matching<'a>(patterns: &[String], files: &'a Files) -> Result<Vec<&'a str>> {
     Ok(names.into_iter().filter(is_chosen).collect())
 }
 
+/// A pattern may match more than the user has in mind, so it does not choose a protected context.
+fn refuse_protected_matches(contexts: &[&str], request: &Request, files: &Files) -> Result<()> {
+    let is_named = |name: &str| request.patterns.iter().any(|pattern| pattern == name);
+    let mut unchosen = contexts.to_vec();
+    unchosen.retain(|name| {
+        !request.includes_protected && !is_named(name) && protection_of(files, name).is_some()
+    });
+    if unchosen.is_empty() {
+        return Ok(());
+    }
+    Err(Code::Denied
+        .error(format!(
+            "nothing was run, because a pattern matches {}: {}",
+            count(unchosen.len(), "protected context"),
+            name_list(unchosen)
+        ))
+        .hint("narrow the pattern, give each protected context by its full name, or pass --include-protected"))
+}
+
 /// The files that the command must not fall back on, including those of an enclosing shell.
 fn real_paths(files: &Files, environment: &Environment) -> Vec<PathBuf> {
     let members = files.members.iter();
@@ -147,19 +169,32 @@ fn kubeconfig(name: &str, namespace: Option<&str>, users: &UserCopier) -> Result
 }
 
 fn summarise(contexts: &[&str], outcomes: impl Iterator<Item = Option<Result<u8>>>) -> u8 {
-    let (mut first_code, mut lines) = (None, Vec::new());
+    let (mut first_code, mut lines, mut not_started) = (None, Vec::new(), Vec::new());
     for (context, outcome) in contexts.iter().zip(outcomes) {
         let (code, cause) = match outcome {
             Some(Ok(0)) => continue,
             Some(Ok(code)) => (code, format!("exit code {code}")),
             Some(Err(error)) => (error.code as u8, error.message),
-            None => (1, "not started".to_owned()),
+            None => {
+                first_code.get_or_insert(1);
+                not_started.push(context);
+                continue;
+            }
         };
         first_code.get_or_insert(code);
         lines.push(format!("`{context}`: {cause}"));
     }
-    if !lines.is_empty() {
-        let (failed, all) = (lines.len(), count(contexts.len(), "context"));
+    let failed = lines.len() + not_started.len();
+    if !not_started.is_empty() {
+        let reason = if batch::stdout_is_closed() {
+            ", because stdout was closed"
+        } else {
+            ""
+        };
+        lines.push(format!("{}: not started{reason}", name_list(not_started)));
+    }
+    if failed > 0 {
+        let all = count(contexts.len(), "context");
         let message = format!(
             "the command failed for {failed} of {all}\n{}",
             lines.join("\n")

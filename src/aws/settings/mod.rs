@@ -1,5 +1,6 @@
 //! The AWS config and credentials files, and settings that a variable or the profile can give.
 
+pub(super) mod append;
 pub(super) mod files;
 pub(super) mod ini;
 
@@ -24,8 +25,10 @@ pub struct Settings {
     services: Sections,
 }
 
+const PROFILE_VARIABLES: [&str; 2] = ["AWS_PROFILE", "AWS_DEFAULT_PROFILE"];
+
 pub fn profile_variable(environment: &Environment) -> Option<String> {
-    let value = ["AWS_PROFILE", "AWS_DEFAULT_PROFILE"]
+    let value = PROFILE_VARIABLES
         .iter()
         .find_map(|name| environment.even_if_empty(name))?;
     Some(value.to_string_lossy().into_owned())
@@ -48,6 +51,12 @@ impl Settings {
         }
         report::trace(format!("AWS profile: `{}`", settings.profile_name));
         Ok(settings)
+    }
+
+    /// For an `sso-session` that is used without a profile. Settings such as `ca_bundle` then come from
+    /// the `default` profile, so that they do not change with the shell's `AWS_PROFILE`.
+    pub fn for_sso_session(environment: &Environment) -> Result<Self> {
+        Self::load(&environment.clone().without(&PROFILE_VARIABLES), None)
     }
 
     pub(super) fn new(
@@ -177,6 +186,18 @@ impl Settings {
             Some(region) => (region, true),
             None => (region, self.is_true("use_fips_endpoint")),
         }
+    }
+
+    /// Whether a profile changes how AWS is reached, so that a login may work only with or without it.
+    pub(super) fn has_connection_settings(&self, profile: &str) -> bool {
+        let keys = [
+            "ca_bundle",
+            "endpoint_url",
+            "services",
+            "use_dualstack_endpoint",
+            "use_fips_endpoint",
+        ];
+        keys.iter().any(|key| self.of(profile, key).is_some())
     }
 
     /// The override for a service's API calls, such as `sts` or `sso_oidc`.
