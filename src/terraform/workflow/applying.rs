@@ -1,7 +1,7 @@
 //! From a plan to its apply: the guard, the questions, and the apply of the very file that was checked.
 
 use super::{
-    ApplyRequest, OrHalt, Output, PlanKind, Question, Summary, Workflow,
+    ApplyRequest, Halt, OrHalt, Output, PlanKind, Question, Summary, Workflow, exit_unless_zero,
     planning::{Attempt, Inputs, Saved},
     stage::as_many_as_fit,
 };
@@ -25,13 +25,6 @@ use std::{path::Path, rc::Rc};
 /// Terraform's exit code when the user does not approve.
 const CANCELLED: u8 = 1;
 
-/// Whether a plan is to be applied.
-pub enum Decision {
-    Apply(CheckedPlan),
-    /// The plan has failed, or the user has not approved it. The command ends with this exit code.
-    Exit(u8),
-}
-
 impl Workflow<'_> {
     /// Applies a plan that `run` has just made. `later_losses` are those of later stages, which the user
     /// must confirm before anything is applied.
@@ -39,11 +32,9 @@ impl Workflow<'_> {
         &mut self,
         attempt: &Attempt,
         later_losses: &[Loss],
-    ) -> OrHalt<u8> {
-        match self.check_and_ask(attempt, later_losses)? {
-            Decision::Apply(plan) => self.apply_attempt(&plan, attempt, Summary::OWN),
-            Decision::Exit(code) => Ok(code),
-        }
+    ) -> OrHalt<()> {
+        let plan = self.check_and_ask(attempt, later_losses)?;
+        self.apply_attempt(&plan, attempt, Summary::OWN)
     }
 
     /// Has the guard check a plan, and asks for approval if Terraform would.
@@ -51,7 +42,7 @@ impl Workflow<'_> {
         &mut self,
         attempt: &Attempt,
         later_losses: &[Loss],
-    ) -> OrHalt<Decision> {
+    ) -> OrHalt<CheckedPlan> {
         let (file, mut verdict) = match &attempt.saved {
             Saved::Readable(file) => (file, self.check(&attempt.analysis, file)?),
             Saved::Unreadable(file, error) if !attempt.has_failed => (
@@ -61,7 +52,7 @@ impl Workflow<'_> {
             _ => {
                 return match self.objection_to_unsaved_plan(attempt)? {
                     Some(error) => Err(error.about(NOTHING_APPLIED).into()),
-                    None => Ok(Decision::Exit(attempt.code)),
+                    None => Err(Halt::Exit(attempt.code)),
                 };
             }
         };
@@ -72,7 +63,7 @@ impl Workflow<'_> {
                 let is_new = |loss: &&Loss| !known.contains(&allowance_for(loss));
                 to_confirm.extend(losses.iter().filter(is_new).cloned());
             }
-            Verdict::Allow(_) if attempt.has_failed => return Ok(Decision::Exit(attempt.code)),
+            Verdict::Allow(_) if attempt.has_failed => return Err(Halt::Exit(attempt.code)),
             Verdict::Allow(_) => {}
             Verdict::Confirm(_, error) | Verdict::Refuse(error) => {
                 return Err(error.about(NOTHING_APPLIED).into());
@@ -84,7 +75,7 @@ impl Workflow<'_> {
             let approval = Question::Approve { is_destroy };
             for question in [approval].into_iter().chain(confirmations) {
                 if !self.terraform.ask(question)? {
-                    return self.cancel().map(Decision::Exit);
+                    return self.cancel();
                 }
             }
         }
@@ -94,7 +85,7 @@ impl Workflow<'_> {
                 .extend(to_confirm.iter().map(allowance_for));
             verdict = self.check(&attempt.analysis, file)?;
         }
-        Ok(Decision::Apply(verdict.into_checked_plan()?))
+        Ok(verdict.into_checked_plan()?)
     }
 
     pub(super) fn apply_attempt(
@@ -102,13 +93,13 @@ impl Workflow<'_> {
         plan: &CheckedPlan,
         attempt: &Attempt,
         summary: Summary,
-    ) -> OrHalt<u8> {
+    ) -> OrHalt<()> {
         let with_kubeconfig = attempt.inputs.with_kubeconfig;
         self.apply(plan, &attempt.analysis, with_kubeconfig, summary)
     }
 
     /// `apply PLAN`.
-    pub(super) fn apply_saved_plan(&mut self, file: &Path) -> OrHalt<u8> {
+    pub(super) fn apply_saved_plan(&mut self, file: &Path) -> OrHalt<()> {
         let (plan, unreadable) = match self.terraform.show(file)? {
             Ok(plan) => (plan, None),
             Err(error) => (Plan::default(), Some(error)),
@@ -142,10 +133,8 @@ impl Workflow<'_> {
             .any(|loss| loss.harm == Harm::Cluster && loss.change.action == Action::Delete);
         let with_kubeconfig = kubeconfig_use == KubeconfigUse::Always
             || kubeconfig_use == KubeconfigUse::AsFallback && deletes_a_cluster;
-        match self.apply(&checked, &analysis, with_kubeconfig, Summary::OWN)? {
-            0 => self.continue_after_saved_stage(&analysis.plan),
-            code => Ok(code),
-        }
+        self.apply(&checked, &analysis, with_kubeconfig, Summary::OWN)?;
+        self.continue_after_saved_stage(&analysis.plan)
     }
 
     fn apply(
@@ -154,7 +143,7 @@ impl Workflow<'_> {
         analysis: &PlanAnalysis,
         with_kubeconfig: bool,
         summary: Summary,
-    ) -> OrHalt<u8> {
+    ) -> OrHalt<()> {
         if let Some(Error { message, .. }) = &plan.overridden {
             report::warn(format!(
                 "applying because of --no-guard, although {message}"
@@ -179,7 +168,7 @@ impl Workflow<'_> {
         if !self.environment.is_under_converge {
             self.warn_of_empty_clusters(plan, code == 0);
         }
-        Ok(code)
+        exit_unless_zero(code)
     }
 
     fn warn_of_empty_clusters(&mut self, plan: &CheckedPlan, has_succeeded: bool) {
@@ -202,14 +191,14 @@ impl Workflow<'_> {
         }
     }
 
-    pub(super) fn cancel(&self) -> OrHalt<u8> {
+    pub(super) fn cancel<T>(&self) -> OrHalt<T> {
         let is_destroy = self.options.command_line.is_destroy();
         report::output(if is_destroy {
             "Destroy cancelled.\n"
         } else {
             "Apply cancelled.\n"
         })?;
-        Ok(CANCELLED)
+        Err(Halt::Exit(CANCELLED))
     }
 
     pub(super) fn can_confirm(&self) -> bool {

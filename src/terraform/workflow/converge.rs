@@ -44,7 +44,7 @@ struct Progress {
 
 impl Workflow<'_> {
     /// `applied` is the number of stages that have been applied already.
-    pub(super) fn converge(&mut self, applied: usize) -> OrHalt<u8> {
+    pub(super) fn converge(&mut self, applied: usize) -> OrHalt<()> {
         if self.options.command_line.is_targeted() {
             note("--converge applies no stages here, because the command has targets of its own");
             return self.plan_and_apply();
@@ -54,7 +54,7 @@ impl Workflow<'_> {
             ..Progress::default()
         };
         let result = self.apply_stages(&mut progress);
-        if progress.applied > 0 && !progress.waiting.is_empty() && !matches!(result, Ok(0)) {
+        if progress.applied > 0 && !progress.waiting.is_empty() && result.is_err() {
             let mut done = self.requested_replacements();
             done.retain(|address| self.created.contains(address));
             let mut advice =
@@ -67,7 +67,7 @@ impl Workflow<'_> {
         result
     }
 
-    fn apply_stages(&mut self, progress: &mut Progress) -> OrHalt<u8> {
+    fn apply_stages(&mut self, progress: &mut Progress) -> OrHalt<()> {
         loop {
             let whole = self.plan_with_rescue(
                 self.whole_plan(),
@@ -99,20 +99,15 @@ impl Workflow<'_> {
             if self.options.command_line.subcommand == Subcommand::Plan {
                 return self.show_first_stage(&whole, &stage);
             }
-            if !std::mem::replace(&mut progress.has_emptied_old_clusters, true) {
-                let applied = &mut progress.applied;
-                match self.empty_old_clusters(&whole, &later_losses, applied)? {
-                    Some(0) => continue,
-                    Some(code) => return Ok(code),
-                    None => {}
-                }
+            if !std::mem::replace(&mut progress.has_emptied_old_clusters, true)
+                && self.empty_old_clusters(&whole, &later_losses, &mut progress.applied)?
+            {
+                continue;
             }
             note(stage.summary(progress.applied + 1));
             let attempt = self.plan_stage(&whole, &stage, Vec::new())?;
-            match self.check_and_apply(&attempt, &later_losses)? {
-                0 => self.record_created(&attempt.analysis),
-                code => return Ok(code),
-            }
+            self.check_and_apply(&attempt, &later_losses)?;
+            self.record_created(&attempt.analysis);
             progress.applied += 1;
             (progress.last_changes, progress.pauses) = (stage.outline(), 0);
             if new_grants(&attempt.analysis).next().is_some() {
@@ -153,7 +148,7 @@ impl Workflow<'_> {
         Ok(has_waited || was_refused)
     }
 
-    fn finish_last_stage(&mut self, whole: &Attempt, applied: usize) -> OrHalt<u8> {
+    fn finish_last_stage(&mut self, whole: &Attempt, applied: usize) -> OrHalt<()> {
         let analysis = &whole.analysis;
         let would_need_stages =
             analysis.shows(ErrorKind::NoHost) || analysis.shows(ErrorKind::NoCrd);
@@ -254,7 +249,7 @@ impl Workflow<'_> {
     }
 
     /// `plan` can show only the first stage, since each later one depends on its apply.
-    fn show_first_stage(&mut self, whole: &Attempt, stage: &Stage) -> OrHalt<u8> {
+    fn show_first_stage(&mut self, whole: &Attempt, stage: &Stage) -> OrHalt<()> {
         let has_warned = self.warn_if_guard_would_stop(whole)?;
         note(stage.summary(1));
         let mut waiting = Vec::new();
@@ -280,18 +275,18 @@ impl Workflow<'_> {
             "this is only the first stage; later stages will apply {}",
             name_list(&stage.waiting)
         ));
-        Ok(self.exit_code_of_plan(&attempt))
+        self.end_plan(&attempt)
     }
 
     /// A saved plan that is a stage lists, in our variable, what it leaves for later.
-    pub(super) fn continue_after_saved_stage(&mut self, applied: &Plan) -> OrHalt<u8> {
+    pub(super) fn continue_after_saved_stage(&mut self, applied: &Plan) -> OrHalt<()> {
         let waiting = applied.our_variable()["waiting"]
             .as_array()
             .into_iter()
             .flatten();
         let waiting: Vec<_> = waiting.filter_map(|address| address.as_str()).collect();
         if waiting.is_empty() {
-            return Ok(0);
+            return Ok(());
         }
         if !self.environment.is_under_converge || !self.options.command_line.is_on("auto-approve") {
             let hint = "plan and apply again with `kubemoor run --converge`; with -auto-approve, it goes on by itself";

@@ -2,9 +2,7 @@
 //! know, it is carried out in stages, each of which may delete only what the user has approved.
 
 use super::{
-    OrHalt, Output, Summary, Workflow,
-    applying::Decision,
-    note,
+    Halt, OrHalt, Output, Summary, Workflow, note,
     planning::{Attempt, Saved},
     removal::{Removal, in_batches, is_workload},
 };
@@ -35,12 +33,9 @@ impl Progress {
 }
 
 impl Workflow<'_> {
-    pub(super) fn destroy(&mut self) -> OrHalt<u8> {
+    pub(super) fn destroy(&mut self) -> OrHalt<()> {
         if self.environment.is_under_converge && !self.options.command_line.is_targeted() {
-            match self.recover()? {
-                0 => {}
-                code => return Ok(code),
-            }
+            self.recover()?;
         }
         let mut whole =
             self.plan_with_rescue(self.whole_plan(), Output::Buffered, self.first_inputs()?)?;
@@ -60,10 +55,7 @@ impl Workflow<'_> {
             true => self.gone_already(&whole.analysis)?,
             false => IndexSet::new(),
         };
-        let plan = match self.check_and_ask(&whole, &[])? {
-            Decision::Apply(plan) => plan,
-            Decision::Exit(code) => return Ok(code),
-        };
+        let plan = self.check_and_ask(&whole, &[])?;
         if !has_stages {
             return self.apply_attempt(&plan, &whole, Summary::OWN);
         }
@@ -72,10 +64,8 @@ impl Workflow<'_> {
             destroyed: 0,
             stages: 0,
         };
-        match self.remove_workloads(&whole, &gone, &mut progress)? {
-            0 => self.destroy_the_rest(&whole, &mut progress),
-            code => Ok(code),
-        }
+        self.remove_workloads(&whole, &gone, &mut progress)?;
+        self.destroy_the_rest(&whole, &mut progress)
     }
 
     /// After a destroy has stopped halfway, the ordinary plan with which the next one begins tries to plan
@@ -114,7 +104,7 @@ impl Workflow<'_> {
         whole: &Attempt,
         gone: &IndexSet<Address>,
         progress: &mut Progress,
-    ) -> OrHalt<u8> {
+    ) -> OrHalt<()> {
         let mut workloads = progress.remaining.clone();
         workloads.retain(is_workload);
         let removal = Removal::of(&workloads, gone, &whole.analysis);
@@ -127,20 +117,19 @@ impl Workflow<'_> {
             let Some(attempt) = self.plan_removal(&removal, targets)? else {
                 break;
             };
-            match self.apply_approved(&attempt, progress, false)? {
-                0 => progress
-                    .remaining
-                    .retain(|address| !targets.contains(address)),
-                code => return self.warn_of_failed_removal(targets, code),
-            }
+            let outcome = self.apply_approved(&attempt, progress, false);
+            self.warn_if_removal_failed(targets, outcome)?;
+            progress
+                .remaining
+                .retain(|address| !targets.contains(address));
         }
-        Ok(0)
+        Ok(())
     }
 
     /// A destroy begins with an ordinary plan of all that is declared, and that fails for a manifest
     /// whose CRD is gone. In that case what is left is destroyed with `-target`, which still refreshes
     /// it. A last plan with `-refresh=false`, which skips the ordinary plan, removes the outputs.
-    fn destroy_the_rest(&mut self, whole: &Attempt, progress: &mut Progress) -> OrHalt<u8> {
+    fn destroy_the_rest(&mut self, whole: &Attempt, progress: &mut Progress) -> OrHalt<()> {
         progress.announce("destroying the rest");
         let plan = |this: &mut Self, kind, progress: &Progress| match progress
             .remaining
@@ -166,10 +155,7 @@ impl Workflow<'_> {
             if part.has_failed && (!has_workloads || only_lacks_data) {
                 break;
             }
-            match self.apply_approved(&part, progress, false)? {
-                0 => {}
-                code => return Ok(code),
-            }
+            self.apply_approved(&part, progress, false)?;
         }
         let kind = self.whole_plan().without_refresh();
         let rest = self.attempt(&kind, Output::AlwaysBuffered, whole.inputs.clone())?;
@@ -182,13 +168,13 @@ impl Workflow<'_> {
         stage: &Attempt,
         progress: &mut Progress,
         is_last: bool,
-    ) -> OrHalt<u8> {
+    ) -> OrHalt<()> {
         let file = match &stage.saved {
             Saved::Readable(file) if !stage.has_failed => file,
             Saved::Unreadable(_, error) if !stage.has_failed => return Err(error.clone().into()),
             _ => {
                 self.show_and_diagnose(stage)?;
-                return Ok(stage.code);
+                return Err(Halt::Exit(stage.code));
             }
         };
         let changes = stage.analysis.plan.changes.iter();
@@ -213,13 +199,13 @@ impl Workflow<'_> {
             },
             false => Summary::Omitted,
         };
-        let code = self.apply_attempt(&plan, stage, summary)?;
+        self.apply_attempt(&plan, stage, summary)?;
         let deleted: IndexSet<_> = deletions(&stage.analysis).collect();
         progress.destroyed += deletions(&stage.analysis).count();
         progress
             .remaining
             .retain(|address| !deleted.contains(address));
-        Ok(code)
+        Ok(())
     }
 
     pub(super) fn warn_if_saved_destroy_needs_an_order(&self, attempt: &Attempt) {

@@ -85,8 +85,8 @@ pub fn run(terraform: &mut dyn Terraform, options: &Options) -> Result<u8> {
         variables: Map::new(),
         created: Vec::new(),
     };
-    workflow.command().or_else(|halt| match halt {
-        Halt::Interrupted(code) => Ok(code),
+    workflow.command().map(|()| 0).or_else(|halt| match halt {
+        Halt::Exit(code) | Halt::Interrupted(code) => Ok(code),
         Halt::Failed(error) => Err(error),
         Halt::Unwritable(cause) => Err(Code::Write.error(format!(
             "cannot write the rescue's files beside the configuration: {cause}"
@@ -107,11 +107,11 @@ struct Workflow<'a> {
 }
 
 impl Workflow<'_> {
-    fn command(&mut self) -> OrHalt<u8> {
+    fn command(&mut self) -> OrHalt<()> {
         let command_line = &self.options.command_line;
         if command_line.subcommand == Subcommand::TestOrQuery {
             let with_kubeconfig = self.kubeconfig_use(&Plan::default())? != KubeconfigUse::Never;
-            return self.terraform.pass_through(with_kubeconfig);
+            return exit_unless_zero(self.terraform.pass_through(with_kubeconfig)?);
         }
         if let Some(file) = command_line.saved_plan() {
             return self.apply_saved_plan(file);
@@ -131,27 +131,27 @@ impl Workflow<'_> {
     }
 
     /// `plan` or `apply`, without stages.
-    fn plan_and_apply(&mut self) -> OrHalt<u8> {
+    fn plan_and_apply(&mut self) -> OrHalt<()> {
         let attempt =
             self.plan_with_rescue(self.whole_plan(), Output::Buffered, self.first_inputs()?)?;
         self.finish(&attempt)
     }
 
     /// Shows a plan, and then applies it, unless the command is `plan`.
-    fn finish(&mut self, attempt: &Attempt) -> OrHalt<u8> {
+    fn finish(&mut self, attempt: &Attempt) -> OrHalt<()> {
         self.show_and_diagnose(attempt)?;
         if self.options.command_line.subcommand != Subcommand::Plan {
             return self.check_and_apply(attempt, &[]);
         }
         self.warn_if_guard_would_stop(attempt)?;
         self.warn_if_saved_destroy_needs_an_order(attempt);
-        Ok(self.exit_code_of_plan(attempt))
+        self.end_plan(attempt)
     }
 
     /// We always plan with `-detailed-exitcode`, which the user may not have asked for.
-    fn exit_code_of_plan(&self, attempt: &Attempt) -> u8 {
+    fn end_plan(&self, attempt: &Attempt) -> OrHalt<()> {
         let is_wanted = attempt.has_failed || self.options.command_line.is_on("detailed-exitcode");
-        if is_wanted { attempt.code } else { 0 }
+        exit_unless_zero(if is_wanted { attempt.code } else { 0 })
     }
 
     /// A provider that depends on the generated kubeconfig cannot be running remotely.
@@ -163,7 +163,7 @@ impl Workflow<'_> {
 
     /// The generated kubeconfig removes the localhost error, which may be all that stops a replacement. So
     /// an apply that the guard cannot check must not get that file.
-    fn run_remotely(&mut self) -> OrHalt<u8> {
+    fn run_remotely(&mut self) -> OrHalt<()> {
         let subcommand = self.options.command_line.subcommand;
         if subcommand == Subcommand::Apply {
             guard::permit_remote_apply(&self.permissions)?;
@@ -174,7 +174,7 @@ impl Workflow<'_> {
         );
         let with_kubeconfig = subcommand == Subcommand::Plan
             && self.kubeconfig_use(&Plan::default())? != KubeconfigUse::Never;
-        self.terraform.pass_through(with_kubeconfig)
+        exit_unless_zero(self.terraform.pass_through(with_kubeconfig)?)
     }
 
     /// Whether the providers need the generated kubeconfig can depend on a setting such as
@@ -195,7 +195,7 @@ impl Workflow<'_> {
 
     /// These write the state without a plan. So wherever a provider without a host might not fail, an
     /// ordinary plan goes first, and the guard checks where the providers connected in that.
-    fn import_or_refresh(&mut self) -> OrHalt<u8> {
+    fn import_or_refresh(&mut self) -> OrHalt<()> {
         let (command_line, mut inputs) = (&self.options.command_line, self.first_inputs()?);
         let is_import = command_line.subcommand == Subcommand::Import;
         let may_go_wrong_silently = match command_line.imported() {
@@ -220,7 +220,14 @@ impl Workflow<'_> {
         }
         let attempt = self.plan_with_rescue(PlanKind::ImportOrRefresh, Output::Buffered, inputs)?;
         self.show_and_diagnose(&attempt)?;
-        Ok(attempt.code)
+        exit_unless_zero(attempt.code)
+    }
+}
+
+fn exit_unless_zero(code: u8) -> OrHalt<()> {
+    match code {
+        0 => Ok(()),
+        code => Err(Halt::Exit(code)),
     }
 }
 

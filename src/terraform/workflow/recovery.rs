@@ -22,8 +22,7 @@ use crate::{
 use std::rc::Rc;
 
 impl Workflow<'_> {
-    /// Gives 0 if the destroy can follow.
-    pub(super) fn recover(&mut self) -> OrHalt<u8> {
+    pub(super) fn recover(&mut self) -> OrHalt<()> {
         let trial = self.attempt(&PlanKind::Trial, Output::Hidden, self.first_inputs()?)?;
         let analysis = &trial.analysis;
         if trial.has_failed
@@ -34,14 +33,12 @@ impl Workflow<'_> {
                 "cannot tell whether a cluster is gone, because that needs the failed plan, which Terraform saves only from 1.4 on",
             );
         }
-        match self.forget_what_is_gone(analysis)? {
-            0 => self.in_other_mode(|this| this.restore_access(analysis)),
-            code => Ok(code),
-        }
+        self.forget_what_is_gone(analysis)?;
+        self.in_other_mode(|this| this.restore_access(analysis))
     }
 
     /// Forgetting the workloads instead would leave their load balancers and disks behind.
-    fn restore_access(&mut self, trial: &PlanAnalysis) -> OrHalt<u8> {
+    fn restore_access(&mut self, trial: &PlanAnalysis) -> OrHalt<()> {
         let is_locked_out = |provider: &&Provider| {
             let objects = &provider.objects;
             let is_refused = trial.failures().any(|failure| {
@@ -65,7 +62,7 @@ impl Workflow<'_> {
         let missing = new_grants(trial).filter(|grant| grant.action == Action::Create);
         let grants = as_many_as_fit(missing.map(|grant| grant.address.clone()).collect());
         if providers.is_empty() || grants.is_empty() {
-            return Ok(0);
+            return Ok(());
         }
         // A release that was uninstalled by hand looks the same as one that helm may not read.
         let mut are_admitted = true;
@@ -73,7 +70,7 @@ impl Workflow<'_> {
             are_admitted &= self.terraform.probe(&settings)? == Access::Granted;
         }
         if are_admitted {
-            return Ok(0);
+            return Ok(());
         }
         note(format!(
             "the cluster no longer admits {}, so its access is restored until the workloads are removed",
@@ -97,19 +94,17 @@ impl Workflow<'_> {
                 .hint("destroy with the configuration and the variables of the last apply")
                 .into());
         }
-        let code = self.check_and_apply(&attempt, &[])?;
-        if code == 0 {
-            self.wait_for_access(&providers, true)?;
-        }
-        Ok(code)
+        self.check_and_apply(&attempt, &[])?;
+        self.wait_for_access(&providers, true)?;
+        Ok(())
     }
 
     /// Nothing can be deleted from a cluster that is gone, so what was on it is removed from the state.
     /// A time-out or a denial never counts as gone.
-    fn forget_what_is_gone(&mut self, trial: &PlanAnalysis) -> OrHalt<u8> {
+    fn forget_what_is_gone(&mut self, trial: &PlanAnalysis) -> OrHalt<()> {
         let gone = objects_on_gone_clusters(trial);
         if gone.is_empty() {
-            return Ok(0);
+            return Ok(());
         }
         let list: Vec<_> = gone.iter().map(Address::as_ref).collect();
         note(format!(
@@ -123,7 +118,7 @@ impl Workflow<'_> {
             return self.cancel();
         }
         self.terraform.remove_from_state(&gone)?;
-        Ok(0)
+        Ok(())
     }
 
     fn check_removal(&self, analysis: &PlanAnalysis, gone: &[Address]) -> Result<()> {

@@ -6,9 +6,7 @@
 //! before it has deleted its load balancer.
 
 use super::{
-    OrHalt, Output, Summary, Workflow,
-    applying::Decision,
-    note,
+    Halt, OrHalt, Output, Summary, Workflow, note,
     planning::Attempt,
     stage::{as_many_as_fit, nodes_and_add_ons_of},
 };
@@ -164,8 +162,15 @@ impl Workflow<'_> {
         Ok(None)
     }
 
-    /// Says which workloads of a stage are still in the state, after that stage has failed.
-    pub(super) fn warn_of_failed_removal(&mut self, targets: &[Address], code: u8) -> OrHalt<u8> {
+    /// Says which workloads of a stage are still in the state, if Terraform has failed in that stage.
+    pub(super) fn warn_if_removal_failed(
+        &mut self,
+        targets: &[Address],
+        outcome: OrHalt<()>,
+    ) -> OrHalt<()> {
+        let Err(Halt::Exit(_)) = outcome else {
+            return outcome;
+        };
         let state = self.terraform.pull_state()?.ok();
         let is_left = |address: &&Address| state.as_ref().is_none_or(|state| state.has(address));
         let left: Vec<_> = targets.iter().filter(is_left).collect();
@@ -177,7 +182,7 @@ impl Workflow<'_> {
             "kubemoor has stopped with the cluster intact, because Terraform could not remove {named}\n\
              fix the cause of the error above, and run the same command again"
         ));
-        Ok(code)
+        outcome
     }
 
     /// The guard counts a provider whose host *may* come from a cluster, as either side of a blue/green
@@ -216,13 +221,13 @@ impl Workflow<'_> {
     }
 
     /// Under `--converge`, removes the workloads and then the nodes of each EKS cluster that `whole` replaces, and counts
-    /// those stages in `applied`. Gives their exit code, or `None` if there were none.
+    /// those stages in `applied`. Gives whether there were any.
     pub(super) fn empty_old_clusters(
         &mut self,
         whole: &Attempt,
         later_losses: &[Loss],
         applied: &mut usize,
-    ) -> OrHalt<Option<u8>> {
+    ) -> OrHalt<bool> {
         let analysis = &whole.analysis;
         let (mut clusters, mut workloads) = (Vec::new(), IndexSet::new());
         for cluster in clusters_to_empty(analysis) {
@@ -239,9 +244,8 @@ impl Workflow<'_> {
         let nodes = in_batches(nodes.map(|change| change.address.clone()).collect());
         removal.stages.extend(nodes);
         removal.warn_of_what_is_left();
-        let mut to_confirm = later_losses;
+        let (mut to_confirm, before) = (later_losses, *applied);
         self.in_other_mode(|this| {
-            let mut code = None;
             for targets in &removal.stages {
                 let Some(attempt) = this.plan_removal(&removal, targets)? else {
                     break;
@@ -253,19 +257,15 @@ impl Workflow<'_> {
                 ));
                 if attempt.has_failed {
                     this.show_and_diagnose(&attempt)?;
-                    return this.warn_of_failed_removal(targets, attempt.code).map(Some);
+                    this.warn_if_removal_failed(targets, Err(Halt::Exit(attempt.code)))?;
                 }
                 this.terraform.flush_output()?;
-                let plan = match this.check_and_ask(&attempt, std::mem::take(&mut to_confirm))? {
-                    Decision::Apply(plan) => plan,
-                    Decision::Exit(code) => return Ok(Some(code)),
-                };
-                match this.apply_attempt(&plan, &attempt, Summary::OWN)? {
-                    0 => (*applied, code) = (*applied + 1, Some(0)),
-                    code => return this.warn_of_failed_removal(targets, code).map(Some),
-                }
+                let plan = this.check_and_ask(&attempt, std::mem::take(&mut to_confirm))?;
+                let outcome = this.apply_attempt(&plan, &attempt, Summary::OWN);
+                this.warn_if_removal_failed(targets, outcome)?;
+                *applied += 1;
             }
-            Ok(code)
+            Ok(*applied > before)
         })
     }
 }

@@ -46,6 +46,9 @@ pub type OrHalt<T> = Result<T, Halt>;
 
 pub enum Halt {
     Failed(Error),
+    /// Terraform has failed, the user has not approved, or a plan has changes. All has been said, and the
+    /// command ends with this exit code.
+    Exit(u8),
     /// A signal has arrived. The command ends with this exit code, and with no message of ours.
     Interrupted(u8),
     /// The rescue's files cannot be written, for this cause.
