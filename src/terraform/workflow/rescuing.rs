@@ -54,13 +54,9 @@ impl Workflow<'_> {
         let files = files::for_refresh_only_plan(configuration, &candidates, &state);
         match self.ask_for_settings(&candidates, &files, analysis, inputs) {
             Err(Halt::Unwritable(cause)) => {
+                let outcome = Err(Obstacle::Unwritable(cause));
                 for candidate in &candidates {
-                    record(
-                        candidate.provider,
-                        Err(Obstacle::Unwritable(cause.clone())),
-                        analysis,
-                        inputs,
-                    );
+                    record(candidate.provider, outcome.clone(), analysis, inputs);
                 }
                 Ok(())
             }

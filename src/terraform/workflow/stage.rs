@@ -22,6 +22,7 @@ use std::{collections::HashSet, rc::Rc};
 
 /// The bytes of all `-target` flags, well within the system's limit. The rest waits for another stage.
 const ROOM_FOR_TARGETS: usize = if cfg!(windows) { 24_000 } else { 200_000 };
+const ACCESS: &str = "access to the cluster";
 
 pub struct Stage {
     pub kind: StageKind,
@@ -34,6 +35,19 @@ pub struct Stage {
 }
 
 impl Stage {
+    /// An ordinary stage, in which each change comes once.
+    fn new(mut changes: Vec<Rc<Change>>, waiting: IndexSet<Address>, awaited: &str) -> Self {
+        let mut seen = HashSet::new();
+        changes.retain(|change| seen.insert(Rc::as_ptr(change)));
+        Self {
+            kind: StageKind::Ordinary,
+            changes,
+            reads: Vec::new(),
+            waiting: waiting.into_iter().collect(),
+            awaited: awaited.to_owned(),
+        }
+    }
+
     /// `None` if the whole plan is to be applied, or has failed for a cause that no stage cures.
     pub fn first_of(analysis: &PlanAnalysis) -> Option<Self> {
         let mut failures = analysis.failures().peekable();
@@ -72,8 +86,6 @@ impl Stage {
             .peekable();
         grants.peek()?;
         changes.extend(grants);
-        let mut seen = HashSet::new();
-        changes.retain(|change| seen.insert(&change.address));
         let waiting: IndexSet<_> = (providers.iter())
             .flat_map(|provider| &provider.objects.declared)
             .cloned()
@@ -81,19 +93,13 @@ impl Stage {
         let used = providers
             .iter()
             .flat_map(|provider| provider.settings.sources());
-        let has_work = |provider: &&Provider| {
-            let objects = &provider.objects;
-            objects.are_used() || analysis.has_failed()
-        };
+        let has_work = |provider: &&Provider| provider.objects.are_used() || analysis.has_failed();
         (providers.iter().any(has_work) && !waiting.is_empty()).then(|| Self {
-            kind: StageKind::Ordinary,
-            changes: changes.into_iter().cloned().collect(),
             reads: used
                 .filter(|source| source.is_data())
                 .map(Address::block)
                 .collect(),
-            waiting: waiting.into_iter().collect(),
-            awaited: "access to the cluster".to_owned(),
+            ..Self::new(changes.into_iter().cloned().collect(), waiting, ACCESS)
         })
     }
 
@@ -125,14 +131,9 @@ impl Stage {
             }
             changes.extend(grants);
         }
-        let mut seen = HashSet::new();
-        changes.retain(|change| seen.insert(change.address.clone()));
         (!changes.is_empty()).then(|| Self {
             kind: StageKind::Access,
-            reads: Vec::new(),
-            changes,
-            waiting: waiting.into_iter().collect(),
-            awaited: "access to the cluster".to_owned(),
+            ..Self::new(changes, waiting, ACCESS)
         })
     }
 
@@ -163,13 +164,7 @@ impl Stage {
             );
             waiting.extend(found);
         }
-        (!changes.is_empty()).then(|| Self {
-            kind: StageKind::Ordinary,
-            reads: Vec::new(),
-            changes,
-            waiting: waiting.into_iter().collect(),
-            awaited: "the new cluster".to_owned(),
-        })
+        (!changes.is_empty()).then(|| Self::new(changes, waiting, "the new cluster"))
     }
 
     fn of_what_was_planned(analysis: &PlanAnalysis) -> Self {
@@ -204,23 +199,16 @@ impl Stage {
             .failures()
             .filter_map(|failure| failure.missing_kind.as_ref())
             .collect();
-        Self {
-            kind: StageKind::Ordinary,
-            reads: Vec::new(),
-            changes: changes.cloned().collect(),
-            waiting: Vec::from_iter(named.chain(of_providers.cloned()).collect::<IndexSet<_>>()),
-            awaited: match kinds.len() {
-                _ if !analysis
-                    .failures()
-                    .all(|failure| failure.symptom == ErrorKind::NoCrd) =>
-                {
-                    "the cluster".to_owned()
-                }
-                0 => "a CRD".to_owned(),
-                1 => format!("the kind {}", name_list(kinds)),
-                _ => format!("the kinds {}", name_list(kinds)),
-            },
-        }
+        let only_lacks_crds =
+            (analysis.failures()).all(|failure| failure.symptom == ErrorKind::NoCrd);
+        let awaited = match kinds.len() {
+            _ if !only_lacks_crds => "the cluster".to_owned(),
+            0 => "a CRD".to_owned(),
+            1 => format!("the kind {}", name_list(kinds)),
+            _ => format!("the kinds {}", name_list(kinds)),
+        };
+        let waiting = named.chain(of_providers.cloned()).collect();
+        Self::new(changes.cloned().collect(), waiting, &awaited)
     }
 
     /// The `-target` flags of the stage. One target covers all instances of a resource, unless some of them wait or are to be deleted.
