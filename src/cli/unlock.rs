@@ -3,7 +3,7 @@
 use super::flags::{ReadingArgs, parse_duration};
 use crate::{
     eks::protection::{Protection, unlocks},
-    kubeconfig::store::reading::load_sound,
+    kubeconfig::{locate::command_on, store::reading::load_sound},
     report::{self, Code, Result, text::name_list},
     session::credentials::protection_of,
     sys::{environment::Environment, process::paste::operand, time},
@@ -88,7 +88,8 @@ fn require_protection(
                 "context `{name}` is not protected, so every program may use it"
             ))
             .hint(format!(
-                "to protect it: kubemoor config protect {}",
+                "to protect it: {} {}",
+                command_on(reading.kubeconfig.as_deref(), "kubemoor config protect"),
                 operand(name)
             ))
     })

@@ -1,5 +1,6 @@
 //! What `doctor` is asked to check, the context that it finds, and the commands that change that context.
 
+pub use crate::kubeconfig::locate::command_on;
 use crate::{
     aws::{
         arn::Arn,
@@ -15,7 +16,7 @@ use crate::{
     report::diagnostic::Cure,
     sys::{
         environment::Environment,
-        process::paste::{flag, operand, shell_word, variable_prefix},
+        process::paste::{operand, shell_word, variable_prefix},
     },
 };
 use std::{
@@ -49,17 +50,6 @@ pub struct Subject {
     pub bodies: Resolved,
     /// From `--kubeconfig`.
     pub named_file: Option<PathBuf>,
-}
-
-/// A command of kubemoor or kubectl, for the file that `doctor` was given.
-pub fn command_on(named_file: Option<&Path>, command: &str) -> String {
-    match named_file {
-        Some(file) => format!(
-            "{command} {}",
-            flag("--kubeconfig", &file.to_string_lossy())
-        ),
-        None => command.to_owned(),
-    }
 }
 
 pub fn remove_command(named_file: Option<&Path>, context: &str) -> String {

@@ -2,7 +2,7 @@
 
 use crate::{
     report::{self, Code, Result},
-    sys::{environment::Environment, fs},
+    sys::{environment::Environment, fs, process::paste},
 };
 use std::{
     collections::HashSet,
@@ -28,6 +28,17 @@ pub fn locate(flag: Option<&Path>, environment: &Environment) -> Result<Vec<Path
             .hint("name a file with --kubeconfig or KUBECONFIG")
     })?;
     Ok(vec![home.join(".kube").join("config")])
+}
+
+/// A command of kubemoor or kubectl to paste, for the file that `--kubeconfig` has named, if any.
+pub fn command_on(named_file: Option<&Path>, command: &str) -> String {
+    match named_file {
+        Some(file) => format!(
+            "{command} {}",
+            paste::flag("--kubeconfig", &file.to_string_lossy())
+        ),
+        None => command.to_owned(),
+    }
 }
 
 /// Identifies a file, whichever path, symlink or hard link names it.

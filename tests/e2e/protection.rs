@@ -66,8 +66,11 @@ fn each_client_is_refused_until_the_context_is_chosen_in_one_of_the_four_ways() 
     shell.stdin(script("shell")).ok();
     assert_eq!(landed(&project, "shell"), [true; 3]);
     for (way, command) in [("exec", "exec prod"), ("run", "run --context prod")] {
-        let command = format!("kubemoor {command} -- sh -c");
-        project.command(&command).arg(&script(way)).ok();
+        for write in writes(&project, way) {
+            project
+                .command(&format!("kubemoor {command} -- {write}"))
+                .ok();
+        }
         assert_eq!(landed(&project, way), [true; 3], "{way}");
     }
     project.command("kubemoor unlock prod").ok();

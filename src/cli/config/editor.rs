@@ -141,6 +141,7 @@ impl<'a> Editor<'a> {
             }
             let mut plan = edit::plan(scope, &edit)?;
             protection::check(scope, &edit, &plan, self.intent)?;
+            protection::warn_of_open_twins(scope, &edit, &mut plan);
             if self.is_in_a_shell() {
                 local_changes.note_written(&scope.files, &plan);
             }
@@ -358,7 +359,7 @@ impl<'a> Editor<'a> {
             let wanted = |new: &Registration| {
                 let mut wanted = registrar.wanted(new);
                 if new.options.protects {
-                    protection::protect(&mut wanted, None, token_target)?;
+                    protection::protect(scope, &mut wanted, None, token_target)?;
                 }
                 Ok(wanted)
             };

@@ -53,7 +53,7 @@ pub fn run(args: &ImportArgs, environment: &Environment) -> Result<()> {
         // This comes first, so that the protection does not count as another exec command.
         let mut contexts = import.contexts.clone();
         for new in &mut contexts {
-            carry_over(&scope.seen, &new.name, Some(&mut new.bodies.user))?;
+            carry_over(scope, &new.name, Some(&mut new.bodies.user))?;
         }
         Ok(Edit::Upsert(Upsert {
             current: import.current.clone().filter(|_| !args.keep_context),

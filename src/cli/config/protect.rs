@@ -57,7 +57,7 @@ pub fn protect(args: &Protect, environment: &Environment, token_target: TokenTar
         let mut contexts = Vec::new();
         for name in matching(&args.patterns, scope)? {
             let mut wanted = edits::as_it_is(scope, name)?;
-            edits::protect(&mut wanted, viewer.as_ref(), token_target)?;
+            edits::protect(scope, &mut wanted, viewer.as_ref(), token_target)?;
             contexts.push(wanted);
         }
         Ok(contexts)
@@ -174,6 +174,7 @@ fn matching<'a>(patterns: &[String], scope: &'a Scope) -> Result<IndexSet<&'a st
 /// Protects the contexts of a sync whose own name or cluster name matches a pattern. Returns the
 /// patterns that match nothing.
 pub fn protect_synced<'a>(
+    scope: &Scope,
     contexts: &mut [Wanted],
     patterns: &'a [String],
     token_target: TokenTarget,
@@ -188,7 +189,7 @@ pub fn protect_synced<'a>(
         unused.retain(|pattern| !matches(pattern));
         if patterns.iter().any(|pattern| matches(pattern)) {
             // A context that is protected already gets its viewer back before the edit is planned.
-            edits::protect(wanted, None, token_target)?;
+            edits::protect(scope, wanted, None, token_target)?;
         }
     }
     Ok(unused)

@@ -78,7 +78,7 @@ pub fn run(args: &SyncArgs, environment: &Environment, token_target: TokenTarget
         let registrar = Registrar::new(scope, environment, token_target);
         let mut reconciliation = reconcile(&registrar, &fleet, &choices, &before, args.prune)?;
         let contexts = &mut reconciliation.request.contexts;
-        unused_patterns = protect_synced(contexts, &args.protect, token_target)?;
+        unused_patterns = protect_synced(scope, contexts, &args.protect, token_target)?;
         name_taken = reconciliation.name_taken;
         overtaken = reconciliation.overtaken;
         foreign_and_gone = reconciliation.foreign_and_gone;

@@ -16,6 +16,7 @@ use crate::{
     kubeconfig::{
         edit::{Candidate, Edit, EditPlan, EntryRequest, NameClaim, Scope, Wanted},
         files::Files,
+        locate::command_on,
         model::{Cluster, Section, User},
     },
     report::{Code, Error, Result, text::server_identity},
@@ -49,8 +50,13 @@ pub fn as_it_is(scope: &Scope, name: &str) -> Result<Wanted> {
 }
 
 /// Fails unless kubemoor gives the context its tokens.
-pub fn protect(wanted: &mut Wanted, viewer: Option<&Viewer>, parse: ArgumentParser) -> Result<()> {
-    let entry = kubemoor_entry(wanted, parse)?;
+pub fn protect(
+    scope: &Scope,
+    wanted: &mut Wanted,
+    viewer: Option<&Viewer>,
+    parse: ArgumentParser,
+) -> Result<()> {
+    let entry = kubemoor_entry(scope, wanted, parse)?;
     if viewer.is_some_and(|viewer| is_own_identity(viewer, &entry)) {
         return Err(Code::Usage
             .error(format!(
@@ -88,7 +94,7 @@ pub fn eks_entry(wanted: &Wanted, parse: ArgumentParser) -> Option<EksEntry> {
     recognise(User(&wanted.user.as_ref()?.body).exec()?, parse).entry()
 }
 
-fn kubemoor_entry(wanted: &Wanted, parse: ArgumentParser) -> Result<EksEntry> {
+fn kubemoor_entry(scope: &Scope, wanted: &Wanted, parse: ArgumentParser) -> Result<EksEntry> {
     let user = User(wanted.user.as_ref().map_or(&Value::Null, |user| &user.body));
     let reason = match user.exec().map(|exec| recognise(exec, parse)) {
         _ if user.has_static_credentials() => "its user has static credentials".to_owned(),
@@ -101,7 +107,7 @@ fn kubemoor_entry(wanted: &Wanted, parse: ArgumentParser) -> Result<EksEntry> {
     Err(Code::Usage
         .error(format!("cannot protect context `{}`: {reason}", wanted.name))
         .hint("only an EKS context that gets its tokens from kubemoor can be protected; nothing was changed")
-        .hint("if it runs `aws` or `aws-iam-authenticator`, first run: kubemoor config migrate"))
+        .hint(format!("if it runs `aws` or `aws-iam-authenticator`, first run: {}", command(scope, "migrate"))))
 }
 
 fn is_own_identity(viewer: &Viewer, entry: &EksEntry) -> bool {
@@ -137,18 +143,19 @@ fn shortened(digest: String) -> String {
 
 /// Gives `user` the protection that the context of this name has now, if any, and returns that.
 pub fn carry_over(
-    files: &Files,
+    scope: &Scope,
     name: &str,
     user: Option<&mut Value>,
 ) -> Result<Option<Protection>> {
-    let Some(old) = Protection::of_context(files, name) else {
+    let Some(old) = Protection::of_context(&scope.seen, name) else {
         return Ok(None);
     };
     let runs_kubemoor = |body: &&mut Value| {
         User(body).exec().is_some_and(is_kubemoor) && !User(body).has_static_credentials()
     };
     let user = user.filter(runs_kubemoor).ok_or_else(|| {
-        would_lose(name).hint("its new user does not run kubemoor; to keep both, pass --alias NAME")
+        would_lose(scope, name)
+            .hint("its new user does not run kubemoor; to keep both, pass --alias NAME")
     })?;
     entry::write(user, &old.id, old.viewer.as_ref());
     Ok(Some(old))
@@ -169,8 +176,8 @@ pub fn prepare(scope: &Scope, edit: &mut Edit, intent: Intent) -> Result<()> {
     let mut holders = None;
     for wanted in &mut request.contexts {
         let user = wanted.user.as_mut().map(|user| &mut user.body);
-        let is_carried_over = intent == Intent::KeepProtection
-            && carry_over(&scope.seen, &wanted.name, user)?.is_some();
+        let is_carried_over =
+            intent == Intent::KeepProtection && carry_over(scope, &wanted.name, user)?.is_some();
         if is_carried_over && stays_on_its_cluster(&scope.seen, wanted) {
             continue;
         }
@@ -245,7 +252,7 @@ pub fn check(scope: &Scope, edit: &Edit, plan: &EditPlan, intent: Intent) -> Res
             if named.contains(name) {
                 let loses_it = is_protected(before, name) && !is_protected(after, name);
                 if loses_it && intent == Intent::KeepProtection {
-                    return Err(would_lose(name));
+                    return Err(would_lose(scope, name));
                 }
             } else if written_users.contains(user)
                 && !removed.iter().any(|gone| gone == name)
@@ -268,22 +275,63 @@ fn settings(files: &Files, context: &str) -> (bool, Option<(String, Option<Viewe
     (is_protected(files, context), settings)
 }
 
-fn would_lose(name: &str) -> Error {
+fn would_lose(scope: &Scope, name: &str) -> Error {
+    let unprotect = command(scope, "unprotect");
     Code::Usage
         .error(format!("context `{name}` would lose its protection"))
         .hint(format!(
-            "if that is meant, first run: kubemoor config unprotect {}",
+            "if that is meant, first run: {unprotect} {}",
             operand(name)
         ))
+}
+
+/// A `config` command for the same files as this edit.
+fn command(scope: &Scope, subcommand: &str) -> String {
+    let file = scope.named.map(|named| &*scope.files.members[named].path);
+    command_on(file, &format!("kubemoor config {subcommand}"))
+}
+
+/// Protection never passes to another context. So that a habit such as `eks update-kubeconfig` does not
+/// open a second way to a protected cluster unnoticed, each new context that does so gets a warning.
+pub fn warn_of_open_twins(scope: &Scope, edit: &Edit, plan: &mut EditPlan) {
+    let Edit::Upsert(request) = edit else {
+        return;
+    };
+    let after = &plan.after;
+    let names = request.contexts.iter().map(|wanted| wanted.name.as_str());
+    let mut open: HashMap<_, Vec<_>> = HashMap::new();
+    for name in names.filter(|name| scope.files.find(Section::Context, name).is_none()) {
+        if let Some(server) = server(after, name).filter(|_| !is_protected(after, name)) {
+            open.entry(server).or_default().push(name);
+        }
+    }
+    for other in after.names(Section::Context) {
+        if open.is_empty() {
+            return;
+        }
+        let Some(server) = server(after, other) else {
+            continue;
+        };
+        if open.contains_key(&server) && is_protected(after, other) {
+            for name in open.remove(&server).unwrap_or_default() {
+                plan.messages.warnings.push(format!(
+                    "the new context `{name}` is not protected, although `{other}` on the same cluster is; to protect it: {} {}",
+                    command(scope, "protect"),
+                    operand(name)
+                ));
+            }
+        }
+    }
+}
+
+fn server(files: &Files, context: &str) -> Option<String> {
+    let context = files.find(Section::Context, context)?;
+    files.server_of(context.entry).map(server_identity)
 }
 
 /// The protected contexts of `before` that are unprotected in `after`, which may have them under an
 /// earlier name. This is for a whole file that replaces another.
 pub fn lost<'a>(before: &'a Files, after: &Files) -> Vec<&'a str> {
-    let server = |files: &Files, name: &str| {
-        let context = files.find(Section::Context, name)?;
-        files.server_of(context.entry).map(server_identity)
-    };
     let is_exposed = |name: &str| user_of(after, name).is_some() && !is_protected(after, name);
     let new_and_exposed: HashSet<_> = after
         .names(Section::Context)

@@ -3,7 +3,11 @@
 use super::{Protection, Viewer, permit, unlocks};
 use crate::{
     aws::target::{IdentityFlags, Target},
-    kubeconfig::{files::Files, locate::locate, model::Section},
+    kubeconfig::{
+        files::Files,
+        locate::{command_on, locate},
+        model::Section,
+    },
     report::{Code, Error, Result},
     sys::{
         environment::Environment,
@@ -77,13 +81,7 @@ impl Gate {
                 )
                 .hint("`kubemoor exec`, `run --context` and `unlock` take --kubeconfig too");
         };
-        let command = |name: &str| match &file {
-            Some(file) => format!(
-                "kubemoor {name} {}",
-                flag("--kubeconfig", &file.to_string_lossy())
-            ),
-            None => format!("kubemoor {name}"),
-        };
+        let command = |name: &str| command_on(file.as_deref(), &format!("kubemoor {name}"));
         let (word, context_flag) = (operand(&name), flag("--context", &name));
         // `exec` would take such a name for a flag or a pattern.
         let suits_exec = !name.starts_with('-') && !name.contains(['*', '?']);

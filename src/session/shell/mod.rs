@@ -20,7 +20,7 @@ use crate::{
     eks::namespaces,
     kubeconfig::{
         files::{Files, Member},
-        locate::locate,
+        locate::{command_on, locate},
         model::Config,
     },
     report::{self, IoContext, Result},
@@ -96,7 +96,8 @@ pub fn run(
     let protection = protection_of(&files, context);
     if protection.is_some() && !is_chosen {
         report::warn(format!(
-            "context `{context}` is protected, and stays so in this shell; to work in it: kubemoor shell {}",
+            "context `{context}` is protected, and stays so in this shell; to work in it: {} {}",
+            command_on(kubeconfig, "kubemoor shell"),
             operand(context)
         ));
     }

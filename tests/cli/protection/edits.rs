@@ -268,3 +268,49 @@ fn a_context_is_protected_in_the_file_that_holds_it_also_from_inside_a_shell() {
     assert_eq!(refusing(&sandbox), ["web"]);
     assert_eq!(sandbox.read("first"), large(1));
 }
+
+#[test]
+fn the_advice_of_an_edit_works_when_pasted_on_a_named_file() {
+    let sandbox = Sandbox::new();
+    let (file, name) = ("--kubeconfig 'my file'", "-it's");
+    let follow = |outcome: Outcome| {
+        let start = outcome.stderr.rfind(": kubemoor config ").unwrap() + 2;
+        sandbox
+            .sh(outcome.stderr[start..].lines().next().unwrap())
+            .ok();
+    };
+    let token = || sandbox.kubemoor(&format!("token {file} --context={}", quoted(name)));
+    sandbox
+        .kubemoor(&format!("{} {file} --protect", add("prod")))
+        .ok()
+        .never_says("warning");
+    let add_twin = format!("{} {file}", add(name));
+    follow(
+        sandbox
+            .kubemoor(&add_twin)
+            .ok()
+            .says("is not protected, although `prod`"),
+    );
+    token().fails(67, "is protected");
+
+    let import = format!(
+        "config import theirs {file} --overwrite --alias={}",
+        quoted(name)
+    );
+    sandbox.write("theirs", sharing("aws") + "current-context: db\n");
+    follow(sandbox.kubemoor(&import).fails(64, "protection"));
+    sandbox.kubemoor(&import).ok();
+    let protect = format!("config protect {file} -- {}", quoted(name));
+    follow(
+        sandbox
+            .kubemoor(&protect)
+            .fails(64, "does not run kubemoor"),
+    );
+    token().ok();
+    follow(
+        sandbox
+            .kubemoor(&format!("unlock {file} -- {}", quoted(name)))
+            .fails(64, "not protected"),
+    );
+    token().fails(67, "is protected");
+}
