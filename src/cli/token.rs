@@ -127,6 +127,7 @@ pub fn issue(
         };
         let mut options = Options {
             client_keeps_stdin: request.keeps_stdin,
+            client_is_interactive: request.is_interactive,
             signs_for: Some(target.name.clone()),
             ..target.identity.options(environment)?
         };
