@@ -284,7 +284,7 @@ fn the_advice_of_an_edit_works_when_pasted_on_a_named_file() {
         .kubemoor(&format!("{} {file} --protect", add("prod")))
         .ok()
         .never_says("warning");
-    let add_twin = format!("{} {file}", add(name));
+    let add_twin = format!("{} {file} --keep-context", add(name));
     follow(
         sandbox
             .kubemoor(&add_twin)
