@@ -198,7 +198,7 @@ fn a_cure_refers_to_a_modules_cluster_through_its_outputs() {
 
 #[test]
 fn a_cure_names_a_cluster_behind_a_map_as_the_exec_block_does() {
-    let settings = "host = local.all[var.key].host\nexec {\nargs = [\"--cluster-name\", local.all[var.key].name]\n}";
+    let settings = "host = local.all[var.key].host\nexec {\ncommand = \"aws\"\nargs = [\"--cluster-name\", local.all[var.key].name]\n}";
     let map = "locals {\nall = { a = { host = aws_eks_cluster.this.endpoint, name = aws_eks_cluster.this.name } }\n}\n";
     let words = ["cluster_name  = local.all[var.key].name"];
     check(
