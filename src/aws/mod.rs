@@ -15,6 +15,7 @@ pub mod fleet;
 pub mod fuzz;
 mod login_file;
 mod options;
+mod paging;
 mod region;
 mod session;
 pub mod settings;
@@ -24,5 +25,6 @@ mod sts;
 pub mod target;
 pub mod token;
 
+pub use api::Pools;
 pub use options::Options;
 pub use session::Session;

@@ -28,6 +28,20 @@ const ALWAYS_ENABLED: [&str; 17] = [
     "us-west-2",
 ];
 
+/// The other regions of the `aws` partition that have EKS. This list grows as AWS opens regions.
+const OPT_IN: [&str; 17] = ["af-south-1", "ap-east-1", "ap-east-2", "ap-south-2", "ap-southeast-3", "ap-southeast-4", "ap-southeast-5", "ap-southeast-6", "ap-southeast-7", "ca-west-1", "eu-central-2", "eu-south-1", "eu-south-2", "il-central-1", "me-central-1", "me-south-1", "mx-central-1"];
+
+/// Each other partition, how its regions begin, and those of them that have EKS.
+const OTHER_PARTITIONS: [(&str, &str, &[&str]); 7] = [
+    ("aws-cn", "cn-", &["cn-north-1", "cn-northwest-1"]),
+    ("aws-us-gov", "us-gov-", &["us-gov-east-1", "us-gov-west-1"]),
+    ("aws-eusc", "eusc-", &["eusc-de-east-1"]),
+    ("aws-iso", "us-iso-", &["us-iso-east-1", "us-iso-west-1"]),
+    ("aws-iso-b", "us-isob-", &["us-isob-east-1", "us-isob-west-1"]),
+    ("aws-iso-e", "eu-isoe-", &["eu-isoe-west-1"]),
+    ("aws-iso-f", "us-isof-", &["us-isof-east-1", "us-isof-south-1"]),
+];
+
 /// How the regions of the `aws` partition begin.
 const AREAS: [&str; 9] = ["af", "ap", "ca", "eu", "il", "me", "mx", "sa", "us"];
 
@@ -55,6 +69,28 @@ pub fn missing() -> Error {
 
 pub fn is_always_enabled(region: &str) -> bool {
     ALWAYS_ENABLED.contains(&region)
+}
+
+pub fn is_opt_in(region: &str) -> bool {
+    OPT_IN.contains(&region)
+}
+
+pub fn partition_of(region: &str) -> &'static str {
+    let region = region.trim_start_matches("fips-");
+    let mut others = OTHER_PARTITIONS.iter();
+    let other = others.find(|(_, prefix, _)| region.starts_with(prefix));
+    other.map_or("aws", |(partition, ..)| partition)
+}
+
+/// The regions of a partition that have EKS, sorted.
+pub fn all_of(partition: &str) -> Vec<&'static str> {
+    let other = OTHER_PARTITIONS.iter().find(|(name, ..)| *name == partition);
+    let mut regions = match other {
+        Some((.., regions)) => regions.to_vec(),
+        None => [ALWAYS_ENABLED, OPT_IN].concat(),
+    };
+    regions.sort_unstable();
+    regions
 }
 
 /// The usual case does without the SDK, whose table of partitions takes longer to load than a token

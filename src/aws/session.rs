@@ -41,18 +41,8 @@ impl Session {
         options: Options,
         pools: Arc<Pools>,
     ) -> Result<Self> {
-        let settings = Arc::new(match options.sso {
-            Some(_) => Settings::for_sso_session(environment)?,
-            None => Settings::load(environment, options.profile.as_deref())?,
-        });
-        let choice = match &options.sso {
-            Some(identity) => Choice::of_sso_identity(&settings, identity)?,
-            None => source::choose(&settings)?,
-        };
-        let source = match options.role.clone() {
-            Some(role) => choice.source.assuming(role),
-            None => choice.source,
-        };
+        let (settings, choice) = choose_source(environment, &options)?;
+        let (settings, source) = (Arc::new(settings), choice.source);
         report::trace(format!("identity source: {source}"));
         let region = choose_region(&settings, &options, &source)?;
         let shown = region
@@ -124,7 +114,7 @@ impl Session {
     }
 
     pub fn cluster_names(&self) -> Result<Vec<String>> {
-        net::block_on(self.eks()?.names())?
+        Ok(net::block_on(self.eks()?.names())??)
     }
 
     /// The error for a cluster that [`Self::describe`] did not find.
@@ -136,12 +126,28 @@ impl Session {
         ));
         let listed = self
             .eks()
-            .and_then(|eks| net::block_on(eks.names_within(HINT_PATIENCE))?);
+            .and_then(|eks| Ok(net::block_on(eks.names_within(HINT_PATIENCE))??));
         match listed {
             Ok(names) => error.hint(format!("clusters in that region: {}", name_list(names))),
             Err(_) => error,
         }
     }
+}
+
+/// Reads only the configuration.
+pub(super) fn choose_source(environment: &Environment, options: &Options) -> Result<(Settings, Choice)> {
+    let settings = match options.sso {
+        Some(_) => Settings::for_sso_session(environment)?,
+        None => Settings::load(environment, options.profile.as_deref())?,
+    };
+    let mut choice = match &options.sso {
+        Some(identity) => Choice::of_sso_identity(&settings, identity)?,
+        None => source::choose(&settings)?,
+    };
+    if let Some(role) = options.role.clone() {
+        choice.source = choice.source.assuming(role);
+    }
+    Ok((settings, choice))
 }
 
 fn choose_region(

@@ -83,7 +83,10 @@ impl Api {
             config: config.build(),
             max_attempts: self.settings.number("max_attempts")?.unwrap_or(ATTEMPTS),
             deadline: options.deadline.unwrap_or(DEADLINE.max(one_slow_attempt)),
-            pace: Pace::unlimited(),
+            pace: match name {
+                "sso" => self.pools.portal_pace.clone(),
+                _ => Arc::new(Pace::unlimited()),
+            },
             secrets: self.secrets.clone(),
             pools: self.pools.clone(),
         })

@@ -10,9 +10,8 @@ use aws_config::SdkConfig;
 use aws_smithy_runtime_api::client::{orchestrator::HttpResponse, result::SdkError};
 use aws_smithy_types::error::metadata::ProvideErrorMetadata;
 use std::{
-    cell::Cell,
     hash::{BuildHasher, RandomState},
-    sync::Arc,
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
     time::Duration,
 };
 use tokio::time::{Instant, sleep, sleep_until, timeout};
@@ -26,7 +25,7 @@ pub struct Service {
     /// For all attempts of a call and the pauses between them. Waiting behind other calls does not count,
     /// or a region that hangs could use up the time of one that answers.
     pub(super) deadline: Duration,
-    pub(super) pace: Pace,
+    pub(super) pace: Arc<Pace>,
     pub(super) secrets: Secrets,
     pub(super) pools: Arc<Pools>,
 }
@@ -107,6 +106,8 @@ fn backoff(tries: u32) -> Duration {
 
 const FIRST_INTERVAL: Duration = Duration::from_millis(20);
 const LONGEST_INTERVAL: Duration = Duration::from_secs(2);
+/// Many threads share the access portal's pace, and each must get all its tries in a bounded time.
+const LONGEST_PORTAL_INTERVAL: Duration = Duration::from_millis(250);
 const SLOWING: f64 = 1.5;
 /// Twenty successful calls undo one slowdown, so about one call in twenty is throttled.
 const QUICKENING: f64 = 0.98;
@@ -116,45 +117,72 @@ const QUICKENING: f64 = 0.98;
 /// Backing off alone does not do: while one call waits, the others use up the allowance, and among
 /// thousands of calls some would be unlucky in every try.
 pub struct Pace {
+    longest_interval: Duration,
+    state: Mutex<PaceState>,
+}
+
+struct PaceState {
     /// The least time between the starts of two requests.
-    interval: Cell<Duration>,
-    next_turn: Cell<Instant>,
-    slowed_at: Cell<Instant>,
+    interval: Duration,
+    next_turn: Instant,
+    slowed_at: Instant,
 }
 
 impl Pace {
     pub fn unlimited() -> Self {
         let now = Instant::now();
         Self {
-            interval: Cell::new(Duration::ZERO),
-            next_turn: Cell::new(now),
-            slowed_at: Cell::new(now),
+            longest_interval: LONGEST_INTERVAL,
+            state: Mutex::new(PaceState {
+                interval: Duration::ZERO,
+                next_turn: now,
+                slowed_at: now,
+            }),
         }
+    }
+
+    pub fn for_access_portal() -> Self {
+        Self {
+            longest_interval: LONGEST_PORTAL_INTERVAL,
+            ..Self::unlimited()
+        }
+    }
+
+    fn state(&self) -> MutexGuard<'_, PaceState> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// Waits until a request may start.
     pub async fn turn(&self) {
-        while Instant::now() < self.next_turn.get() {
-            sleep_until(self.next_turn.get()).await;
+        while let Err(next_turn) = self.take_turn() {
+            sleep_until(next_turn).await;
         }
-        self.next_turn.set(Instant::now() + self.interval.get());
+    }
+
+    fn take_turn(&self) -> Result<(), Instant> {
+        let (mut state, now) = (self.state(), Instant::now());
+        if now < state.next_turn {
+            return Err(state.next_turn);
+        }
+        state.next_turn = now + state.interval;
+        Ok(())
     }
 
     pub fn quicken(&self) {
-        self.interval.set(self.interval.get().mul_f64(QUICKENING));
+        let mut state = self.state();
+        state.interval = state.interval.mul_f64(QUICKENING);
     }
 
     /// AWS has throttled the request that started at `started`.
     pub fn slow_down(&self, started: Instant) {
+        let mut state = self.state();
         // A request from before the last slowing says nothing about the present pace.
-        if started < self.slowed_at.get() {
+        if started < state.slowed_at {
             return;
         }
-        let slower = self.interval.get().mul_f64(SLOWING);
-        let interval = slower.clamp(FIRST_INTERVAL, LONGEST_INTERVAL);
-        let now = Instant::now();
-        self.interval.set(interval);
-        self.slowed_at.set(now);
-        self.next_turn.set(now + interval);
+        let slower = state.interval.mul_f64(SLOWING);
+        state.interval = slower.clamp(FIRST_INTERVAL, self.longest_interval);
+        state.slowed_at = Instant::now();
+        state.next_turn = state.slowed_at + state.interval;
     }
 }

@@ -1,5 +1,6 @@
 //! Gives the SDK our HTTP client, and tells each caller how its own request ended.
 
+use super::service::Pace;
 use crate::{
     aws::{options::Options, settings::Settings},
     report::{self, Code, IoContext, Result, text::safe_url},
@@ -65,6 +66,8 @@ pub struct Pools {
     by_bundle: Mutex<BTreeMap<Option<PathBuf>, Transport>>,
     /// A request holds a permit while it is under way.
     pub(super) in_flight: Semaphore,
+    /// The access portal has one rate limit for all accounts, unlike EKS and STS.
+    pub(super) portal_pace: Arc<Pace>,
 }
 
 impl Default for Pools {
@@ -72,6 +75,7 @@ impl Default for Pools {
         Self {
             by_bundle: Mutex::default(),
             in_flight: Semaphore::new(MOST_IN_FLIGHT),
+            portal_pace: Arc::new(Pace::for_access_portal()),
         }
     }
 }

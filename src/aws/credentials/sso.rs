@@ -3,12 +3,12 @@
 use super::issued::Issued;
 use crate::{
     aws::{
-        api::{Api, CallError, Operation},
+        api::{Api, Operation},
         cache::PATIENCE,
         source::SsoRole,
-        sso::login,
+        sso::{accounts::explain_refusal, login},
     },
-    report::{Code, Error, Result},
+    report::Result,
     sys::{digest::digest, net, time::from_unix_seconds},
 };
 use aws_credential_types::Credentials;
@@ -44,7 +44,7 @@ fn exchange(api: &Api, sso: &SsoRole, token: &str) -> Result<Credentials> {
         format!("SSO of {}", sso.portal.owner()),
     );
     let reply = net::block_on(service.call(&operation, || request.clone().send()))?
-        .map_err(|failed| explain(api, failed, sso))?;
+        .map_err(|failed| explain_refusal(api, &sso.portal, failed))?;
     reply.require(&operation, |output| {
         let role = output.role_credentials?;
         let issued = Issued {
@@ -55,16 +55,4 @@ fn exchange(api: &Api, sso: &SsoRole, token: &str) -> Result<Credentials> {
         };
         issued.complete()
     })
-}
-
-fn explain(api: &Api, failed: CallError, sso: &SsoRole) -> Error {
-    let mut error = failed.error;
-    if failed.status == Some(401) {
-        return login::expired(api, &sso.portal).quoting(error.quote);
-    }
-    // Here it is the role that was not found, and that exit code would blame the cluster.
-    if error.code == Code::NotFound {
-        error.code = Code::Denied;
-    }
-    error
 }

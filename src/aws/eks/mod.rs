@@ -5,20 +5,16 @@ mod description;
 pub use description::{Description, EksCluster};
 
 use super::{
-    api::{Api, Operation, Service},
+    api::{Api, CallError, Operation, Service},
+    paging::{LISTING_DEADLINE, Page, all_pages},
     target::NAME_LIMIT,
 };
 use crate::report::{Code, Result};
 use aws_credential_types::Credentials;
-use aws_sdk_eks::operation::list_clusters::ListClustersOutput;
 use futures_util::{StreamExt, stream};
-use std::{collections::HashSet, fmt::Display, time::Duration};
+use std::{fmt::Display, time::Duration};
 
 const PARALLEL_CALLS: usize = 8;
-const PAGE_LIMIT: usize = 1000;
-const PAGE_TOKEN_LIMIT: usize = 8192;
-/// For all pages of one listing.
-const LISTING_DEADLINE: Duration = Duration::from_secs(120);
 
 /// EKS in one region, for one identity.
 pub(super) struct EksClient {
@@ -78,47 +74,20 @@ impl EksClient {
         Ok(found)
     }
 
-    pub async fn names(&self) -> Result<Vec<String>> {
+    pub async fn names(&self) -> Result<Vec<String>, CallError> {
         self.names_within(self.listing_deadline).await
     }
 
-    /// Returns every name or an error, because a partial list would look like a complete one.
-    pub async fn names_within(&self, limit: Duration) -> Result<Vec<String>> {
+    pub async fn names_within(&self, limit: Duration) -> Result<Vec<String>, CallError> {
         let operation = Operation::new("eks:ListClusters", &self.caller);
-        let listed = tokio::time::timeout(limit, self.list(&operation)).await;
-        listed.unwrap_or_else(|_| Err(operation.timed_out(limit)))
+        let send = |page| self.client.list_clusters().set_next_token(page).send();
+        let listing = all_pages(&self.service, &operation, limit, send, |page| {
+            let fit = |names: &Vec<String>| names.iter().all(|name| name.len() <= NAME_LIMIT);
+            Some(Page {
+                items: page.clusters.filter(fit)?,
+                next_token: page.next_token,
+            })
+        });
+        listing.await
     }
-
-    async fn list(&self, operation: &Operation) -> Result<Vec<String>> {
-        let mut names = Vec::new();
-        let mut next_token: Option<String> = None;
-        let mut tokens_seen = HashSet::new();
-        loop {
-            let send = || {
-                self.client
-                    .list_clusters()
-                    .set_next_token(next_token.clone())
-                    .send()
-            };
-            let reply = self.service.call(operation, send).await?;
-            let page = reply.require(operation, |page| {
-                let is_new = tokens_seen.insert(page.next_token.clone());
-                let makes_headway = is_new && tokens_seen.len() <= PAGE_LIMIT;
-                (makes_headway && is_plausible(&page)).then_some(page)
-            })?;
-            names.extend(page.clusters.unwrap_or_default());
-            next_token = page.next_token.filter(|token| !token.is_empty());
-            if next_token.is_none() {
-                return Ok(names);
-            }
-        }
-    }
-}
-
-/// An empty region has an empty list. A reply with no list at all, such as a proxy's `{}`, must not
-/// pass for one, or every cluster there would seem to be gone.
-fn is_plausible(page: &ListClustersOutput) -> bool {
-    let names_fit = |names: &Vec<String>| names.iter().all(|name| name.len() <= NAME_LIMIT);
-    let token_fits = page.next_token().unwrap_or_default().len() <= PAGE_TOKEN_LIMIT;
-    page.clusters.as_ref().is_some_and(names_fit) && token_fits
 }

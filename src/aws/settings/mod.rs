@@ -24,7 +24,7 @@ pub struct Settings {
     services: Sections,
 }
 
-const PROFILE_VARIABLES: [&str; 2] = ["AWS_PROFILE", "AWS_DEFAULT_PROFILE"];
+pub const PROFILE_VARIABLES: [&str; 2] = ["AWS_PROFILE", "AWS_DEFAULT_PROFILE"];
 
 pub fn profile_variable(environment: &Environment) -> Option<String> {
     let value = PROFILE_VARIABLES

@@ -1,6 +1,6 @@
 //! The places that credentials can come from.
 
-use crate::aws::arn::Arn;
+use crate::aws::{arn::Arn, region};
 use aws_credential_types::Credentials;
 use std::{fmt, path::PathBuf};
 
@@ -106,6 +106,17 @@ impl CredentialSource {
         Self::Role {
             role,
             source: Box::new(self),
+        }
+    }
+
+    /// The partition that the credentials will be for, if the configuration alone tells.
+    pub fn partition(&self) -> Option<&str> {
+        match self {
+            Self::Role { role, .. } | Self::WebIdentity { role, .. } => {
+                Some(Arn::parse(&role.arn)?.partition)
+            }
+            Self::Sso(sso) => Some(region::partition_of(&sso.portal.region)),
+            _ => None,
         }
     }
 

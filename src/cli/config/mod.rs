@@ -28,12 +28,14 @@ Examples:
   kubemoor config add --cluster-name prod --profile audit --alias prod-audit --keep-context
   kubemoor config add --all --region eu-west-1")]
     Add(Box<add::Add>),
-    /// Add and refresh the EKS clusters of many profiles and regions, in one write
+    /// Add and refresh the EKS clusters of many accounts and regions, in one write
     #[command(after_help = "\
 Examples:
   kubemoor config sync
   kubemoor config sync --profile 'team-*' --region us-east-1 --region eu-west-1 \\
-    --alias '{profile}-{region}-{name}' --prune")]
+    --alias '{profile}-{region}-{name}' --prune
+  kubemoor config sync --sso-session corp --all-regions
+  kubemoor config sync --again")]
     Sync(sync::SyncArgs),
     /// Merge another kubeconfig, or the one that a command produces
     #[command(after_help = "\

@@ -1,17 +1,19 @@
-//! `config sync`: the clusters of many profiles and regions, in one write.
+//! `config sync`: the clusters of many profiles or SSO roles, in one write.
+
+mod again;
+mod discovery;
 
 use super::editor::{Editor, Writing};
 use crate::{
-    aws::{fleet, settings::Settings},
     cli::flags::{PluginArgs, TokenTarget},
     eks::{
-        plugin::{PluginCommand, warn_if_keys_beat_the_profile},
+        plugin::PluginCommand,
         register::Registrar,
-        sync::{Choices, Fleet, Summary, choose_profiles, reconcile},
+        sync::{Choices, Summary, SyncOptions, SyncRecords, SyncRequest, fingerprints, reconcile},
     },
     kubeconfig::edit::{Edit, Scope},
     report::{
-        self, Code, Result,
+        self, Code, Error, Result,
         text::{count, name_list},
     },
     sys::{
@@ -21,62 +23,139 @@ use crate::{
 };
 use clap::Args;
 use indexmap::IndexSet;
+use std::path::Path;
+
+/// The flags that `--again` takes from its records.
+const RECORDED: [&str; 10] = ["profile", "sso_session", "account", "sso_role", "region", "all_regions", "exclude", "alias", "protect", "command"];
 
 #[derive(Args)]
 pub struct SyncArgs {
     /// An AWS profile, or a pattern such as 'team-*'; may repeat [default: the active one]
-    #[arg(long, value_name = "GLOB")]
+    #[arg(long, value_name = "GLOB", conflicts_with_all = ["sso_session", "account", "sso_role"])]
     profile: Vec<String>,
+    /// Use the accounts and roles of this sso-session's login, and write entries that need no profile
+    #[arg(long, value_name = "NAME")]
+    sso_session: Option<String>,
+    /// Only the accounts whose name or id matches; may repeat [default: all of the login]
+    #[arg(long, value_name = "GLOB", requires = "sso_session")]
+    account: Vec<String>,
+    /// Use every role that matches; may repeat [default: an account's only role, else ask]
+    #[arg(long, value_name = "GLOB", requires = "sso_session")]
+    sso_role: Vec<String>,
     /// An AWS region; may repeat, or have commas [default: each profile's own]
     #[arg(long, value_name = "NAME")]
     region: Vec<String>,
+    /// Every region, except those that are not enabled or that a policy denies
+    #[arg(long)]
+    all_regions: bool,
+    /// Repeat the syncs that made this kubeconfig's contexts, each with its own flags
+    #[arg(long, conflicts_with_all = RECORDED)]
+    again: bool,
     /// Leave out the clusters of this name or pattern, and never prune their contexts; may repeat
     #[arg(long, value_name = "GLOB")]
     exclude: Vec<String>,
-    /// Each context's name, from {profile}, {account}, {region} and {name} [default: the ARN]
+    /// Each context's name, from {profile}, {account}, {account_name}, {role}, {region} and {name} [default: the ARN]
     #[arg(long, value_name = "TEMPLATE")]
     alias: Option<String>,
-    /// Remove kubemoor's contexts for these profiles whose clusters are gone
+    /// Remove kubemoor's contexts for these profiles or roles whose clusters are gone
     #[arg(long)]
     prune: bool,
+    /// Protect the synced contexts whose name or cluster name matches; may repeat
+    #[arg(long, value_name = "GLOB")]
+    protect: Vec<String>,
     #[command(flatten)]
     plugin: PluginArgs,
     #[command(flatten)]
     writing: Writing,
 }
 
-pub fn run(args: &SyncArgs, environment: &Environment, token_target: TokenTarget) -> Result<u8> {
-    let editor = Editor::new(&args.writing, environment)?;
-    let choices = Choices::new(args.alias.as_deref(), &args.exclude)?;
-    let command = PluginCommand::new(args.plugin.command.as_deref(), environment)?;
-    let identities = choose_profiles(&args.profile, environment)?;
-    if args.profile.is_empty() {
-        warn_if_keys_beat_the_profile(&Settings::load(environment, None)?);
+impl SyncArgs {
+    fn options(&self, environment: &Environment) -> Result<SyncOptions> {
+        // A relative path must mean the same when the sync is repeated in another directory.
+        let command = match self.plugin.command.as_deref() {
+            Some(path) if path != "absolute" => Some(PluginCommand::new(Some(path), environment)?.text),
+            other => other.map(str::to_owned),
+        };
+        Ok(SyncOptions {
+            profiles: self.profile.clone(),
+            sso_session: self.sso_session.clone(),
+            accounts: self.account.clone(),
+            sso_roles: self.sso_role.clone(),
+            regions: regions(&self.region)?,
+            all_regions: self.all_regions,
+            alias: self.alias.clone(),
+            exclude: self.exclude.clone(),
+            protect: self.protect.clone(),
+            prune: self.prune,
+            command,
+        })
     }
-    let regions = regions(&args.region)?;
+}
+
+pub fn run(args: &SyncArgs, environment: &Environment, token_target: TokenTarget) -> Result<u8> {
+    if args.again {
+        return again::run(args, environment, token_target);
+    }
+    let request = SyncRequest::new(args.options(environment)?, environment);
+    let failures = sync(request, None, &args.writing, environment, token_target)?;
+    failures.iter().for_each(report::print_error);
+    Ok(failures.first().map_or(0, |first| first.code as u8))
+}
+
+/// What `--again` knows of a sync, besides its request.
+#[derive(Clone, Copy)]
+struct Repeat<'a> {
+    /// The kubeconfig that it is recorded for, and whether `--kubeconfig` had named that.
+    file: &'a Path,
+    is_named: bool,
+    /// `--prune` beside `--again` holds for this time only.
+    also_prunes: bool,
+}
+
+/// Returns the failures that did not keep the rest from being written.
+fn sync(
+    mut request: SyncRequest,
+    repeat: Option<Repeat>,
+    writing: &Writing,
+    environment: &Environment,
+    token_target: TokenTarget,
+) -> Result<Vec<Error>> {
+    let editor = Editor::new(writing, environment)?;
+    let members = &editor.transaction.members;
+    let (file, is_named) = match repeat {
+        Some(repeat) => (repeat.file, repeat.is_named),
+        None => (&*members.paths[members.named.unwrap_or(members.default())], members.named.is_some()),
+    };
+    let environment = &match repeat {
+        Some(_) => request.environment(environment),
+        None => environment.clone(),
+    };
+    let choices = Choices::new(&request.options)?;
+    let prunes = request.options.prune || repeat.is_some_and(|repeat| repeat.also_prunes);
     // If a file cannot be read now, all its entries later count as written during the listing.
     let before = editor.read_leniently();
-    let places = fleet::survey(environment, &identities, &regions, |progress| {
-        let (done, total) = (progress.places_done, progress.places);
-        let clusters = count(progress.clusters, "cluster");
-        let text =
-            format!("listed {done} of {total} profile and region pairs; {clusters} described");
-        report::progress_of(done, total, text);
-    });
-    let fleet = Fleet::of(places, &choices, &command, environment)?;
+    let fleet = discovery::discover(&mut request, &choices, repeat.is_some(), environment)?;
 
+    let mut wanted = Default::default();
     let (mut name_taken, mut overtaken, mut foreign_and_gone) =
         <(Vec<_>, Vec<_>, Vec<_>)>::default();
-    let request = |scope: &Scope| {
+    let edit = |scope: &Scope| {
         let registrar = Registrar::new(scope, environment, token_target);
-        let reconciliation = reconcile(&registrar, &fleet, &choices, &before, args.prune)?;
+        let reconciliation = reconcile(&registrar, &fleet, &choices, &before, prunes)?;
         name_taken = reconciliation.name_taken;
         overtaken = reconciliation.overtaken;
         foreign_and_gone = reconciliation.foreign_and_gone;
+        wanted = reconciliation.fingerprints;
         Ok(Edit::Upsert(reconciliation.request))
     };
-    let outcome = editor.apply(request, |scope, plan| Ok(Summary::of(scope, plan)))?;
+    let outcome = editor.apply(edit, |scope, plan| Ok(Summary::of(scope, plan)))?;
     editor.warn_if_kuberc_blocks(&outcome.result.plan);
+
+    if !writing.dry_run && !fleet.listed.is_empty() {
+        let present = fingerprints(&outcome.result.plan.after, token_target);
+        let saved = SyncRecords::of(file, environment).save(&request, is_named, &wanted, &present);
+        report_record(saved, &request.options);
+    }
 
     let Summary {
         added,
@@ -101,7 +180,7 @@ pub fn run(args: &SyncArgs, environment: &Environment, token_target: TokenTarget
     if !foreign_and_gone.is_empty() {
         report::warn(format!(
             "these contexts' clusters are gone, but they do not run kubemoor and so are not pruned; to remove them: {}",
-            remove_command(&foreign_and_gone, args)
+            remove_command(&foreign_and_gone, writing)
         ));
     }
     let skipped = fleet.unusable.len() + name_taken.len() + overtaken.len();
@@ -118,11 +197,26 @@ pub fn run(args: &SyncArgs, environment: &Environment, token_target: TokenTarget
         failures.push(
             Code::Usage
                 .error(format!("{} could not be added, because other contexts have their names", count(name_taken.len(), "cluster")))
-                .hint("choose other names with --alias '{profile}-{region}-{name}', or `kubemoor config rename` the contexts in the way"),
+                .hint(format!("choose other names with --alias '{}', or `kubemoor config rename` the contexts in the way", choices.distinct_alias)),
         );
     }
-    failures.iter().for_each(report::print_error);
-    Ok(failures.first().map_or(0, |first| first.code as u8))
+    Ok(failures)
+}
+
+/// `saved` has the request that this sync has replaced in the records.
+fn report_record(saved: Result<Option<SyncRequest>>, options: &SyncOptions) {
+    match saved {
+        Ok(replaced) => {
+            let patterns = replaced.into_iter().flat_map(|it| it.options.protect);
+            for pattern in patterns.filter(|it| !options.protect.contains(it)) {
+                report::warn(format!(
+                    "the last run of this sync had {}; without it, --again will not protect new contexts",
+                    flag("--protect", &pattern)
+                ));
+            }
+        }
+        Err(error) => report::warn(format!("--again will not know of this sync: {}", error.message)),
+    }
 }
 
 fn regions(values: &[String]) -> Result<Vec<String>> {
@@ -136,9 +230,9 @@ fn regions(values: &[String]) -> Result<Vec<String>> {
     Ok(names.into_iter().collect())
 }
 
-fn remove_command(contexts: &[String], args: &SyncArgs) -> String {
+fn remove_command(contexts: &[String], writing: &Writing) -> String {
     let mut words = vec!["kubemoor config remove".to_owned()];
-    let file = args.writing.kubeconfig.as_ref();
+    let file = writing.kubeconfig.as_ref();
     words.extend(file.map(|file| flag("--kubeconfig", &file.to_string_lossy())));
     if contexts.iter().any(|name| name.starts_with('-')) {
         words.push("--".to_owned());

@@ -1,8 +1,9 @@
-//! The clusters that were found in AWS, and the errors of the profiles and regions that failed.
+//! The clusters that were found in AWS, and the errors of the identities and regions that failed.
 
+use super::{options::SyncOptions, roles::Assignment};
 use crate::{
     aws::{
-        fleet::{self, SurveyedPlace},
+        fleet::{self, IdentityName, SurveyedPlace},
         target::IdentityFlags,
     },
     eks::{
@@ -45,33 +46,69 @@ pub fn choose_profiles(
     Ok(chosen.map(identity).collect())
 }
 
-/// The profile, account and region of one call that lists clusters.
+/// The identity, account and region of one call that lists clusters.
 #[derive(PartialEq, Eq, Hash)]
 pub struct ListingKey {
-    pub profile: String,
+    pub identity: IdentityName,
     pub account: String,
     pub region: String,
 }
 
 pub struct FleetCluster {
-    pub profile: String,
+    pub identity: IdentityName,
+    /// Whether several SSO roles of its account are synced.
+    pub has_other_roles: bool,
     /// Under the name that the template gives it, or else its ARN.
     pub registration: Registration,
 }
 
+impl FleetCluster {
+    /// The name for a new context. By default that is the ARN, followed by the SSO role if the ARN
+    /// alone would not tell the context from another.
+    pub fn new_name(&self, is_taken: impl Fn(&str) -> bool) -> String {
+        let name = self.registration.context_name();
+        let is_default = self.registration.options.alias.is_none();
+        match &self.identity {
+            IdentityName::Sso(sso) if is_default && (self.has_other_roles || is_taken(name)) => {
+                format!("{name}@{}", sso.role)
+            }
+            _ => name.to_owned(),
+        }
+    }
+}
+
+impl std::fmt::Display for FleetCluster {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(formatter, "{} ({})", self.registration.cluster.arn, self.identity)
+    }
+}
+
+const FIELDS: [&str; 6] = ["profile", "account", "account_name", "role", "region", "name"];
+
 /// The `--alias` and `--exclude` options.
 pub struct Choices {
-    alias: Option<Template<4>>,
+    alias: Option<Template<6>>,
     excluded: Vec<WildMatch>,
+    /// A template that gives every cluster of this sync a name of its own.
+    pub distinct_alias: &'static str,
 }
 
 impl Choices {
-    pub fn new(alias: Option<&str>, excluded: &[String]) -> Result<Self> {
-        let parse =
-            |alias| Template::parse("--alias", alias, ["profile", "account", "region", "name"]);
+    pub fn new(options: &SyncOptions) -> Result<Self> {
+        let (unknown, flag, distinct_alias): (&[&str], _, _) = match options.sso_session {
+            Some(_) => (&["{profile}"], "with", "{account}-{role}-{region}-{name}"),
+            None => (&["{account_name}", "{role}"], "without", "{profile}-{region}-{name}"),
+        };
+        let alias = options.alias.as_deref();
+        if let Some(field) = unknown.iter().find(|field| alias.is_some_and(|it| it.contains(**field))) {
+            return Err(Code::Usage
+                .error(format!("--alias has no value for {field} {flag} --sso-session"))
+                .hint(format!("for example: --alias '{distinct_alias}'")));
+        }
         Ok(Self {
-            alias: alias.map(parse).transpose()?,
-            excluded: excluded.iter().map(|glob| WildMatch::new(glob)).collect(),
+            alias: alias.map(|alias| Template::parse("--alias", alias, FIELDS)).transpose()?,
+            excluded: options.exclude.iter().map(|glob| WildMatch::new(glob)).collect(),
+            distinct_alias,
         })
     }
 
@@ -92,69 +129,60 @@ pub struct Fleet {
 }
 
 impl Fleet {
+    /// `assignments` has the SSO accounts of the places, each with the roles that are synced.
     pub fn of(
         places: Vec<SurveyedPlace>,
+        assignments: &[Assignment],
         choices: &Choices,
         command: &PluginCommand,
         environment: &Environment,
     ) -> Result<Self> {
         let mut fleet = Self::default();
         let mut failures = Vec::new();
-        for SurveyedPlace {
-            profile,
-            region,
-            identity,
-            listing,
-        } in places
-        {
-            let region = region.unwrap_or_default();
+        for SurveyedPlace { identity, flags, listing } in places {
+            let region = flags.region.clone().unwrap_or_default();
             let listing = match listing {
                 Ok(listing) => listing,
                 Err(error) => {
-                    failures.push(Failure {
-                        profile,
-                        region,
-                        error,
-                    });
+                    failures.push(Failure { identity, region, error });
                     continue;
                 }
             };
+            let (profile, role, assignment) = match &identity {
+                IdentityName::Profile(name) => (name.as_str(), "", None),
+                IdentityName::Sso(sso) => {
+                    let assignment = assignments.iter().find(|it| it.account.id == sso.account);
+                    ("", sso.role.as_str(), assignment)
+                }
+            };
+            let account_name = assignment.map_or("", |it| &it.account.name);
             let clusters = listing.clusters.iter();
             for description in clusters.filter(|cluster| !choices.excludes(&cluster.name)) {
                 let cluster = match description.usable() {
                     Ok(cluster) => cluster,
                     Err(error) => {
-                        fleet
-                            .unusable
-                            .push(format!("{} (profile `{profile}`, {region})", error.message));
+                        fleet.unusable.push(format!("{} ({identity}, {region})", error.message));
                         continue;
                     }
                 };
-                let parts = [&*profile, &listing.account, &region, &cluster.name];
+                let values = [profile, &listing.account, account_name, role, &region, &cluster.name];
                 let registration = Registration {
-                    plugin: Plugin::for_cluster(&cluster, &identity, command.clone(), environment)?,
+                    plugin: Plugin::for_cluster(&cluster, &flags, command.clone(), environment)?,
                     options: EntryOptions {
-                        alias: choices.alias.as_ref().map(|alias| alias.fill(parts)),
+                        alias: choices.alias.as_ref().map(|alias| alias.fill(values)),
                         ..EntryOptions::default()
                     },
                     cluster,
                 };
-                let profile = profile.clone();
                 fleet.usable.push(FleetCluster {
-                    profile,
+                    identity: identity.clone(),
+                    has_other_roles: assignment.is_some_and(|it| it.roles.len() > 1),
                     registration,
                 });
             }
-            let names = listing.names.into_iter().collect();
             let account = listing.account;
-            fleet.listed.insert(
-                ListingKey {
-                    profile,
-                    account,
-                    region,
-                },
-                names,
-            );
+            let key = ListingKey { identity, account, region };
+            fleet.listed.insert(key, listing.names.into_iter().collect());
         }
         fleet.failures = by_cause(failures);
         Ok(fleet)
@@ -162,13 +190,13 @@ impl Fleet {
 }
 
 struct Failure {
-    pub profile: String,
-    /// Empty if it is not known.
-    pub region: String,
-    pub error: Error,
+    identity: IdentityName,
+    /// Empty if the error concerns no particular region.
+    region: String,
+    error: Error,
 }
 
-/// One error for each cause, however many profiles and regions it affected, in order of appearance.
+/// One error for each cause, however many identities and regions it affected, in order of appearance.
 fn by_cause(failures: Vec<Failure>) -> Vec<Error> {
     let mut causes: IndexMap<_, Vec<&Failure>> = IndexMap::new();
     for failure in &failures {
@@ -183,26 +211,21 @@ fn by_cause(failures: Vec<Failure>) -> Vec<Error> {
     causes.values().filter_map(report).collect()
 }
 
-/// Profiles that failed in the same regions are named together.
+/// Identities that failed in the same regions are named together.
 fn places(failures: &[&Failure]) -> String {
-    let mut regions: IndexMap<&str, Vec<&str>> = IndexMap::new();
+    let mut regions: IndexMap<&IdentityName, Vec<&str>> = IndexMap::new();
     for failure in failures {
-        regions
-            .entry(&failure.profile)
-            .or_default()
-            .push(&failure.region);
+        regions.entry(&failure.identity).or_default().push(&failure.region);
     }
-    let mut profiles: IndexMap<String, Vec<&str>> = IndexMap::new();
-    for (profile, regions) in regions {
-        profiles
-            .entry(regions.join(", "))
-            .or_default()
-            .push(profile);
+    let mut labels: IndexMap<_, Vec<String>> = IndexMap::new();
+    for (identity, regions) in regions {
+        let group = (identity.kind(), regions.join(", "));
+        labels.entry(group).or_default().push(identity.label());
     }
-    let describe = |(regions, profiles): (String, Vec<&str>)| {
-        let plural = if profiles.len() == 1 { "" } else { "s" };
-        let place = format!("profile{plural} {} in {regions}", name_list(profiles));
+    let describe = |((kind, regions), labels): ((&str, String), Vec<String>)| {
+        let plural = if labels.len() == 1 { "" } else { "s" };
+        let place = format!("{kind}{plural} {} in {regions}", name_list(labels));
         place.trim_end_matches(" in ").to_owned()
     };
-    Vec::from_iter(profiles.into_iter().map(describe)).join("; ")
+    Vec::from_iter(labels.into_iter().map(describe)).join("; ")
 }

@@ -5,16 +5,21 @@
 //! Format 1: the context has an empty extension named `synced-as-v1/NAME`. kubectl keeps extensions.
 
 use crate::{
+    aws::fleet::IdentityName,
+    sys::digest::digest,
     eks::{
-        recognise::{self, EksEntry, recognise},
+        recognise::{self, ArgumentParser, EksEntry, recognise},
         register::Registrar,
     },
     kubeconfig::{
-        files::Located,
+        files::{Files, Located},
         model::{Section, User, extensions},
     },
 };
 use serde_json::{Value, json};
+use std::collections::BTreeSet;
+
+const EXTENSION_PREFIX: &str = "synced-as-v1/";
 
 /// A context whose user we understand to fetch EKS tokens.
 pub struct Known<'a> {
@@ -56,7 +61,7 @@ pub fn known_contexts<'a>(registrar: &Registrar<'a>) -> Vec<Known<'a>> {
 }
 
 fn extension_name(context_name: &str) -> String {
-    format!("synced-as-v1/{context_name}")
+    format!("{EXTENSION_PREFIX}{context_name}")
 }
 
 pub fn was_synced_as(context: &Value, name: &str) -> bool {
@@ -73,4 +78,51 @@ pub fn recording(context: &Value, name: &str) -> Value {
         all.push(json!({"name": extension_name(name), "extension": {}}));
     }
     json!({"extensions": all})
+}
+
+pub fn identity_of(entry: &EksEntry) -> IdentityName {
+    IdentityName::new(&entry.target.identity, entry.profile_or_default())
+}
+
+/// Digests by which the record of a sync finds its contexts again, even after a rename.
+pub type Fingerprints = BTreeSet<String>;
+
+/// `alias` is the name that `--alias` gave the context.
+pub fn fingerprint(entry: &EksEntry, alias: Option<&str>) -> String {
+    let identity = identity_of(entry);
+    let alias = alias.unwrap_or_default();
+    digest([identity.kind(), &identity.label(), &entry.target.name, alias])
+}
+
+fn aliases(context: &Value) -> impl Iterator<Item = &str> {
+    let extensions = extensions(context).iter();
+    extensions.filter_map(|item| item["name"].as_str()?.strip_prefix(EXTENSION_PREFIX))
+}
+
+fn fingerprints_of(files: &Files, context: Located, parse: ArgumentParser) -> Option<Fingerprints> {
+    let user = files.referenced(context.entry, Section::User)?;
+    let entry = recognise(User(user.entry.body()).exec()?, parse).entry()?;
+    let mut aliases: Vec<_> = aliases(context.entry.body()).map(Some).collect();
+    if aliases.is_empty() {
+        aliases.push(None);
+    }
+    Some(aliases.into_iter().map(|alias| fingerprint(&entry, alias)).collect())
+}
+
+/// Those of every EKS context in the files.
+pub fn fingerprints(files: &Files, parse: ArgumentParser) -> Fingerprints {
+    let contexts = files.entries(Section::Context);
+    let each = contexts.filter_map(|(_, context)| fingerprints_of(files, context, parse));
+    each.flatten().collect()
+}
+
+/// The contexts that `sync --alias` has named, and that are not among the `recorded` ones. Without
+/// `--alias`, a synced context looks like one from `config add`.
+pub fn synced_without_record<'a>(files: &'a Files, recorded: &Fingerprints, parse: ArgumentParser) -> Vec<&'a str> {
+    let lacks_record = |context: Located| {
+        aliases(context.entry.body()).next().is_some()
+            && fingerprints_of(files, context, parse).is_some_and(|own| own.is_disjoint(recorded))
+    };
+    let contexts = files.entries(Section::Context);
+    contexts.filter_map(|(name, context)| lacks_record(context).then_some(name)).collect()
 }

@@ -3,7 +3,7 @@
 use super::{
     concurrent::ConcurrentEdits,
     fleet::{Choices, Fleet, FleetCluster, ListingKey},
-    known::{self, Known, known_contexts},
+    known::{self, Fingerprints, Known, known_contexts},
     requests::{addition, refresh, through, tunnel_of, update_plugin},
 };
 use crate::{
@@ -17,7 +17,7 @@ use crate::{
         files::Files,
         model::{EntryChange, Exec, Section},
     },
-    report::{Code, Error, Result, text::server_identity},
+    report::{Code, Result, text::server_identity},
 };
 use std::collections::{HashMap, HashSet};
 
@@ -30,6 +30,8 @@ pub struct Reconciliation {
     pub overtaken: Vec<String>,
     /// The contexts of other programs whose clusters are gone. They are not ours to prune.
     pub foreign_and_gone: Vec<String>,
+    /// Of the contexts that the fleet calls for, for the record of the sync.
+    pub fingerprints: Fingerprints,
 }
 
 /// `before` has the files as they were when the listing began.
@@ -61,7 +63,7 @@ pub fn reconcile(
     }
 
     let mut result = Reconciliation::default();
-    let mut new_names: HashMap<&str, &FleetCluster> = HashMap::new();
+    let mut new_names: HashMap<String, &FleetCluster> = HashMap::new();
     let mut refreshed = HashSet::new();
     for found in &fleet.usable {
         let new = &found.registration;
@@ -70,6 +72,8 @@ pub fn reconcile(
             continue;
         }
         let ours = recognise(Exec(&new.plugin.to_value()), registrar.parse).entry();
+        let alias = new.options.alias.as_deref();
+        (result.fingerprints).extend(ours.iter().map(|ours| known::fingerprint(ours, alias)));
         let keys = [
             new.cluster.arn.clone(),
             server_identity(&new.cluster.endpoint),
@@ -110,19 +114,22 @@ pub fn reconcile(
         if is_there {
             continue;
         }
-        if let Some(other) = new_names.insert(name, found) {
-            return Err(name_clash(name, other, found));
+        let is_taken = |name: &str| registrar.scope.files.find(Section::Context, name).is_some();
+        let name = found.new_name(is_taken);
+        if let Some(other) = new_names.insert(name.clone(), found) {
+            return Err(Code::Usage
+                .error(format!("two clusters would be named `{name}`: {other} and {found}"))
+                .hint(format!("give them different names with --alias '{}'", choices.distinct_alias)));
         }
-        match registrar.scope.files.find(Section::Context, name) {
-            None if concurrent.has_removed(name) => result.overtaken.push(name.to_owned()),
-            None => {
-                let wanted = through(tunnel.as_ref(), addition(registrar, new));
-                result.request.contexts.push(wanted);
-            }
-            Some(_) => result.name_taken.push(format!(
-                "{} (profile `{}`): context `{name}` exists, for another cluster or identity",
-                new.cluster.arn, found.profile
-            )),
+        if is_taken(&name) {
+            result.name_taken.push(format!(
+                "{found}: context `{name}` exists, for another cluster or identity"
+            ));
+        } else if concurrent.has_removed(&name) {
+            result.overtaken.push(name);
+        } else {
+            let wanted = through(tunnel.as_ref(), addition(registrar, new, &name));
+            result.request.contexts.push(wanted);
         }
     }
     if prunes {
@@ -146,7 +153,7 @@ pub fn reconcile(
 }
 
 /// Whether the context's cluster no longer exists. Only a complete listing of its account and region
-/// proves that. If the context would be removed, the listing must also be made with its own profile.
+/// proves that. If the context would be removed, the listing must also be made with its own identity.
 fn is_gone(known: &Known, fleet: &Fleet, choices: &Choices) -> bool {
     let cluster = known
         .context
@@ -156,12 +163,11 @@ fn is_gone(known: &Known, fleet: &Fleet, choices: &Choices) -> bool {
     let Some(arn) = Arn::parse(arn_of(cluster)) else {
         return false;
     };
+    let is_ours = known.entry.program == TokenProgram::Kubemoor;
+    let identity = known::identity_of(&known.entry);
     let is_its_place = |key: &ListingKey| {
-        let is_ours = known.entry.program == TokenProgram::Kubemoor;
         (key.account.as_str(), key.region.as_str()) == (arn.account, arn.region)
-            && (!is_ours
-                || known.entry.target.identity.sso.is_none()
-                    && key.profile == known.entry.profile_or_default())
+            && (!is_ours || key.identity == identity)
     };
     let target = &known.entry.target;
     let signs_for_it = |name: &str| target.is_id || target.name == name;
@@ -171,22 +177,6 @@ fn is_gone(known: &Known, fleet: &Fleet, choices: &Choices) -> bool {
     };
     arn.cluster_name()
         .is_some_and(|name| signs_for_it(name) && !choices.excludes(name) && is_absent(name))
-}
-
-fn name_clash(name: &str, one: &FleetCluster, other: &FleetCluster) -> Error {
-    let describe = |found: &FleetCluster| {
-        format!(
-            "{} (profile `{}`)",
-            found.registration.cluster.arn, found.profile
-        )
-    };
-    Code::Usage
-        .error(format!(
-            "two clusters would be named `{name}`: {} and {}",
-            describe(one),
-            describe(other)
-        ))
-        .hint("give them different names with --alias '{profile}-{region}-{name}'")
 }
 
 /// What a sync does to the contexts, for its report.

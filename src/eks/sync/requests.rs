@@ -18,8 +18,8 @@ use crate::{
 use serde_json::Value;
 
 /// The user did not ask for this cluster by name, so adding it never replaces an existing user entry.
-pub fn addition(registrar: &Registrar, new: &Registration) -> Wanted {
-    let mut wanted = registrar.wanted(new);
+pub fn addition(registrar: &Registrar, new: &Registration, name: &str) -> Wanted {
+    let mut wanted = registrar.wanted_as(new, name);
     for candidate in wanted.user.iter_mut().flat_map(|user| &mut user.candidates) {
         candidate.claim = NameClaim::Keep;
     }
