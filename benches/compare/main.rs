@@ -4,6 +4,7 @@
 mod support;
 
 mod contexts;
+mod discovery;
 mod edits;
 mod fleet;
 mod measure;
@@ -39,6 +40,10 @@ fn main() {
         Part {
             machine: Sandbox::with_sixty_clusters,
             ..part("fleet", fleet::fleet)
+        },
+        Part {
+            machine: discovery::organisation,
+            ..part("discovery", discovery::discovery)
         },
         part("terraform", terraform::plans),
         part("explain", terraform::explain),

@@ -11,6 +11,7 @@ mod cache;
 mod cluster_dependencies;
 mod contexts;
 mod credentials;
+mod discovery;
 mod doctor;
 mod drop_in;
 mod editing;

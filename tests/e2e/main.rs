@@ -11,6 +11,7 @@ mod clusters;
 mod converge;
 mod crashes;
 mod cures;
+mod discovery;
 mod doctor;
 mod edited_files;
 mod eks_lifecycle;

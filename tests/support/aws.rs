@@ -119,6 +119,7 @@ pub struct State {
     pub rate_limit: Option<RateLimit>,
     /// If set, EKS serves its clusters in place of `clusters`, and a session is in its role's account.
     pub fleet: Option<Fleet>,
+    pub portal: super::portal::Portal,
     /// These operations are refused with a message that repeats the request, as a bad signature's does.
     pub echoing: Vec<&'static str>,
     /// Who has approved the login that is waiting in the device flow.
@@ -209,6 +210,8 @@ fn operation(request: &Request) -> &str {
         ("POST", "/clusters") => "CreateCluster",
         ("GET", path) if path.starts_with("/clusters/") => "DescribeCluster",
         ("DELETE", path) if path.starts_with("/clusters/") => "DeleteCluster",
+        (_, "/assignment/accounts") => "ListAccounts",
+        (_, "/assignment/roles") => "ListAccountRoles",
         (_, "/federation/credentials") => "GetRoleCredentials",
         (_, "/client/register") => "RegisterClient",
         (_, "/device_authorization") => "StartDeviceAuthorization",
@@ -342,11 +345,17 @@ impl State {
         if self.echoing.contains(&operation) {
             return Some(echo(operation, request));
         }
+        if let Some(response) = self.portal.answer(operation, request) {
+            return Some(response);
+        }
         let fleet = self.fleet.as_ref();
         if fleet.is_some_and(|fleet| fleet.is_unreachable(region)) {
             return Some(Response::hang_up());
         }
         let account = account_of(caller.filter(|_| operation.contains("Cluster"))?);
+        if fleet.is_some_and(|fleet| fleet.is_disabled(region)) {
+            return Some(json_error(403, "UnrecognizedClientException"));
+        }
         if fleet.is_some_and(|fleet| fleet.is_denied(account, region)) {
             return Some(json_error(403, "AccessDeniedException"));
         }

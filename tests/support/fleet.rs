@@ -30,6 +30,7 @@ pub struct Fleet {
     clusters: BTreeMap<Place, BTreeMap<String, Value>>,
     denied: BTreeSet<Place>,
     unreachable: BTreeSet<String>,
+    has_only_default_regions: bool,
 }
 
 impl Fleet {
@@ -38,7 +39,14 @@ impl Fleet {
     }
 
     pub fn is_denied(&self, account: &str, region: &str) -> bool {
-        self.denied.contains(&place(account, region))
+        [region, "*"].iter().any(|region| self.denied.contains(&place(account, region)))
+    }
+
+    pub fn is_disabled(&self, region: &str) -> bool {
+        let by_default = "ap-northeast-1 ap-northeast-2 ap-northeast-3 ap-south-1 ap-southeast-1 ap-southeast-2 \
+            ca-central-1 eu-central-1 eu-north-1 eu-west-1 eu-west-2 eu-west-3 sa-east-1 \
+            us-east-1 us-east-2 us-west-1 us-west-2";
+        self.has_only_default_regions && by_default.split(' ').all(|name| name != region)
     }
 
     pub fn is_unreachable(&self, region: &str) -> bool {
@@ -59,6 +67,14 @@ struct Bucket {
 }
 
 impl RateLimit {
+    pub fn new(per_second: u32) -> Self {
+        Self {
+            per_second: per_second.into(),
+            buckets: BTreeMap::new(),
+            throttled: 0,
+        }
+    }
+
     pub fn allows(&mut self, account: &str, region: &str) -> bool {
         let bucket = self
             .buckets
@@ -108,7 +124,7 @@ impl Aws {
         self.with_fleet(|fleet| fleet.clusters_in(account, region).remove(name).unwrap());
     }
 
-    /// EKS refuses every call of that account in that region.
+    /// EKS refuses every call of that account in that region, or in all if it is `*`.
     pub fn deny(&self, account: &str, region: &str) {
         self.with_fleet(|fleet| fleet.denied.insert(place(account, region)));
     }
@@ -119,11 +135,12 @@ impl Aws {
     }
 
     pub fn limit_rate(&self, per_second: u32) {
-        self.state().rate_limit = Some(RateLimit {
-            per_second: per_second.into(),
-            buckets: BTreeMap::new(),
-            throttled: 0,
-        });
+        self.state().rate_limit = Some(RateLimit::new(per_second));
+    }
+
+    /// EKS knows no credentials in a region that an account would have to enable.
+    pub fn disable_opt_in_regions(&self) {
+        self.with_fleet(|fleet| fleet.has_only_default_regions = true);
     }
 
     /// How many calls the rate limit has refused.

@@ -8,6 +8,7 @@ pub mod files;
 pub mod fleet;
 pub mod http;
 pub mod pki;
+pub mod portal;
 pub mod proxy;
 pub mod sandbox;
 pub mod setups;

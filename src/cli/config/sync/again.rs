@@ -68,8 +68,12 @@ pub fn run(args: &SyncArgs, environment: &Environment, token_target: TokenTarget
         };
         let request = record.request.clone();
         let failures = sync(request, Some(repeat), &writing, environment, token_target);
-        let failures = failures.unwrap_or_else(|error| {
-            vec![error.hint(format!("to stop repeating this sync: {}", record.forget_command()))]
+        let failures = failures.unwrap_or_else(|error| match error.code {
+            // These last until the user changes something, such as a profile that is gone.
+            Code::Usage | Code::Credentials | Code::Denied => {
+                vec![error.hint(format!("to stop repeating this sync: {}", record.forget_command()))]
+            }
+            _ => vec![error],
         });
         for failure in failures {
             codes.push(failure.code);

@@ -1,0 +1,57 @@
+//! From an empty HOME to real API servers in two accounts, with two commands.
+
+use crate::{
+    clusters::*,
+    support::{browser::Browser, files::SSO_URL, fleet::account, *},
+};
+use std::collections::BTreeSet;
+
+#[test]
+fn a_new_laptop_reaches_every_cluster_as_the_right_role_after_two_commands() {
+    let mut sandbox = Sandbox::without_keys().with_tools();
+    sandbox.variables.remove("AWS_REGION");
+    let browser = Browser::install(&mut sandbox);
+    let accounts = [
+        (account(0), "Reader", "us-east-1", &*PROD),
+        (account(1), "Developer", "eu-west-1", &*STAGING),
+    ];
+    for (id, role, region, cluster) in &accounts {
+        let aws = &sandbox.aws;
+        aws.assign(id, cluster.name, &[role]);
+        aws.add_in(id, region, cluster.name);
+        aws.set_in(id, region, cluster.name, "endpoint", json!(cluster.url));
+        let authority = json!({"data": base64(cluster.authority.pem())});
+        aws.set_in(id, region, cluster.name, "certificateAuthority", authority);
+        aws.deny(id, "sa-east-1");
+    }
+    sandbox.aws.disable_opt_in_regions();
+    assert_eq!(sandbox.list("."), [""; 0]);
+
+    let login = format!("login -v --start-url {SSO_URL} --sso-region us-east-1 --sso-session corp");
+    let login = sandbox.kubemoor(&login).spawn();
+    browser.approve("sam");
+    login.finish().exits(0).keeps_secrets();
+    let sync = sandbox.kubemoor("config sync -v --sso-session corp --all-regions");
+    sync.ok().keeps_secrets();
+
+    assert!(!sandbox.read(".aws/config").contains("profile"));
+    assert!(!sandbox.read(".kube/config").contains("SECRET"));
+    for (id, role, region, cluster) in &accounts {
+        let context = format!("arn:aws:eks:{region}:{id}:cluster/{}", cluster.name);
+        let whoami = sandbox.command(&format!(
+            "kubectl --context {context} auth whoami -o jsonpath={{.status.userInfo.username}}"
+        ));
+        let whoami = whoami.env("AWS_PROFILE", "absent").env("AWS_ACCESS_KEY_ID", "AKIAALICE");
+        let user = whoami.env("AWS_SECRET_ACCESS_KEY", aws::secret_of("AKIAALICE")).ok().stdout;
+        assert_eq!(user, format!("arn:aws:sts::{id}:assumed-role/{role}/sam"));
+    }
+
+    // Our list of regions is built in, so the AWS CLI's data has to agree with it.
+    let script = "import botocore.session as s; print(*s.get_session().get_available_regions('eks'))";
+    let known = sandbox.command("python -c").arg(script).ok().stdout;
+    let asked = sandbox.aws.calls("ListClusters").into_iter();
+    assert_eq!(
+        BTreeSet::from_iter(asked.map(|call| call.region.unwrap())),
+        BTreeSet::from_iter(known.split_whitespace().map(str::to_owned))
+    );
+}
