@@ -29,7 +29,25 @@ const ALWAYS_ENABLED: [&str; 17] = [
 ];
 
 /// The other regions of the `aws` partition that have EKS. This list grows as AWS opens regions.
-const OPT_IN: [&str; 17] = ["af-south-1", "ap-east-1", "ap-east-2", "ap-south-2", "ap-southeast-3", "ap-southeast-4", "ap-southeast-5", "ap-southeast-6", "ap-southeast-7", "ca-west-1", "eu-central-2", "eu-south-1", "eu-south-2", "il-central-1", "me-central-1", "me-south-1", "mx-central-1"];
+const OPT_IN: [&str; 17] = [
+    "af-south-1",
+    "ap-east-1",
+    "ap-east-2",
+    "ap-south-2",
+    "ap-southeast-3",
+    "ap-southeast-4",
+    "ap-southeast-5",
+    "ap-southeast-6",
+    "ap-southeast-7",
+    "ca-west-1",
+    "eu-central-2",
+    "eu-south-1",
+    "eu-south-2",
+    "il-central-1",
+    "me-central-1",
+    "me-south-1",
+    "mx-central-1",
+];
 
 /// Each other partition, how its regions begin, and those of them that have EKS.
 const OTHER_PARTITIONS: [(&str, &str, &[&str]); 7] = [
@@ -37,9 +55,17 @@ const OTHER_PARTITIONS: [(&str, &str, &[&str]); 7] = [
     ("aws-us-gov", "us-gov-", &["us-gov-east-1", "us-gov-west-1"]),
     ("aws-eusc", "eusc-", &["eusc-de-east-1"]),
     ("aws-iso", "us-iso-", &["us-iso-east-1", "us-iso-west-1"]),
-    ("aws-iso-b", "us-isob-", &["us-isob-east-1", "us-isob-west-1"]),
+    (
+        "aws-iso-b",
+        "us-isob-",
+        &["us-isob-east-1", "us-isob-west-1"],
+    ),
     ("aws-iso-e", "eu-isoe-", &["eu-isoe-west-1"]),
-    ("aws-iso-f", "us-isof-", &["us-isof-east-1", "us-isof-south-1"]),
+    (
+        "aws-iso-f",
+        "us-isof-",
+        &["us-isof-east-1", "us-isof-south-1"],
+    ),
 ];
 
 /// How the regions of the `aws` partition begin.
@@ -84,7 +110,9 @@ pub fn partition_of(region: &str) -> &'static str {
 
 /// The regions of a partition that have EKS, sorted.
 pub fn all_of(partition: &str) -> Vec<&'static str> {
-    let other = OTHER_PARTITIONS.iter().find(|(name, ..)| *name == partition);
+    let other = OTHER_PARTITIONS
+        .iter()
+        .find(|(name, ..)| *name == partition);
     let mut regions = match other {
         Some((.., regions)) => regions.to_vec(),
         None => [ALWAYS_ENABLED, OPT_IN].concat(),

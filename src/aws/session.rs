@@ -135,7 +135,10 @@ impl Session {
 }
 
 /// Reads only the configuration.
-pub(super) fn choose_source(environment: &Environment, options: &Options) -> Result<(Settings, Choice)> {
+pub(super) fn choose_source(
+    environment: &Environment,
+    options: &Options,
+) -> Result<(Settings, Choice)> {
     let settings = match options.sso {
         Some(_) => Settings::for_sso_session(environment)?,
         None => Settings::load(environment, options.profile.as_deref())?,

@@ -39,7 +39,9 @@ fn contexts(sandbox: &Sandbox) -> Vec<String> {
 }
 
 fn signer(sandbox: &Sandbox, context: &str) -> String {
-    let token = sandbox.kubemoor("token").arg(&format!("--context={context}"));
+    let token = sandbox
+        .kubemoor("token")
+        .arg(&format!("--context={context}"));
     token.ok().identity()
 }
 
@@ -52,7 +54,10 @@ fn every_account_of_the_login_gets_entries_that_need_no_profile() {
     sync.keeps_secrets().never_says("warning");
     assert_eq!(contexts(&sandbox), [0, 1, 2].map(prod_of));
     for number in 0..3 {
-        assert_eq!(signer(&sandbox, &prod_of(number)), as_role(number, "Reader"));
+        assert_eq!(
+            signer(&sandbox, &prod_of(number)),
+            as_role(number, "Reader")
+        );
     }
     assert_eq!(sandbox.aws.calls("GetRoleCredentials").len(), 3);
     let mut stored = sandbox.files(".kube");
@@ -70,10 +75,17 @@ fn every_account_of_the_login_gets_entries_that_need_no_profile() {
 fn shell_exec_run_path_and_doctor_keep_the_account_and_role() {
     let mut sandbox = organisation();
     let server = api_server::start("prod", &["127.0.0.1"]);
-    sandbox.aws.set_in(&account(1), "us-east-1", "prod", "endpoint", json!(server));
-    sandbox.kubemoor(&format!("{SYNC} --alias '{{account_name}}'")).ok();
+    sandbox
+        .aws
+        .set_in(&account(1), "us-east-1", "prod", "endpoint", json!(server));
+    sandbox
+        .kubemoor(&format!("{SYNC} --alias '{{account_name}}'"))
+        .ok();
     sandbox.use_keys("alice");
-    sandbox.script("sign", "kubemoor token --context live --kubeconfig \"${1:-$KUBECONFIG}\"");
+    sandbox.script(
+        "sign",
+        "kubemoor token --context live --kubeconfig \"${1:-$KUBECONFIG}\"",
+    );
     sandbox.script("sign-in-shell", "sign");
     sandbox.set("SHELL", "sign-in-shell");
     for command in [
@@ -82,25 +94,40 @@ fn shell_exec_run_path_and_doctor_keep_the_account_and_role() {
         "kubemoor run --context live -- sh -c 'sign \"$KUBE_CONFIG_PATH\"'",
         "sign \"$(kubemoor path --context live)\"",
     ] {
-        assert_eq!(sandbox.sh(command).ok().identity(), as_role(1, "Reader"), "{command}");
+        assert_eq!(
+            sandbox.sh(command).ok().identity(),
+            as_role(1, "Reader"),
+            "{command}"
+        );
     }
     let doctor = sandbox.kubemoor("doctor --context live").ok();
     doctor.says(&as_role(1, "Reader")).says("SSO role `Reader`");
 
     // The cure for a cluster that has moved keeps the identity too.
     let moved = api_server::start("prod", &["127.0.0.1"]);
-    sandbox.aws.set_in(&account(1), "us-east-1", "prod", "endpoint", json!(moved));
+    sandbox
+        .aws
+        .set_in(&account(1), "us-east-1", "prod", "endpoint", json!(moved));
     let report = sandbox.kubemoor("doctor --context live").run();
     let start = report.stdout.find("kubemoor config add").unwrap();
-    sandbox.sh(report.stdout[start..].lines().next().unwrap()).ok();
-    sandbox.kubemoor("doctor --context live").ok().says(&as_role(1, "Reader"));
+    sandbox
+        .sh(report.stdout[start..].lines().next().unwrap())
+        .ok();
+    sandbox
+        .kubemoor("doctor --context live")
+        .ok()
+        .says(&as_role(1, "Reader"));
 }
 
 #[test]
 fn several_roles_are_never_chosen_from_without_a_terminal() {
     let sandbox = organisation();
-    sandbox.aws.assign(&account(1), "live", &["Reader", "Admin", "Billing"]);
-    sandbox.kubemoor(SYNC).fails(64, "offers `Admin`, `Billing`, `Reader`");
+    sandbox
+        .aws
+        .assign(&account(1), "live", &["Reader", "Admin", "Billing"]);
+    sandbox
+        .kubemoor(SYNC)
+        .fails(64, "offers `Admin`, `Billing`, `Reader`");
     assert!(!sandbox.path(".kube/config").exists());
     assert_eq!(sandbox.aws.calls("GetRoleCredentials").len(), 0);
 
@@ -117,12 +144,18 @@ fn several_roles_are_never_chosen_from_without_a_terminal() {
 fn a_terminal_asks_for_the_roles_and_again_keeps_the_answers() {
     let (sandbox, terminal) = (organisation(), Terminal::open());
     for (number, name) in ["dev", "live", "tools", "web"].into_iter().enumerate() {
-        sandbox.aws.assign(&account(number), name, &["Admin", "Reader"]);
+        sandbox
+            .aws
+            .assign(&account(number), name, &["Admin", "Reader"]);
         sandbox.aws.add_in(&account(number), "us-east-1", "prod");
     }
     let running = terminal.spawn(sandbox.kubemoor(&format!("{SYNC} {NAMED}")));
     // Enter alone skips the account.
-    for (name, keys) in [("dev", "Admin\r"), ("live", "\r"), ("tools", "Reader, in all\r")] {
+    for (name, keys) in [
+        ("dev", "Admin\r"),
+        ("live", "\r"),
+        ("tools", "Reader, in all\r"),
+    ] {
         terminal.wait_for(&format!("role in account `{name}`"));
         terminal.press(keys);
     }
@@ -135,7 +168,10 @@ fn a_terminal_asks_for_the_roles_and_again_keeps_the_answers() {
     sandbox.aws.assign(&account(2), "tools", &["Admin"]);
     sandbox.aws.add_in(&account(0), "us-east-1", "new");
     sandbox.kubemoor(AGAIN).fails(64, "`tools`");
-    assert_eq!(contexts(&sandbox), [&["dev-Admin-new"][..], &chosen].concat());
+    assert_eq!(
+        contexts(&sandbox),
+        [&["dev-Admin-new"][..], &chosen].concat()
+    );
     let terminal = Terminal::open();
     let running = terminal.spawn(sandbox.kubemoor(AGAIN));
     terminal.wait_for("role in account `tools`");
@@ -149,7 +185,9 @@ fn a_terminal_asks_for_the_roles_and_again_keeps_the_answers() {
 fn two_roles_on_one_cluster_get_distinct_names_together_or_in_turn() {
     let sandbox = organisation();
     for (number, name) in [(0, "dev"), (1, "live")] {
-        sandbox.aws.assign(&account(number), name, &["Admin", "Reader"]);
+        sandbox
+            .aws
+            .assign(&account(number), name, &["Admin", "Reader"]);
     }
     let with = |flags: &str| sandbox.kubemoor(&format!("{SYNC} {flags}"));
     let clash = with("--sso-role '*' --alias '{account_name}'");
@@ -164,7 +202,9 @@ fn two_roles_on_one_cluster_get_distinct_names_together_or_in_turn() {
         (prod_of(1) + "@Admin", as_role(1, "Admin")),
         (prod_of(2), as_role(2, "Reader")),
     ];
-    let signers = contexts(&sandbox).into_iter().map(|name| (name.clone(), signer(&sandbox, &name)));
+    let signers = contexts(&sandbox)
+        .into_iter()
+        .map(|name| (name.clone(), signer(&sandbox, &name)));
     assert_eq!(Vec::from_iter(signers), expected);
     with("--sso-role '*'").ok().says("no change");
 }
@@ -174,9 +214,13 @@ fn an_accounts_name_stays_text() {
     let sandbox = organisation();
     let odd = "-R&D: {name} #1 'a' \"b\" $(touch x) @é";
     sandbox.aws.assign(&account(0), odd, &["Reader"]);
-    sandbox.aws.assign(&account(1), "a\nerror: \u{1b}[2J", &["Reader"]);
+    sandbox
+        .aws
+        .assign(&account(1), "a\nerror: \u{1b}[2J", &["Reader"]);
     sandbox.aws.assign(&account(2), " ", &["Reader"]);
-    let sync = sandbox.kubemoor(&format!("{SYNC} --alias '{{account_name}}'")).ok();
+    let sync = sandbox
+        .kubemoor(&format!("{SYNC} --alias '{{account_name}}'"))
+        .ok();
     assert!(!sync.stderr.contains("\nerror") && !sync.stderr.contains('\u{1b}'));
     assert_eq!(contexts(&sandbox), [odd, &account(2), "a error:  [2J"]);
     assert_eq!(signer(&sandbox, odd), as_role(0, "Reader"));
@@ -195,7 +239,10 @@ fn flags_that_cannot_work_are_refused_before_any_call() {
         "--profile dev --sso-role Reader",
         "--again --region us-east-1",
     ] {
-        sandbox.kubemoor(&format!("config sync {flags}")).run().exits(64);
+        sandbox
+            .kubemoor(&format!("config sync {flags}"))
+            .run()
+            .exits(64);
     }
     assert_eq!(sandbox.aws.state().calls, []);
 }
@@ -203,18 +250,28 @@ fn flags_that_cannot_work_are_refused_before_any_call() {
 #[test]
 fn a_throttled_or_failing_page_is_an_error_and_loses_nothing() {
     let sandbox = organisation();
-    sandbox.aws.assign(&account(1), "live", &["Admin", "Billing", "Reader"]);
+    sandbox
+        .aws
+        .assign(&account(1), "live", &["Admin", "Billing", "Reader"]);
     let sync = format!("{SYNC} --sso-role Reader --prune");
     sandbox.kubemoor(&sync).ok().says("3 added");
     let before = sandbox.read(".kube/config");
     let looping = json!({"accountList": [], "roleList": [], "nextToken": "again"});
     for operation in ["ListAccounts", "ListAccountRoles"] {
         for (response, code, cause) in [
-            (json_error(429, "TooManyRequestsException"), 71, "TooManyRequestsException"),
+            (
+                json_error(429, "TooManyRequestsException"),
+                71,
+                "TooManyRequestsException",
+            ),
             (Response::new(503, ""), 71, operation),
             (Response::json(200, json!({})), 71, operation),
             (Response::json(200, looping.clone()), 71, operation),
-            (json_error(401, "UnauthorizedException"), 66, "kubemoor login --sso-session corp"),
+            (
+                json_error(401, "UnauthorizedException"),
+                66,
+                "kubemoor login --sso-session corp",
+            ),
             (json_error(404, "ResourceNotFoundException"), 67, operation),
         ] {
             sandbox.aws.state().portal.later_pages = Some((operation, response));
@@ -240,7 +297,11 @@ fn a_sync_slows_down_to_the_portals_rate_limit() {
     }
     sandbox.aws.state().portal.page_size = Some(100);
     sandbox.aws.state().portal.rate_limit = Some(RateLimit::new(20));
-    sandbox.aws.fail("ListAccounts", 1, json_error(429, "TooManyRequestsException"));
+    sandbox.aws.fail(
+        "ListAccounts",
+        1,
+        json_error(429, "TooManyRequestsException"),
+    );
     sandbox.kubemoor(SYNC).ok();
     assert_eq!(contexts(&sandbox).len(), 40);
 }
@@ -264,7 +325,9 @@ fn a_closed_region_is_one_line_and_no_failure_and_is_not_pruned() {
     assert_eq!(contexts(&sandbox).len(), 5);
 
     // A region that the user names has to work, and so has one that every account has.
-    sandbox.kubemoor(&format!("{sync} --account dev --region eu-west-1")).fails(67, "in eu-west-1");
+    sandbox
+        .kubemoor(&format!("{sync} --account dev --region eu-west-1"))
+        .fails(67, "in eu-west-1");
     sandbox.aws.cut_off("eu-west-2");
     sandbox.kubemoor(sync).fails(71, "in eu-west-2");
     assert_eq!(contexts(&sandbox).len(), 5);
@@ -278,16 +341,29 @@ fn a_refusal_in_every_region_or_of_a_listed_cluster_is_a_failure() {
         sandbox.aws.deny(&account(number), "*");
     }
     let sync = "config sync --sso-session corp --all-regions";
-    let outcome = sandbox.kubemoor(sync).fails(67, "no region could be listed");
+    let outcome = sandbox
+        .kubemoor(sync)
+        .fails(67, "no region could be listed");
     let outcome = outcome.never_says("denied by a policy");
     outcome.says(&account(1)).says(&account(2));
     assert_eq!(contexts(&sandbox), [prod_of(0)]);
 
     let only_dev = format!("{sync} --account dev");
-    sandbox.aws.fail("DescribeCluster", 1, json_error(403, "AccessDeniedException"));
+    sandbox.aws.fail(
+        "DescribeCluster",
+        1,
+        json_error(403, "AccessDeniedException"),
+    );
     sandbox.kubemoor(&only_dev).fails(67, "eks:DescribeCluster");
-    sandbox.aws.fail("ListClusters", 34, json_error(403, "UnrecognizedClientException"));
-    sandbox.kubemoor(&only_dev).fails(65, "no region could be listed").never_says("not enabled");
+    sandbox.aws.fail(
+        "ListClusters",
+        34,
+        json_error(403, "UnrecognizedClientException"),
+    );
+    sandbox
+        .kubemoor(&only_dev)
+        .fails(65, "no region could be listed")
+        .never_says("not enabled");
     sandbox.kubemoor(&only_dev).ok();
 }
 
@@ -297,7 +373,10 @@ fn all_regions_are_those_of_each_profiles_partition() {
     sandbox.aws.add_in(&account(1), "ap-south-2", "prod");
     let china = format!("[profile team-cn]\nregion = cn-north-1\n{}", keys("li"));
     sandbox.write(".aws/config", sandbox.read(".aws/config") + &china);
-    sandbox.kubemoor("config sync --profile 'team-*' --all-regions").ok().says("1 added");
+    sandbox
+        .kubemoor("config sync --profile 'team-*' --all-regions")
+        .ok()
+        .says("1 added");
     let regions = |operation, caller: &str| {
         let calls = sandbox.aws.calls(operation).into_iter();
         let calls = calls.filter(|call| call.caller.as_ref().unwrap().contains(caller));
@@ -305,7 +384,10 @@ fn all_regions_are_those_of_each_profiles_partition() {
         regions.sort();
         regions
     };
-    assert_eq!(regions("ListClusters", "user/li"), ["cn-north-1", "cn-northwest-1"]);
+    assert_eq!(
+        regions("ListClusters", "user/li"),
+        ["cn-north-1", "cn-northwest-1"]
+    );
     assert_eq!(regions("ListClusters", &account(1)).len(), 34);
     // A policy is least likely to deny STS in the profile's own region.
     assert_eq!(regions("AssumeRole", "base"), ["us-east-1", "us-west-2"]);
@@ -325,11 +407,17 @@ fn pruning_needs_a_listing_by_the_contexts_own_account_and_role() {
     for number in 0..3 {
         sandbox.aws.remove_in(&account(number), "us-east-1", "prod");
     }
-    sandbox.kubemoor("config sync --region us-east-1 --prune").ok().says("0 pruned");
+    sandbox
+        .kubemoor("config sync --region us-east-1 --prune")
+        .ok()
+        .says("0 pruned");
     // `live` is not covered, and the login has lost its role in `tools`.
     sandbox.aws.assign(&account(2), "tools", &[]);
     with("--sso-role Reader --account dev --account tools --prune").ok();
-    assert_eq!(contexts(&sandbox), ["dev-Admin-prod", "live-Reader-prod", "tools-Reader-prod"]);
+    assert_eq!(
+        contexts(&sandbox),
+        ["dev-Admin-prod", "live-Reader-prod", "tools-Reader-prod"]
+    );
 }
 
 #[test]
@@ -341,9 +429,17 @@ fn again_repeats_each_sync_of_the_file_with_its_flags_and_variables() {
     let flags = "--account live --protect 'live-*' --exclude 'ci-*' --prune";
     sandbox.kubemoor(&format!("{SYNC} {NAMED} {flags}")).ok();
     let variables = "AWS_SHARED_CREDENTIALS_FILE=keys AWS_PROFILE=ops AWS_REGION=eu-west-1";
-    sandbox.sh(&format!("{variables} kubemoor config sync --alias 'ops-{{name}}'")).ok();
-    sandbox.kubemoor(&format!("{SYNC} --account dev --kubeconfig other")).ok();
-    sandbox.kubemoor(&format!("{SYNC} --account tools --dry-run")).ok();
+    sandbox
+        .sh(&format!(
+            "{variables} kubemoor config sync --alias 'ops-{{name}}'"
+        ))
+        .ok();
+    sandbox
+        .kubemoor(&format!("{SYNC} --account dev --kubeconfig other"))
+        .ok();
+    sandbox
+        .kubemoor(&format!("{SYNC} --account tools --dry-run"))
+        .ok();
     sandbox.kubemoor("config rename ops-old mine").ok();
 
     for name in ["new", "ci-1"] {
@@ -353,17 +449,28 @@ fn again_repeats_each_sync_of_the_file_with_its_flags_and_variables() {
     sandbox.aws.add_in(ACCOUNT, "eu-west-1", "prod");
     sandbox.aws.remove_in(ACCOUNT, "eu-west-1", "old");
     let elsewhere = "cd /; AWS_PROFILE=other AWS_REGION=us-west-2 AWS_ACCESS_KEY_ID=AKIAREVOKED AWS_SECRET_ACCESS_KEY=x";
-    sandbox.sh(&format!("{elsewhere} kubemoor {AGAIN}")).ok().never_says("warning");
+    sandbox
+        .sh(&format!("{elsewhere} kubemoor {AGAIN}"))
+        .ok()
+        .never_says("warning");
     assert_eq!(contexts(&sandbox), ["live-Reader-new", "mine", "ops-prod"]);
     assert_eq!(signer(&sandbox, "ops-prod"), aws::user("bob"));
-    sandbox.kubemoor("token --context live-Reader-new").fails(67, "protected");
+    sandbox
+        .kubemoor("token --context live-Reader-new")
+        .fails(67, "protected");
 
     // `--prune` beside `--again` is not recorded.
-    sandbox.kubemoor(&format!("{AGAIN} --prune")).ok().says("pruned `mine`");
+    sandbox
+        .kubemoor(&format!("{AGAIN} --prune"))
+        .ok()
+        .says("pruned `mine`");
     sandbox.aws.remove_in(ACCOUNT, "eu-west-1", "prod");
     sandbox.kubemoor(AGAIN).ok();
     assert_eq!(contexts(&sandbox), ["live-Reader-new", "ops-prod"]);
-    sandbox.kubemoor(&format!("{SYNC} {NAMED} --account live")).ok().says("will not protect");
+    sandbox
+        .kubemoor(&format!("{SYNC} {NAMED} --account live"))
+        .ok()
+        .says("will not protect");
 }
 
 #[test]
@@ -385,19 +492,30 @@ fn again_forgets_a_sync_whose_contexts_were_removed_but_not_one_that_pruned_them
 #[test]
 fn again_says_what_to_do_for_contexts_that_were_synced_without_a_record() {
     let sandbox = organisation();
-    let sync = |name: &str| sandbox.kubemoor(&format!("{SYNC} {NAMED} --account {name}")).ok();
+    let sync = |name: &str| {
+        sandbox
+            .kubemoor(&format!("{SYNC} {NAMED} --account {name}"))
+            .ok()
+    };
     sync("dev");
     sync("live");
     // Earlier versions wrote the same contexts, and no record.
     std::fs::remove_dir_all(sandbox.path(".local/state/kubemoor/syncs")).unwrap();
-    sandbox.kubemoor(AGAIN).fails(64, "once more with the flags");
+    sandbox
+        .kubemoor(AGAIN)
+        .fails(64, "once more with the flags");
     sync("dev").says("no change");
-    sandbox.kubemoor(AGAIN).ok().says("warning: the sync that made `live-Reader-prod`");
+    sandbox
+        .kubemoor(AGAIN)
+        .ok()
+        .says("warning: the sync that made `live-Reader-prod`");
     sync("live");
     sandbox.kubemoor(AGAIN).ok().never_says("warning");
 
     std::fs::remove_dir_all(sandbox.path(".aws/sso")).unwrap();
-    sandbox.kubemoor(AGAIN).fails(66, "kubemoor login --sso-session corp");
+    sandbox
+        .kubemoor(AGAIN)
+        .fails(66, "kubemoor login --sso-session corp");
 }
 
 #[test]
@@ -407,7 +525,8 @@ fn again_reports_a_sync_that_it_cannot_repeat_and_goes_on() {
     let with_keys = |key: &str, arguments: &str| {
         let run = sandbox.kubemoor(arguments).env("AWS_ACCESS_KEY_ID", key);
         let token = format!("SECRET+/={}", as_role(1, "ci"));
-        run.env("AWS_SECRET_ACCESS_KEY", "x").env("AWS_SESSION_TOKEN", token)
+        run.env("AWS_SECRET_ACCESS_KEY", "x")
+            .env("AWS_SESSION_TOKEN", token)
     };
     with_keys("AKIAALICE", "config sync --region us-east-1").ok();
     sandbox.kubemoor(&format!("{SYNC} --account dev")).ok();
@@ -421,8 +540,14 @@ fn again_reports_a_sync_that_it_cannot_repeat_and_goes_on() {
     forget(other_account, "to stop repeating this sync: ");
     sandbox.kubemoor(AGAIN).ok();
 
-    let (name, record) = sandbox.files(".local/state/kubemoor/syncs").pop_first().unwrap();
+    let (name, record) = sandbox
+        .files(".local/state/kubemoor/syncs")
+        .pop_first()
+        .unwrap();
     sandbox.write(&name, record.replace("\"version\": 1", "\"version\": 2"));
-    forget(sandbox.kubemoor(AGAIN).fails(64, "newer kubemoor"), "to forget that sync: ");
+    forget(
+        sandbox.kubemoor(AGAIN).fails(64, "newer kubemoor"),
+        "to forget that sync: ",
+    );
     sandbox.kubemoor(AGAIN).fails(64, "no sync is recorded");
 }

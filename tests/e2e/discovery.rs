@@ -41,13 +41,19 @@ fn a_new_laptop_reaches_every_cluster_as_the_right_role_after_two_commands() {
         let whoami = sandbox.command(&format!(
             "kubectl --context {context} auth whoami -o jsonpath={{.status.userInfo.username}}"
         ));
-        let whoami = whoami.env("AWS_PROFILE", "absent").env("AWS_ACCESS_KEY_ID", "AKIAALICE");
-        let user = whoami.env("AWS_SECRET_ACCESS_KEY", aws::secret_of("AKIAALICE")).ok().stdout;
+        let whoami = whoami
+            .env("AWS_PROFILE", "absent")
+            .env("AWS_ACCESS_KEY_ID", "AKIAALICE");
+        let user = whoami
+            .env("AWS_SECRET_ACCESS_KEY", aws::secret_of("AKIAALICE"))
+            .ok()
+            .stdout;
         assert_eq!(user, format!("arn:aws:sts::{id}:assumed-role/{role}/sam"));
     }
 
     // Our list of regions is built in, so the AWS CLI's data has to agree with it.
-    let script = "import botocore.session as s; print(*s.get_session().get_available_regions('eks'))";
+    let script =
+        "import botocore.session as s; print(*s.get_session().get_available_regions('eks'))";
     let known = sandbox.command("python -c").arg(script).ok().stdout;
     let asked = sandbox.aws.calls("ListClusters").into_iter();
     assert_eq!(

@@ -39,7 +39,9 @@ impl Fleet {
     }
 
     pub fn is_denied(&self, account: &str, region: &str) -> bool {
-        [region, "*"].iter().any(|region| self.denied.contains(&place(account, region)))
+        [region, "*"]
+            .iter()
+            .any(|region| self.denied.contains(&place(account, region)))
     }
 
     pub fn is_disabled(&self, region: &str) -> bool {

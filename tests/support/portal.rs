@@ -28,10 +28,17 @@ impl Portal {
         if !is_listing && (operation != "GetRoleCredentials" || self.accounts.is_empty()) {
             return None;
         }
-        if !request.header("x-amz-sso_bearer_token").starts_with("SECRET-sso-") {
+        if !request
+            .header("x-amz-sso_bearer_token")
+            .starts_with("SECRET-sso-")
+        {
             return Some(json_error(401, "UnauthorizedException"));
         }
-        if self.rate_limit.as_mut().is_some_and(|limit| !limit.allows("", "")) {
+        if self
+            .rate_limit
+            .as_mut()
+            .is_some_and(|limit| !limit.allows("", ""))
+        {
             return Some(json_error(429, "TooManyRequestsException"));
         }
         if let Some((faulty, response)) = &self.later_pages
@@ -42,7 +49,8 @@ impl Portal {
         }
         if operation == "ListAccounts" {
             let accounts = self.accounts.iter();
-            let accounts = accounts.map(|(id, name, _)| json!({"accountId": id, "accountName": name}));
+            let accounts =
+                accounts.map(|(id, name, _)| json!({"accountId": id, "accountName": name}));
             return Some(self.page(request, "accountList", accounts.collect()));
         }
         let id = request.parameter("account_id");
@@ -50,10 +58,14 @@ impl Portal {
             return Some(json_error(404, "ResourceNotFoundException"));
         };
         if is_listing {
-            let roles = roles.iter().map(|role| json!({"accountId": id, "roleName": role}));
+            let roles = roles
+                .iter()
+                .map(|role| json!({"accountId": id, "roleName": role}));
             return Some(self.page(request, "roleList", roles.collect()));
         }
-        let is_assigned = roles.iter().any(|role| role == request.parameter("role_name"));
+        let is_assigned = roles
+            .iter()
+            .any(|role| role == request.parameter("role_name"));
         (!is_assigned).then(|| json_error(403, "ForbiddenException"))
     }
 
@@ -64,7 +76,9 @@ impl Portal {
         // Real tokens have characters that a query must escape.
         let token = request.parameter("next_token").trim_end_matches("+/=");
         let start = token.parse().unwrap_or(0);
-        let end = items.len().min(start + asked.min(self.page_size.unwrap_or(2)));
+        let end = items
+            .len()
+            .min(start + asked.min(self.page_size.unwrap_or(2)));
         let next = (end < items.len()).then(|| format!("{end}+/="));
         Response::json(200, json!({key: items[start..end], "nextToken": next}))
     }
@@ -85,7 +99,8 @@ impl Sandbox {
     pub fn with_login() -> Self {
         let sandbox = Self::with_teams(0);
         std::fs::remove_file(sandbox.path(".aws/credentials")).unwrap();
-        let section = format!("[sso-session corp]\nsso_start_url = {SSO_URL}\nsso_region = us-east-1\n");
+        let section =
+            format!("[sso-session corp]\nsso_start_url = {SSO_URL}\nsso_region = us-east-1\n");
         sandbox.write(".aws/config", section);
         sandbox.sso_login("corp", "sam", 3600, false);
         sandbox

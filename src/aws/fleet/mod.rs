@@ -198,7 +198,10 @@ impl Surveyor<'_> {
                 }),
                 None => survey.places.push(SurveyedPlace {
                     identity,
-                    flags: IdentityFlags { region, ..flags.clone() },
+                    flags: IdentityFlags {
+                        region,
+                        ..flags.clone()
+                    },
                     listing: listing.map_err(|unlisted| unlisted.error),
                 }),
             }
@@ -263,7 +266,11 @@ impl Surveyor<'_> {
         Ok(found.into_iter().map(listing).collect())
     }
 
-    async fn clusters(&self, eks: &EksClient, region: &str) -> Result<(Vec<String>, Vec<Description>), Unlisted> {
+    async fn clusters(
+        &self,
+        eks: &EksClient,
+        region: &str,
+    ) -> Result<(Vec<String>, Vec<Description>), Unlisted> {
         let names = eks.names().await.map_err(|failed| Unlisted {
             closure: self.regions.closure(region, &failed),
             error: failed.error,

@@ -23,7 +23,11 @@ pub(super) struct Itinerary {
 }
 
 impl Regions {
-    pub(super) fn itinerary(&self, identity: &IdentityFlags, environment: &Environment) -> Itinerary {
+    pub(super) fn itinerary(
+        &self,
+        identity: &IdentityFlags,
+        environment: &Environment,
+    ) -> Itinerary {
         let mut regions = self.named.clone();
         let mut sts_regions = Vec::new();
         if self.all {
@@ -31,19 +35,32 @@ impl Regions {
             let options = identity.options(environment);
             let chosen = options.and_then(|options| choose_source(environment, &options));
             let (own, partition) = chosen.map_or((None, None), |(settings, choice)| {
-                (settings.region(), choice.source.partition().map(str::to_owned))
+                (
+                    settings.region(),
+                    choice.source.partition().map(str::to_owned),
+                )
             });
-            let partition = partition.as_deref().or(own.as_deref().map(region::partition_of));
+            let partition = partition
+                .as_deref()
+                .or(own.as_deref().map(region::partition_of));
             let known = region::all_of(partition.unwrap_or("aws"));
             let likely = [own.as_deref().unwrap_or_default(), "us-east-1"];
-            sts_regions.extend(likely.into_iter().filter(|name| known.contains(name)).map(str::to_owned));
+            sts_regions.extend(
+                likely
+                    .into_iter()
+                    .filter(|name| known.contains(name))
+                    .map(str::to_owned),
+            );
             let further = known.into_iter().filter(|name| !self.is_named(name));
             regions.extend(further.map(str::to_owned));
         }
         sts_regions.extend(regions.iter().cloned());
         sts_regions.sort_by_key(|name| (!region::is_name(name), !region::is_always_enabled(name)));
         sts_regions.dedup();
-        Itinerary { regions, sts_regions }
+        Itinerary {
+            regions,
+            sts_regions,
+        }
     }
 
     fn is_named(&self, region: &str) -> bool {
@@ -86,7 +103,9 @@ pub(super) fn nowhere_listed<'a>(
     let error = error.clone().about("no region could be listed");
     Some(match closure {
         Some(Closure::Denied) if error.code == Code::Denied => error
-            .hint("if it is not meant for EKS, leave it out with --account, --sso-role or --profile")
+            .hint(
+                "if it is not meant for EKS, leave it out with --account, --sso-role or --profile",
+            )
             .sharing_cause("denied in every region"),
         _ => error,
     })

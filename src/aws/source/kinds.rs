@@ -49,7 +49,7 @@ impl SsoPortal {
 }
 
 /// A role of IAM Identity Center that flags name, in place of a profile.
-#[derive(Clone, PartialEq, Eq, Hash)]
+#[derive(Clone, PartialEq, Eq, Hash, serde::Serialize)]
 pub struct SsoIdentity {
     /// The name of the `sso-session` section.
     pub session: String,

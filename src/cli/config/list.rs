@@ -2,6 +2,7 @@
 
 use super::table::Table;
 use crate::{
+    aws::source::SsoIdentity,
     cli::flags::{ReadingArgs, TokenTarget},
     eks::recognise::recognise,
     kubeconfig::{
@@ -47,6 +48,9 @@ struct Row<'a> {
     namespace: Option<&'a str>,
     file: String,
     profile: Option<String>,
+    /// For an entry that names an SSO role in place of a profile.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    sso: Option<SsoIdentity>,
 }
 
 pub fn run(args: &List, environment: &Environment, token_target: TokenTarget) -> Result<()> {
@@ -85,6 +89,9 @@ fn row<'a>(
         user: context.entry.reference(Section::User),
         namespace: context.entry.text("namespace"),
         file: context.member.path.to_string_lossy().into_owned(),
+        sso: entry
+            .as_ref()
+            .and_then(|entry| entry.target.identity.sso.clone()),
         profile: entry.and_then(|entry| entry.profile().map(str::to_owned)),
     }
 }
@@ -116,8 +123,13 @@ fn for_a_terminal(rows: &[Row], width: usize) -> Table {
             .server
             .as_deref()
             .map(|server| server.trim_start_matches("https://"));
-        let [namespace, profile, server] =
-            [row.namespace, row.profile.as_deref(), server].map(|cell| cell.unwrap_or(NONE));
+        let role = row.sso.as_ref().map(|sso| format!("SSO role {}", sso.role));
+        let [namespace, profile, server] = [
+            row.namespace,
+            row.profile.as_deref().or(role.as_deref()),
+            server,
+        ]
+        .map(|cell| cell.unwrap_or(NONE));
         table.push(&[marker(row), row.name, namespace, profile, server]);
     }
     table.narrow(SERVER, 24, width);

@@ -29,6 +29,19 @@ pub fn require_terminal(kind: &str, lister: &str) -> Result<()> {
         .hint(format!("name one; `{lister}` shows them")))
 }
 
+pub fn has_terminal() -> bool {
+    io::stdin().is_terminal() && io::stderr().is_terminal()
+}
+
+/// Returns the position of the picked label.
+pub fn pick_label(kind: &str, labels: &[&str]) -> Result<usize> {
+    let picked = pick(kind, labels, None)?;
+    Ok(labels
+        .iter()
+        .position(|label| *label == picked)
+        .unwrap_or(0))
+}
+
 pub fn pick(kind: &str, names: &[&str], present: Option<&str>) -> Result<String> {
     let mut picker = Picker {
         labels: names.iter().map(|name| one_line(name)).collect(),

@@ -26,7 +26,18 @@ use indexmap::IndexSet;
 use std::path::Path;
 
 /// The flags that `--again` takes from its records.
-const RECORDED: [&str; 10] = ["profile", "sso_session", "account", "sso_role", "region", "all_regions", "exclude", "alias", "protect", "command"];
+const RECORDED: [&str; 10] = [
+    "profile",
+    "sso_session",
+    "account",
+    "sso_role",
+    "region",
+    "all_regions",
+    "exclude",
+    "alias",
+    "protect",
+    "command",
+];
 
 #[derive(Args)]
 pub struct SyncArgs {
@@ -73,7 +84,9 @@ impl SyncArgs {
     fn options(&self, environment: &Environment) -> Result<SyncOptions> {
         // A relative path must mean the same when the sync is repeated in another directory.
         let command = match self.plugin.command.as_deref() {
-            Some(path) if path != "absolute" => Some(PluginCommand::new(Some(path), environment)?.text),
+            Some(path) if path != "absolute" => {
+                Some(PluginCommand::new(Some(path), environment)?.text)
+            }
             other => other.map(str::to_owned),
         };
         Ok(SyncOptions {
@@ -124,7 +137,10 @@ fn sync(
     let members = &editor.transaction.members;
     let (file, is_named) = match repeat {
         Some(repeat) => (repeat.file, repeat.is_named),
-        None => (&*members.paths[members.named.unwrap_or(members.default())], members.named.is_some()),
+        None => (
+            &*members.paths[members.named.unwrap_or(members.default())],
+            members.named.is_some(),
+        ),
     };
     let environment = &match repeat {
         Some(_) => request.environment(environment),
@@ -215,7 +231,10 @@ fn report_record(saved: Result<Option<SyncRequest>>, options: &SyncOptions) {
                 ));
             }
         }
-        Err(error) => report::warn(format!("--again will not know of this sync: {}", error.message)),
+        Err(error) => report::warn(format!(
+            "--again will not know of this sync: {}",
+            error.message
+        )),
     }
 }
 

@@ -79,11 +79,22 @@ impl FleetCluster {
 
 impl std::fmt::Display for FleetCluster {
     fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
-        write!(formatter, "{} ({})", self.registration.cluster.arn, self.identity)
+        write!(
+            formatter,
+            "{} ({})",
+            self.registration.cluster.arn, self.identity
+        )
     }
 }
 
-const FIELDS: [&str; 6] = ["profile", "account", "account_name", "role", "region", "name"];
+const FIELDS: [&str; 6] = [
+    "profile",
+    "account",
+    "account_name",
+    "role",
+    "region",
+    "name",
+];
 
 /// The `--alias` and `--exclude` options.
 pub struct Choices {
@@ -97,17 +108,32 @@ impl Choices {
     pub fn new(options: &SyncOptions) -> Result<Self> {
         let (unknown, flag, distinct_alias): (&[&str], _, _) = match options.sso_session {
             Some(_) => (&["{profile}"], "with", "{account}-{role}-{region}-{name}"),
-            None => (&["{account_name}", "{role}"], "without", "{profile}-{region}-{name}"),
+            None => (
+                &["{account_name}", "{role}"],
+                "without",
+                "{profile}-{region}-{name}",
+            ),
         };
         let alias = options.alias.as_deref();
-        if let Some(field) = unknown.iter().find(|field| alias.is_some_and(|it| it.contains(**field))) {
+        if let Some(field) = unknown
+            .iter()
+            .find(|field| alias.is_some_and(|it| it.contains(**field)))
+        {
             return Err(Code::Usage
-                .error(format!("--alias has no value for {field} {flag} --sso-session"))
+                .error(format!(
+                    "--alias has no value for {field} {flag} --sso-session"
+                ))
                 .hint(format!("for example: --alias '{distinct_alias}'")));
         }
         Ok(Self {
-            alias: alias.map(|alias| Template::parse("--alias", alias, FIELDS)).transpose()?,
-            excluded: options.exclude.iter().map(|glob| WildMatch::new(glob)).collect(),
+            alias: alias
+                .map(|alias| Template::parse("--alias", alias, FIELDS))
+                .transpose()?,
+            excluded: options
+                .exclude
+                .iter()
+                .map(|glob| WildMatch::new(glob))
+                .collect(),
             distinct_alias,
         })
     }
@@ -139,12 +165,21 @@ impl Fleet {
     ) -> Result<Self> {
         let mut fleet = Self::default();
         let mut failures = Vec::new();
-        for SurveyedPlace { identity, flags, listing } in places {
+        for SurveyedPlace {
+            identity,
+            flags,
+            listing,
+        } in places
+        {
             let region = flags.region.clone().unwrap_or_default();
             let listing = match listing {
                 Ok(listing) => listing,
                 Err(error) => {
-                    failures.push(Failure { identity, region, error });
+                    failures.push(Failure {
+                        identity,
+                        region,
+                        error,
+                    });
                     continue;
                 }
             };
@@ -161,11 +196,20 @@ impl Fleet {
                 let cluster = match description.usable() {
                     Ok(cluster) => cluster,
                     Err(error) => {
-                        fleet.unusable.push(format!("{} ({identity}, {region})", error.message));
+                        fleet
+                            .unusable
+                            .push(format!("{} ({identity}, {region})", error.message));
                         continue;
                     }
                 };
-                let values = [profile, &listing.account, account_name, role, &region, &cluster.name];
+                let values = [
+                    profile,
+                    &listing.account,
+                    account_name,
+                    role,
+                    &region,
+                    &cluster.name,
+                ];
                 let registration = Registration {
                     plugin: Plugin::for_cluster(&cluster, &flags, command.clone(), environment)?,
                     options: EntryOptions {
@@ -181,8 +225,14 @@ impl Fleet {
                 });
             }
             let account = listing.account;
-            let key = ListingKey { identity, account, region };
-            fleet.listed.insert(key, listing.names.into_iter().collect());
+            let key = ListingKey {
+                identity,
+                account,
+                region,
+            };
+            fleet
+                .listed
+                .insert(key, listing.names.into_iter().collect());
         }
         fleet.failures = by_cause(failures);
         Ok(fleet)
@@ -215,7 +265,10 @@ fn by_cause(failures: Vec<Failure>) -> Vec<Error> {
 fn places(failures: &[&Failure]) -> String {
     let mut regions: IndexMap<&IdentityName, Vec<&str>> = IndexMap::new();
     for failure in failures {
-        regions.entry(&failure.identity).or_default().push(&failure.region);
+        regions
+            .entry(&failure.identity)
+            .or_default()
+            .push(&failure.region);
     }
     let mut labels: IndexMap<_, Vec<String>> = IndexMap::new();
     for (identity, regions) in regions {

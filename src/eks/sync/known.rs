@@ -6,7 +6,6 @@
 
 use crate::{
     aws::fleet::IdentityName,
-    sys::digest::digest,
     eks::{
         recognise::{self, ArgumentParser, EksEntry, recognise},
         register::Registrar,
@@ -15,6 +14,7 @@ use crate::{
         files::{Files, Located},
         model::{Section, User, extensions},
     },
+    sys::digest::digest,
 };
 use serde_json::{Value, json};
 use std::collections::BTreeSet;
@@ -91,7 +91,12 @@ pub type Fingerprints = BTreeSet<String>;
 pub fn fingerprint(entry: &EksEntry, alias: Option<&str>) -> String {
     let identity = identity_of(entry);
     let alias = alias.unwrap_or_default();
-    digest([identity.kind(), &identity.label(), &entry.target.name, alias])
+    digest([
+        identity.kind(),
+        &identity.label(),
+        &entry.target.name,
+        alias,
+    ])
 }
 
 fn aliases(context: &Value) -> impl Iterator<Item = &str> {
@@ -106,7 +111,12 @@ fn fingerprints_of(files: &Files, context: Located, parse: ArgumentParser) -> Op
     if aliases.is_empty() {
         aliases.push(None);
     }
-    Some(aliases.into_iter().map(|alias| fingerprint(&entry, alias)).collect())
+    Some(
+        aliases
+            .into_iter()
+            .map(|alias| fingerprint(&entry, alias))
+            .collect(),
+    )
 }
 
 /// Those of every EKS context in the files.
@@ -118,11 +128,17 @@ pub fn fingerprints(files: &Files, parse: ArgumentParser) -> Fingerprints {
 
 /// The contexts that `sync --alias` has named, and that are not among the `recorded` ones. Without
 /// `--alias`, a synced context looks like one from `config add`.
-pub fn synced_without_record<'a>(files: &'a Files, recorded: &Fingerprints, parse: ArgumentParser) -> Vec<&'a str> {
+pub fn synced_without_record<'a>(
+    files: &'a Files,
+    recorded: &Fingerprints,
+    parse: ArgumentParser,
+) -> Vec<&'a str> {
     let lacks_record = |context: Located| {
         aliases(context.entry.body()).next().is_some()
             && fingerprints_of(files, context, parse).is_some_and(|own| own.is_disjoint(recorded))
     };
     let contexts = files.entries(Section::Context);
-    contexts.filter_map(|(name, context)| lacks_record(context).then_some(name)).collect()
+    contexts
+        .filter_map(|(name, context)| lacks_record(context).then_some(name))
+        .collect()
 }

@@ -12,6 +12,6 @@ mod roles;
 pub use fleet::{Choices, Fleet, choose_profiles};
 pub use known::{fingerprints, synced_without_record};
 pub use options::{RoleChoices, SyncOptions, SyncRequest};
+pub use reconcile::{Summary, reconcile};
 pub use records::SyncRecords;
 pub use roles::{Assignment, Assignments, no_role_chosen};
-pub use reconcile::{Summary, reconcile};

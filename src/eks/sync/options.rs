@@ -87,8 +87,15 @@ impl SyncRequest {
     pub fn new(options: SyncOptions, environment: &Environment) -> Self {
         let mut variables = BTreeMap::new();
         for name in file_variables::names() {
-            let meaning = |_| file_variables::meaning(environment, name).to_string_lossy().into_owned();
-            variables.insert(name.to_owned(), environment.even_if_empty(name).map(meaning));
+            let meaning = |_| {
+                file_variables::meaning(environment, name)
+                    .to_string_lossy()
+                    .into_owned()
+            };
+            variables.insert(
+                name.to_owned(),
+                environment.even_if_empty(name).map(meaning),
+            );
         }
         let mut names = Vec::new();
         if options.uses_default_credentials() {
@@ -97,7 +104,11 @@ impl SyncRequest {
         if options.uses_default_region() {
             names.extend(REGION_VARIABLES);
         }
-        variables.extend(names.iter().map(|name| (name.to_string(), environment.get(name))));
+        variables.extend(
+            names
+                .iter()
+                .map(|name| (name.to_string(), environment.get(name))),
+        );
         Self {
             had_keys: environment.raw(KEY_VARIABLE).is_some(),
             options,
@@ -113,7 +124,9 @@ impl SyncRequest {
         if self.options.uses_default_credentials() && !self.had_keys {
             names.push(KEY_VARIABLE);
         }
-        let set = self.set_variables().map(|(name, value)| (name.clone(), value.clone()));
+        let set = self
+            .set_variables()
+            .map(|(name, value)| (name.clone(), value.clone()));
         present.clone().without(&names).with(set)
     }
 
@@ -142,7 +155,12 @@ impl SyncRequest {
             values.sort();
             values
         };
-        let lists = [&options.profiles, &options.accounts, &options.sso_roles, &options.regions];
+        let lists = [
+            &options.profiles,
+            &options.accounts,
+            &options.sso_roles,
+            &options.regions,
+        ];
         let scope = serde_json::json!([
             lists.map(sorted),
             options.sso_session,

@@ -118,8 +118,13 @@ pub fn reconcile(
         let name = found.new_name(is_taken);
         if let Some(other) = new_names.insert(name.clone(), found) {
             return Err(Code::Usage
-                .error(format!("two clusters would be named `{name}`: {other} and {found}"))
-                .hint(format!("give them different names with --alias '{}'", choices.distinct_alias)));
+                .error(format!(
+                    "two clusters would be named `{name}`: {other} and {found}"
+                ))
+                .hint(format!(
+                    "give them different names with --alias '{}'",
+                    choices.distinct_alias
+                )));
         }
         if is_taken(&name) {
             result.name_taken.push(format!(

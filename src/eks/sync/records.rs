@@ -96,7 +96,11 @@ impl SyncRecords {
     }
 
     fn paths(&self) -> Vec<PathBuf> {
-        let mut paths = self.directory.as_deref().map(private::list).unwrap_or_default();
+        let mut paths = self
+            .directory
+            .as_deref()
+            .map(private::list)
+            .unwrap_or_default();
         // A file that is still being written has no extension yet.
         paths.retain(|path| path.extension() == Some("json".as_ref()));
         paths
@@ -109,7 +113,11 @@ impl SyncRecords {
             name.to_string_lossy().starts_with(&prefix)
         };
         let paths = self.paths();
-        paths.iter().filter(is_ours).map(|path| SyncRecord::read(path)).collect()
+        paths
+            .iter()
+            .filter(is_ours)
+            .map(|path| SyncRecord::read(path))
+            .collect()
     }
 
     /// Records a sync that wanted the contexts `wanted`, and left the contexts `present` in the files.
@@ -130,7 +138,10 @@ impl SyncRecords {
         // The earlier contexts include those of places that could not be listed this time.
         let earlier_contexts = earlier.iter().flat_map(|record| &record.contexts);
         let contexts = wanted.iter().chain(earlier_contexts);
-        let contexts: Fingerprints = contexts.filter(|it| present.contains(*it)).cloned().collect();
+        let contexts: Fingerprints = contexts
+            .filter(|it| present.contains(*it))
+            .cloned()
+            .collect();
         if contexts.is_empty() && earlier.is_none() {
             return Ok(None);
         }
@@ -154,7 +165,9 @@ impl SyncRecords {
 
     fn remove_orphans(&self) {
         for path in self.paths() {
-            let is_old = path.metadata().is_ok_and(|it| private::age(&it) > ORPHAN_AGE);
+            let is_old = path
+                .metadata()
+                .is_ok_and(|it| private::age(&it) > ORPHAN_AGE);
             let is_orphan = |record: SyncRecord| !Path::new(&record.kubeconfig).exists();
             if is_old && SyncRecord::read(&path).is_ok_and(is_orphan) {
                 let _ = std::fs::remove_file(&path);

@@ -7,7 +7,10 @@ use crate::{
         source::SsoIdentity,
         sso::accounts::{AccessPortal, Account},
     },
-    report::{self, Code, Error, Result, text::{count, name_list}},
+    report::{
+        self, Code, Error, Result,
+        text::{count, name_list},
+    },
 };
 use std::collections::BTreeSet;
 use wildmatch::WildMatch;
@@ -41,13 +44,18 @@ fn check_patterns(flag: &str, kind: &str, patterns: &[String], names: &[&str]) -
     if unused.is_empty() {
         return Ok(());
     }
-    let problem = format!("no {kind} of the login matches {flag} {}", name_list(&unused));
+    let problem = format!(
+        "no {kind} of the login matches {flag} {}",
+        name_list(&unused)
+    );
     if unused.len() < patterns.len() {
         report::warn(problem);
         return Ok(());
     }
     let available = name_list(indexmap::IndexSet::<&&str>::from_iter(names));
-    Err(Code::Usage.error(problem).hint(format!("available {kind}s: {available}")))
+    Err(Code::Usage
+        .error(problem)
+        .hint(format!("available {kind}s: {available}")))
 }
 
 impl Assignments {
@@ -60,7 +68,9 @@ impl Assignments {
                 .hint("ask an administrator of IAM Identity Center to assign you one"));
         }
         let names = accounts.iter().map(|account| account.name.as_str());
-        let names: Vec<_> = names.chain(accounts.iter().map(|account| &*account.id)).collect();
+        let names: Vec<_> = names
+            .chain(accounts.iter().map(|account| &*account.id))
+            .collect();
         check_patterns("--account", "account", &options.accounts, &names)?;
         accounts.retain(|Account { id, name }| {
             let patterns = &options.accounts;
@@ -130,7 +140,10 @@ impl Assignment {
 
 /// The error for when there is no terminal to ask on. It lists every account and role.
 pub fn no_role_chosen(undecided: &[&Assignment]) -> Error {
-    let mut message = format!("a role has to be chosen in {}:", count(undecided.len(), "account"));
+    let mut message = format!(
+        "a role has to be chosen in {}:",
+        count(undecided.len(), "account")
+    );
     for Assignment { account, roles } in undecided {
         let roles = Vec::from_iter(roles.iter().map(|role| format!("`{role}`")));
         message += &format!("\n{account} offers {}", roles.join(", "));

@@ -13,8 +13,7 @@ use crate::{
 };
 use std::collections::HashSet;
 
-const HOW_TO_RECORD: &str =
-    "run `kubemoor config sync` once more with the flags that made the contexts; --again then repeats it";
+const HOW_TO_RECORD: &str = "run `kubemoor config sync` once more with the flags that made the contexts; --again then repeats it";
 
 pub fn run(args: &SyncArgs, environment: &Environment, token_target: TokenTarget) -> Result<u8> {
     let editor = Editor::new(&args.writing, environment)?;
@@ -32,7 +31,10 @@ pub fn run(args: &SyncArgs, environment: &Environment, token_target: TokenTarget
         }
     }
     if records.is_empty() && unreadable.is_empty() {
-        let names = members.editable().iter().map(|file| file.display().to_string());
+        let names = members
+            .editable()
+            .iter()
+            .map(|file| file.display().to_string());
         return Err(Code::Usage
             .error(format!(
                 "no sync is recorded for the contexts of {}; earlier versions of kubemoor kept no record",
@@ -55,7 +57,10 @@ pub fn run(args: &SyncArgs, environment: &Environment, token_target: TokenTarget
     let mut codes: Vec<_> = unreadable.iter().map(|error| error.code).collect();
     let mut causes_shown = HashSet::new();
     for (file, record) in records {
-        report::note(format!("repeating: {}", record.request.command(environment)));
+        report::note(format!(
+            "repeating: {}",
+            record.request.command(environment)
+        ));
         let named = record.is_named.then(|| file.clone());
         let writing = Writing {
             kubeconfig: args.writing.kubeconfig.clone().or(named),
@@ -71,14 +76,20 @@ pub fn run(args: &SyncArgs, environment: &Environment, token_target: TokenTarget
         let failures = failures.unwrap_or_else(|error| match error.code {
             // These last until the user changes something, such as a profile that is gone.
             Code::Usage | Code::Credentials | Code::Denied => {
-                vec![error.hint(format!("to stop repeating this sync: {}", record.forget_command()))]
+                vec![error.hint(format!(
+                    "to stop repeating this sync: {}",
+                    record.forget_command()
+                ))]
             }
             _ => vec![error],
         });
         for failure in failures {
             codes.push(failure.code);
             // One new login cures every sync that uses it.
-            let login = failure.shared_cause.clone().filter(|_| failure.code == Code::Login);
+            let login = failure
+                .shared_cause
+                .clone()
+                .filter(|_| failure.code == Code::Login);
             if login.is_none_or(|login| causes_shown.insert(login)) {
                 report::print_error(&failure);
             }

@@ -54,13 +54,24 @@ pub fn discover(
     if options.uses_default_credentials() {
         warn_if_keys_beat_the_profile(&Settings::load(environment, None)?);
     }
-    let kind = if options.sso_session.is_some() { "role" } else { "profile" };
-    let survey = fleet::survey(environment, &identities, &options.regions(), pools, |progress| {
-        let (done, total) = (progress.places_done, progress.places);
-        let clusters = count(progress.clusters, "cluster");
-        let text = format!("listed {done} of {total} {kind} and region pairs; {clusters} described");
-        report::progress_of(done, total, text);
-    });
+    let kind = if options.sso_session.is_some() {
+        "role"
+    } else {
+        "profile"
+    };
+    let survey = fleet::survey(
+        environment,
+        &identities,
+        &options.regions(),
+        pools,
+        |progress| {
+            let (done, total) = (progress.places_done, progress.places);
+            let clusters = count(progress.clusters, "cluster");
+            let text =
+                format!("listed {done} of {total} {kind} and region pairs; {clusters} described");
+            report::progress_of(done, total, text);
+        },
+    );
     if options.uses_default_credentials() {
         pin_account(request, &survey)?;
     }
@@ -131,7 +142,8 @@ fn ask_for_roles(undecided: &[&Assignment], choices: &mut RoleChoices) -> Result
         }
         report::end_progress();
         let labels: Vec<_> = answers.iter().map(|(label, ..)| label.as_str()).collect();
-        let (_, role, is_for_all) = answers[picker::pick_label(&format!("role in {account}"), &labels)?];
+        let (_, role, is_for_all) =
+            answers[picker::pick_label(&format!("role in {account}"), &labels)?];
         waiting.retain(|other| {
             let is_answered = other.account.id == account.id
                 || is_for_all && role.is_some_and(|role| other.roles.contains(role));
