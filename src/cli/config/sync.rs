@@ -3,7 +3,10 @@
 mod again;
 mod discovery;
 
-use super::editor::{Editor, Writing};
+use super::{
+    editor::{Editor, Writing},
+    protect::protect_synced,
+};
 use crate::{
     cli::flags::{PluginArgs, TokenTarget},
     eks::{
@@ -155,9 +158,12 @@ fn sync(
     let mut wanted = Default::default();
     let (mut name_taken, mut overtaken, mut foreign_and_gone) =
         <(Vec<_>, Vec<_>, Vec<_>)>::default();
+    let mut unused_patterns = Vec::new();
     let edit = |scope: &Scope| {
         let registrar = Registrar::new(scope, environment, token_target);
-        let reconciliation = reconcile(&registrar, &fleet, &choices, &before, prunes)?;
+        let mut reconciliation = reconcile(&registrar, &fleet, &choices, &before, prunes)?;
+        let contexts = &mut reconciliation.request.contexts;
+        unused_patterns = protect_synced(contexts, &request.options.protect, token_target)?;
         name_taken = reconciliation.name_taken;
         overtaken = reconciliation.overtaken;
         foreign_and_gone = reconciliation.foreign_and_gone;
@@ -166,6 +172,11 @@ fn sync(
     };
     let outcome = editor.apply(edit, |scope, plan| Ok(Summary::of(scope, plan)))?;
     editor.warn_if_kuberc_blocks(&outcome.result.plan);
+    for pattern in unused_patterns {
+        report::warn(format!(
+            "--protect `{pattern}` matches no synced context, so it protects nothing"
+        ));
+    }
 
     if !writing.dry_run && !fleet.listed.is_empty() {
         let present = fingerprints(&outcome.result.plan.after, token_target);
