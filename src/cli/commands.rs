@@ -1,7 +1,7 @@
 //! The list of commands. Doc comments on commands and flags become the help text and the man pages.
 
 use super::{
-    clusters::ClusterArgs, config, doctor, eks, explain, login, run, shell, token, unlock,
+    clusters::ClusterArgs, config, doctor, eks, explain, login, logout, run, shell, token, unlock,
 };
 use clap::{Parser, Subcommand};
 use std::path::PathBuf;
@@ -41,6 +41,9 @@ pub enum Command {
     /// Log in to IAM Identity Center (AWS SSO)
     #[command(after_help = login::EXAMPLES)]
     Login(login::Login),
+    /// Revoke logins to IAM Identity Center, and forget the role sessions made from them
+    #[command(after_help = logout::EXAMPLES)]
+    Logout(logout::Logout),
     /// Read and edit kubeconfig files, safely beside other writers
     #[command(subcommand)]
     Config(config::ConfigCommand),

@@ -82,23 +82,23 @@ fn shell_exec_run_path_and_doctor_keep_the_account_and_role() {
         .kubemoor(&format!("{SYNC} --alias '{{account_name}}'"))
         .ok();
     sandbox.use_keys("alice");
+    // `doctor` runs the plugin as kubectl would, and shows whom the server took the token for.
     sandbox.script(
-        "sign",
-        "kubemoor token --context live --kubeconfig \"${1:-$KUBECONFIG}\"",
+        "whoami",
+        "kubemoor doctor --kubeconfig \"${KUBE_CONFIG_PATH:-$KUBECONFIG}\"",
     );
-    sandbox.script("sign-in-shell", "sign");
-    sandbox.set("SHELL", "sign-in-shell");
+    sandbox.set("SHELL", "whoami");
     for command in [
-        "kubemoor exec live -- sign",
+        "kubemoor exec live -- whoami",
         "kubemoor shell live",
-        "kubemoor run --context live -- sh -c 'sign \"$KUBE_CONFIG_PATH\"'",
-        "sign \"$(kubemoor path --context live)\"",
+        "kubemoor run --context live -- whoami",
+        "KUBECONFIG=$(kubemoor path --context live) whoami",
     ] {
-        assert_eq!(
-            sandbox.sh(command).ok().identity(),
-            as_role(1, "Reader"),
-            "{command}"
-        );
+        sandbox
+            .sh(command)
+            .ok()
+            .says(&as_role(1, "Reader"))
+            .never_says("alice");
     }
     let doctor = sandbox.kubemoor("doctor --context live").ok();
     doctor.says(&as_role(1, "Reader")).says("SSO role `Reader`");
