@@ -163,7 +163,7 @@ fn sync(
         let registrar = Registrar::new(scope, environment, token_target);
         let mut reconciliation = reconcile(&registrar, &fleet, &choices, &before, prunes)?;
         let contexts = &mut reconciliation.request.contexts;
-        unused_patterns = protect_synced(contexts, &request.options.protect, token_target)?;
+        unused_patterns = protect_synced(scope, contexts, &request.options.protect, token_target)?;
         name_taken = reconciliation.name_taken;
         overtaken = reconciliation.overtaken;
         foreign_and_gone = reconciliation.foreign_and_gone;
