@@ -197,6 +197,8 @@ fn save_cpu_time(sandbox: &mut Sandbox) {
     sandbox.set("GOMAXPROCS", 1);
     sandbox.set("GOGC", "off");
     sandbox.set("GOMEMLIMIT", "1GiB");
+    let proxy = std::env::var("PROVIDER_PROXY").expect("run this through tests/e2e/run");
+    sandbox.set("PROVIDER_PROXY", proxy);
     // Terraform and the provider would otherwise each generate a key for their private socket.
     sandbox.set("TF_DISABLE_PLUGIN_TLS", 1);
     // Providers would otherwise write trace logs, which Terraform parses and discards.

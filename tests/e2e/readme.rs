@@ -13,7 +13,9 @@ fn blocks(language: &str) -> Vec<&'static str> {
 
 #[test]
 fn its_provider_block_applies_a_config_map() {
-    let project = Project::new("terraform", "exec-block", Module::Real);
+    let mut project = Project::new("terraform", "exec-block", Module::Real);
+    // In this test nothing stands between Terraform and its providers.
+    project.sandbox.variables.remove("PROVIDER_PROXY");
     PROD.register(&project.sandbox);
     let example = project.sandbox.read("project/main.tf");
     let provider =
