@@ -112,6 +112,13 @@ impl Direction {
             Self::ToKubemoor(command) => {
                 plugin::take_over(&mut exec, command, &entry.arguments, V1_BETA)
             }
+            Self::ToAwsCli if entry.protection.is_some() => {
+                return Err(
+                    "its context is protected, which the AWS CLI cannot enforce; \
+                    to give that up, run `kubemoor config unprotect` on the context first"
+                        .to_owned(),
+                );
+            }
             Self::ToAwsCli => {
                 exec.set_command("aws", &aws_cli_arguments(entry)?);
                 exec.remove_install_hint();
@@ -123,6 +130,13 @@ impl Direction {
 
 fn aws_cli_arguments(entry: &EksEntry) -> Result<Vec<String>, String> {
     let (target, identity) = (&entry.target, &entry.target.identity);
+    if let Some(sso) = &identity.sso {
+        return Err(format!(
+            "it signs as {sso} without a profile, and `aws eks get-token` needs one. To use the AWS CLI, \
+             create a profile for that account and role with `aws configure sso`, and pass it to \
+             `aws eks update-kubeconfig --profile`"
+        ));
+    }
     let ours_only = [
         (
             "--role-session-name",
