@@ -2,8 +2,8 @@
 
 use super::clusters::ClusterArgs;
 use crate::{
-    report::{Code, Result},
-    run::launch::{self, RunRequest},
+    report::Result,
+    run::{launch, settings::RunSettings},
     sys::environment::Environment,
 };
 use clap::Args;
@@ -39,19 +39,14 @@ pub struct Run {
 }
 
 pub fn run(args: &Run, verbose: bool, environment: &Environment) -> Result<u8> {
-    let (program, arguments) = args
-        .command
-        .split_first()
-        .ok_or_else(|| Code::Usage.error("no command follows `--`"))?;
-    let request = RunRequest {
-        selection: args.selection.optional()?,
-        allowed_replacements: &args.allow_cluster_replacement,
-        allowed_fallbacks: &args.allow_fallback,
+    let settings = RunSettings {
+        allowed_replacements: args.allow_cluster_replacement.clone(),
+        allowed_fallbacks: args.allow_fallback.clone(),
         converges: args.converge,
         overrides_the_guard: args.no_guard,
-        program,
-        arguments,
         verbose,
+        ..RunSettings::default()
     };
-    launch::run(&request, environment)
+    let selection = args.selection.optional()?;
+    launch::run(&args.command, &selection, settings, environment)
 }

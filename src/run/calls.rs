@@ -22,7 +22,7 @@ use std::{
 };
 
 /// For a call that only reads the state or a plan.
-const READING_DEADLINE: Duration = Duration::from_secs(10 * 60);
+pub const READING_DEADLINE: Duration = Duration::from_secs(10 * 60);
 /// For a hidden plan, which refreshes everything.
 pub const PLANNING_DEADLINE: Duration = Duration::from_secs(2 * 60 * 60);
 const LONGEST_REASON: usize = 8;
@@ -30,7 +30,7 @@ const LONGEST_REASON: usize = 8;
 /// Starts the real Terraform.
 pub struct Caller<'a> {
     pub program: Program,
-    pub command_line: &'a CommandLine,
+    pub command_line: CommandLine,
     pub scratch: &'a Scratch,
     pub supervisor: &'a mut Supervisor,
     /// Where Terraform starts, if not where we did.
@@ -48,18 +48,18 @@ pub struct Ended {
 
 impl Ended {
     pub fn flush(self) -> Result<()> {
-        let written = self.stdout.map(Stream::flush).transpose();
-        self.stderr.map(Stream::flush).transpose()?;
-        written.map(drop)
+        let written = self.stdout.map_or(Ok(()), Stream::flush);
+        self.stderr.map_or(Ok(()), Stream::flush).and(written)
+    }
+
+    pub fn into_stdout(self) -> Vec<u8> {
+        self.stdout.map(Stream::into_bytes).unwrap_or_default()
     }
 
     /// Terraform's words, without the indented lines that quote a file and may hold a secret.
     pub fn reason(&self) -> String {
-        let errors = self
-            .stderr
-            .as_ref()
-            .map(|stream| stream.read(|bytes| String::from_utf8_lossy(bytes).into_owned()));
-        let errors = errors.unwrap_or_default();
+        let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
+        let errors = (self.stderr.as_ref()).map_or(String::new(), |stream| stream.read(text));
         let is_own = |line: &&str| {
             line.starts_with(|first: char| !first.is_whitespace() && !first.is_ascii_digit())
         };
@@ -71,7 +71,23 @@ impl Ended {
     }
 }
 
-impl Caller<'_> {
+impl<'a> Caller<'a> {
+    pub fn new(
+        program: Program,
+        command_line: CommandLine,
+        scratch: &'a Scratch,
+        supervisor: &'a mut Supervisor,
+    ) -> Self {
+        Self {
+            program,
+            command_line,
+            scratch,
+            supervisor,
+            directory: None,
+            reads_with_variables: false,
+        }
+    }
+
     pub fn command(&self, arguments: &[OsString]) -> Command {
         let mut command = self.program.command();
         command.args(arguments);
@@ -88,19 +104,14 @@ impl Caller<'_> {
     pub fn run(
         &mut self,
         mut command: Command,
-        streams: [Option<Passing>; 2],
+        [stdout, stderr]: [Option<Passing>; 2],
         rewrite: Rewrite,
         deadline: Option<Duration>,
     ) -> Result<Ended> {
-        let open = |target, passing: Option<_>, rewrite| {
-            passing
-                .map(|passing| Stream::open(target, passing, rewrite))
-                .transpose()
-        };
-        let stdout = open(Target::Stdout, streams[0], rewrite)?
-            .map(|(stream, end)| (command.stdout(end), stream).1);
-        let stderr = open(Target::Stderr, streams[1], Rewrite::default())?
-            .map(|(stream, end)| (command.stderr(end), stream).1);
+        let mut open = |target, passing| Stream::open(&mut command, target, passing);
+        let stdout = stdout.map(|passing| open(Target::Stdout(rewrite), passing));
+        let stderr = stderr.map(|passing| open(Target::Stderr, passing));
+        let (stdout, stderr) = (stdout.transpose()?, stderr.transpose()?);
         let code = self.supervisor.run_within(&mut command, deadline)?;
         drop(command);
         stdout.iter().chain(&stderr).for_each(Stream::await_end);
@@ -119,17 +130,12 @@ impl Caller<'_> {
         input: Stdio,
         deadline: Duration,
     ) -> Result<Ended> {
+        let outputs = self.scratch.file("outputs");
         self.scratch.write("outputs", b"")?;
-        command
-            .stdin(input)
-            .env("GITHUB_OUTPUT", self.scratch.file("outputs"));
-        let ended = self.run(
-            command,
-            [Some(Passing::Nothing); 2],
-            Rewrite::default(),
-            Some(deadline),
-        );
-        let _ = std::fs::remove_file(self.scratch.file("outputs"));
+        command.stdin(input).env("GITHUB_OUTPUT", &outputs);
+        let streams = [Some(Passing::Nothing); 2];
+        let ended = self.run(command, streams, Rewrite::default(), Some(deadline));
+        let _ = std::fs::remove_file(outputs);
         ended
     }
 
@@ -143,7 +149,7 @@ impl Caller<'_> {
     ) -> Result<Vec<u8>> {
         let plain = self.command_line.helper(subcommand, &[kept]);
         let with_variables = self.command_line.helper(subcommand, &[kept, &VARIABLES]);
-        let mut first_reason = None;
+        let (name, mut first_reason) = (subcommand.join(" "), None);
         let mut ways = vec![plain, with_variables.clone()];
         ways.dedup();
         if self.reads_with_variables {
@@ -152,41 +158,22 @@ impl Caller<'_> {
         for arguments in ways {
             let command = self.command(&[&arguments, operands].concat());
             let ended = self.run_hidden(command, Stdio::null(), READING_DEADLINE)?;
-            report::trace(format!(
-                "`{}` exited with {}",
-                subcommand.join(" "),
-                ended.code
-            ));
+            report::trace(format!("`{name}` exited with {}", ended.code));
             if ended.code == 0 {
                 self.reads_with_variables |= first_reason.is_some() && arguments == with_variables;
-                return Ok(ended.stdout.map(Stream::into_bytes).unwrap_or_default());
+                return Ok(ended.into_stdout());
             }
             first_reason.get_or_insert(ended.reason());
         }
-        Err(Code::Usage
-            .error(format!("`{}` failed", subcommand.join(" ")))
-            .quoting(first_reason))
+        let error = Code::Usage.error(format!("`{name}` failed"));
+        Err(error.quoting(first_reason))
     }
 
     /// A saved plan is in a private format, which only the program that made it can read.
     pub fn show(&mut self, file: &Path) -> Result<Plan> {
-        let json = self.read(
-            &["show"],
-            &[],
-            &["-no-color".into(), "-json".into(), file.into()],
-        );
+        let operands = ["-no-color".into(), "-json".into(), file.into()];
+        let json = self.read(&["show"], &[], &operands);
         let hint = |error: Error| error.hint("check that `terraform show` can read the plan");
         Plan::read(&json.map_err(|error| hint(error.about("cannot read the plan")))?[..])
-    }
-
-    pub fn console(&mut self, input: Stdio, more: &[OsString]) -> Result<Ended> {
-        let arguments = self
-            .command_line
-            .helper(&["console", "-no-color"], &[&VARIABLES, &["state"]]);
-        self.run_hidden(
-            self.command(&[&arguments, more].concat()),
-            input,
-            READING_DEADLINE,
-        )
     }
 }

@@ -1,10 +1,10 @@
 //! Asks `terraform console` for the values that expressions of the root module have in the current state.
 
-use super::calls::Caller;
+use super::calls::{Caller, READING_DEADLINE};
 use crate::{
     report::{Code, IoContext, Result},
     sys::digest::from_base64,
-    terraform::workflow::ConsoleAnswers,
+    terraform::{command_line::VARIABLES, workflow::ConsoleAnswers},
 };
 use serde_json::Value;
 use std::{ffi::OsString, fs::File};
@@ -31,20 +31,16 @@ pub fn evaluate(
         }
     }
     let (mut values, mut error) = (vec![None; expressions.len()], None);
+    let kept = [&VARIABLES[..], &["state"]];
+    let arguments = caller.command_line.helper(&["console", "-no-color"], &kept);
+    let scratch = caller.scratch;
     for line in lines.iter().filter(|line| !line.is_empty()) {
-        let input = caller.scratch.file(INPUT);
-        caller
-            .scratch
-            .write(INPUT, format!("[{line}]\n").as_bytes())?;
-        let ended = caller.console(
-            File::open(&input).reading(&input, Code::Usage)?.into(),
-            more,
-        )?;
+        scratch.write(INPUT, format!("[{line}]\n").as_bytes())?;
+        let input = File::open(scratch.file(INPUT)).reading(&scratch.file(INPUT), Code::Usage)?;
+        let command = caller.command(&[&arguments, more].concat());
+        let ended = caller.run_hidden(command, input.into(), READING_DEADLINE)?;
         error = error.or((ended.code != 0).then(|| ended.reason()));
-        let answers = ended
-            .stdout
-            .map(|stream| stream.into_bytes())
-            .unwrap_or_default();
+        let answers = ended.into_stdout();
         for (index, value) in String::from_utf8_lossy(&answers).lines().filter_map(answer) {
             if let Some(slot) = values.get_mut(index) {
                 *slot = Some(value);

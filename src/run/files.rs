@@ -69,19 +69,13 @@ pub fn place(
     written: &Configuration,
     supervisor: &mut Supervisor,
 ) -> Result<io::Result<Placed>> {
-    let directories: IndexSet<_> = written
-        .modules
-        .values()
-        .map(|module| &module.directory)
-        .collect();
+    let all = written.modules.values();
+    let directories: IndexSet<_> = all.map(|module| &module.directory).collect();
     let modules = files.map_or(&[][..], |files| &files.modules);
     let (started, mut has_told) = (Instant::now(), false);
     while supervisor.interrupted().is_none() {
-        let in_use: Vec<_> = directories
-            .iter()
-            .filter(|directory| sweep(directory))
-            .collect();
-        if in_use.is_empty() {
+        // Every directory is swept, even after one turns out to be in use.
+        if directories.iter().filter(|one| sweep(one)).count() == 0 {
             let mut placed = Placed(Vec::new());
             match modules.iter().try_for_each(|module| placed.add(module)) {
                 // Another run was quicker.

@@ -1,9 +1,8 @@
 //! Takes over one Terraform command: gathers what the workflow needs to know, and runs it.
 
 use super::{
-    calls::{Caller, KUBE_CONFIG_PATH, Program},
+    calls::{Caller, KUBE_CONFIG_PATH},
     real::{PLANNING_MARKER, RealTerraform},
-    records::Records,
     settings::RunSettings,
     variables,
     wrapper::StepOutputs,
@@ -15,7 +14,6 @@ use crate::{
     sys::{
         environment::Environment,
         fs::{self, links, private},
-        process::supervisor::Supervisor,
     },
     terraform::{
         analysis::{
@@ -37,29 +35,18 @@ use std::{
 
 const SAVED_PLAN: &str = "saved.tfplan";
 
-pub struct Start<'a> {
-    pub program: Program,
-    pub arguments: &'a [OsString],
-    pub command_line: CommandLine,
-}
-
 pub fn handle(
-    start: Start,
+    mut caller: Caller,
+    arguments: &[OsString],
     settings: &RunSettings,
-    scratch: &Scratch,
-    supervisor: &mut Supervisor,
     environment: &Environment,
 ) -> Result<u8> {
-    let Start {
-        mut program,
-        arguments,
-        mut command_line,
-    } = start;
+    let (program, command_line) = (&mut caller.program, &mut caller.command_line);
     let location = Location::new(&command_line.directory(), environment);
     let directory = &location.directory;
     let real_directory = links::real_path(directory).unwrap_or_else(|_| directory.clone());
-    if is_call_of_enclosing_run(&command_line, &real_directory, environment) {
-        return supervisor.run(program.command().args(arguments));
+    if is_call_of_enclosing_run(command_line, &real_directory, environment) {
+        return caller.supervisor.run(program.command().args(arguments));
     }
     program.set(GUARDED_VARIABLE, Some(real_directory.into()));
 
@@ -73,22 +60,21 @@ pub fn handle(
     }
 
     let files = Configuration::read(&location, command_line.dialect);
-    let plan_environment = plan_environment(
-        &command_line,
-        &files,
-        settings,
-        &program.environment(environment),
-    );
+    let given = program.environment(environment);
+    let plan_environment = PlanEnvironment {
+        variable_flags: VariableFlags::of(command_line.variables(), directory, &files),
+        plugin_records: Some(failures::for_terraform(&given, Some(SystemTime::now()))),
+        is_under_run: true,
+        is_under_converge: settings.converges,
+        is_destroy: command_line.is_destroy(),
+        ..PlanEnvironment::new(command_line.spelling(), directory.clone(), &given)
+    };
     for unread in &files.unread {
-        report::warn(format!(
-            "kubemoor cannot read {}: {}",
-            unread.file.display(),
-            unread.reason
-        ));
+        report::warn(format!("kubemoor cannot read {unread}"));
     }
     let mut files_in_saved_plan = None;
     if let Some(plan) = command_line.saved_plan() {
-        let copy = private_copy(&directory.join(plan), scratch)?;
+        let copy = private_copy(&directory.join(plan), caller.scratch)?;
         files_in_saved_plan = Configuration::in_saved_plan(&copy, directory, command_line.dialect);
         command_line.replace_saved_plan(copy);
     }
@@ -96,25 +82,18 @@ pub fn handle(
     let may_run_remotely =
         files_in_saved_plan.is_none() && guard::may_run_remotely(&files, environment);
 
-    let mut typed = Vec::new();
+    let mut typed_variables = Vec::new();
     if command_line.subcommand != Subcommand::TestOrQuery && !may_run_remotely {
-        variables::keep_piped(&mut command_line, scratch)?;
-        if let Some(root) = files.root().filter(|_| command_line.saved_plan().is_none()) {
-            typed = variables::ask_for_missing(root, &command_line, supervisor, environment)?;
-        }
-    }
-    for typed in &typed {
-        program.set(&typed.variable, Some((&typed.value).into()));
+        variables::keep_piped(command_line, caller.scratch)?;
+        typed_variables = variables::ask_for_missing(&files, &mut caller, environment)?;
     }
 
     let options = Options {
         environment: plan_environment,
-        generated_contexts: kubeconfig
-            .map(|file| file.contexts.clone())
-            .unwrap_or_default(),
+        generated_contexts: kubeconfig.map_or(Vec::new(), |file| file.contexts.clone()),
         permissions: Permissions {
             allowed_fallbacks: settings.allowed_fallbacks.clone(),
-            destroy: Destroy::asked_for_by(&command_line),
+            destroy: Destroy::asked_for_by(&caller.command_line),
             overrides_the_guard: settings.overrides_the_guard,
             ..Permissions::to_replace(&settings.allowed_replacements)
         },
@@ -122,27 +101,20 @@ pub fn handle(
         may_run_remotely,
         encrypts_state: files.root().is_some_and(|root| root.encrypts_state)
             || environment.raw("TF_ENCRYPTION").is_some(),
-        planning_marker: scratch.file(PLANNING_MARKER),
-        command_line,
+        planning_marker: caller.scratch.file(PLANNING_MARKER),
+        command_line: caller.command_line.clone(),
         files,
         files_in_saved_plan,
     };
     let step_outputs = StepOutputs::watch(environment);
     let mut terraform = RealTerraform {
-        caller: Caller {
-            program,
-            command_line: &options.command_line,
-            scratch,
-            supervisor,
-            directory: None,
-            reads_with_variables: false,
-        },
+        caller,
         arguments,
-        files: &options.files,
+        options: &options,
         location: &location,
         kubeconfig: kubeconfig.map(|file| file.path.as_path()),
-        typed,
-        records: Records::new(&settings.records),
+        typed_variables,
+        records: &settings.records,
         environment,
         buffered: None,
         superseded: Vec::new(),
@@ -151,10 +123,8 @@ pub fn handle(
     let result = workflow::run(&mut terraform, &options);
     let result = terraform.flush().and(result);
 
-    let code = result
-        .as_ref()
-        .map_or_else(|error| error.code as u8, |code| *code);
-    terraform.records.note_exit_code(code);
+    let code = result.clone().unwrap_or_else(|error| error.code as u8);
+    settings.records.note_exit_code(code);
     if let Some(step_outputs) = step_outputs {
         step_outputs.correct(code);
     }
@@ -168,31 +138,11 @@ fn is_call_of_enclosing_run(
     directory: &Path,
     environment: &Environment,
 ) -> bool {
+    let is_its_plan = command_line
+        .saved_plan()
+        .is_some_and(private::is_in_scratch_directory);
     environment.path(GUARDED_VARIABLE).as_deref() == Some(directory)
-        && (command_line.subcommand != Subcommand::Apply
-            || command_line
-                .saved_plan()
-                .is_some_and(private::is_in_scratch_directory))
-}
-
-fn plan_environment(
-    command_line: &CommandLine,
-    files: &Configuration,
-    settings: &RunSettings,
-    environment: &Environment,
-) -> PlanEnvironment {
-    let directory = command_line.directory();
-    PlanEnvironment {
-        variable_flags: VariableFlags::of(command_line.variables(), &directory, files),
-        plugin_records: Some(failures::for_terraform(
-            environment,
-            Some(SystemTime::now()),
-        )),
-        is_under_run: true,
-        is_under_converge: settings.converges,
-        is_destroy: command_line.is_destroy(),
-        ..PlanEnvironment::new(command_line.spelling(), directory, environment)
-    }
+        && (command_line.subcommand != Subcommand::Apply || is_its_plan)
 }
 
 /// The copy is checked and applied, so that nobody can change the plan in between.

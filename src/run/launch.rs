@@ -1,13 +1,14 @@
 //! The two entry points: `kubemoor run`, and a shim that is started by the command of a `run`.
 
 use super::{
+    calls::Caller,
     intercept,
     records::Records,
     settings::{RunSettings, SourceKubeconfig},
     shim, wrapper,
 };
 use crate::{
-    report::{self, IoContext, Result},
+    report::{self, Code, IoContext, Result},
     session::{
         generate::{self, ClusterSelection, Purpose},
         scratch::Scratch,
@@ -26,79 +27,47 @@ use crate::{
 };
 use std::ffi::{OsStr, OsString};
 
-pub struct RunRequest<'a> {
-    pub selection: ClusterSelection,
-    pub allowed_replacements: &'a [String],
-    pub allowed_fallbacks: &'a [String],
-    pub converges: bool,
-    pub overrides_the_guard: bool,
-    pub program: &'a OsStr,
-    pub arguments: &'a [OsString],
-    pub verbose: bool,
-}
-
-pub fn run(request: &RunRequest, environment: &Environment) -> Result<u8> {
-    let outer = shim::enclosing_run("".as_ref(), environment);
+/// `settings` hold the user's flags, and `command` starts with the program's name.
+pub fn run(
+    command: &[OsString],
+    selection: &ClusterSelection,
+    mut settings: RunSettings,
+    environment: &Environment,
+) -> Result<u8> {
+    let Some((name, arguments)) = command.split_first() else {
+        return Err(Code::Usage.error("no command follows `--`"));
+    };
     // A process may outlive the run whose variable it has inherited.
-    let outer = outer.filter(|scratch| scratch.exists());
-    let outer = outer
-        .map(|scratch| RunSettings::load(&scratch))
-        .transpose()?;
-    let overrides_the_guard = request.overrides_the_guard
-        || outer
-            .as_ref()
-            .is_some_and(|outer| outer.overrides_the_guard);
-    let command_line = recognize(
-        request.program,
-        request.arguments,
-        overrides_the_guard,
-        environment,
-    )?;
-    let names_clusters = !request.selection.clusters.is_empty();
+    let outer = shim::enclosing_run("".as_ref(), environment).filter(|scratch| scratch.exists());
+    if let Some(outer) = &outer {
+        settings.inherit(RunSettings::load(outer)?);
+    }
+    let command_line = recognize(name, arguments, &settings, environment)?;
+    let names_clusters = !selection.clusters.is_empty();
     let entries = names_clusters
-        .then(|| generate::gather(&request.selection, environment))
+        .then(|| generate::gather(selection, environment))
         .transpose()?;
 
     let mut supervisor = Supervisor::new();
     let scratch = Scratch::new()?;
-    let mut program = Program::new(request.program);
-    let mut settings = RunSettings {
-        allowed_replacements: request.allowed_replacements.to_vec(),
-        allowed_fallbacks: request.allowed_fallbacks.to_vec(),
-        kubeconfig: entries
-            .map(|entries| {
-                provide_kubeconfig(
-                    &entries,
-                    !overrides_the_guard,
-                    &scratch,
-                    &mut program,
-                    environment,
-                )
-            })
-            .transpose()?,
-        verbose: request.verbose,
-        converges: request.converges,
-        overrides_the_guard,
-        records: scratch.path().to_owned(),
-        terragrunt_program: None,
-    };
-    if let Some(outer) = outer {
-        settings.inherit(outer);
+    let mut program = Program::new(name);
+    if outer.is_none() {
+        settings.records = Records(scratch.path().to_owned());
     }
-    let records = Records::new(&settings.records);
-    let is_wrapped = shim::find_real(request.program, environment)
-        .is_some_and(|found| wrapper::real_program(&found, environment).is_some());
+    if let Some(entries) = &entries {
+        let requires_guard = !settings.overrides_the_guard;
+        let kubeconfig =
+            provide_kubeconfig(entries, requires_guard, &scratch, &mut program, environment)?;
+        settings.kubeconfig = Some(kubeconfig);
+    }
+    let is_wrapped = wrapper::find(name, environment).is_some();
     if let Some(command_line) = command_line.filter(|_| !is_wrapped) {
-        records.note_start();
+        settings.records.note_start();
         use_real(&mut program, environment)?;
-        let start = intercept::Start {
-            program,
-            arguments: request.arguments,
-            command_line,
-        };
-        return intercept::handle(start, &settings, &scratch, &mut supervisor, environment);
+        let caller = Caller::new(program, command_line, &scratch, &mut supervisor);
+        return intercept::handle(caller, arguments, &settings, environment);
     }
-    if dialect_of(request.program).is_some() {
+    if dialect_of(name).is_some() {
         // The `kubernetes` backend reads the same variables as the providers, also in `init`.
         unguarded::restore_cluster_access(&mut program, environment);
     }
@@ -109,14 +78,14 @@ pub fn run(request: &RunRequest, environment: &Environment) -> Result<u8> {
     }
     settings.save(&scratch)?;
     wrapper::redirect_action_wrappers(&mut program, &scratch.file(shim::DIRECTORY), environment);
-    let code = supervisor.run(program.command().args(request.arguments))?;
+    let code = supervisor.run(program.command().args(arguments))?;
 
     let here = Location::new(".".as_ref(), environment);
     let is_for_terraform =
         || !names_clusters || here.holds_a_module() || here.has_file(&["terragrunt.hcl"]);
     if let Some(refusal) = unguarded::past_refusal(scratch.path()) {
         report::print_error(&refusal);
-    } else if dialect_of(request.program).is_none() && !records.has_start() && is_for_terraform() {
+    } else if dialect_of(name).is_none() && !settings.records.has_start() && is_for_terraform() {
         report::warn(
             "no Terraform came through kubemoor, so any Terraform that the command started ran with neither a rescue nor the guard\n\
              kubemoor sees only a `terraform` or `tofu` that is looked up on its PATH\n\
@@ -124,10 +93,8 @@ pub fn run(request: &RunRequest, environment: &Environment) -> Result<u8> {
         );
     }
     // A wrapper such as Terragrunt turns every failure into 1, while kubemoor's exit code says what happened.
-    Ok(records
-        .exit_code()
-        .filter(|_| is_wrapped && code != 0)
-        .unwrap_or(code))
+    let own_code = settings.records.exit_code();
+    Ok(own_code.filter(|_| is_wrapped && code != 0).unwrap_or(code))
 }
 
 /// `None` unless this process was started as a shim. `words` starts with the program's name.
@@ -143,22 +110,14 @@ pub fn as_shim(words: &[OsString], environment: &Environment) -> Option<Result<u
         let settings = RunSettings::load(&enclosing)?;
         let real = (settings.terragrunt_program.as_ref()).filter(|_| is_for_terragrunt);
         let real = real.map_or(name.as_ref(), |real| real.as_os_str());
-        let found = shim::find_real(real, environment);
-        if let Some(wrapper) =
-            found.filter(|found| wrapper::real_program(found, environment).is_some())
-        {
+        if let Some(wrapper) = wrapper::find(real, environment) {
             return process::hand_over(process::command(wrapper).args(arguments));
         }
         let mut program = Program::new(real);
         use_real(&mut program, environment)?;
-        Records::new(&settings.records).note_start();
-        let recognized = recognize(
-            name.as_ref(),
-            arguments,
-            settings.overrides_the_guard,
-            environment,
-        );
-        let Some(command_line) = recognized? else {
+        settings.records.note_start();
+        let Some(command_line) = recognize(name.as_ref(), arguments, &settings, environment)?
+        else {
             return process::hand_over(program.command().args(arguments));
         };
         if settings.verbose {
@@ -166,12 +125,8 @@ pub fn as_shim(words: &[OsString], environment: &Environment) -> Option<Result<u
         }
         let mut supervisor = Supervisor::new();
         let scratch = Scratch::new()?;
-        let start = intercept::Start {
-            program,
-            arguments,
-            command_line,
-        };
-        intercept::handle(start, &settings, &scratch, &mut supervisor, environment)
+        let caller = Caller::new(program, command_line, &scratch, &mut supervisor);
+        intercept::handle(caller, arguments, &settings, environment)
     };
     Some(serve())
 }
@@ -180,13 +135,13 @@ pub fn as_shim(words: &[OsString], environment: &Environment) -> Option<Result<u
 fn recognize(
     program: &OsStr,
     arguments: &[OsString],
-    overrides_the_guard: bool,
+    settings: &RunSettings,
     environment: &Environment,
 ) -> Result<Option<CommandLine>> {
     let recognized =
         dialect_of(program).map(|dialect| CommandLine::recognize(dialect, arguments, environment));
     match recognized {
-        Some(Err(_)) if overrides_the_guard => Ok(None),
+        Some(Err(_)) if settings.overrides_the_guard => Ok(None),
         recognized => recognized.unwrap_or(Ok(None)),
     }
 }

@@ -2,11 +2,10 @@
 //! buffered in memory, so that a full disk cannot cut it.
 
 use super::rewrite::Rewrite;
-use crate::report::{self, Code, Result};
+use crate::report::{self, Code, Error, Result};
 use std::{
-    borrow::Cow,
     io::{self, PipeReader, Read, Write},
-    process::Stdio,
+    process::Command,
     sync::{
         Arc, Mutex, MutexGuard, PoisonError,
         mpsc::{self, Receiver, RecvTimeoutError},
@@ -47,7 +46,7 @@ pub enum Passing {
 
 #[derive(Clone, Copy)]
 pub enum Target {
-    Stdout,
+    Stdout(Rewrite),
     Stderr,
 }
 
@@ -57,9 +56,8 @@ struct Buffer {
     /// Counts the reads, by which a stream is seen to be alive.
     reads: usize,
     target: Target,
-    rewrite: Rewrite,
-    /// The first write that failed. Reading goes on, so that Terraform is not stopped half-way.
-    failure: Option<io::Error>,
+    /// The first failure to write to stdout. Reading goes on, so that Terraform is not stopped half-way.
+    failure: Option<Error>,
 }
 
 /// One of a child's two streams. Dropping it discards what is buffered.
@@ -69,9 +67,10 @@ pub struct Stream {
 }
 
 impl Stream {
-    /// Gives also the end that the child writes to.
-    pub fn open(target: Target, mut passing: Passing, rewrite: Rewrite) -> Result<(Self, Stdio)> {
-        if passing == Passing::Everything && rewrite != Rewrite::default() {
+    /// Has `command` write to the new stream.
+    pub fn open(command: &mut Command, target: Target, mut passing: Passing) -> Result<Self> {
+        let rewrites = matches!(target, Target::Stdout(rewrite) if rewrite != Rewrite::default());
+        if passing == Passing::Everything && rewrites {
             passing = Passing::Lines;
         }
         let cannot =
@@ -82,7 +81,6 @@ impl Stream {
             passed: 0,
             reads: 0,
             target,
-            rewrite,
             failure: None,
         }));
         let (shared, (running, ended)) = (buffer.clone(), mpsc::channel());
@@ -91,7 +89,11 @@ impl Stream {
             drop(running);
         };
         std::thread::Builder::new().spawn(pump).map_err(cannot)?;
-        Ok((Self { buffer, ended }, writer.into()))
+        match target {
+            Target::Stdout(_) => command.stdout(writer),
+            Target::Stderr => command.stderr(writer),
+        };
+        Ok(Self { buffer, ended })
     }
 
     /// Call it once the child has ended, and its `Command` is dropped.
@@ -113,17 +115,12 @@ impl Stream {
         std::mem::take(&mut lock(&self.buffer).bytes)
     }
 
-    /// Passes on the rest. A reader that has seen enough, such as `head`, is no failure.
+    /// Passes on the rest.
     pub fn flush(self) -> Result<()> {
         let mut buffer = lock(&self.buffer);
         let end = buffer.bytes.len();
         buffer.pass(end);
-        match (buffer.failure.take(), buffer.target) {
-            (Some(cause), Target::Stdout) if cause.kind() != io::ErrorKind::BrokenPipe => {
-                Err(Code::Write.error(format!("cannot write to stdout: {cause}")))
-            }
-            _ => Ok(()),
-        }
+        buffer.failure.take().map_or(Ok(()), Err)
     }
 }
 
@@ -162,17 +159,11 @@ fn passable(buffered: &[u8], passing: Passing) -> usize {
         let text = String::from_utf8_lossy(text);
         !text.starts_with('{') && phrases.iter().any(|phrase| text.contains(phrase))
     };
+    let tail = &buffered[buffered.len().saturating_sub(PROMPT_TAIL)..];
     match passing {
         Passing::Everything => buffered.len(),
         Passing::Lines => whole_lines.map(<[u8]>::len).sum(),
-        Passing::Progress
-            if says(
-                &buffered[buffered.len().saturating_sub(PROMPT_TAIL)..],
-                &[PROMPT],
-            ) =>
-        {
-            buffered.len()
-        }
+        Passing::Progress if says(tail, &[PROMPT]) => buffered.len(),
         Passing::Progress => whole_lines
             .take_while(|line| says(line, &PROGRESS))
             .map(<[u8]>::len)
@@ -183,22 +174,20 @@ fn passable(buffered: &[u8], passing: Passing) -> usize {
 
 impl Buffer {
     fn pass(&mut self, end: usize) {
-        let mut text = Cow::from(&self.bytes[self.passed..end]);
-        if self.rewrite != Rewrite::default() {
-            text = text
-                .split_inclusive(|byte| *byte == b'\n')
-                .flat_map(|line| self.rewrite.line(line))
-                .collect();
-        }
-        report::end_progress();
+        let text = &self.bytes[std::mem::replace(&mut self.passed, end)..end];
         let written = match self.target {
-            Target::Stdout => io::stdout()
-                .write_all(&text)
-                .and_then(|()| io::stdout().flush()),
-            Target::Stderr => io::stderr().write_all(&text),
+            Target::Stdout(rewrite) if rewrite == Rewrite::default() => report::output(text),
+            Target::Stdout(rewrite) => {
+                let lines = text.split_inclusive(|byte| *byte == b'\n');
+                report::output(Vec::from_iter(lines.flat_map(|line| rewrite.line(line))))
+            }
+            Target::Stderr => {
+                report::end_progress();
+                let _ = io::stderr().write_all(text);
+                return;
+            }
         };
         self.failure = self.failure.take().or(written.err());
-        self.passed = end;
     }
 }
 

@@ -9,8 +9,7 @@ use super::{
 use crate::{
     report::{self, Result},
     terraform::{
-        address::Address,
-        command_line::{CommandLine, Subcommand, TARGETING, VARIABLES, with_path},
+        command_line::{CommandLine, Subcommand, TARGETING, VARIABLES, targeting, with_path},
         plan::Plan,
         workflow::{Finished, Output, PlanKind, PlanRequest},
     },
@@ -34,26 +33,21 @@ impl RealTerraform<'_> {
         request: &PlanRequest,
         more: Vec<OsString>,
     ) -> Result<Finished> {
-        let (command_line, is_visible) =
-            (self.caller.command_line, request.output != Output::Hidden);
+        let command_line = &self.options.command_line;
+        let is_visible = request.output != Output::Hidden;
         let saves_a_plan = *request.kind != PlanKind::ImportOrRefresh;
         let users_file = (command_line.value_of("out"))
             .filter(|_| is_visible && command_line.subcommand == Subcommand::Plan);
-        let own_file = self.caller.scratch.file(if is_visible {
-            "checked.tfplan"
-        } else {
-            "unseen.tfplan"
-        });
+        let own_name = if is_visible { "checked" } else { "unseen" };
+        let own_file = self.caller.scratch.file(&format!("{own_name}.tfplan"));
         let _ = std::fs::remove_file(&own_file);
-        let mut command = self
-            .caller
-            .command(&arguments(command_line, request.kind, more));
+        let arguments = arguments(command_line, request.kind, more);
+        let mut command = self.caller.command(&arguments);
         let saves_for_us = saves_a_plan && users_file.is_none();
         if saves_for_us {
             // The variable keeps Terraform from suggesting that this file be applied.
-            command
-                .arg(with_path("-out", &own_file))
-                .env("TF_IN_AUTOMATION", "1");
+            command.env("TF_IN_AUTOMATION", "1");
+            command.arg(with_path("-out", &own_file));
         }
         if is_visible {
             self.buffered = None;
@@ -62,27 +56,22 @@ impl RealTerraform<'_> {
             }
         }
         let file = users_file.map_or(own_file, PathBuf::from);
-        let generated = command_line
-            .value_of("generate-config-out")
-            .map(PathBuf::from);
-        let outputs = [file.clone()].into_iter().chain(generated);
+        let generated = command_line.value_of("generate-config-out");
+        let outputs = [file.clone()].into_iter().chain(generated.map(Into::into));
         let outputs = outputs.map(|path| self.location.directory.join(path));
-        let before: Vec<_> = outputs.map(|path| (version_on_disk(&path), path)).collect();
+        let mut versions: Vec<_> = outputs.map(|path| (version_on_disk(&path), path)).collect();
 
         let rewrite = Rewrite {
             omits_version: self.has_begun_stream && command_line.is_on("json"),
             ..Rewrite::default()
         };
+        let (streams, caller) = (self.streams(request.output), &mut self.caller);
         let ended = with_signs_of_life(request.output != Output::Shown, || match is_visible {
-            true => (self.caller).run(command, self.streams(request.output), rewrite, None),
-            false => self
-                .caller
-                .run_hidden(command, Stdio::null(), PLANNING_DEADLINE),
+            true => caller.run(command, streams, rewrite, None),
+            false => caller.run_hidden(command, Stdio::null(), PLANNING_DEADLINE),
         })?;
-        let changed = before
-            .into_iter()
-            .filter(|(version, path)| version_on_disk(path) != *version);
-        let written: Vec<_> = changed.map(|(_, path)| path).collect();
+        versions.retain(|(before, path)| version_on_disk(path) != *before);
+        let written: Vec<_> = versions.into_iter().map(|(_, path)| path).collect();
         let has_failed = ![0, 2].contains(&ended.code);
         // A wrapper may have saved the plan where we cannot look.
         let is_saved =
@@ -110,15 +99,11 @@ impl RealTerraform<'_> {
             Output::Shown => Some(Passing::Everything),
             _ => Some(Passing::Progress),
         };
-        let passes_errors = is_watched || self.environment.raw("TF_LOG").is_some();
-        [
-            stdout,
-            Some(if passes_errors {
-                Passing::Everything
-            } else {
-                Passing::Nothing
-            }),
-        ]
+        let stderr = match is_watched || self.environment.raw("TF_LOG").is_some() {
+            true => Passing::Everything,
+            false => Passing::Nothing,
+        };
+        [stdout, Some(stderr)]
     }
 }
 
@@ -127,40 +112,30 @@ fn arguments(command_line: &CommandLine, kind: &PlanKind, more: Vec<OsString>) -
         let subcommand = ["plan", "-input=false", "-no-color", "-lock=false"];
         command_line.helper(&subcommand, &[&VARIABLES, &["state", "parallelism"], kept])
     };
-    let targeting = |targets: &[Address]| {
-        targets
-            .iter()
-            .map(|target| format!("-target={target}").into())
-            .collect()
-    };
+
     let flag_if = |is_wanted: bool, flag: &str| Vec::from_iter(is_wanted.then(|| flag.into()));
-    match kind {
-        PlanKind::ImportOrRefresh => command_line.forward_arguments(more),
+    let parts = match kind {
+        PlanKind::ImportOrRefresh => return command_line.forward_arguments(more),
         PlanKind::Requested {
             targets,
             already_created,
             is_destroy,
             detailed_exit_code,
             skips_refresh,
-        } => [
+        } => vec![
             command_line.plan_arguments(already_created, targets, *is_destroy),
             flag_if(*detailed_exit_code, "-detailed-exitcode"),
             flag_if(*skips_refresh, "-refresh=false"),
-            more,
-        ]
-        .concat(),
-        PlanKind::Trial => [hidden_plan(&TARGETING), more].concat(),
-        PlanKind::Targeted(targets) => {
-            [hidden_plan(&["replace"]), targeting(targets), more].concat()
-        }
-        PlanKind::RefreshOnly(targets) => [
+        ],
+        PlanKind::Trial => vec![hidden_plan(&TARGETING)],
+        PlanKind::Targeted(targets) => vec![hidden_plan(&["replace"]), targeting(targets)],
+        PlanKind::RefreshOnly(targets) => vec![
             hidden_plan(&[]),
             vec!["-refresh-only".into()],
             targeting(targets),
-            more,
-        ]
-        .concat(),
-    }
+        ],
+    };
+    [parts.concat(), more].concat()
 }
 
 fn version_on_disk(path: &Path) -> Option<(Option<SystemTime>, u64)> {

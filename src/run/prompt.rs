@@ -1,5 +1,6 @@
 //! The questions before an apply. Like Terraform's own, they go to stdout and are answered on stdin.
 
+use super::calls::Caller;
 use crate::{
     report::{
         self, Result,
@@ -11,10 +12,11 @@ use crate::{
         analysis::losses::{Harm, Loss},
         config::Dialect,
         plan::Action,
+        workflow::Question,
     },
 };
 use std::{
-    io::{IsTerminal, Read},
+    io::{self, IsTerminal, Read},
     sync::mpsc::{self, RecvTimeoutError},
     time::Duration,
 };
@@ -22,13 +24,27 @@ use std::{
 const LISTED_RESOURCES: usize = 20;
 const ANSWER_LIMIT: usize = 1 << 16;
 
+/// Returns whether the user agrees. If not, says that the command is cancelled.
+pub fn agrees(question: Question, workspace: &str, caller: &mut Caller) -> Result<bool> {
+    let dialect = caller.command_line.dialect;
+    let (text, wanted) = match question {
+        Question::Approve { is_destroy } => (approval(dialect, is_destroy, workspace), "yes"),
+        Question::ConfirmLoss(loss) => (confirmation(loss), loss.name()),
+        Question::RemoveFromState(objects) => (removal_from_state(objects), "yes"),
+    };
+    let answer = ask(&format!("\n{text}\n\n"), false, caller.supervisor)?;
+    if answer.is_some_and(|answer| answer.trim() == wanted) {
+        return Ok(true);
+    }
+    report::output(match caller.command_line.is_destroy() {
+        true => "Destroy cancelled.\n",
+        false => "Apply cancelled.\n",
+    })?;
+    Ok(false)
+}
+
 /// Terraform's own words, since scripts wait for them.
-pub fn approve(
-    dialect: Dialect,
-    is_destroy: bool,
-    workspace: &str,
-    supervisor: &mut Supervisor,
-) -> Result<bool> {
+fn approval(dialect: Dialect, is_destroy: bool, workspace: &str) -> String {
     let place = match workspace {
         "" | "default" => String::new(),
         name => format!(" in workspace {name:?}"),
@@ -37,7 +53,7 @@ pub fn approve(
         Dialect::Terraform => "Terraform",
         Dialect::OpenTofu => "OpenTofu",
     };
-    let question = if is_destroy {
+    if is_destroy {
         format!(
             "Do you really want to destroy all resources{place}?\n  \
              {product} will destroy all your managed infrastructure, as shown above.\n  \
@@ -49,38 +65,30 @@ pub fn approve(
              {product} will perform the actions described above.\n  \
              Only 'yes' will be accepted to approve."
         )
-    };
-    is_answered_with("yes", &question, supervisor)
+    }
 }
 
-pub fn confirm(loss: &Loss, supervisor: &mut Supervisor) -> Result<bool> {
+fn confirmation(loss: &Loss) -> String {
     let verb = match loss.change.action {
         Action::Replace => "REPLACES",
         _ => "DELETES",
     };
     let address = &loss.change.address;
     let lost = "Everything on it will be lost, also what Terraform does not manage.";
-    let (mut question, whose) = match &loss.harm {
-        Harm::Cluster => (
-            format!("This plan {verb} the cluster {address}.\n  {lost}\n"),
-            "the cluster's name",
-        ),
-        Harm::Unproven => (
-            format!("This plan {verb} {address}, which may be a cluster.\n  {lost}\n"),
-            "its address",
-        ),
-        Harm::Encloses { cluster } => (
-            format!("This plan {verb} {address}, and with it the cluster {cluster}.\n  {lost}\n"),
-            "its address",
-        ),
-        Harm::Access => (
-            format!("This stage {verb} {address}, which may lock someone out of the cluster.\n"),
-            "its address",
-        ),
-        Harm::Held { cluster, .. } => (
-            format!("This plan {verb} {address}, which the cluster {cluster} still uses.\n"),
-            "its address",
-        ),
+    let mut question = match &loss.harm {
+        Harm::Cluster => format!("This plan {verb} the cluster {address}.\n  {lost}\n"),
+        Harm::Unproven => {
+            format!("This plan {verb} {address}, which may be a cluster.\n  {lost}\n")
+        }
+        Harm::Encloses { cluster } => {
+            format!("This plan {verb} {address}, and with it the cluster {cluster}.\n  {lost}\n")
+        }
+        Harm::Access => {
+            format!("This stage {verb} {address}, which may lock someone out of the cluster.\n")
+        }
+        Harm::Held { cluster, .. } => {
+            format!("This plan {verb} {address}, which the cluster {cluster} still uses.\n")
+        }
     };
     if !loss.objects.is_empty() {
         let managed = count(loss.objects.len(), "resource");
@@ -92,38 +100,27 @@ pub fn confirm(loss: &Loss, supervisor: &mut Supervisor) -> Result<bool> {
     if loss.objects.len() > LISTED_RESOURCES {
         question += "    ...\n";
     }
-    question += &format!("  To go on, type {whose}: {}", loss.name());
-    is_answered_with(loss.name(), &question, supervisor)
+    let whose = match loss.harm {
+        Harm::Cluster => "the cluster's name",
+        _ => "its address",
+    };
+    question + &format!("  To go on, type {whose}: {}", loss.name())
 }
 
-pub fn remove_from_state(objects: &[Address], supervisor: &mut Supervisor) -> Result<bool> {
-    let question = format!(
+fn removal_from_state(objects: &[Address]) -> String {
+    format!(
         "Do you want to take the {} above out of the state?\n  \
          A copy of the state is saved first. Only 'yes' will be accepted to approve.",
         count(objects.len(), "resource")
-    );
-    is_answered_with("yes", &question, supervisor)
+    )
 }
 
-fn is_answered_with(wanted: &str, question: &str, supervisor: &mut Supervisor) -> Result<bool> {
-    let answer = ask(&format!("\n{question}\n\n"), Echo::On, supervisor)?;
-    Ok(answer.is_some_and(|answer| answer.trim() == wanted))
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Echo {
-    On,
-    Off,
-}
-
-/// `None` if stdin has ended, or a signal has come.
-pub fn ask(question: &str, echo: Echo, supervisor: &mut Supervisor) -> Result<Option<String>> {
+/// `None` if stdin has ended, or a signal has come. A terminal does not show a secret answer.
+pub fn ask(question: &str, is_secret: bool, supervisor: &mut Supervisor) -> Result<Option<String>> {
     report::output(format!("{}  Enter a value: ", printable(question)))?;
-    let read = move || match echo {
-        Echo::Off if std::io::stdin().is_terminal() && std::io::stderr().is_terminal() => {
-            console::Term::stderr().read_secure_line().ok()
-        }
-        _ => read_line(),
+    let read = move || match is_secret && io::stdin().is_terminal() && io::stderr().is_terminal() {
+        true => console::Term::stderr().read_secure_line().ok(),
+        false => read_line(),
     };
     // The read cannot be interrupted, so it gets a thread, and this one watches for Ctrl-C.
     let (sender, receiver) = mpsc::channel();
@@ -145,9 +142,6 @@ fn read_line() -> Option<String> {
         line.extend(byte);
     }
     let has_ended = line.is_empty() && byte != *b"\n";
-    (!has_ended).then(|| {
-        String::from_utf8_lossy(&line)
-            .trim_end_matches('\r')
-            .to_owned()
-    })
+    let line = String::from_utf8_lossy(&line);
+    (!has_ended).then(|| line.trim_end_matches('\r').to_owned())
 }

@@ -9,7 +9,6 @@ use super::{
     prompt,
     records::Records,
     rewrite::Rewrite,
-    variables::Typed,
 };
 use crate::{
     report::{self, Code, IoContext, Result},
@@ -20,13 +19,13 @@ use crate::{
     terraform::{
         address::Address,
         command_line::with_path,
-        config::{Configuration, Location, OUR_VARIABLE},
+        config::{Location, OUR_VARIABLE},
         guard,
         plan::{Plan, SIZE_LIMIT},
         rescue::{Files, PulledState},
         workflow::{
-            Access, ApplyRequest, ConsoleAnswers, Finished, Halt, OrHalt, PlanRequest, Question,
-            Summary, Terraform,
+            Access, ApplyRequest, ConsoleAnswers, Finished, Halt, Options, OrHalt, PlanRequest,
+            Question, Summary, Terraform,
         },
     },
 };
@@ -47,12 +46,13 @@ pub struct RealTerraform<'a> {
     pub caller: Caller<'a>,
     /// The user's arguments, as they were typed.
     pub arguments: &'a [OsString],
-    pub files: &'a Configuration,
+    pub options: &'a Options,
     pub location: &'a Location,
     /// The generated kubeconfig.
     pub kubeconfig: Option<&'a Path>,
-    pub typed: Vec<Typed>,
-    pub records: Records,
+    /// The `TF_VAR_` variables that hold the user's answers, if a saved plan holds those too.
+    pub typed_variables: Vec<String>,
+    pub records: &'a Records,
     pub environment: &'a Environment,
     /// The last visible plan, whose output may still be buffered.
     pub buffered: Option<Ended>,
@@ -110,15 +110,10 @@ impl Terraform for RealTerraform<'_> {
     }
 
     fn version(&mut self) -> OrHalt<String> {
-        let json = self
-            .caller
-            .read(&["version", "-json"], &[], &[])
-            .unwrap_or_default();
-        let json: Value = serde_json::from_slice(&json).unwrap_or_default();
-        self.unless_interrupted(Ok(json["terraform_version"]
-            .as_str()
-            .unwrap_or_default()
-            .to_owned()))
+        let json = self.caller.read(&["version", "-json"], &[], &[]);
+        let json: Value = serde_json::from_slice(&json.unwrap_or_default()).unwrap_or_default();
+        let version = json["terraform_version"].as_str().unwrap_or_default();
+        self.unless_interrupted(Ok(version.to_owned()))
     }
 
     fn apply(&mut self, request: &ApplyRequest) -> OrHalt<Finished> {
@@ -126,23 +121,19 @@ impl Terraform for RealTerraform<'_> {
         self.buffered = None;
         for (given, used) in &plan.allowed_by_address {
             let directory = std::path::absolute(&self.location.directory).unwrap_or_default();
-            let object = used
-                .mark
-                .clone()
-                .unwrap_or_else(|| directory.display().to_string());
+            let object = used.mark.clone().unwrap_or(directory.display().to_string());
             if !self.records.claim(given, &object)? {
                 return Err(guard::second_use(given, used).into());
             }
         }
         self.give_kubeconfig(request.with_kubeconfig);
-        let command_line = self.caller.command_line;
+        let command_line = &self.options.command_line;
         let with_variables = request.with_variables || self.caller.reads_with_variables;
-        let mut command = self
-            .caller
-            .command(&command_line.apply_arguments(plan.file(), with_variables));
+        let arguments = command_line.apply_arguments(plan.file(), with_variables);
+        let mut command = self.caller.command(&arguments);
         // The plan holds the other variables, and newer versions compare any that are given with its own.
-        for typed in self.typed.iter().filter(|typed| !typed.is_ephemeral) {
-            command.env_remove(&typed.variable);
+        for variable in &self.typed_variables {
+            command.env_remove(variable);
         }
         let is_json = command_line.is_on("json");
         let rewrite = Rewrite {
@@ -183,17 +174,11 @@ impl Terraform for RealTerraform<'_> {
     }
 
     fn ask(&mut self, question: Question) -> OrHalt<bool> {
-        let (command_line, workspace) = (self.caller.command_line, self.workspace());
-        let supervisor = &mut *self.caller.supervisor;
-        Ok(match question {
-            Question::Approve { is_destroy } => {
-                prompt::approve(command_line.dialect, is_destroy, &workspace, supervisor)?
-            }
-            Question::ConfirmLoss(loss) => prompt::confirm(loss, supervisor)?,
-            Question::RemoveFromState(addresses) => {
-                prompt::remove_from_state(addresses, supervisor)?
-            }
-        })
+        Ok(prompt::agrees(
+            question,
+            &self.workspace(),
+            &mut self.caller,
+        )?)
     }
 
     fn sleep(&mut self, duration: Duration) -> OrHalt<()> {
@@ -219,9 +204,8 @@ impl RealTerraform<'_> {
 
     fn give_kubeconfig(&mut self, is_given: bool) {
         if let Some(file) = self.kubeconfig {
-            self.caller
-                .program
-                .set(KUBE_CONFIG_PATH, is_given.then(|| file.into()));
+            let value = is_given.then(|| file.into());
+            self.caller.program.set(KUBE_CONFIG_PATH, value);
         }
     }
 
@@ -239,7 +223,7 @@ impl RealTerraform<'_> {
         mut variables: Map<String, Value>,
         call: impl FnOnce(&mut Self, Vec<OsString>) -> Result<T>,
     ) -> OrHalt<T> {
-        let _placed = files::place(files, self.files, self.caller.supervisor)?
+        let _placed = files::place(files, &self.options.files, self.caller.supervisor)?
             .map_err(|cause| Halt::Unwritable(cause.kind().to_string()))?;
         variables.extend(files.map(|files| (OUR_VARIABLE.to_owned(), files.variable.clone())));
         if variables.is_empty() {
@@ -275,11 +259,8 @@ impl RealTerraform<'_> {
         ));
         for some in objects.chunks(REMOVED_AT_ONCE) {
             let addresses: Vec<_> = some.iter().map(|address| address.as_ref().into()).collect();
-            self.caller.read(
-                &["state", "rm"],
-                &["state", "lock", "lock-timeout"],
-                &addresses,
-            )?;
+            let kept = ["state", "lock", "lock-timeout"];
+            self.caller.read(&["state", "rm"], &kept, &addresses)?;
         }
         Ok(())
     }

@@ -6,18 +6,13 @@ use crate::{
     sys::{digest::digest, fs::private},
     terraform::analysis::permissions::AllowedReplacement,
 };
-use std::{
-    io::ErrorKind,
-    path::{Path, PathBuf},
-};
+use serde::{Deserialize, Serialize};
+use std::{io::ErrorKind, path::PathBuf};
 
-pub struct Records(PathBuf);
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Records(pub PathBuf);
 
 impl Records {
-    pub fn new(directory: &Path) -> Self {
-        Self(directory.to_owned())
-    }
-
     /// The first to write a record decides its content.
     fn write(&self, name: &str, content: &str) {
         let _ = private::create(&self.0.join(name), content.as_bytes());

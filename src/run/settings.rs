@@ -1,10 +1,11 @@
 //! The options of `run`, which the shims read from a file in the run's scratch directory.
 
-pub use crate::terraform::analysis::providers::GeneratedContext;
+use super::records::Records;
 use crate::{
     report::{Code, IoContext, Result},
     session::scratch::Scratch,
     sys::fs::private,
+    terraform::analysis::providers::GeneratedContext,
 };
 use serde::{Deserialize, Serialize};
 use std::path::{Path, PathBuf};
@@ -23,7 +24,7 @@ pub struct RunSettings {
     /// `--no-guard`.
     pub overrides_the_guard: bool,
     /// Where each Terraform process leaves its records: the outermost run's scratch directory.
-    pub records: PathBuf,
+    pub records: Records,
     /// The program that `TG_TF_PATH` named before it was pointed at a shim.
     pub terragrunt_program: Option<PathBuf>,
 }
@@ -63,11 +64,11 @@ impl RunSettings {
         }
     }
 
-    /// A `run` inside another keeps the outer one's permissions, and its kubeconfig unless it has its own.
+    /// A `run` inside another keeps the outer one's permissions, and its kubeconfig until it generates its own.
     pub fn inherit(&mut self, outer: Self) {
         self.allowed_replacements.extend(outer.allowed_replacements);
         self.allowed_fallbacks.extend(outer.allowed_fallbacks);
-        self.kubeconfig = self.kubeconfig.take().or(outer.kubeconfig);
+        self.kubeconfig = outer.kubeconfig;
         self.verbose |= outer.verbose;
         self.converges |= outer.converges;
         self.overrides_the_guard |= outer.overrides_the_guard;

@@ -1,40 +1,27 @@
 //! Keeps the values of variables that can be read only once, from a pipe or a prompt, since `run` calls
 //! Terraform several times.
 
-use super::prompt::{self, Echo};
+use super::{calls::Caller, prompt};
 use crate::{
     report::{self, Code, IoContext, Result},
     session::scratch::Scratch,
     sys::{
         environment::Environment,
         fs::{self, private},
-        process::supervisor::Supervisor,
     },
     terraform::{
         command_line::CommandLine,
-        config::{Module, names_in_variable_file},
+        config::{Configuration, names_in_variable_file},
     },
 };
 use std::fs::File;
-
-/// A value that the user typed at a prompt. It has no `Debug`, as it may be a secret.
-pub struct Typed {
-    /// Such as `TF_VAR_region`. Every other way to give a value beats that one.
-    pub variable: String,
-    pub value: String,
-    /// A saved plan does not hold it.
-    pub is_ephemeral: bool,
-}
 
 /// A pipe, as from `-var-file=<(sops -d ...)`, can be read only once.
 pub fn keep_piped(command_line: &mut CommandLine, scratch: &Scratch) -> Result<()> {
     let (directory, mut count) = (command_line.directory(), 0);
     command_line.replace_variable_files(|path| {
         let path = directory.join(path);
-        let is_pipe = path
-            .metadata()
-            .is_ok_and(|found| !found.is_file() && !found.is_dir());
-        if !is_pipe {
+        if !path.exists() || path.is_file() || path.is_dir() {
             return Ok(None);
         }
         count += 1;
@@ -48,56 +35,41 @@ pub fn keep_piped(command_line: &mut CommandLine, scratch: &Scratch) -> Result<(
 }
 
 /// Asks as Terraform would, in its words and its order, for the required variables that have no value.
+/// Each answer goes into a variable such as `TF_VAR_region`, which every other way to give a value beats.
+/// Returns those variables, except the ephemeral ones, which a saved plan does not hold.
 pub fn ask_for_missing(
-    root: &Module,
-    command_line: &CommandLine,
-    supervisor: &mut Supervisor,
+    files: &Configuration,
+    caller: &mut Caller,
     environment: &Environment,
-) -> Result<Vec<Typed>> {
+) -> Result<Vec<String>> {
+    let command_line = &caller.command_line;
     let may_ask = command_line.switch("input") != Some(false)
+        && command_line.saved_plan().is_none()
         && !command_line.is_on("json")
         && (environment.raw("TF_INPUT").is_none() || environment.is_on("TF_INPUT"));
-    let mut missing: Vec<_> = root.variables.iter().collect();
+    let mut missing = Vec::from_iter(files.root().into_iter().flat_map(|root| &root.variables));
     missing.retain(|(name, variable)| {
-        let is_in_environment = environment
-            .even_if_empty(&format!("TF_VAR_{name}"))
-            .is_some();
-        may_ask && variable.get("default").is_none() && !is_in_environment
+        let in_environment = environment.even_if_empty(&format!("TF_VAR_{name}"));
+        may_ask && variable.get("default").is_none() && in_environment.is_none()
     });
-    let mut typed = Vec::new();
-    // If a file cannot be read, the asking is left to Terraform.
-    let Some(given) = (!missing.is_empty())
-        .then(|| given_names(command_line))
-        .flatten()
-    else {
-        return Ok(typed);
-    };
+    if !missing.is_empty() {
+        // If a file cannot be read, the asking is left to Terraform.
+        let given = given_names(command_line);
+        missing.retain(|(name, _)| given.as_ref().is_some_and(|given| !given.contains(name)));
+    }
     missing.sort_by_key(|(name, _)| *name);
-    for (name, variable) in missing
-        .into_iter()
-        .filter(|(name, _)| !given.contains(name))
-    {
-        let is_on = |setting| {
-            variable
-                .get(setting)
-                .is_some_and(|value| value.as_name() == "true")
-        };
+    let mut typed = Vec::new();
+    for (name, variable) in missing {
+        let is_on = |mark| variable.get(mark).is_some_and(|on| on.as_name() == "true");
         let description = variable.get("description").and_then(|text| text.text());
         let description = description.map_or(String::new(), |text| format!("  {text}\n\n"));
-        let echo = if is_on("sensitive") {
-            Echo::Off
-        } else {
-            Echo::On
-        };
-        let Some(value) = prompt::ask(&format!("var.{name}\n{description}"), echo, supervisor)?
-        else {
+        let question = format!("var.{name}\n{description}");
+        let Some(value) = prompt::ask(&question, is_on("sensitive"), caller.supervisor)? else {
             break;
         };
-        typed.push(Typed {
-            variable: format!("TF_VAR_{name}"),
-            value,
-            is_ephemeral: is_on("ephemeral"),
-        });
+        let name = format!("TF_VAR_{name}");
+        caller.program.set(&name, Some(value.into()));
+        typed.extend((!is_on("ephemeral")).then_some(name));
     }
     Ok(typed)
 }
@@ -110,21 +82,15 @@ fn given_names(command_line: &CommandLine) -> Option<Vec<String>> {
         let name = name.trim_end_matches(".json");
         name == "terraform.tfvars" || name.ends_with(".auto.tfvars")
     });
-    files.extend(
-        command_line
-            .values_of("var-file")
-            .iter()
-            .map(|file| directory.join(file)),
-    );
     let mut names = Vec::new();
+    for (flag, value) in command_line.variables() {
+        match flag {
+            "var" => names.extend(value.split_once('=').map(|(name, _)| name.to_owned())),
+            _ => files.push(directory.join(value)),
+        }
+    }
     for file in files {
         names.extend(names_in_variable_file(&file)?);
     }
-    let flags = command_line.values_of("var");
-    names.extend(
-        flags
-            .iter()
-            .filter_map(|flag| Some(flag.split_once('=')?.0.to_owned())),
-    );
     Some(names)
 }

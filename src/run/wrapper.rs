@@ -13,6 +13,7 @@ use crate::{
     terraform::{command_line::dialect_of, config::Dialect},
 };
 use std::{
+    ffi::OsStr,
     fs::File,
     io::{Read, Seek, SeekFrom, Write},
     path::{Path, PathBuf},
@@ -23,35 +24,35 @@ const DIRECTORY_VARIABLES: [(&str, &str); 2] = [
     ("tofu-bin", "TOFU_CLI_PATH"),
 ];
 
-/// `None` unless `program` is such a wrapper.
-pub fn real_program(program: &Path, environment: &Environment) -> Option<PathBuf> {
-    let name = process::program_name(program.as_os_str()) + "-bin";
-    let (_, variable) = DIRECTORY_VARIABLES
-        .iter()
-        .find(|(known, _)| *known == name)?;
-    environment.raw(variable)?;
-    shim::find_real(name.as_ref(), environment).filter(|real| real.parent() == program.parent())
+/// Each of those variables that is set, with the program that its wrapper starts.
+fn wrapped_programs(environment: &Environment) -> impl Iterator<Item = (&str, PathBuf)> {
+    DIRECTORY_VARIABLES.iter().filter_map(|(name, variable)| {
+        environment.raw(variable)?;
+        Some((*variable, shim::find_real(name.as_ref(), environment)?))
+    })
+}
+
+/// The program that `word` would start without the shims, if that is such a wrapper.
+pub fn find(word: &OsStr, environment: &Environment) -> Option<PathBuf> {
+    let found = shim::find_real(word, environment)?;
+    let name = process::program_name(found.as_os_str()) + "-bin";
+    let is_beside_it = |real: PathBuf| {
+        process::program_name(real.as_os_str()) == name && real.parent() == found.parent()
+    };
+    let is_wrapper = wrapped_programs(environment).any(|(_, real)| is_beside_it(real));
+    is_wrapper.then_some(found)
 }
 
 pub fn redirect_action_wrappers(program: &mut Program, shims: &Path, environment: &Environment) {
-    for (name, variable) in DIRECTORY_VARIABLES {
-        if environment.raw(variable).is_some()
-            && shim::find_real(name.as_ref(), environment).is_some()
-        {
-            program.set(variable, Some(shims.into()));
-        }
+    for (variable, _) in wrapped_programs(environment) {
+        program.set(variable, Some(shims.into()));
     }
 }
 
 /// For the real program, whose provisioners may start the wrapper.
 pub fn restore(program: &mut Program, environment: &Environment) {
-    for (name, variable) in DIRECTORY_VARIABLES {
-        let real = environment
-            .raw(variable)
-            .and_then(|_| shim::find_real(name.as_ref(), environment));
-        if let Some(directory) = real.as_deref().and_then(Path::parent) {
-            program.set(variable, Some(directory.into()));
-        }
+    for (variable, real) in wrapped_programs(environment) {
+        program.set(variable, real.parent().map(Into::into));
     }
 }
 
@@ -86,14 +87,11 @@ pub fn redirect_terragrunt(
     scratch: &Scratch,
     environment: &Environment,
 ) -> Result<Option<PathBuf>> {
-    let named = TERRAGRUNT_VARIABLES
-        .iter()
-        .find_map(|name| environment.raw(name));
-    let is_by_path = |named: &&_| !shim::NAMES.iter().any(|name| *named == *name);
-    let real = named
-        .filter(is_by_path)
-        .and_then(|named| shim::find_real(named, environment));
-    let Some(real) = real else {
+    let mut variables = TERRAGRUNT_VARIABLES.to_vec();
+    variables.retain(|name| environment.raw(name).is_some());
+    let named = variables.first().and_then(|name| environment.raw(name));
+    let by_path = named.filter(|named| !shim::NAMES.iter().any(|name| *named == *name));
+    let Some(real) = by_path.and_then(|named| shim::find_real(named, environment)) else {
         return Ok(None);
     };
     // OpenTofu is Terragrunt's default.
@@ -102,10 +100,7 @@ pub fn redirect_terragrunt(
         Some(Dialect::OpenTofu) | None => TERRAGRUNT_SHIMS[1],
     };
     let shim = shim::add(scratch, name, environment)?;
-    for variable in TERRAGRUNT_VARIABLES
-        .iter()
-        .filter(|name| environment.raw(name).is_some())
-    {
+    for variable in variables {
         command.set(variable, Some(shim.clone().into()));
     }
     Ok(Some(real))

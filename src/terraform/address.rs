@@ -4,6 +4,9 @@
 use serde::{Deserialize, Deserializer, de};
 use std::{fmt, rc::Rc};
 
+/// Most addresses are shorter than this.
+const USUAL_LENGTH: usize = 128;
+
 /// Keys are always stored as [`quoted`] spells them, so two addresses are equal exactly if they mean the
 /// same thing. The default is the empty address of the root module.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -23,16 +26,12 @@ impl<'a> Step<'a> {
 
     /// Splits the first step off an address. Its key may hold dots, brackets and quotes.
     fn take(text: &'a str) -> Option<(Self, &'a str)> {
-        let (name, rest) = text.split_at(text.find(['.', '[']).unwrap_or(text.len()));
+        let end = text.bytes().position(|byte| matches!(byte, b'.' | b'['));
+        let (name, rest) = text.split_at(end.unwrap_or(text.len()));
         let Some(inside) = rest.strip_prefix('[') else {
             return Some((Self::named(name), rest));
         };
-        let (mut is_quoted, mut is_escaped) = (false, false);
-        let end = inside.find(|character| {
-            is_quoted ^= character == '"' && !is_escaped;
-            is_escaped = character == '\\' && !is_escaped;
-            character == ']' && !is_quoted
-        })?;
+        let end = find_unquoted(inside, b']')?;
         let key = Some(&inside[..end]);
         Some((Self { name, key }, &inside[end + 1..]))
     }
@@ -54,7 +53,7 @@ impl Address {
             }
             spelled += step.name;
             if let Some(key) = step.key {
-                spelled += &format!("[{}]", normalized_key(key)?);
+                spelled.extend(["[", &normalized_key(key)?, "]"]);
             }
             if rest.is_empty() {
                 return Some(Self(spelled.into()));
@@ -79,12 +78,15 @@ impl Address {
 
     /// The keys must come from another address, or from [`quoted`].
     pub fn from_steps<'a>(steps: impl IntoIterator<Item = Step<'a>>) -> Self {
-        let spell = |step: Step| match step.key {
-            Some(key) => format!("{}[{key}]", step.name),
-            None => step.name.to_owned(),
-        };
-        let spelled: Vec<_> = steps.into_iter().map(spell).collect();
-        Self(spelled.join(".").into())
+        let mut spelled = String::with_capacity(USUAL_LENGTH);
+        for Step { name, key } in steps {
+            match key {
+                Some(key) => spelled.extend([name, "[", key, "]."]),
+                None => spelled.extend([name, "."]),
+            }
+        }
+        spelled.pop();
+        Self(spelled.into())
     }
 
     pub fn steps(&self) -> impl Iterator<Item = Step<'_>> {
@@ -108,12 +110,7 @@ impl Address {
     /// The module calls at the start of the address, outermost first.
     pub fn calls(&self) -> Vec<Step<'_>> {
         let mut steps = self.steps();
-        let call = || {
-            steps
-                .next()
-                .filter(|word| word.name == "module")
-                .and(steps.next())
-        };
+        let call = || (steps.next()?.name == "module").then(|| steps.next())?;
         std::iter::from_fn(call).collect()
     }
 
@@ -174,6 +171,16 @@ impl Address {
         self.steps()
             .all(|own| theirs.next().is_some_and(|step| own.covers(step)))
     }
+}
+
+/// Finds the first `wanted` that is outside the quotes of any key.
+pub fn find_unquoted(text: &str, wanted: u8) -> Option<usize> {
+    let (mut is_quoted, mut is_escaped) = (false, false);
+    text.bytes().position(|byte| {
+        is_quoted ^= byte == b'"' && !is_escaped;
+        is_escaped = byte == b'\\' && !is_escaped;
+        byte == wanted && !is_quoted
+    })
 }
 
 /// Returns an HCL string that means exactly `text`, spelled as Terraform spells an instance key.

@@ -39,6 +39,11 @@ pub fn is_cluster(kind: &str) -> bool {
 /// This one type stands for every kind of Azure object. Its `type` argument says which.
 pub const AZAPI_RESOURCE: &str = "azapi_resource";
 
+const AZURE_CLUSTERS: [&str; 2] = [
+    "microsoft.containerservice/managedclusters",
+    "microsoft.redhatopenshift/openshiftclusters",
+];
+
 /// Takes azapi's `type`, such as `Microsoft.ContainerService/managedClusters@2024-09-01`, or an Azure id.
 pub fn is_azure_cluster(type_or_id: &str) -> bool {
     let text = type_or_id.to_lowercase();
@@ -46,14 +51,7 @@ pub fn is_azure_cluster(type_or_id: &str) -> bool {
         Some((_, type_and_name)) => type_and_name.rsplit_once('/'),
         None => text.split_once('@'),
     };
-    matches!(
-        resource_type,
-        Some((
-            "microsoft.containerservice/managedclusters"
-                | "microsoft.redhatopenshift/openshiftclusters",
-            _
-        ))
-    )
+    resource_type.is_some_and(|(name, _)| AZURE_CLUSTERS.contains(&name))
 }
 
 /// Whether the type is like `exoscale_sks_kubeconfig`, which is replaced whenever its credentials are

@@ -1,6 +1,10 @@
 //! How `run` reaches Terraform inside other programs. A script plays Terraform here.
 
-use crate::{guard::with_plan, support::*};
+use crate::{
+    guard::with_plan,
+    support::*,
+    transcript::{Recorded, Refused, Transcript},
+};
 
 const CLUSTER: &str = "module.eks.aws_eks_cluster.this[0]";
 
@@ -25,7 +29,7 @@ fn wrappers_and_nested_runs_are_guarded_exactly_once() {
                 "run {flags} -- {wrapper} tofu apply -auto-approve"
             ))
         };
-        run("").fails(75, "nothing was applied");
+        run("").run().exits(75);
         assert_eq!(subcommands(&sandbox), ["plan", "show"]);
         run(&format!("--allow-cluster-replacement={CLUSTER}")).ok();
         assert_eq!(subcommands(&sandbox), ["plan", "show", "apply"]);
@@ -51,6 +55,7 @@ fn a_version_manager_or_a_wrapper_of_the_same_name_does_not_loop() {
 
 #[test]
 fn only_programs_that_exist_get_a_stand_in_and_no_source_sets_no_kubeconfig() {
+    let _transcript = Transcript::start();
     let sandbox = with_plan("healthy.json");
     sandbox.sh("rm ../bin/tofu").ok();
     let script =
@@ -62,27 +67,29 @@ fn only_programs_that_exist_get_a_stand_in_and_no_source_sets_no_kubeconfig() {
     assert_eq!(sandbox.read("calls"), "output -raw a\n");
     sandbox
         .kubemoor("run --region us-east-1 -- true")
-        .fails(64, "no cluster is named");
+        .refused(64);
 }
 
 #[test]
 fn a_terraform_that_escapes_is_told_of_when_the_command_ends() {
-    const WARNING: &str = "no Terraform came through kubemoor";
+    let _transcript = Transcript::start();
+
     let sandbox = with_plan("healthy.json");
     let path = sandbox.path("../bin/terraform").display().to_string();
     sandbox.script("deploy", &format!("{path} apply -auto-approve"));
     // As `mise exec` does, it puts the real program's directory before the shims.
     sandbox.script("mise", r#"shift 2; PATH="${0%/*}:$PATH" exec "$@""#);
     let run = |line: &str| sandbox.kubemoor(&format!("run {line}")).ok();
-    run("--cluster-name prod -- deploy").never_says(WARNING);
+    assert_eq!(run("--cluster-name prod -- deploy").stderr, "");
     sandbox.write("main.tf", "");
-    run("--cluster-name prod -- deploy").says(WARNING);
-    run("-- env terraform init").never_says(WARNING);
+    let warning = run("--cluster-name prod -- deploy").recorded().stderr;
+    assert_eq!(run("-- env terraform init").stderr, "");
 
-    let escaped = run("-- mise exec -- terraform apply -auto-approve").says(WARNING);
+    let escaped = run("-- mise exec -- terraform apply -auto-approve");
+    assert_eq!(escaped.stderr, warning);
     let advice = escaped.stderr.split("goes in front: ").nth(1).unwrap();
     subcommands(&sandbox);
-    sandbox.command(advice).ok().never_says(WARNING);
+    assert_eq!(sandbox.command(advice).ok().stderr, "");
     assert_eq!(subcommands(&sandbox), ["plan", "show", "apply"]);
 }
 
@@ -91,7 +98,8 @@ fn a_saved_plan_inside_another_program_is_stopped() {
     let sandbox = with_plan("cluster-replaced.json");
     for source in ["", "--cluster-name prod"] {
         let apply = sandbox.kubemoor(&format!("run {source} -- env terraform apply saved"));
-        apply.fails(75, "nothing was applied");
+        apply.run().exits(75);
+        assert_eq!(subcommands(&sandbox), ["show"]);
     }
 }
 
@@ -104,7 +112,8 @@ fn terragrunts_own_path_to_terraform_leads_through_a_shim() {
         for inner in ["", "kubemoor run --"] {
             let run = sandbox.kubemoor(&format!("run -- {inner} terragrunt apply -auto-approve"));
             run.env(variable, sandbox.path("opt/engine").display())
-                .fails(75, "nothing was applied");
+                .run()
+                .exits(75);
             assert_eq!(subcommands(&sandbox), ["plan", "show"]);
         }
     }
@@ -131,26 +140,23 @@ fn only_a_provider_of_a_guarded_terraform_gets_credentials() {
 
 #[test]
 fn the_settings_of_an_enclosing_run_of_another_version_are_refused() {
+    let _transcript = Transcript::start();
     let sandbox = with_plan("healthy.json");
     let downgrade = r#"echo '{"version":1,"settings":{}}' >"$KUBEMOOR_RUN/run.json""#;
     for inner in ["terraform plan", "kubemoor run -- true"] {
         let run = sandbox.kubemoor("run -- sh -c");
-        run.arg(&format!("{downgrade}; {inner}"))
-            .fails(64, "of another version");
+        run.arg(&format!("{downgrade}; {inner}")).refused(64);
     }
 }
 
 #[test]
 fn a_piped_yes_approves_one_ordinary_apply_and_no_replacement() {
+    let _transcript = Transcript::start();
     let sandbox = with_plan("healthy.json");
     let script = "echo $1 >>calls; case $1 in plan) exit 2;; show) cat plan.json;; esac";
     sandbox.script("terraform", script);
     let twice = sandbox.kubemoor("run -- sh -c 'terraform apply && terraform apply'");
-    twice
-        .stdin("yes\nno\n")
-        .run()
-        .exits(1)
-        .says("Apply cancelled.");
+    twice.stdin("yes\nno\n").run().exits(1).recorded();
     assert_eq!(
         subcommands(&sandbox),
         ["plan", "show", "apply", "plan", "show"]
@@ -160,24 +166,24 @@ fn a_piped_yes_approves_one_ordinary_apply_and_no_replacement() {
     let piped = sandbox
         .kubemoor("run -- terraform apply")
         .stdin("yes\nprod\n");
-    piped.fails(75, "nothing was applied");
+    piped.run().exits(75);
+    assert_eq!(subcommands(&sandbox), ["plan", "show"]);
 }
 
 #[test]
 fn a_file_that_cannot_be_read_does_not_stop_an_apply_that_deletes_nothing() {
+    let _transcript = Transcript::start();
     let sandbox = with_plan("healthy.json");
     sandbox.write("deep.tf", format!("a = {}", "(".repeat(50_000)));
     sandbox.write("binary.tf", [0xFF, 0x00, 0xC3]);
     let applied = sandbox.kubemoor("run --cluster-name prod -- terraform apply -auto-approve");
-    applied
-        .ok()
-        .says("cannot read ./deep.tf")
-        .says("cannot read ./binary.tf");
+    applied.ok().recorded();
     assert_eq!(subcommands(&sandbox), ["plan", "show", "apply"]);
 }
 
 #[test]
 fn a_remote_apply_needs_no_guard_and_then_runs_without_the_kubeconfig() {
+    let _transcript = Transcript::start();
     let sandbox = with_plan("cluster-replaced.json");
     let run = |flags: &str, arguments: &str| {
         sandbox.kubemoor(&format!(
@@ -186,18 +192,22 @@ fn a_remote_apply_needs_no_guard_and_then_runs_without_the_kubeconfig() {
     };
     sandbox.write("main.tf", "terraform {\n  cloud {}\n}\n");
     let local = run("", "apply -auto-approve").env("TF_FORCE_LOCAL_BACKEND", 1);
-    local.fails(75, CLUSTER);
+    local.run().exits(75);
+    assert_eq!(subcommands(&sandbox), ["plan", "show"]);
 
     sandbox.script("terraform", r#"echo "$1 [$KUBE_CONFIG_PATH]""#);
     sandbox.write("bookmark", r#"{"remote_plan_format":1}"#);
+    let refusal = run("", "destroy").refused(75).stderr;
+    let note = run("", "plan").ok().recorded().stderr;
     for backend in ["cloud", "backend \"remote\""] {
         sandbox.write("main.tf", format!("terraform {{\n  {backend} {{}}\n}}\n"));
         for arguments in ["apply -auto-approve", "destroy", "apply bookmark"] {
-            run("", arguments).fails(75, "--no-guard");
+            let refused = run("", arguments).run().exits(75);
+            assert_eq!((&*refused.stdout, &refused.stderr), ("", &refusal));
             run("--no-guard", arguments).ok();
         }
         assert_eq!(run("--no-guard", "apply").ok().stdout, "apply []\n");
-        run("", "plan").ok().says("may run remotely");
+        assert_eq!(run("", "plan").ok().stderr, note);
     }
 }
 

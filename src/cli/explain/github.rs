@@ -5,7 +5,8 @@ use crate::{
     report::{Layout, diagnostic::Diagnostic, text::printable},
     sys::environment::Environment,
 };
-use std::path::{Component, Path, PathBuf};
+use path_clean::clean;
+use std::path::Path;
 
 pub fn render(explanation: &Explanation, environment: &Environment) -> String {
     let workspace = environment.path("GITHUB_WORKSPACE");
@@ -29,27 +30,11 @@ fn annotation(finding: &Diagnostic, workspace: Option<&Path>) -> String {
 
 /// GitHub wants the path from the repository's root, and a step may run in any directory of it.
 fn in_repository(file: &Path, workspace: Option<&Path>) -> String {
-    let absolute = std::path::absolute(file).map(|absolute| without_dots(&absolute));
-    let relative = absolute
-        .ok()
-        .and_then(|absolute| Some(absolute.strip_prefix(workspace?).ok()?.to_owned()));
-    let path = relative.unwrap_or_else(|| without_dots(file));
+    let absolute = std::path::absolute(file).map(clean);
+    let relative = || Some(absolute.ok()?.strip_prefix(workspace?).ok()?.to_owned());
+    let path = relative().unwrap_or_else(|| clean(file));
     path.to_string_lossy()
         .replace(std::path::MAIN_SEPARATOR, "/")
-}
-
-fn without_dots(path: &Path) -> PathBuf {
-    let mut plain = PathBuf::new();
-    for component in path.components() {
-        match component {
-            Component::CurDir => {}
-            Component::ParentDir if plain.file_name().is_some() => {
-                plain.pop();
-            }
-            _ => plain.push(component),
-        }
-    }
-    plain
 }
 
 fn data(text: &str) -> String {

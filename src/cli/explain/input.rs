@@ -1,6 +1,6 @@
 //! Finds the plan or the log, and the Terraform files that belong to it.
 
-use super::saved::{self, Shown};
+use super::{Explain, saved};
 use crate::{
     eks::failures,
     report::{self, Code, IoContext, Result, text::count},
@@ -21,53 +21,32 @@ use std::{
 /// How much of a file is read to decide whether it is a saved plan.
 const HEAD_LENGTH: u64 = 1 << 16;
 
-pub struct PlanInput<'a> {
-    /// `-` for stdin.
-    pub path: &'a Path,
-    pub chdir: Option<&'a Path>,
-    pub program: Option<&'a Path>,
-}
-
-impl PlanInput<'_> {
+impl Explain {
     /// A Terragrunt log has a plan for each unit.
-    pub fn read(&self, environment: &Environment) -> Result<Vec<PlanAnalysis>> {
+    pub(super) fn read(&self, environment: &Environment) -> Result<Vec<PlanAnalysis>> {
         let path = self.locate();
         let mut source = open(&path)?;
         let mut head = Vec::new();
-        source
-            .by_ref()
-            .take(HEAD_LENGTH)
-            .read_to_end(&mut head)
-            .reading(&path, Code::Usage)?;
+        let read = source.by_ref().take(HEAD_LENGTH).read_to_end(&mut head);
+        read.reading(&path, Code::Usage)?;
         let is_saved = saved::is_saved_plan(&head);
         let source = head.chain(source);
 
-        let here = Path::new(".");
-        let beside = path
-            .parent()
-            .filter(|parent| !parent.as_os_str().is_empty())
-            .unwrap_or(here);
+        let (here, chdir) = (Path::new("."), self.chdir.as_deref());
+        let beside = path.parent().filter(|parent| *parent != "").unwrap_or(here);
+        let chosen = self.terraform.as_deref();
         if !is_saved {
-            let mut candidates = self
-                .chdir
-                .map_or(vec![beside, here], |directory| vec![directory]);
+            let mut candidates = chdir.map_or(vec![beside, here], |directory| vec![directory]);
             candidates.dedup();
-            let plans = Plan::read_any(source)?.into_iter();
-            return Ok(plans
-                .map(|plan| self.analysis(plan, None, &candidates, environment))
-                .collect());
+            let analysis = |plan| self.analysis(plan, chosen, &candidates, environment);
+            return Ok(Plan::read_any(source)?.into_iter().map(analysis).collect());
         }
-        let is_initialised = |directory: &&Path| {
-            Location::new(directory, environment)
-                .data_directory
-                .is_dir()
-        };
-        let directory = self
-            .chdir
-            .or([here, beside].into_iter().find(is_initialised))
-            .unwrap_or(here);
-        let (plan, shown) = saved::show(source, directory, self.program, environment)?;
-        let analysis = self.analysis(plan, Some(shown), &[directory], environment);
+        let is_initialised =
+            |root: &&Path| Location::new(root, environment).data_directory.is_dir();
+        let initialised = [here, beside].into_iter().find(is_initialised);
+        let directory = chdir.or(initialised).unwrap_or(here);
+        let (plan, program) = saved::show(source, directory, chosen, environment)?;
+        let analysis = self.analysis(plan, Some(program), &[directory], environment);
         Ok(vec![analysis])
     }
 
@@ -75,28 +54,25 @@ impl PlanInput<'_> {
     fn analysis(
         &self,
         plan: Plan,
-        shown: Option<Shown>,
+        program: Option<&Path>,
         candidates: &[&Path],
         environment: &Environment,
     ) -> PlanAnalysis {
-        let usual = Path::new(if plan.is_opentofus {
+        let usual = if plan.is_opentofus {
             "tofu"
         } else {
             "terraform"
-        });
-        let program = self
-            .program
-            .or(shown.as_ref().map(|shown| shown.program))
-            .unwrap_or(usual);
+        };
+        let program = program.unwrap_or(usual.as_ref());
         let dialect = dialect_of(program.as_os_str()).unwrap_or(Dialect::Terraform);
-        let unit = Path::new(&plan.unit);
-        let of_unit = candidates
-            .iter()
-            .filter(|_| !plan.unit.is_empty())
-            .map(|outer| outer.join(unit));
-        let mut places = of_unit.chain(candidates.iter().map(|directory| directory.to_path_buf()));
+        let of_unit = candidates.iter().filter(|_| !plan.unit.is_empty());
+        let of_unit = of_unit.map(|outer| outer.join(&plan.unit));
+        let mut places = of_unit.chain(candidates.iter().map(PathBuf::from));
         let own = places.find_map(|directory| {
-            let written = read_files(&directory, dialect, environment);
+            let written = Configuration::read(&Location::new(&directory, environment), dialect);
+            for unread in &written.unread {
+                report::warn(format!("skipped {unread}"));
+            }
             analysis::belongs_to(&written, &plan).then_some((directory, written))
         });
         report::trace(format!(
@@ -105,21 +81,14 @@ impl PlanInput<'_> {
             plan.form,
             if own.is_some() { "with" } else { "without" }
         ));
-        let (directory, written) = own.unwrap_or_else(|| {
-            (
-                self.chdir.unwrap_or(".".as_ref()).into(),
-                Configuration::default(),
-            )
-        });
+        let named = self.chdir.clone().unwrap_or(".".into());
+        let (directory, written) = own.unwrap_or((named, Configuration::default()));
         let mut command = shell_word(&program.to_string_lossy()).into_owned();
         if directory != Path::new(".") {
-            command = format!(
-                "{command} {}",
-                shell_word(&format!("-chdir={}", directory.display()))
-            );
+            let chdir = format!("-chdir={}", directory.display());
+            command.extend([" ", &shell_word(&chdir)]);
         }
         let plan_environment = PlanEnvironment {
-            failed: shown.and_then(|shown| shown.failed),
             plugin_records: Some(failures::for_terraform(environment, None)),
             ..PlanEnvironment::new(command, directory, environment)
         };
@@ -128,24 +97,14 @@ impl PlanInput<'_> {
 
     /// `terraform -chdir=DIR plan -out=FILE` puts the file in that directory.
     fn locate(&self) -> PathBuf {
-        let is_here = self.path == "-" || self.path.exists();
-        let under_chdir = self.chdir.map(|directory| directory.join(self.path));
-        under_chdir
-            .filter(|path| !is_here && path.exists())
-            .unwrap_or_else(|| self.path.to_owned())
+        let is_here = self.plan == Path::new("-") || self.plan.exists();
+        match &self.chdir {
+            Some(directory) if !is_here && directory.join(&self.plan).exists() => {
+                directory.join(&self.plan)
+            }
+            _ => self.plan.clone(),
+        }
     }
-}
-
-fn read_files(directory: &Path, dialect: Dialect, environment: &Environment) -> Configuration {
-    let configuration = Configuration::read(&Location::new(directory, environment), dialect);
-    for unread in &configuration.unread {
-        report::warn(format!(
-            "skipped {}: {}",
-            unread.file.display(),
-            unread.reason
-        ));
-    }
-    configuration
 }
 
 fn open(path: &Path) -> Result<Box<dyn Read>> {
@@ -163,10 +122,7 @@ fn open(path: &Path) -> Result<Box<dyn Read>> {
             .hint("Terraform does not save a failed plan in version 1.3 and older, or for a destroy; pass Terraform's log to `kubemoor explain` instead"));
     }
     let file = File::open(path).reading(path, Code::Usage)?;
-    if file
-        .metadata()
-        .is_ok_and(|metadata| metadata.len() > plan::SIZE_LIMIT)
-    {
+    if file.metadata().map_or(0, |metadata| metadata.len()) > plan::SIZE_LIMIT {
         return Err(plan::too_large());
     }
     Ok(Box::new(file))

@@ -1,9 +1,12 @@
 //! The report as a comment on a pull request. No name can turn into markup, a link or a mention.
 
 use super::explanation::Explanation;
-use crate::report::{
-    diagnostic::{Cure, Diagnostic, Language},
-    text::{count, one_line, printable},
+use crate::{
+    report::{
+        diagnostic::{Cure, Diagnostic, Language},
+        text::{count, one_line, printable},
+    },
+    terraform::address::find_unquoted,
 };
 
 /// GitHub refuses a comment of more than 65,536 characters.
@@ -61,29 +64,23 @@ fn list(items: impl Iterator<Item = String>) -> Option<String> {
 }
 
 fn cure(cure: &Cure) -> String {
-    let (advice, Some(paste)) = cure.parts() else {
-        return inline(cure.parts().0);
+    let (advice, paste) = cure.parts();
+    let Some(paste) = paste else {
+        return inline(advice);
     };
-    let language = match cure {
-        Cure::Guided {
-            language: Language::Hcl,
-            ..
-        } => "hcl",
-        _ => "sh",
-    };
+    let is_hcl = matches!(cure, Cure::Guided { language, .. } if *language == Language::Hcl);
+    let language = if is_hcl { "hcl" } else { "sh" };
     let fence = "`".repeat(3.max(longest_backquote_run(paste) + 1));
-    format!(
-        "{}:\n{fence}{language}\n{}\n{fence}",
-        inline(advice),
-        printable(paste)
-    )
+    let (advice, paste) = (inline(advice), printable(paste));
+    format!("{advice}:\n{fence}{language}\n{paste}\n{fence}")
 }
 
 /// A message, in which names stand between backquotes, as Markdown.
 fn inline(mut text: &str) -> String {
     let mut markdown = String::new();
     while let Some((before, rest)) = text.split_once('`') {
-        let Some(end) = end_of_name(rest) else {
+        // A backquote inside an instance's key, as in ``a["`"]``, is part of the name.
+        let Some(end) = find_unquoted(rest, b'`') else {
             break;
         };
         markdown += &prose(before);
@@ -91,21 +88,6 @@ fn inline(mut text: &str) -> String {
         text = &rest[end + 1..];
     }
     markdown + &prose(text)
-}
-
-/// A backquote inside an instance's key, as in ``a["`"]``, is part of the name.
-fn end_of_name(text: &str) -> Option<usize> {
-    let mut is_quoted = false;
-    let mut is_escaped = false;
-    for (at, character) in text.char_indices() {
-        match character {
-            '"' if !is_escaped => is_quoted = !is_quoted,
-            '`' if !is_quoted => return Some(at),
-            _ => {}
-        }
-        is_escaped = character == '\\' && !is_escaped;
-    }
-    None
 }
 
 fn prose(text: &str) -> String {
@@ -126,11 +108,8 @@ fn prose(text: &str) -> String {
 fn code(text: &str) -> String {
     let text = one_line(text);
     let fence = "`".repeat(longest_backquote_run(&text) + 1);
-    let padding = if text.contains('`') || text.is_empty() {
-        " "
-    } else {
-        ""
-    };
+    let is_padded = text.contains('`') || text.is_empty();
+    let padding = if is_padded { " " } else { "" };
     format!("{fence}{padding}{text}{padding}{fence}")
 }
 

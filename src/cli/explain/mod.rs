@@ -57,17 +57,10 @@ pub enum Rendering {
 }
 
 pub fn run(args: &Explain, environment: &Environment) -> Result<u8> {
-    let request = input::PlanInput {
-        path: &args.plan,
-        chdir: args.chdir.as_deref(),
-        program: args.terraform.as_deref(),
-    };
-    let units = request.read(environment)?;
+    let units = args.read(environment)?;
     let permissions = Permissions::to_replace(&args.allow_cluster_replacement);
-    let findings = units
-        .iter()
-        .map(|unit| (unit, findings::explain(unit, &permissions)));
-    let explanation = Explanation::new(findings.collect());
+    let explain = |unit| (unit, findings::explain(unit, &permissions));
+    let explanation = Explanation::new(units.iter().map(explain).collect());
     findings::require_whole(&units, &explanation.findings)?;
     match args.output {
         Rendering::Text => report::output(explanation.text(report::Layout::Stdout))?,

@@ -1,13 +1,12 @@
 //! A saved plan is in a private format, which only the program that made it can read.
 
 use crate::{
-    report::{self, Code, Error, IoContext, Result},
+    report::{self, Code, IoContext, Result},
     run::calls::{Caller, Program},
     session::scratch::Scratch,
     sys::{environment::Environment, process::supervisor::Supervisor},
     terraform::{
         command_line::CommandLine,
-        config::Dialect,
         plan::{self, Plan},
     },
 };
@@ -25,21 +24,14 @@ pub fn is_saved_plan(head: &[u8]) -> bool {
         || !is_shown && (has_key("encrypted_data") || has_key("remote_plan_format"))
 }
 
-/// What else was learnt from reading a saved plan.
-pub struct Shown<'a> {
-    pub program: &'a Path,
-    /// Whether the plan failed, if its JSON does not say so.
-    pub failed: Option<bool>,
-}
-
 /// Runs `show` with `chosen`, or else with each program that may have made the plan. `directory` must
-/// be initialised, because `show` needs the providers.
+/// be initialised, because `show` needs the providers. Returns also the program that could read it.
 pub fn show<'a>(
     content: impl Read,
     directory: &Path,
     chosen: Option<&'a Path>,
     environment: &Environment,
-) -> Result<(Plan, Shown<'a>)> {
+) -> Result<(Plan, &'a Path)> {
     let mut supervisor = Supervisor::new();
     let scratch = Scratch::new()?;
     let (copy, mut file) = (scratch.file("plan"), scratch.write("plan", b"")?);
@@ -57,42 +49,28 @@ pub fn show<'a>(
             program.display(),
             directory.display()
         ));
-        let mut cli = Caller {
-            program: Program::new(program.as_os_str()),
-            command_line: &CommandLine::to_show(Dialect::Terraform),
-            scratch: &scratch,
-            supervisor: &mut supervisor,
-            directory: Some(directory),
-            reads_with_variables: false,
-        };
-        let plan = match cli.show(&copy) {
+        let program = Program::new(program.as_os_str());
+        let mut cli = Caller::new(program, CommandLine::default(), &scratch, &mut supervisor);
+        cli.directory = Some(directory);
+        let mut plan = match cli.show(&copy) {
             Ok(plan) => plan,
-            Err(Error {
-                quote: Some(reason),
-                ..
-            }) => {
+            Err(error) => {
+                let reason = error.quote.clone().ok_or(error)?;
                 let reason = reason.replace(&*copy.to_string_lossy(), "PLAN");
                 reasons.push(format!("{}: {reason}", name.display()));
                 continue;
             }
-            Err(error) => return Err(error),
         };
         // Terraform 1.5 says that a plan failed only in the text output of `show`.
-        let text = (plan.hides_outcome)
-            .then(|| cli.read(&["show", "-no-color"], &[], &[copy.into()]).ok());
-        let failed = text.flatten().map(|text| Plan::of_output(&text).errored);
-        return Ok((
-            plan,
-            Shown {
-                program: name,
-                failed,
-            },
-        ));
+        if plan.hides_outcome
+            && let Ok(text) = cli.read(&["show", "-no-color"], &[], &[copy.into()])
+        {
+            (plan.errored, plan.hides_outcome) = (Plan::of_output(&text).errored, false);
+        }
+        return Ok((plan, name));
     }
     let problem = match chosen {
-        _ if !reasons.is_empty() => {
-            format!("`show -json` failed in {}", directory.display())
-        }
+        _ if !reasons.is_empty() => format!("`show -json` failed in {}", directory.display()),
         Some(program) => format!("{} was not found", program.display()),
         None => "no terraform or tofu was found".to_owned(),
     };

@@ -3,7 +3,7 @@
 
 use super::{
     PlanAnalysis, StageKind,
-    providers::{ClusterChange, MissingHost, Provider},
+    providers::{ClusterChange, MissingHost, Provider, lineage},
 };
 use crate::terraform::{
     address::Address,
@@ -50,7 +50,13 @@ impl Loss {
 }
 
 pub fn find(analysis: &PlanAnalysis) -> Vec<Loss> {
-    let dependents = dependents(analysis);
+    let mut dependents: HashMap<_, Vec<_>> = HashMap::new();
+    for provider in &analysis.providers {
+        for change in provider.possible_clusters() {
+            let on_it = dependents.entry(&change.address).or_default();
+            on_it.push(provider);
+        }
+    }
     let held = held_identifiers(analysis);
     let unproven: Vec<_> = (analysis.providers.iter())
         .filter_map(|provider| Some((provider, unproven_scope(provider, analysis)?)))
@@ -71,15 +77,12 @@ pub fn find(analysis: &PlanAnalysis) -> Vec<Loss> {
             return None;
         }
         // Many of Google's resources that only configure a project have the project's own id.
-        let is_borrowed = |identifier: &&str| {
-            let is_project = identifier
-                .strip_prefix("projects/")
-                .is_some_and(|rest| !rest.contains('/'));
-            is_project && address.resource_type() != "google_project"
+        let is_own = |identifier: &&str| {
+            let path = identifier.strip_prefix("projects/");
+            path.is_none_or(|path| path.contains('/'))
+                || address.resource_type() == "google_project"
         };
-        let mut identifiers = change
-            .destroyed_identifiers()
-            .filter(|identifier| !is_borrowed(identifier));
+        let mut identifiers = change.destroyed_identifiers().filter(is_own);
         if let Some(harm) = identifiers.find_map(|identifier| held.get(&normalized(identifier))) {
             return (!change.forgets).then(|| (harm.clone(), Vec::new()));
         }
@@ -93,10 +96,13 @@ pub fn find(analysis: &PlanAnalysis) -> Vec<Loss> {
     let loss = |change: &Rc<Change>| {
         let (harm, providers) = harm(change)?;
         let names: IndexSet<_> = providers.iter().map(|provider| provider.name()).collect();
+        let in_state = analysis.state.only(&change.address);
+        let server = in_state.and_then(|old| old.server());
         let reaches_it = |provider: &&Provider| {
-            names.contains(provider.name())
-                || change.is_cluster
-                    && reaches_without_reference(provider, change, has_one_cluster, analysis)
+            // A fixed address or a kubeconfig reaches the cluster without referring to it.
+            let has_its_server = provider.is_unconfigured() && has_one_cluster
+                || server.is_some() && provider.server == server;
+            names.contains(provider.name()) || change.is_cluster && has_its_server
         };
         let on_it = analysis.providers.iter().filter(reaches_it);
         let objects = on_it.flat_map(|provider| {
@@ -112,22 +118,6 @@ pub fn find(analysis: &PlanAnalysis) -> Vec<Loss> {
     analysis.destroyed().filter_map(loss).collect()
 }
 
-/// The providers, by the address of each resource that their host comes from or seems to.
-fn dependents(analysis: &PlanAnalysis) -> HashMap<&Address, Vec<&Provider>> {
-    let mut dependents: HashMap<_, Vec<_>> = HashMap::new();
-    for provider in &analysis.providers {
-        let guessed = provider.causes().iter().map(|cause| &cause.change);
-        let changes = provider.host_sources.iter().chain(guessed);
-        for change in changes.filter(|change| !provider.is_relay(change)) {
-            dependents
-                .entry(&change.address)
-                .or_default()
-                .push(provider);
-        }
-    }
-    dependents
-}
-
 /// After a rename, a provider with objects takes its host from a new resource of the same type. If
 /// a resource with the very same name is deleted, only the module was renamed, and that is the old cluster.
 fn on_successor_of<'a>(deleted: &Change, analysis: &'a PlanAnalysis) -> Vec<&'a Provider> {
@@ -137,36 +127,21 @@ fn on_successor_of<'a>(deleted: &Change, analysis: &'a PlanAnalysis) -> Vec<&'a 
             && change.address.resource_type() == deleted.address.resource_type()
             && (is_namesake(deleted) || !analysis.destroyed().any(|old| is_namesake(old)))
     };
-    let on_it = analysis.providers.iter().filter(|provider| {
-        let guessed = provider.causes().iter().map(|cause| &cause.change);
-        let mut changes = provider.host_sources.iter().chain(guessed);
-        provider.objects.has_state()
-            && changes.any(|change| is_successor(change) && !provider.is_relay(change))
-    });
-    on_it.collect()
-}
-
-/// Whether a provider reaches the cluster by a fixed address or a kubeconfig, without referring to it.
-fn reaches_without_reference(
-    provider: &Provider,
-    cluster: &Change,
-    is_the_only: bool,
-    analysis: &PlanAnalysis,
-) -> bool {
-    let server = || analysis.state.only(&cluster.address)?.server();
-    provider.is_unconfigured() && is_the_only
-        || provider.server.is_some() && provider.server == server()
+    let is_on_it = |provider: &&Provider| {
+        provider.objects.has_state() && provider.possible_clusters().any(is_successor)
+    };
+    analysis.providers.iter().filter(is_on_it).collect()
 }
 
 /// The clusters that still exist once the plan is applied, whether or not Terraform then manages them.
 fn remaining_clusters(analysis: &PlanAnalysis) -> IndexMap<&Address, &Values> {
     let mut remaining = IndexMap::new();
     for cluster in &analysis.clusters {
-        let is_destroyed = |change: &&Rc<Change>| {
+        let is_destroyed = |change: &Rc<Change>| {
             change.is_destructive() && change.cluster_name() == cluster.cluster_name()
         };
-        let reads_a_lost_cluster = cluster.address.is_data()
-            && (analysis.cluster_changes.iter()).any(|change| is_destroyed(&change));
+        let reads_a_lost_cluster =
+            cluster.address.is_data() && analysis.cluster_changes.iter().any(is_destroyed);
         let values = cluster.values.as_deref().filter(|_| !reads_a_lost_cluster);
         remaining.extend(values.map(|values| (&cluster.address, values)));
     }
@@ -216,10 +191,9 @@ fn normalized(identifier: &str) -> String {
 /// On Azure and Google an id is a path, and deleting a resource group, a network or a project deletes
 /// everything below it.
 fn containers_of(identifier: &str) -> impl Iterator<Item = &str> {
-    let is_path = ["/subscriptions/", "projects/"].map(|start| identifier.starts_with(start));
-    let ends = identifier.match_indices('/').map(|(at, _)| at);
-    ends.filter(move |_| is_path.contains(&true))
-        .map(|end| &identifier[..end])
+    let is_path = identifier.starts_with("/subscriptions/") || identifier.starts_with("projects/");
+    let ends = identifier.match_indices('/').filter(move |_| is_path);
+    ends.map(|(end, _)| &identifier[..end])
 }
 
 /// A stage is applied although the whole plan fails, where Terraform alone would apply nothing. So it
@@ -253,23 +227,22 @@ fn unproven_scope(provider: &Provider, analysis: &PlanAnalysis) -> Option<Vec<Ad
     if provider.is_untraced && must_be_traced {
         return Some(vec![Address::default()]);
     }
-    let had_no_host = match provider.missing_host {
-        MissingHost::Supplied => true,
-        missing => {
-            missing.is_certain()
-                && analysis.environment.is_under_run
-                && (provider.cluster_change())
-                    .is_some_and(|change| change != ClusterChange::Created)
-        }
-    };
+    let has_an_old_cluster =
+        (provider.cluster_change()).is_some_and(|change| change != ClusterChange::Created);
+    let had_no_host = provider.missing_host == MissingHost::Supplied
+        || provider.missing_host.is_certain()
+            && analysis.environment.is_under_run
+            && has_an_old_cluster;
     let origins = &provider.settings.all_host_origins;
     let is_shown = (provider.host_sources.iter())
         .any(|change| change.is_cluster || change.is_destructive() && !provider.is_relay(change));
     if !had_no_host || is_shown || origins.iter().any(Origin::is_cluster) {
         return None;
     }
-    // Behind a fixed name, only the certificate authority may come from the cluster.
-    let authority = provider.lineage_of_authority(analysis);
+    // Behind a fixed name, only the certificate authority may come from the cluster. Unlike a token or a
+    // client certificate, that changes only with the cluster.
+    let authority = provider.settings.origins_of("cluster_ca_certificate");
+    let authority = lineage(authority, analysis);
     if provider.is_untraced || authority.has_gap {
         return Some(vec![Address::default()]);
     }

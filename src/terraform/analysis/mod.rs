@@ -11,15 +11,13 @@ pub use variable_flags::VariableFlags;
 
 use super::{
     address::Address,
-    analysis::{
-        index::Index,
-        providers::{GeneratedContext, Provider},
-    },
     catalog::is_eks_cluster,
     config::Configuration,
     plan::{Action, Change, ErrorKind, Failure, Plan, PlanFormat, StateResource},
 };
 use crate::sys::environment::Environment;
+use index::Index;
+use providers::{GeneratedContext, Provider};
 use serde_json::Value;
 use std::{collections::BTreeMap, path::PathBuf, rc::Rc};
 
@@ -172,20 +170,16 @@ impl PlanAnalysis {
             None if plan.hides_outcome => Outcome::Untold,
             _ => Outcome::Succeeded,
         };
-        let changes = plan.changes.iter();
-        let state = plan.state.iter();
+        let cluster_changes = plan.changes.iter().filter(|change| change.is_cluster);
+        let clusters = plan.state.iter().filter(|existing| existing.is_cluster());
         let mut analysis = Self {
             configuration,
             environment,
             outcome,
             changes: Index::new(&plan.changes, |change| &change.address),
             state: Index::new(&plan.state, |existing| &existing.address),
-            cluster_changes: (changes.filter(|change| change.is_cluster))
-                .cloned()
-                .collect(),
-            clusters: (state.filter(|existing| existing.is_cluster()))
-                .cloned()
-                .collect(),
+            cluster_changes: cluster_changes.cloned().collect(),
+            clusters: clusters.cloned().collect(),
             providers: Vec::new(),
             plan,
         };
@@ -239,8 +233,7 @@ impl PlanAnalysis {
         let hosts = self.providers.iter().flat_map(|provider| {
             (provider.host_sources.iter()).filter(|change| !provider.is_relay(change))
         });
-        (self.cluster_changes.iter().chain(hosts))
-            .filter(|change| matches!(change.action, Action::Create | Action::Replace))
+        (self.cluster_changes.iter().chain(hosts)).filter(|change| change.creates_an_object())
     }
 
     /// A saved stage says what it is through our variable.

@@ -2,7 +2,7 @@
 
 use super::PlanAnalysis;
 use crate::{
-    sys::fs,
+    sys::{fs, process::paste::shell_word},
     terraform::{
         address::Address,
         command_line::CommandLine,
@@ -21,15 +21,12 @@ pub struct AllowedReplacement {
 
 impl AllowedReplacement {
     pub fn parse(text: &str) -> Option<Self> {
-        if let Some(address) = Address::parse(text) {
-            let mark = None;
-            return Some(Self { address, mark });
-        }
-        let (address, mark) = text.rsplit_once('@')?;
-        Some(Self {
-            address: Address::parse(address)?,
-            mark: Some(mark.to_owned()),
-        })
+        let (address, mark) = match text.rsplit_once('@') {
+            // An instance key may hold an `@` too.
+            Some((address, mark)) if Address::parse(text).is_none() => (address, Some(mark.into())),
+            _ => (text, None),
+        };
+        Address::parse(address).map(|address| Self { address, mark })
     }
 
     /// The narrowest allowance that covers the change. A log or a stream lacks the values for a mark.
@@ -38,6 +35,11 @@ impl AllowedReplacement {
             address: change.address.clone(),
             mark: change.before().and_then(|before| before.mark()),
         }
+    }
+
+    /// The flag that gives this allowance, quoted for the shell.
+    pub fn flag(&self) -> String {
+        shell_word(&format!("--allow-cluster-replacement={self}")).into_owned()
     }
 }
 
@@ -70,10 +72,8 @@ impl Destroy {
         } else if !command_line.is_destroy() {
             return Self::NotAskedFor;
         }
-        let (mut targets, files) = (
-            command_line.values_of("target"),
-            command_line.values_of("target-file"),
-        );
+        let mut targets = command_line.values_of("target");
+        let files = command_line.values_of("target-file");
         if targets.is_empty() && files.is_empty() {
             return Self::Of(vec![Address::default()]);
         }
@@ -81,12 +81,8 @@ impl Destroy {
             let text = fs::read_small(&command_line.directory().join(file)).unwrap_or_default();
             targets.extend(String::from_utf8_lossy(&text).lines().map(str::to_owned));
         }
-        Self::Of(
-            targets
-                .iter()
-                .filter_map(|target| Address::parse(target.trim()))
-                .collect(),
-        )
+        let address = |target: &String| Address::parse(target.trim());
+        Self::Of(targets.iter().filter_map(address).collect())
     }
 }
 
@@ -109,11 +105,9 @@ pub struct Allowed<'a> {
 impl Permissions {
     /// A value that is no address allows nothing.
     pub fn to_replace(values: &[String]) -> Self {
-        let allowances = values
-            .iter()
-            .filter_map(|text| AllowedReplacement::parse(text));
+        let parse = |text: &String| AllowedReplacement::parse(text);
         Self {
-            allowances: allowances.collect(),
+            allowances: values.iter().filter_map(parse).collect(),
             ..Self::default()
         }
     }
@@ -145,29 +139,23 @@ impl Permissions {
 impl<'a> Allowed<'a> {
     /// An allowance with the object's mark is preferred to one without.
     pub fn allowance_for(&self, change: &Change) -> Option<&'a AllowedReplacement> {
-        let (given, mark) = (
-            self.by_instance.get(&change.address)?,
-            AllowedReplacement::of(change).mark,
-        );
+        let given = self.by_instance.get(&change.address)?;
+        let mark = AllowedReplacement::of(change).mark;
         let with = |wanted: &Option<String>| given.iter().find(|given| given.mark == *wanted);
         with(&mark).or(with(&None)).copied()
     }
 
     pub fn includes(&self, change: &Change) -> bool {
-        self.destroyed
-            .iter()
-            .any(|target| target.covers(&change.address))
-            || self.allowance_for(change).is_some()
+        let is_target = |target: &Address| target.covers(&change.address);
+        self.destroyed.iter().any(is_target) || self.allowance_for(change).is_some()
     }
 }
 
 /// No field of a plan says that it is a destroy, but only in a destroy do all deletions lack a reason.
 pub fn looks_like_a_destroy(analysis: &PlanAnalysis) -> bool {
-    let changes = analysis.plan.changes.iter();
-    let mut changes = changes
-        .filter(|change| change.changes_an_object() && !change.deposed)
-        .peekable();
-    changes.peek().is_some()
+    let all = analysis.plan.changes.iter();
+    let mut changes = all.filter(|change| change.changes_an_object() && !change.deposed);
+    changes.clone().next().is_some()
         && changes
             .all(|change| change.action == Action::Delete && change.reason == Reason::NotGiven)
         && analysis.plan.gives_reasons()

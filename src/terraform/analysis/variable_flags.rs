@@ -1,6 +1,9 @@
 //! The user's `-var` and `-var-file` flags, as a printed command repeats them.
 
-use crate::{sys::process::paste::shell_word, terraform::config::Configuration};
+use crate::{
+    sys::process::paste::shell_word,
+    terraform::{config::Configuration, hcl::Body},
+};
 use std::path::Path;
 
 const SECRET_WORDS: [&str; 6] = ["credential", "key", "pass", "pwd", "secret", "token"];
@@ -23,12 +26,9 @@ impl VariableFlags {
         let mut all = Self::default();
         for (flag, value) in flags {
             let name = value.split_once('=').map(|(name, _)| name);
+            let is_printable = !value.contains(char::is_control);
             let placeholder = match (flag, name) {
-                ("var", Some(name))
-                    if is_public(name, files) && !value.contains(char::is_control) =>
-                {
-                    None
-                }
+                ("var", Some(name)) if is_public(name, files) && is_printable => None,
                 ("var", Some(name)) => {
                     Some(format!("{}<VALUE>", shell_word(&format!("-var={name}="))))
                 }
@@ -49,16 +49,11 @@ impl VariableFlags {
 fn is_public(name: &str, files: &Configuration) -> bool {
     let declared = files.root().and_then(|root| root.variables.get(name));
     let lower_case = name.to_lowercase();
+    let lacks = |variable: &Body, mark| variable.get(mark).is_none_or(|on| on.as_name() == "false");
     files.unread.is_empty()
         && !SECRET_WORDS.iter().any(|word| lower_case.contains(word))
-        && declared.is_some_and(|variable| {
-            let mut marks = ["sensitive", "ephemeral"].into_iter();
-            marks.all(|mark| {
-                variable
-                    .get(mark)
-                    .is_none_or(|value| value.as_name() == "false")
-            })
-        })
+        && declared
+            .is_some_and(|variable| lacks(variable, "sensitive") && lacks(variable, "ephemeral"))
 }
 
 #[cfg(all(test, unix))]

@@ -19,7 +19,7 @@ use sha2::{Digest, Sha256};
 use std::{
     collections::{BTreeSet, HashMap, HashSet, VecDeque},
     ffi::OsString,
-    io,
+    fmt, io,
     path::{Component, Path, PathBuf},
     rc::Rc,
 };
@@ -34,11 +34,21 @@ const TOTAL_LIMIT: usize = 128 << 20;
 /// Bounds the work on modules that each call others several times.
 const MODULE_LIMIT: usize = 2000;
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Default, PartialEq)]
 pub enum Dialect {
+    #[default]
     Terraform,
     /// Also reads `NAME.tofu`, which then hides `NAME.tf`.
     OpenTofu,
+}
+
+impl Dialect {
+    pub fn program(self) -> &'static str {
+        match self {
+            Self::Terraform => "terraform",
+            Self::OpenTofu => "tofu",
+        }
+    }
 }
 
 /// A file, or a module's directory, that could not be read.
@@ -47,6 +57,12 @@ pub struct Unread {
     pub file: PathBuf,
     /// The reason never quotes the file, which may hold secrets.
     pub reason: String,
+}
+
+impl fmt::Display for Unread {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        write!(formatter, "{}: {}", self.file.display(), self.reason)
+    }
 }
 
 /// Where a root module is.
@@ -89,8 +105,10 @@ pub(super) struct ModuleRecord {
     pub dir: PathBuf,
 }
 
-/// Returns the directory of each module that `init` has installed, by the module's key.
-fn installed_modules(manifest: &Path) -> Result<HashMap<String, PathBuf>, String> {
+/// The directory of each module that `init` has installed, by the module's key.
+type Installed = HashMap<String, PathBuf>;
+
+fn installed_modules(manifest: &Path) -> Result<Installed, String> {
     #[derive(Deserialize)]
     #[serde(rename_all = "PascalCase")]
     struct Manifest {
@@ -117,7 +135,8 @@ fn locked_versions(lock_file: &Path) -> Result<IndexMap<String, u32>, String> {
     Ok(body.blocks.iter().filter_map(locked).collect())
 }
 
-/// A module that is still to be read.
+/// A module that is still to be read. The default is the root module.
+#[derive(Default)]
 struct Pending {
     address: Address,
     /// The module's directory, relative to the root module.
@@ -134,13 +153,8 @@ impl Configuration {
         let locked = reader.read_or_record(&lock_file, locked_versions);
         let installed = reader.read_or_record(&manifest, installed_modules);
         reader.all_modules(&installed.unwrap_or_default());
-        let configuration = reader.configuration;
-        Self {
-            is_partial: !configuration.unread.is_empty()
-                || configuration.calls_a_module_that_is_missing(),
-            locked: locked.unwrap_or_default(),
-            ..configuration
-        }
+        reader.configuration.locked = locked.unwrap_or_default();
+        reader.finish()
     }
 
     /// Each module is one file, whose name tells its syntax. The root module's address is empty.
@@ -151,7 +165,7 @@ impl Configuration {
             let mut module = Module::default();
             let body = hcl::parse(name, text);
             configuration.is_partial |= body.is_err();
-            module.add(body.unwrap_or_default());
+            module.add(body.unwrap_or_default(), false);
             let address = Address::parse(address).unwrap_or_default();
             configuration.modules.insert(address, Rc::new(module));
         }
@@ -188,6 +202,16 @@ impl<'a> Reader<'a> {
         }
     }
 
+    pub fn finish(self) -> Configuration {
+        let mut read = self.configuration;
+        let lacks_a_module = read.modules.iter().any(|(address, module)| {
+            let mut called = module.calls.keys();
+            called.any(|name| !read.modules.contains_key(&address.call(Step::named(name))))
+        });
+        read.is_partial = lacks_a_module || !read.unread.is_empty();
+        read
+    }
+
     fn record(&mut self, file: &Path, reason: String) {
         if self.recorded.insert(file.to_owned()) {
             let file = file.to_owned();
@@ -204,13 +228,9 @@ impl<'a> Reader<'a> {
         result.ok()
     }
 
-    fn all_modules(&mut self, installed: &HashMap<String, PathBuf>) {
+    fn all_modules(&mut self, installed: &Installed) {
         let mut by_directory = HashMap::new();
-        let mut pending = VecDeque::from([Pending {
-            address: Address::default(),
-            path: PathBuf::new(),
-            callers: Vec::new(),
-        }]);
+        let mut pending = VecDeque::from([Pending::default()]);
         let mut call_count = 0;
         while let Some(mut next) = pending.pop_front() {
             let directory = self.root.join(&next.path);
@@ -229,7 +249,7 @@ impl<'a> Reader<'a> {
                 let path = match local_source(call) {
                     // Terraform takes a backslash for a slash on every platform.
                     Some(source) => Some(next.path.join(source.replace('\\', "/"))),
-                    None => self.installed_path(&address, installed),
+                    None => self.installed_path(&address, installed).cloned(),
                 };
                 let Some(path) = path else {
                     continue;
@@ -253,15 +273,10 @@ impl<'a> Reader<'a> {
     }
 
     /// `None` if `init` has not installed the module, or if its directory has been deleted since.
-    fn installed_path(
-        &self,
-        module: &Address,
-        installed: &HashMap<String, PathBuf>,
-    ) -> Option<PathBuf> {
+    fn installed_path<'i>(&self, module: &Address, all: &'i Installed) -> Option<&'i PathBuf> {
         let key: Vec<_> = module.calls().iter().map(|call| call.name).collect();
-        let path = installed.get(&key.join("."))?;
-        let is_gone = matches!(self.root.join(path).try_exists(), Ok(false));
-        (!is_gone).then(|| path.clone())
+        let path = all.get(&key.join("."))?;
+        (!matches!(self.root.join(path).try_exists(), Ok(false))).then_some(path)
     }
 
     /// `path` is the module's directory, relative to the root module.
@@ -315,11 +330,7 @@ impl<'a> Reader<'a> {
         // Terraform allows any bytes in a comment.
         let text = String::from_utf8_lossy(bytes);
         let body = hcl::parse_within(&format!("{}{name}", module.prefix), &text, &mut self.budget)?;
-        if is_override(name) {
-            module.add_override(body);
-        } else {
-            module.add(body);
-        }
+        module.add(body, is_override(name));
         module.files.push(ModuleFile {
             name: name.to_owned(),
             is_override: is_override(name),

@@ -4,7 +4,7 @@ use super::{Configuration, Module, OUR_VARIABLE, ProviderBlock, Resource};
 use crate::terraform::{
     address::{Address, Step},
     catalog::provider_of,
-    hcl::{Argument, Block, Body, Expression, Shape},
+    hcl::{Argument, Block, Body, Expression},
 };
 use serde::{Deserialize, Deserializer, de::IgnoredAny};
 use serde_json::{Map, Value};
@@ -146,7 +146,8 @@ impl Configuration {
 
 /// A nested block comes as an object or as a list of them, of which the first is enough for us.
 fn block<const N: usize>(arguments: Map<String, Value>, constants: [(&str, Value); N]) -> Block {
-    let mut body = Body::default();
+    let mut outer = Block::default();
+    let body = &mut outer.body;
     for (name, mut value) in arguments {
         if value.is_array() {
             value = value.get_mut(0).map(Value::take).unwrap_or_default();
@@ -166,10 +167,7 @@ fn block<const N: usize>(arguments: Map<String, Value>, constants: [(&str, Value
         let (name, value) = (name.to_owned(), Expression::constant(value));
         body.arguments.push(Argument { name, value });
     }
-    Block {
-        body,
-        ..Block::default()
-    }
+    outer
 }
 
 fn is_expression(fields: &Map<String, Value>) -> bool {
@@ -194,13 +192,9 @@ fn expression(mut wire: Value) -> Expression {
     }
     let is_ours = |reference: &Address| reference.steps().any(|step| is_our_name(step.name));
     if references.iter().any(is_ours) {
-        references.retain(|reference| !is_ours(reference));
-        references.retain(|reference| reference.as_ref() != "terraform.applying");
+        references.retain(|one| !is_ours(one) && one.as_ref() != "terraform.applying");
     }
-    Expression {
-        shape: Shape::computed(None, references),
-        at: None,
-    }
+    Expression::referring_to(references)
 }
 
 /// Whether a rescue declares this variable or local value.

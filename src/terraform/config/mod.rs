@@ -20,7 +20,7 @@ pub use origins::{Origin, Scope, is_named_like_host};
 pub use providers::{Declared, ProviderId};
 
 use super::{
-    address::{Address, Step},
+    address::Address,
     hcl::{Block, Expression},
 };
 use crate::report::diagnostic::Place;
@@ -144,13 +144,6 @@ impl Configuration {
             unread.file.parent() == directory && name.to_string_lossy().contains("override.t")
         })
     }
-
-    fn calls_a_module_that_is_missing(&self) -> bool {
-        self.modules.iter().any(|(address, module)| {
-            let mut called = module.calls.keys();
-            called.any(|name| !self.modules.contains_key(&address.call(Step::named(name))))
-        })
-    }
 }
 
 /// Returns OpenTofu's `enabled`, which a resource, a data source or a module has in its `lifecycle`.
@@ -160,9 +153,10 @@ pub fn enabled(block: &Block) -> Option<&Expression> {
 
 /// Returns the addresses in a block's `depends_on`, relative to the block's module.
 pub fn depends_on(block: &Block) -> Vec<Address> {
-    let items = block.body.get("depends_on").map(Expression::items);
-    let items = items.unwrap_or_default().iter();
-    items
-        .filter_map(|item| Address::parse(&item.as_name()))
-        .collect()
+    let items = block
+        .body
+        .get("depends_on")
+        .map_or(&[][..], Expression::items);
+    let address = |item: &Expression| Address::parse(&item.as_name());
+    items.iter().filter_map(address).collect()
 }

@@ -88,21 +88,14 @@ impl Module {
     /// The provider that a local name stands for: `kubernetes` for `hashicorp/kubernetes`.
     pub fn provider_type<'a>(&'a self, local_name: &'a str) -> &'a str {
         let source = self.sources.get(local_name);
-        source
-            .and_then(|source| source.rsplit('/').next())
-            .unwrap_or(local_name)
-    }
-
-    pub(super) fn add(&mut self, file: Body) {
-        for block in file.blocks {
-            self.add_block(block);
-        }
+        let name = source.and_then(|source| source.rsplit('/').next());
+        name.unwrap_or(local_name)
     }
 
     /// An override replaces each argument that it names, and all nested blocks of a type at once.
-    pub(super) fn add_override(&mut self, file: Body) {
+    pub(super) fn add(&mut self, file: Body, is_override: bool) {
         for block in file.blocks {
-            let Some(original) = self.overridden(&block) else {
+            let Some(original) = is_override.then(|| self.overridden(&block)).flatten() else {
                 self.add_block(block);
                 continue;
             };

@@ -37,6 +37,13 @@ impl Origin {
         }
     }
 
+    pub fn attribute(&self) -> Option<&str> {
+        match self {
+            Self::Resource { attribute, .. } => attribute.as_deref(),
+            Self::Variable(_) | Self::Untraced => None,
+        }
+    }
+
     pub fn is_cluster(&self) -> bool {
         self.address()
             .is_some_and(|address| is_cluster(address.resource_type()))
@@ -118,15 +125,10 @@ impl<'a> Scope<'a> {
             }
             for reference in next.expression.references() {
                 let block = next.scope.block.map(std::ptr::from_ref);
-                let visit = (
-                    next.scope.module.clone(),
-                    block,
-                    reference,
-                    next.fields.clone(),
-                );
+                let (module, fields) = (next.scope.module.clone(), next.fields.clone());
                 let origin = if seen.len() >= STEP_LIMIT {
                     Some(Origin::Untraced)
-                } else if seen.insert(visit) {
+                } else if seen.insert((module, block, reference, fields)) {
                     next.follow(reference, likely, &mut pending)
                 } else {
                     None

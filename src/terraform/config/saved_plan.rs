@@ -27,10 +27,8 @@ impl Configuration {
         for record in records {
             let mut module = reader.empty_module(&record.dir);
             let prefix = format!("tfconfig/m-{}/", record.key);
-            let names = entries
-                .iter()
-                .filter_map(|entry| entry.strip_prefix(&prefix));
-            let mut names: Vec<_> = names.collect();
+            let entries = entries.iter();
+            let mut names = Vec::from_iter(entries.filter_map(|entry| entry.strip_prefix(&prefix)));
             names.sort_by_key(|name| is_override(name));
             for name in names {
                 let entry = format!("{prefix}{name}");
@@ -43,7 +41,7 @@ impl Configuration {
             let modules = &mut reader.configuration.modules;
             modules.insert(address, Rc::new(module));
         }
-        Some(reader.configuration)
+        Some(reader.finish())
     }
 }
 

@@ -291,3 +291,27 @@ fn variable_files_are_read_in_both_syntaxes() {
         assert_eq!(names_in_variable_file(&file).unwrap(), ["a", "b"]);
     }
 }
+
+#[test]
+fn a_saved_plan_is_partial_if_a_file_or_a_module_in_it_cannot_be_read() {
+    use std::io::Write;
+    for (main, is_partial) in [
+        ("locals { a = 1 }", false),
+        ("a = = 1", true),
+        ("module \"absent\" { source = \"./absent\" }", true),
+    ] {
+        let plan = tempfile::NamedTempFile::new().unwrap();
+        let mut archive = zip::ZipWriter::new(plan.as_file());
+        for (name, text) in [
+            ("tfconfig/modules.json", r#"[{"Key": "", "Dir": "."}]"#),
+            ("tfconfig/m-/main.tf", main),
+        ] {
+            let options = zip::write::SimpleFileOptions::default();
+            archive.start_file(name, options).unwrap();
+            archive.write_all(text.as_bytes()).unwrap();
+        }
+        archive.finish().unwrap();
+        let read = Configuration::in_saved_plan(plan.path(), ".".as_ref(), Dialect::Terraform);
+        assert_eq!(read.unwrap().is_partial, is_partial, "{main}");
+    }
+}

@@ -18,7 +18,7 @@ use crate::{
         analysis::PlanAnalysis,
         catalog::{is_eks_cluster, provider_of},
         config::Origin,
-        plan::{Action, Change, PlanFormat, Reason, top_level},
+        plan::{Action, Change, PlanFormat, Reason, Values, top_level},
     },
 };
 use std::rc::Rc;
@@ -58,7 +58,8 @@ pub fn diagnostic<'a>(
                     "`{attribute}` of {subject} changes because the plan {verb} `{address}`, {why}"
                 ));
                 if link.action == Action::Delete {
-                    found = found.cure(keep_deleted(link, &used, renames));
+                    let keep = cluster_deleted::keep(link, &format!("`{address}`"));
+                    found = found.cure(renames.cure(link, &used).or(keep));
                 }
                 chain.push(link);
             }
@@ -84,7 +85,7 @@ pub fn diagnostic<'a>(
 
 fn why(change: &Change) -> String {
     let because = match change.reason {
-        _ if change.action == Action::Delete => return cluster_deleted::reason(change).0,
+        _ if change.action == Action::Delete => return cluster_deleted::reason(change),
         Reason::Tainted => "it is tainted".to_owned(),
         Reason::Requested => "-replace asks for it".to_owned(),
         Reason::Triggered => "of its replace_triggered_by".to_owned(),
@@ -114,32 +115,19 @@ fn destroyed_behind<'a>(
     attribute: &str,
     used: &[Rc<Change>],
 ) -> Vec<&'a Change> {
-    let mut held = change
-        .before()
-        .map(|before| before.held_identifiers())
-        .unwrap_or_default();
+    let mut held = change.before().map_or(Vec::new(), Values::held_identifiers);
     held.retain(|(name, _)| *name == top_level(attribute));
     if held.is_empty() && !used.iter().any(|used| used.is_destructive()) {
         return Vec::new();
     }
-    let is_behind = |other: &&Change| {
-        let mut identifiers = other
-            .before()
-            .into_iter()
-            .flat_map(|before| before.identifiers());
+    let is_behind = |other: &Change| {
+        let mut identifiers = other.destroyed_identifiers();
         identifiers.any(|own| held.iter().any(|(_, held)| *held == own))
             || used.iter().any(|used| used.address == other.address)
     };
-    let others = analysis.destroyed().map(Rc::as_ref);
-    others
-        .filter(|other| other.address != change.address)
-        .filter(is_behind)
-        .collect()
-}
-
-fn keep_deleted<'a>(link: &'a Change, used: &[Rc<Change>], renames: &Renames<'a>) -> Option<Cure> {
-    let restore = |keep| Cure::Advice(format!("to keep `{}`, {keep}", link.address));
-    (renames.cure(link, used)).or(cluster_deleted::reason(link).1.map(restore))
+    let mut behind = Vec::from_iter(analysis.destroyed().map(Rc::as_ref));
+    behind.retain(|other| other.address != change.address && is_behind(other));
+    behind
 }
 
 /// `attributes` force the replacement, and come from nothing that the plan destroys. `restored` has

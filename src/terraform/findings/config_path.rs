@@ -8,7 +8,6 @@ use crate::{
         address::Address,
         analysis::{PlanAnalysis, providers::Provider},
         catalog::writes_a_file,
-        config::Origin,
         hcl::Expression,
         plan::PlanFormat,
     },
@@ -23,7 +22,7 @@ pub fn diagnostic(analysis: &PlanAnalysis, provider: &Provider) -> Option<Diagno
         let trouble = format!("sets {name} to a file that {trouble}");
         wording::about(provider, Kind::ConfigPath, has_failed, &trouble).at(path.at.clone())
     };
-    if provider.id.kind.reads_default_kubeconfig && settings.loads_no_file() {
+    if provider.id.kind.reads_default_kubeconfig && !settings.reads_default_kubeconfig {
         let found = begin("it ignores, because load_config_file is false")
             .detail("without that file the provider has no host")
             .at(settings.body.place_of("load_config_file"))
@@ -68,36 +67,24 @@ fn writer(
     path: &Expression,
 ) -> Option<Address> {
     let (configuration, own_module) = (&analysis.configuration, &provider.id.module);
-    let mut origins = provider
-        .settings
-        .origins_of(setting)
-        .iter()
-        .filter_map(Origin::address);
-    if let Some(address) = origins.find(|address| writes_a_file(address.resource_type())) {
+    let mut sources = provider.settings.sources_of(setting);
+    if let Some(address) = sources.find(|address| writes_a_file(address.resource_type())) {
         return Some(address.clone());
     }
     let path = path.items().first().unwrap_or(path);
-    let spelling = |module: &Address, path| {
-        let source = || {
-            Some((
-                module.clone(),
-                configuration.behind_locals(module, path).source()?,
-            ))
-        };
-        (configuration
-            .fixed_path(module, path)
-            .map(|fixed| (Address::default(), fixed)))
-        .or_else(source)
+    // A path that cannot be evaluated equals only the same expression in the same module.
+    let spelling = |module: &Address, path| match configuration.fixed_path(module, path) {
+        Some(fixed) => Some((Address::default(), fixed)),
+        None => Some((
+            module.clone(),
+            configuration.behind_locals(module, path).source()?,
+        )),
     };
     let wanted = spelling(own_module, path)?;
-    let mut writers = configuration
-        .resources()
-        .filter(|(address, _)| writes_a_file(address.resource_type()));
-    let (address, _) = writers.find(|(address, resource)| {
-        let file = resource.block.body.get("filename");
-        file.and_then(|file| spelling(&address.module(), file))
-            .as_ref()
-            == Some(&wanted)
-    })?;
-    Some(address)
+    configuration.resources().find_map(|(address, resource)| {
+        let file = resource.block.body.get("filename")?;
+        let is_it =
+            writes_a_file(address.resource_type()) && spelling(&address.module(), file)? == wanted;
+        is_it.then_some(address)
+    })
 }

@@ -1,11 +1,7 @@
 //! Findings about a provider's credentials that are unknown until apply (`argument-unknown`,
 //! `exec-argument-unknown`), or that are for the wrong identity (`exec-without-role`).
 
-use super::{
-    cures, deferred,
-    identity::{chooses_identity, role_flag},
-    wording,
-};
+use super::{cures, deferred, eks, exec_plugin::exec_setting, identity, wording};
 use crate::{
     report::diagnostic::{Cure, Diagnostic, Kind},
     terraform::{
@@ -14,8 +10,6 @@ use crate::{
             PlanAnalysis,
             providers::{Cause, Provider},
         },
-        catalog::is_eks_cluster,
-        config::Origin,
         hcl::quoted,
         plan::{Action, ErrorKind, PlanFormat},
     },
@@ -50,35 +44,24 @@ pub fn unknown(analysis: &PlanAnalysis, provider: &Provider) -> Option<Diagnosti
         provider.name(),
         cause.value()
     );
-    let found = wording::about_all(&[provider], kind, objects.has_failed(), headline)
+    let mut found = wording::about_all(&[provider], kind, objects.has_failed(), headline)
         .detail("while planning, the provider gets an empty value instead, even if it also has a kubeconfig")
         .at(provider.settings.body.place_of(name))
         .resource(&cause.change.address)
         .affecting(&objects.failed);
-    let mut anonymous = analysis.failures().filter(|failure| failure.is_anonymous());
-    let found = match anonymous.any(|failure| {
-        analysis
-            .provider_of(failure)
-            .is_some_and(|own| own.name() == provider.name())
-    }) {
-        true => found
-            .detail("so the provider had no credentials, which is why you see system:anonymous"),
-        false => found,
-    };
-    let found = if exec.is_some() {
-        let name = cause
-            .change
-            .cluster_name()
-            .map(|name| quoted(name) + " or ");
-        found.advise(format!(
-            "in `args`, name the cluster with a value that is known at plan time, such as {}a variable",
-            name.unwrap_or_default()
-        ))
+    let anonymous = analysis.failures().filter(|failure| failure.is_anonymous());
+    let mut refused = anonymous.filter_map(|failure| analysis.provider_of(failure));
+    if refused.any(|own| own.name() == provider.name()) {
+        found = found
+            .detail("so the provider had no credentials, which is why you see system:anonymous");
+    }
+    if exec.is_some() {
+        let name = cause.change.cluster_name();
+        let name = name.map_or(String::new(), |name| quoted(name) + " or ");
+        found = found.advise(format!("in `args`, name the cluster with a value that is known at plan time, such as {name}a variable"));
     } else if cause.change.action == Action::Read {
-        deferred::with_cause(found, analysis, &cause.change)
-    } else {
-        found
-    };
+        found = deferred::with_cause(found, analysis, &cause.change);
+    }
     Some(found.cure(cures::run(analysis).filter(|_| cause.change.action != Action::Create)))
 }
 
@@ -87,28 +70,12 @@ pub fn exec_without_role(analysis: &PlanAnalysis, provider: &Provider) -> Option
     let was_refused = analysis.shows(ErrorKind::Unauthorized);
     // A refresh that worked shows that the plugin's own identity is let in.
     let has_worked = !objects.in_state.is_empty() && !objects.has_failed() && !was_refused;
-    if has_worked || analysis.plan.form != PlanFormat::NoPlan && !objects.are_used() && !was_refused
-    {
+    let is_idle = analysis.plan.form != PlanFormat::NoPlan && !objects.are_used() && !was_refused;
+    if has_worked || is_idle || !identity::chooses_no_identity(analysis, provider) {
         return None;
     }
-    let exec = provider.settings.body.nested("exec")?;
-    let arguments = (analysis.configuration).behind_locals(&provider.id.module, exec.get("args")?);
-    let role_flag = role_flag(exec.get("command")?)?;
-    // Arguments that are computed, or an environment, may choose the identity unseen.
-    if arguments.items().is_empty()
-        || arguments.items().iter().any(chooses_identity)
-        || exec.has("env")
-    {
-        return None;
-    }
-    let mut hosts = provider
-        .settings
-        .host_origins
-        .iter()
-        .filter_map(Origin::address);
-    let cluster = hosts.find(|address| is_eks_cluster(address.resource_type()));
-    let mut flags = cures::aws_flags(analysis, cluster.unwrap_or(&root)).into_iter();
-    let (_, role) = flags.find(|(flag, _)| *flag == "--role-arn")?;
+    let role_flag = identity::role_flag(provider)?;
+    let role = cures::aws_role(analysis, eks::cluster_of(provider).unwrap_or(&root))?;
 
     let headline = format!(
         "the exec block of provider `{}` does not assume the AWS provider's role",
@@ -130,7 +97,7 @@ pub fn exec_without_role(analysis: &PlanAnalysis, provider: &Provider) -> Option
     };
     let found = wording::about_all(&[provider], Kind::ExecWithoutRole, was_refused, headline)
         .detail(consequence)
-        .at(arguments.at.clone())
+        .at(exec_setting(analysis, provider, "args")?.at.clone())
         .inferred(was_refused);
     Some(found.cure(cure))
 }

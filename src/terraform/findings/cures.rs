@@ -36,11 +36,8 @@ pub fn run(analysis: &PlanAnalysis) -> Option<Cure> {
 
 /// For what cannot be planned until something else is applied. `None` for someone who has just run it.
 pub fn converge(analysis: &PlanAnalysis, advice: &str) -> Option<Cure> {
-    let subcommand = if analysis.environment.is_destroy {
-        "destroy"
-    } else {
-        "apply"
-    };
+    let is_destroy = analysis.environment.is_destroy;
+    let subcommand = if is_destroy { "destroy" } else { "apply" };
     let cure = || under_run(analysis, advice, &["--converge".to_owned()], subcommand);
     (!analysis.environment.is_under_converge).then(cure)
 }
@@ -84,6 +81,12 @@ pub fn aws_flags<'a>(
         .collect()
 }
 
+/// The role that a resource's AWS provider assumes.
+pub fn aws_role<'a>(analysis: &'a PlanAnalysis, address: &Address) -> Option<&'a Expression> {
+    let mut flags = aws_flags(analysis, address).into_iter();
+    Some(flags.find(|(flag, _)| *flag == "--role-arn")?.1)
+}
+
 /// HCL that means the same in `provider`'s block as the expression does in `module`.
 pub fn spelled(value: &Expression, module: &Address, provider: &Provider) -> Option<String> {
     let is_portable = module.block() == provider.id.module || value.text().is_some();
@@ -96,15 +99,9 @@ pub fn forget<'a>(
     condition: &str,
     addresses: impl IntoIterator<Item = &'a Address>,
 ) -> Option<Cure> {
-    let words = addresses
-        .into_iter()
-        .map(|address| shell_word(address.as_ref()));
-    let words: Vec<_> = words.collect();
-    let command = format!(
-        "{} state rm {}",
-        analysis.environment.command,
-        words.join(" ")
-    );
+    let word = |address: &'a Address| shell_word(address.as_ref());
+    let words = Vec::from_iter(addresses.into_iter().map(word)).join(" ");
+    let command = format!("{} state rm {words}", analysis.environment.command);
     let advice = format!("{condition}, remove the cluster's resources from the state");
     (!words.is_empty()).then(|| Cure::guided(advice, command))
 }

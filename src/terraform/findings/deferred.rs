@@ -8,7 +8,7 @@ use crate::{
         address::Address,
         analysis::{PlanAnalysis, providers::Provider},
         catalog::{EKS_TOKEN, is_cluster},
-        config::{Origin, depends_on},
+        config::depends_on,
         plan::{Change, PlanFormat, Reason},
     },
 };
@@ -41,12 +41,7 @@ pub fn at_risk(analysis: &PlanAnalysis, provider: &Provider) -> Vec<Diagnostic> 
     if analysis.plan.form != PlanFormat::NoPlan && !may_be_the_cause {
         return Vec::new();
     }
-    let hosts: Vec<_> = provider
-        .settings
-        .host_origins
-        .iter()
-        .filter_map(Origin::address)
-        .collect();
+    let hosts: Vec<_> = provider.settings.sources_of_host().collect();
     let is_clusters = |address: &&Address| {
         let kind = address.resource_type();
         address.is_data() && (is_cluster(kind) || kind == EKS_TOKEN || hosts.contains(address))
@@ -70,20 +65,9 @@ pub fn drop_dependency(
     analysis: &PlanAnalysis,
     data_source: &Address,
 ) -> Option<Diagnostic> {
-    let mut blocks = analysis
-        .configuration
-        .blocks_around(data_source)
-        .into_iter();
-    let (address, block) = blocks.find(|(_, block)| !depends_on(block).is_empty())?;
-    let names: Vec<_> = depends_on(block).iter().map(Address::to_string).collect();
-    let advice = format!(
-        "remove `depends_on = [{}]` from `{address}`",
-        names.join(", ")
-    );
-    Some(
-        found
-            .clone()
-            .at(block.body.place_of("depends_on"))
-            .advise(advice),
-    )
+    let blocks = analysis.configuration.blocks_around(data_source);
+    let (address, block) = blocks.iter().find(|(_, one)| !depends_on(one).is_empty())?;
+    let names = Vec::from_iter(depends_on(block).iter().map(Address::to_string)).join(", ");
+    let found = found.clone().at(block.body.place_of("depends_on"));
+    Some(found.advise(format!("remove `depends_on = [{names}]` from `{address}`")))
 }

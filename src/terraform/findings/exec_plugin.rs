@@ -99,7 +99,7 @@ fn with_record(found: &Diagnostic, analysis: &PlanAnalysis, code: u8) -> Option<
     (!records.is_empty()).then_some(found)
 }
 
-fn exec_setting<'a>(
+pub fn exec_setting<'a>(
     analysis: &'a PlanAnalysis,
     provider: &'a Provider,
     name: &str,

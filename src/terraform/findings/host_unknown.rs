@@ -79,10 +79,9 @@ pub fn diagnostic(
     };
     let objects = providers.iter().flat_map(|one| &one.objects.in_state);
     let is_renamed = || {
-        let mut affected = losses::find(analysis)
-            .into_iter()
-            .flat_map(|loss| loss.providers);
-        affected.any(|name| providers.iter().any(|own| own.id.name == name))
+        let losses = losses::find(analysis);
+        let mut affected = losses.iter().flat_map(|loss| &loss.providers);
+        affected.any(|name| providers.iter().any(|own| own.name() == name))
     };
     let in_stages = match analysis.environment.is_destroy {
         true => "to remove the cluster's resources from the state, and destroy the rest",

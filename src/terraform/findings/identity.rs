@@ -1,12 +1,11 @@
 //! The AWS identity as which a provider signs its EKS tokens.
 
-use super::{cures, eks};
+use super::{cures, eks, exec_plugin::exec_setting};
 use crate::terraform::{
     address::Address,
     analysis::{PlanAnalysis, providers::Provider},
     catalog::{AWS_CALLER, EKS_TOKEN},
-    config::Origin,
-    hcl::{Body, Expression},
+    hcl::Expression,
 };
 
 const ROLE_FLAGS: [&str; 3] = ["--role-arn", "--role", "-r"];
@@ -24,27 +23,20 @@ impl Identity {
     pub fn of(analysis: &PlanAnalysis, provider: &Provider) -> Option<Self> {
         let body = &provider.settings.body;
         if body.has("token") {
-            let mut origins = provider
-                .settings
-                .origins_of("token")
-                .iter()
-                .filter_map(Origin::address);
-            let token = origins.find(|address| address.resource_type() == EKS_TOKEN)?;
+            let mut sources = provider.settings.sources_of("token");
+            let token = sources.find(|address| address.resource_type() == EKS_TOKEN)?;
             return Some(Self::of_aws_provider(analysis, provider, token));
         }
-        let exec = body.nested("exec")?;
-        role_flag(exec.get("command")?)?;
+        role_flag(provider)?;
         if let Some(role) = exec_argument(analysis, provider, &ROLE_FLAGS) {
             return Some(Self::of_role(analysis, role, &provider.id.module, provider));
         }
         let root = Address::default();
         let cluster = eks::cluster_of(provider).unwrap_or(&root);
         let aws_flags = cures::aws_flags(analysis, cluster);
-        let arguments = exec_arguments(analysis, provider, exec);
+
         let both_use_the_environment = aws_flags.iter().all(|(flag, _)| *flag == "--region")
-            && !arguments.is_empty()
-            && !arguments.iter().any(chooses_identity)
-            && !exec.has("env");
+            && chooses_no_identity(analysis, provider);
         Some(match both_use_the_environment {
             true => Self::of_aws_provider(analysis, provider, cluster),
             false => Self::Unknown,
@@ -53,16 +45,11 @@ impl Identity {
 
     /// The identity of the AWS provider that manages or reads `resource`.
     fn of_aws_provider(analysis: &PlanAnalysis, provider: &Provider, resource: &Address) -> Self {
-        let mut flags = cures::aws_flags(analysis, resource).into_iter();
-        if let Some((_, role)) = flags.find(|(flag, _)| *flag == "--role-arn") {
+        if let Some(role) = cures::aws_role(analysis, resource) {
             return Self::of_role(analysis, role, &Address::default(), provider);
         }
-        let aws_provider_of = |address| {
-            analysis
-                .configuration
-                .provider_of(address)
-                .unwrap_or("aws".to_owned())
-        };
+        let configuration = &analysis.configuration;
+        let aws_provider_of = |address| configuration.provider_of(address).unwrap_or("aws".into());
         let mut callers = analysis.plan.state.iter().filter(|existing| {
             existing.address.resource_type() == AWS_CALLER
                 && aws_provider_of(&existing.address) == aws_provider_of(resource)
@@ -91,36 +78,21 @@ impl Identity {
     }
 }
 
-/// Empty if the arguments are computed.
-fn exec_arguments<'a>(
-    analysis: &'a PlanAnalysis,
-    provider: &Provider,
-    exec: &'a Body,
-) -> &'a [Expression] {
-    let behind_locals = |value| {
-        analysis
-            .configuration
-            .behind_locals(&provider.id.module, value)
-            .items()
-    };
-    exec.get("args").map_or(&[], behind_locals)
-}
-
 /// What follows one of these flags in the provider's exec block.
 pub fn exec_argument<'a>(
     analysis: &'a PlanAnalysis,
     provider: &'a Provider,
     flags: &[&str],
 ) -> Option<&'a Expression> {
-    let mut arguments =
-        exec_arguments(analysis, provider, provider.settings.body.nested("exec")?).iter();
+    let mut arguments = exec_setting(analysis, provider, "args")?.items().iter();
     arguments.find(|argument| argument.text().is_some_and(|text| flags.contains(&text)))?;
     arguments.next()
 }
 
-/// The flag with which a plugin for EKS takes a role. `None` for any other program.
-pub fn role_flag(command: &Expression) -> Option<&'static str> {
-    let written = command.as_name();
+/// The flag with which the provider's exec plugin takes a role. `None` unless that is a plugin for EKS.
+pub fn role_flag(provider: &Provider) -> Option<&'static str> {
+    let exec = provider.settings.body.nested("exec")?;
+    let written = exec.get("command")?.as_name();
     let program = written.trim_end_matches('"').rsplit(['/', '\\']).next()?;
     match program.trim_end_matches(".exe") {
         "aws" | "kubemoor" => Some("--role-arn"),
@@ -129,12 +101,16 @@ pub fn role_flag(command: &Expression) -> Option<&'static str> {
     }
 }
 
-pub fn chooses_identity(argument: &Expression) -> bool {
-    let written = argument.as_name();
-    let flag = written
-        .trim_start_matches('"')
-        .split('=')
-        .next()
-        .unwrap_or_default();
-    ROLE_FLAGS.contains(&flag) || OTHER_IDENTITY_FLAGS.contains(&flag)
+/// Whether the exec plugin is known to use the identity of whoever runs Terraform. Arguments that are
+/// computed, or an environment, may choose another unseen.
+pub fn chooses_no_identity(analysis: &PlanAnalysis, provider: &Provider) -> bool {
+    let chooses_identity = |argument: &Expression| {
+        let written = argument.as_name();
+        let flag = written.trim_start_matches('"').split('=').next();
+        flag.is_some_and(|flag| ROLE_FLAGS.contains(&flag) || OTHER_IDENTITY_FLAGS.contains(&flag))
+    };
+    let arguments = exec_setting(analysis, provider, "args").map_or(&[][..], Expression::items);
+    let exec = provider.settings.body.nested("exec");
+    let has_environment = exec.is_some_and(|exec| exec.has("env"));
+    !arguments.is_empty() && !arguments.iter().any(chooses_identity) && !has_environment
 }

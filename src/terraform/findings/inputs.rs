@@ -15,22 +15,16 @@ use serde_json::Value;
 /// What sets an attribute such as `vpc_config[0].subnet_ids`.
 pub fn values_of<'a>(body: &'a Body, attribute: &str) -> Vec<&'a Expression> {
     let name = top_level(attribute);
-    match (
-        attribute.split_once('.'),
-        body.block(name).and_then(|block| block.content()),
-    ) {
-        (Some((_, rest)), Some(inner)) if inner.has(top_level(rest)) => {
-            // A dynamic block's collection decides its content.
-            let collection = body
-                .block(name)
-                .and_then(|block| block.body.get("for_each"));
-            values_of(inner, rest)
-                .into_iter()
-                .chain(collection)
-                .collect()
-        }
-        _ => body.values_of(name),
+    if let Some((_, rest)) = attribute.split_once('.')
+        && let Some(block) = body.block(name)
+        && let Some(inner) = block.content().filter(|inner| inner.has(top_level(rest)))
+    {
+        // A dynamic block's collection decides its content.
+        let mut values = values_of(inner, rest);
+        values.extend(block.body.get("for_each"));
+        return values;
     }
+    body.values_of(name)
 }
 
 /// The inputs behind one attribute, in the nearest call that the user can edit.
@@ -118,18 +112,14 @@ fn inputs_of<'a>(
     values: &[&'a Expression],
 ) -> IndexSet<&'a str> {
     let (mut inputs, mut locals) = (IndexSet::new(), IndexSet::new());
-    let mut pending = values.to_vec();
+    let (declared, mut pending) = (configuration.module(module), values.to_vec());
     while let Some(value) = pending.pop() {
         for reference in value.references() {
             let names: Vec<_> = reference.steps().take(2).map(|step| step.name).collect();
             match names[..] {
                 ["var", name] => drop(inputs.insert(name)),
                 ["local", name] if locals.insert(name) => {
-                    pending.extend(
-                        configuration
-                            .module(module)
-                            .and_then(|module| module.locals.get(name)),
-                    );
+                    pending.extend(declared.and_then(|module| module.locals.get(name)));
                 }
                 _ => {}
             }
@@ -148,18 +138,13 @@ fn input_passed_on(
 ) -> Option<String> {
     let value = configuration.behind_locals(module, values.first().filter(|_| values.len() == 1)?);
     // A plan shows what an expression refers to, but not what it makes of that.
-    let source = value
-        .source()?
-        .replace("coalesce(", " ")
-        .replace("try(", " ");
+    let source = value.source()?;
     if let Some(input) = value.plain_name("var") {
         return Some(input.to_owned());
     }
-    let only_chooses = !source.contains(['(', '[', '"', '+', '*', '/', '!']);
+    let choices = source.replace("coalesce(", " ").replace("try(", " ");
+    let only_chooses = !choices.contains(['(', '[', '"', '+', '*', '/', '!']);
     let own = format!("var.{name}");
-    let has_namesake = value
-        .references()
-        .iter()
-        .any(|reference| reference.as_ref() == own);
+    let has_namesake = value.references().iter().any(|used| used.as_ref() == own);
     (only_chooses && has_namesake).then(|| name.to_owned())
 }

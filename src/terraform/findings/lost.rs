@@ -11,13 +11,12 @@ use crate::{
         Code,
         diagnostic::{Cure, Diagnostic, Kind},
     },
-    sys::process::paste::shell_word,
     terraform::{
         analysis::{
             PlanAnalysis,
             losses::{self, Harm, Loss},
             permissions::{AllowedReplacement, looks_like_a_destroy},
-            providers::{ClusterChange, Provider},
+            providers::Provider,
         },
         plan::{Action, Change, Values},
     },
@@ -52,16 +51,10 @@ pub fn of_losses(analysis: &PlanAnalysis, losses: &[Loss]) -> Vec<Diagnostic> {
             }
         };
         found.subject.providers = loss.providers.clone();
-        let flag = format!(
-            "--allow-cluster-replacement={}",
-            AllowedReplacement::of(change)
-        );
+        let advice = "to allow this plan anyway, pass this flag to kubemoor";
         (found.resource(address).affecting(&loss.objects))
             .at(analysis.configuration.place_of(address))
-            .cure(Cure::guided(
-                "to allow this plan anyway, pass this flag to kubemoor",
-                shell_word(&flag),
-            ))
+            .cure(Cure::guided(advice, AllowedReplacement::of(change).flag()))
     };
     losses.iter().map(diagnostic).collect()
 }
@@ -80,8 +73,7 @@ fn unproven(analysis: &PlanAnalysis, change: &Change, providers: &[&Provider]) -
         return found;
     }
     for unread in &analysis.configuration.unread {
-        let (file, reason) = (unread.file.display(), &unread.reason);
-        found = found.detail(format!("kubemoor could not read {file}: {reason}"));
+        found = found.detail(format!("kubemoor could not read {unread}"));
     }
     if analysis.configuration.unread.is_empty() {
         found = found.detail(format!(
@@ -127,10 +119,7 @@ fn with_providers(
         return found.detail(format!("{subject} from this cluster"));
     };
     let verb = if providers.len() == 1 { "has" } else { "have" };
-    let is_renamed = matches!(
-        first.cluster_change(),
-        Some(ClusterChange::DeletedOutside | ClusterChange::Created)
-    );
+    let is_renamed = first.awaits_its_cluster();
     let found = found.inferred(cause.inferred || is_renamed).detail(format!(
         "{subject} from `{}`, and so {verb} no host while planning",
         cause.value()

@@ -37,9 +37,7 @@ mod wrong_cluster;
 pub(super) use cures::{forget, run_with_kubeconfig};
 pub(super) use lost::of_losses;
 
-use super::analysis::{
-    Outcome, PlanAnalysis, losses, permissions::Permissions, providers::Provider,
-};
+use super::analysis::{PlanAnalysis, losses, permissions::Permissions, providers::Provider};
 use crate::report::{
     Code, Result,
     diagnostic::{Diagnostic, Kind},
@@ -51,14 +49,11 @@ pub fn explain(analysis: &PlanAnalysis, permissions: &Permissions) -> Vec<Diagno
     let (allowed, unallowed): (Vec<_>, Vec<_>) =
         (losses::find(analysis).into_iter()).partition(|loss| allowed.includes(&loss.change));
     let mut found = of_losses(analysis, &unallowed);
-    found.extend(of_losses(analysis, &allowed).into_iter().map(|loss| {
-        Diagnostic {
-            cures: Vec::new(),
-            ..loss
-                .into_warning()
-                .detail("you have allowed this with --allow-cluster-replacement")
-        }
-    }));
+    for mut loss in of_losses(analysis, &allowed) {
+        loss.cures.clear();
+        let reason = "you have allowed this with --allow-cluster-replacement";
+        found.push(loss.into_warning().detail(reason));
+    }
     found.extend(warnings(analysis));
     found.extend(analysis.plan.gap.iter().map(|gap| {
         let headline = "part of this log could not be read, so there may be more problems";
@@ -84,11 +79,9 @@ pub fn explain(analysis: &PlanAnalysis, permissions: &Permissions) -> Vec<Diagno
 /// A log whose changes do not add up to its `Plan:` line may hide the loss of a cluster. Such a log
 /// is refused, unless the part that was read already shows a loss.
 pub fn require_whole(units: &[PlanAnalysis], found: &[Diagnostic]) -> Result<()> {
-    let shows_a_loss = found
-        .iter()
-        .any(|found| found.code == Some(Code::Destructive));
+    let is_a_loss = |found: &Diagnostic| found.code == Some(Code::Destructive);
     match units.iter().find_map(|unit| unit.plan.gap.as_ref()) {
-        Some(gap) if !shows_a_loss => Err(Code::Usage
+        Some(gap) if !found.iter().any(is_a_loss) => Err(Code::Usage
             .error(format!("cannot judge the log: {gap}"))
             .hint(
                 "some lines may be wrapped or missing; pass the raw log or the saved plan instead",
@@ -119,16 +112,14 @@ fn of_providers(analysis: &PlanAnalysis) -> Vec<Diagnostic> {
 
 /// The problems that do not stop Terraform from applying a plan, but make the apply harmful.
 pub(super) fn dangers(analysis: &PlanAnalysis) -> Vec<Diagnostic> {
+    // Terraform itself refuses to apply a plan that failed, and says why. But only kubemoor knows
+    // what the generated kubeconfig did.
+    if analysis.has_failed() && analysis.environment.generated_contexts.is_empty() {
+        return Vec::new();
+    }
     let is_danger = |found: &Diagnostic| match found.kind {
-        // Terraform itself refuses to apply a plan that failed, and says why. But only kubemoor knows
-        // what the generated kubeconfig did.
-        _ if analysis.outcome == Outcome::Failed
-            && analysis.environment.generated_contexts.is_empty() =>
-        {
-            false
-        }
         Some(Kind::OtherCluster | Kind::HelmRecreated | Kind::MissingContext) => true,
-        Some(Kind::ProviderOutOfReach) => analysis.outcome != Outcome::Failed,
+        Some(Kind::ProviderOutOfReach) => !analysis.has_failed(),
         _ => false,
     };
     let mut found = of_providers(analysis);

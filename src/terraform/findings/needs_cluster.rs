@@ -31,10 +31,8 @@ pub fn diagnostic(analysis: &PlanAnalysis, provider: &Provider) -> Option<Diagno
     readers.retain(|address| reads_while_planning(address));
     let (why, cures) = match (&provider.connection, provider.causes().first()) {
         (Connection::Unknown { .. }, cause) if provider.is_on_a_new_cluster(analysis) => {
-            let mut changes = provider
-                .host_sources
-                .iter()
-                .chain(&analysis.cluster_changes);
+            let sources = provider.host_sources.iter();
+            let mut changes = sources.chain(&analysis.cluster_changes);
             let cluster = changes.find(|change| change.action == Action::Create);
             let cluster = &cluster.or(cause.map(|cause| &cause.change))?.address;
             let target = shell_word(&format!("-target={cluster}")).into_owned();
@@ -82,11 +80,10 @@ fn fails_at_once(analysis: &PlanAnalysis, provider: &Provider) -> Option<Diagnos
     let mut origins = settings.origins_of("cluster_ca_certificate").iter();
     let knows_authority = settings.body.has("cluster_ca_certificate")
         && origins.all(|origin| matches!(origin, Origin::Variable(_)));
-    Some(if knows_authority {
-        found
-            .detail("cluster_ca_certificate is already known, so the provider connects at once instead of waiting for its host")
-            .advise("take cluster_ca_certificate from the cluster's resource, as you do the host")
-    } else {
-        found
-    })
+    if !knows_authority {
+        return Some(found);
+    }
+    Some(found
+        .detail("cluster_ca_certificate is already known, so the provider connects at once instead of waiting for its host")
+        .advise("take cluster_ca_certificate from the cluster's resource, as you do the host"))
 }

@@ -10,27 +10,27 @@ use crate::{
 };
 use std::{collections::HashMap, rc::Rc};
 
+/// A resource's type, and its name if it is a cluster.
+type Likeness<'a> = (&'a str, Option<&'a str>);
+
+fn likeness(change: &Change) -> Likeness<'_> {
+    (change.address.resource_type(), change.cluster_name())
+}
+
 pub struct Renames<'a> {
     analysis: &'a PlanAnalysis,
-    /// Creations and deletions, by type and cluster name.
-    candidates: HashMap<(&'a str, Option<&'a str>, Action), Vec<&'a Change>>,
+    /// The creations and the deletions.
+    candidates: HashMap<(Likeness<'a>, Action), Vec<&'a Change>>,
 }
 
 impl<'a> Renames<'a> {
     pub fn new(analysis: &'a PlanAnalysis) -> Self {
         let mut candidates: HashMap<_, Vec<_>> = HashMap::new();
-        for change in analysis
-            .plan
-            .changes
-            .iter()
-            .filter(|change| !change.deposed)
-        {
-            let likeness = (
-                change.address.resource_type(),
-                change.cluster_name(),
-                change.action,
-            );
-            candidates.entry(likeness).or_default().push(&**change);
+        for change in &analysis.plan.changes {
+            if !change.deposed && matches!(change.action, Action::Create | Action::Delete) {
+                let key = (likeness(change), change.action);
+                candidates.entry(key).or_default().push(&**change);
+            }
         }
         Self {
             analysis,
@@ -41,21 +41,13 @@ impl<'a> Renames<'a> {
     /// `used` are the changes that the users of the deleted object refer to now. If none of them is
     /// a matching creation, a rename is suggested only for exactly one deletion and one creation.
     pub fn cure(&self, deleted: &'a Change, used: &[Rc<Change>]) -> Option<Cure> {
-        let alike = |action| {
-            let likeness = (
-                deleted.address.resource_type(),
-                deleted.cluster_name(),
-                action,
-            );
-            self.candidates
-                .get(&likeness)
-                .map_or(&[][..], Vec::as_slice)
-        };
+        let alike = |action| self.candidates.get(&(likeness(deleted), action));
+        let created = alike(Action::Create)?;
         let is_used = |new: &&&Change| used.iter().any(|change| change.address == new.address);
-        let in_use: Vec<_> = alike(Action::Create).iter().filter(is_used).collect();
-        let renamed = match (&in_use[..], alike(Action::Create), alike(Action::Delete)) {
-            ([only], ..) => **only,
-            (_, [only], [_]) => *only,
+        let in_use: Vec<_> = created.iter().filter(is_used).collect();
+        let renamed = match (&in_use[..], &created[..]) {
+            ([only], _) => **only,
+            (_, [only]) if alike(Action::Delete)?.len() == 1 => *only,
             _ => return None,
         };
         let (from, to) = self.widest(&deleted.address, &renamed.address);

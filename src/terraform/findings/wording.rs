@@ -34,9 +34,7 @@ pub fn about_all(
 }
 
 pub fn have_failed(providers: &[&Provider]) -> bool {
-    providers
-        .iter()
-        .any(|provider| provider.objects.has_failed())
+    providers.iter().any(|one| one.objects.has_failed())
 }
 
 /// "provider `a` " and `singular`, or "the providers `a`, `b` " and `plural`.
@@ -66,9 +64,7 @@ pub fn with_symptom(
     analysis: &PlanAnalysis,
     providers: &[&Provider],
 ) -> Diagnostic {
-    let failed: Vec<_> = (providers.iter())
-        .flat_map(|provider| &provider.objects.failed)
-        .collect();
+    let failed = Vec::from_iter(providers.iter().flat_map(|one| &one.objects.failed));
     if !have_failed(providers) {
         return found;
     }

@@ -21,6 +21,7 @@ use crate::{
 
 pub fn diagnostic(analysis: &PlanAnalysis, provider: &Provider) -> Option<Diagnostic> {
     let contexts = &analysis.environment.generated_contexts;
+    let fallback = provider.fallback();
     let found = if let Some(context) = provider.settings.context_missing_from(contexts) {
         let trouble = format!(
             "asks for the context `{context}`, which is not in the kubeconfig that kubemoor generated"
@@ -28,11 +29,8 @@ pub fn diagnostic(analysis: &PlanAnalysis, provider: &Provider) -> Option<Diagno
         wording::about(provider, Kind::MissingContext, true, &trouble)
     } else if let Some(found) = read_too_early(analysis, provider) {
         return Some(found);
-    } else if let Some(fallback) = provider
-        .fallback()
-        .filter(|fallback| fallback.is_generated())
-    {
-        in_generated_kubeconfig(analysis, provider, fallback)?
+    } else if fallback.is_some_and(FallbackTarget::is_generated) {
+        in_generated_kubeconfig(analysis, provider)?
     } else if provider.id.kind.name == "helm" {
         return lost_releases(analysis, provider);
     } else {
@@ -47,11 +45,8 @@ pub fn diagnostic(analysis: &PlanAnalysis, provider: &Provider) -> Option<Diagno
 /// Whatever a data source reads before its cluster exists must come from another cluster.
 fn read_too_early(analysis: &PlanAnalysis, provider: &Provider) -> Option<Diagnostic> {
     let read = &provider.objects.data_read;
-    let is_to_come = matches!(
-        provider.cluster_change(),
-        Some(ClusterChange::DeletedOutside | ClusterChange::Created)
-    );
-    if read.is_empty() || !is_to_come || analysis.has_failed() {
+
+    if read.is_empty() || !provider.awaits_its_cluster() || analysis.has_failed() {
         return None;
     }
     let trouble = format!(
@@ -75,16 +70,12 @@ fn has_ephemeral_setting(provider: &Provider) -> bool {
     addresses.any(Address::is_ephemeral)
 }
 
-fn in_generated_kubeconfig(
-    analysis: &PlanAnalysis,
-    provider: &Provider,
-    fallback: &FallbackTarget,
-) -> Option<Diagnostic> {
+fn in_generated_kubeconfig(analysis: &PlanAnalysis, provider: &Provider) -> Option<Diagnostic> {
     // If the cluster really is gone, so are its releases.
     let recreates = provider.objects.has_lost_every_release()
         && provider.cluster_change() != Some(ClusterChange::DeletedOutside);
     let expects_a_cluster = !provider.is_unconfigured() && !provider.is_on_a_new_cluster(analysis);
-    let (context, sign, inferred) = match fallback {
+    let (context, ownership) = match provider.fallback()? {
         FallbackTarget::Placeholder { absent: None } if recreates => {
             let trouble = "fell back to a placeholder, because it sets no config_context";
             return Some(recreation(provider, trouble));
@@ -94,16 +85,13 @@ fn in_generated_kubeconfig(
                 format!("fell back to the placeholder for `{name}`, which EKS did not find");
             return Some(recreation(provider, &trouble));
         }
-        FallbackTarget::Generated { context, ownership } => match ownership {
-            Ownership::Other => (
-                context,
-                "which points to another server than its cluster's",
-                false,
-            ),
-            Ownership::Unproven { doubt } => (context, doubt.as_deref()?, true),
-            Ownership::Own => return None,
-        },
+        FallbackTarget::Generated { context, ownership } => (context, ownership),
         _ => return None,
+    };
+    let (sign, inferred) = match ownership {
+        Ownership::Other => ("which points to another server than its cluster's", false),
+        Ownership::Unproven { doubt } => (doubt.as_deref()?, true),
+        Ownership::Own => return None,
     };
     let trouble =
         format!("has no host in this plan, and fell back to the context `{context}`, {sign}");
@@ -134,40 +122,13 @@ fn lost_objects(analysis: &PlanAnalysis, provider: &Provider) -> Option<Diagnost
 
 fn lost_releases(analysis: &PlanAnalysis, provider: &Provider) -> Option<Diagnostic> {
     let releases = &provider.objects.lost_releases;
-    let cure = match &provider.connection {
-        _ if releases.is_empty() => return None,
-        Connection::Unknown {
-            cluster_change: ClusterChange::DeletedOutside | ClusterChange::Created,
-            ..
-        } => return None,
-        Connection::Unknown { .. } => Some(cures::run(analysis)),
-        // No state has such a value, so a rescue leaves it unknown if the plan defers it.
-        Connection::Rescued
-            if has_ephemeral_setting(provider) && provider.objects.has_lost_every_release() =>
-        {
-            let found = recreation(provider, "may lack a setting from an ephemeral resource");
-            return Some(found.advise(
-                "make sure that the ephemeral resource has no depends_on and no unknown argument, or use an exec block instead",
-            ));
-        }
-        _ if provider.is_untraced
-            && !analysis.configuration.unread.is_empty()
-            && provider.objects.has_lost_every_release() =>
-        {
-            let trouble =
-                "may take a host that is not known yet from a file that kubemoor cannot read";
-            return Some(recreation(provider, trouble));
-        }
-        Connection::Unconfigured {
-            fallback: FallbackTarget::Localhost | FallbackTarget::Pod,
-        } => Some(Some(cures::run_with_kubeconfig(analysis, ""))),
-        _ if analysis.lacks_configuration() && analysis.shows(ErrorKind::NoHost) => {
-            Some(cures::run(analysis))
-        }
-        _ => None,
-    };
-    if let Some(cure) = cure.filter(|_| provider.objects.has_lost_every_release()) {
-        return Some(recreation(provider, "has no host in this plan").cure(cure));
+    if releases.is_empty() || provider.awaits_its_cluster() {
+        return None;
+    }
+    if provider.objects.has_lost_every_release()
+        && let Some(found) = why_helm_had_no_cluster(analysis, provider)
+    {
+        return Some(found);
     }
     let headline = format!(
         "helm reports {} as deleted, which it also does when it cannot reach the cluster",
@@ -176,6 +137,29 @@ fn lost_releases(analysis: &PlanAnalysis, provider: &Provider) -> Option<Diagnos
     let found =
         wording::about_all(&[provider], Kind::HelmMissing, false, headline).affecting(releases);
     Some(found.advise("before you apply, check with `helm list --all-namespaces` whether the release is really gone"))
+}
+
+fn why_helm_had_no_cluster(analysis: &PlanAnalysis, provider: &Provider) -> Option<Diagnostic> {
+    let no_host = || recreation(provider, "has no host in this plan");
+    Some(match &provider.connection {
+        Connection::Unknown { .. } => no_host().cure(cures::run(analysis)),
+        // No state has such a value, so a rescue leaves it unknown if the plan defers it.
+        Connection::Rescued if has_ephemeral_setting(provider) => {
+            let advice = "make sure that the ephemeral resource has no depends_on and no unknown argument, or use an exec block instead";
+            recreation(provider, "may lack a setting from an ephemeral resource").advise(advice)
+        }
+        _ if provider.is_untraced && !analysis.configuration.unread.is_empty() => recreation(
+            provider,
+            "may take a host that is not known yet from a file that kubemoor cannot read",
+        ),
+        Connection::Unconfigured {
+            fallback: FallbackTarget::Localhost | FallbackTarget::Pod,
+        } => no_host().cure(cures::run_with_kubeconfig(analysis, "")),
+        _ if analysis.lacks_configuration() && analysis.shows(ErrorKind::NoHost) => {
+            no_host().cure(cures::run(analysis))
+        }
+        _ => return None,
+    })
 }
 
 /// `trouble` says what happened to the provider.

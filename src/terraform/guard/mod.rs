@@ -107,9 +107,8 @@ pub fn check_before_stages(
     let mut permissions = permissions.clone();
     let early = (analysis.providers.iter())
         .filter(|provider| provider.awaits_its_cluster() && !provider.objects.data_read.is_empty());
-    permissions
-        .allowed_fallbacks
-        .extend(early.map(|provider| provider.name().to_owned()));
+    let names = early.map(|provider| provider.name().to_owned());
+    permissions.allowed_fallbacks.extend(names);
     check(analysis, &permissions, file)
 }
 
@@ -167,11 +166,8 @@ pub fn second_use(given: &AllowedReplacement, needed: &AllowedReplacement) -> Er
         return error
             .hint("if that is meant too, apply this configuration in a `kubemoor run` of its own");
     }
-    let flag = format!("--allow-cluster-replacement={needed}");
-    error.hint(format!(
-        "if that is meant too, pass to kubemoor: {}",
-        shell_word(&flag)
-    ))
+    let flag = needed.flag();
+    error.hint(format!("if that is meant too, pass to kubemoor: {flag}"))
 }
 
 /// The signs that a provider did not reach its own cluster, or will not. They stop every command that
@@ -190,20 +186,17 @@ pub fn dangers(analysis: &PlanAnalysis, permissions: &Permissions) -> Vec<Diagno
 
 /// Says why an allowance that the user gave does not cover anything in this plan.
 fn why_unused(given: &AllowedReplacement, analysis: &PlanAnalysis) -> Option<String> {
-    let changes = analysis.changes.named(&given.address);
+    let address = &given.address;
+    let mut changes = analysis.changes.named(address);
     if changes.is_empty() {
         return Some(format!(
-            "the allowed address `{}` is not in this plan",
-            given.address
+            "the allowed address `{address}` is not in this plan"
         ));
     }
-    let is_another =
-        |change: &&_| given.mark.is_some() && AllowedReplacement::of(change).mark != given.mark;
-    let mut destroyed = changes
+    changes.retain(|change| change.is_destructive());
+    let mut marks = changes
         .iter()
-        .map(|change| &***change)
-        .filter(|change| change.is_destructive())
-        .peekable();
-    (destroyed.peek().is_some() && destroyed.all(|change| is_another(&change)))
+        .map(|change| AllowedReplacement::of(change).mark);
+    (given.mark.is_some() && !changes.is_empty() && marks.all(|mark| mark != given.mark))
         .then(|| format!("`{given}` was for another cluster at that address"))
 }

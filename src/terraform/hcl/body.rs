@@ -47,27 +47,28 @@ impl Shape {
         Self::List(Rc::new(items))
     }
 
-    pub fn object(mut arguments: Vec<Argument>) -> Self {
-        arguments.shrink_to_fit();
-        let blocks = Vec::new();
-        Self::Object(Rc::new(Body { arguments, blocks }))
+    pub fn object(fields: impl IntoIterator<Item = (String, Expression)>) -> Self {
+        Self::Object(Rc::new(Body::of(fields)))
     }
 }
 
 impl Expression {
     pub fn constant(value: Value) -> Self {
-        let field = |(name, value)| Argument {
-            name,
-            value: Self::constant(value),
-        };
+        let field = |(name, value)| (name, Self::constant(value));
         let shape = match value {
             Value::Null => Shape::Null,
             Value::Bool(flag) => Shape::Bool(flag),
             Value::Number(number) => Shape::Number(number.to_string().into()),
             Value::String(text) => Shape::Text(text.into()),
             Value::Array(items) => Shape::list(items.into_iter().map(Self::constant).collect()),
-            Value::Object(fields) => Shape::object(fields.into_iter().map(field).collect()),
+            Value::Object(fields) => Shape::object(fields.into_iter().map(field)),
         };
+        Self { shape, at: None }
+    }
+
+    /// A computed expression of which only the references are known.
+    pub fn referring_to(references: Vec<Address>) -> Self {
+        let shape = Shape::computed(None, references);
         Self { shape, at: None }
     }
 
@@ -235,6 +236,15 @@ pub struct Body {
 }
 
 impl Body {
+    /// A body without nested blocks.
+    pub(super) fn of(fields: impl IntoIterator<Item = (String, Expression)>) -> Self {
+        let argument = |(name, value)| Argument { name, value };
+        let mut arguments: Vec<_> = fields.into_iter().map(argument).collect();
+        arguments.shrink_to_fit();
+        let blocks = Vec::new();
+        Self { arguments, blocks }
+    }
+
     pub fn get(&self, name: &str) -> Option<&Expression> {
         let argument = self.arguments.iter().find(|known| known.name == name)?;
         Some(&argument.value)
@@ -280,9 +290,8 @@ impl Body {
 
     /// The value of an argument, or all that is in the blocks of that name.
     pub fn values_of(&self, name: &str) -> Vec<&Expression> {
-        let inner = self
-            .blocks_named(name)
-            .flat_map(|block| block.body.values());
+        let blocks = self.blocks_named(name);
+        let inner = blocks.flat_map(|block| block.body.values());
         self.get(name).into_iter().chain(inner).collect()
     }
 

@@ -39,6 +39,7 @@ pub(super) const MOST_ITEMS_KEPT: usize = 10_000;
 
 /// Collects the items of a list. A very long list is data that nothing looks into item by item, so
 /// only its source and its references are kept, which take much less memory.
+#[derive(Default)]
 pub(super) struct ListBuilder {
     items: Vec<Expression>,
     /// The source of the items so far, once the list has become too long. Empty before that.
@@ -50,10 +51,8 @@ pub(super) struct ListBuilder {
 impl ListBuilder {
     pub fn new(cursor: &Cursor) -> Self {
         Self {
-            items: Vec::new(),
-            source: String::new(),
-            references: IndexSet::new(),
             budget_before: cursor.budget,
+            ..Self::default()
         }
     }
 

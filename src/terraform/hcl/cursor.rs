@@ -2,38 +2,27 @@
 
 use super::{Budget, Shape, budget};
 use crate::report::diagnostic::Place;
-use std::{fmt, sync::Arc};
+use std::sync::Arc;
 
 /// The parsers, and all that walks their result, recurse once for each level.
 pub(super) const DEPTH_LIMIT: usize = 128;
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
 pub(super) enum Problem {
+    #[error("is not HCL that kubemoor understands")]
     NotHcl,
+    #[error("is not JSON")]
     NotJson,
+    #[error("has a JSON value where an object must stand")]
     NotBlocks,
+    #[error("has a string that is not a valid template")]
     NotTemplate,
+    #[error("sets an argument for the second time")]
     RepeatedArgument,
+    #[error("passes the limit of {} nested levels", DEPTH_LIMIT)]
     TooDeep,
+    #[error("takes the configuration past the limit of {} MiB of memory", budget::LIMIT >> 20)]
     OverBudget,
-}
-
-impl fmt::Display for Problem {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        match self {
-            Self::NotHcl => write!(formatter, "is not HCL that kubemoor understands"),
-            Self::NotJson => write!(formatter, "is not JSON"),
-            Self::NotBlocks => write!(formatter, "has a JSON value where an object must stand"),
-            Self::NotTemplate => write!(formatter, "has a string that is not a valid template"),
-            Self::RepeatedArgument => write!(formatter, "sets an argument for the second time"),
-            Self::TooDeep => write!(formatter, "passes the limit of {DEPTH_LIMIT} nested levels"),
-            Self::OverBudget => write!(
-                formatter,
-                "takes the configuration past the limit of {} MiB of memory",
-                budget::LIMIT >> 20
-            ),
-        }
-    }
 }
 
 pub(super) type Parsed<T> = Result<T, Problem>;

@@ -5,12 +5,12 @@
 //! all matter.
 
 use super::{
-    Argument, Block, Body, Expression, Shape,
+    Block, Body, Expression, Shape,
     budget::{self, ListBuilder},
     cursor::{Cursor, Parsed, Problem},
     native, quoted,
 };
-use indexmap::{IndexMap, IndexSet, map::Entry};
+use indexmap::{IndexMap, IndexSet};
 use serde::de::IgnoredAny;
 use std::{mem, rc::Rc};
 
@@ -46,6 +46,9 @@ pub(super) fn parse_variables(cursor: &mut Cursor) -> Parsed<Body> {
     parser.end()?;
     Ok(body)
 }
+
+/// Is given each key of an object, and reads its value.
+type ReadMember<'r, P> = dyn FnMut(&mut P, String) -> Parsed<()> + 'r;
 
 struct Parser<'c, 'a> {
     cursor: &'c mut Cursor<'a>,
@@ -103,7 +106,7 @@ impl Parser<'_, '_> {
             arguments.add(name, value, parser.cursor)
         })?;
         blocks.shrink_to_fit();
-        let arguments = arguments.into_arguments();
+        let arguments = Body::of(arguments.0).arguments;
         Ok(Body { arguments, blocks })
     }
 
@@ -173,19 +176,16 @@ impl Parser<'_, '_> {
                 }
             }
         })?;
-        let fields = fields.into_arguments();
+
         Ok(if computed.is_empty() {
-            Shape::object(fields)
+            Shape::object(fields.0)
         } else {
             object_with_computed_keys(&fields, &computed)
         })
     }
 
     /// At every level of a block, a list of objects or `null` may stand in place of one object.
-    fn members_of_all(
-        &mut self,
-        member: &mut dyn FnMut(&mut Self, String) -> Parsed<()>,
-    ) -> Parsed<()> {
+    fn members_of_all(&mut self, member: &mut ReadMember<Self>) -> Parsed<()> {
         match self.peek() {
             Some(b'[') => self.sequence("[", "]", &mut |parser| parser.members(member)),
             _ if self.cursor.eat("null") => Ok(()),
@@ -193,8 +193,7 @@ impl Parser<'_, '_> {
         }
     }
 
-    /// `member` is given each key, and reads its value.
-    fn members(&mut self, member: &mut dyn FnMut(&mut Self, String) -> Parsed<()>) -> Parsed<()> {
+    fn members(&mut self, member: &mut ReadMember<Self>) -> Parsed<()> {
         if self.peek() != Some(b'{') {
             self.value(Strings::Literal)?;
             return Err(Problem::NotBlocks);
@@ -290,26 +289,16 @@ struct Fields(IndexMap<String, Expression>);
 impl Fields {
     fn add(&mut self, name: String, value: Expression, cursor: &mut Cursor) -> Parsed<()> {
         cursor.budget.spend(budget::ARGUMENT + name.len())?;
-        match self.0.entry(name) {
-            Entry::Vacant(entry) => drop(entry.insert(value)),
-            Entry::Occupied(mut entry) => {
-                let known = entry.get_mut();
-                let mut blocks = into_blocks(Expression {
-                    shape: mem::replace(&mut known.shape, Shape::Null),
-                    at: known.at.clone(),
-                });
-                blocks.extend(into_blocks(value));
-                known.shape = Shape::List(Rc::new(blocks));
-            }
-        }
+        let Some(known) = self.0.get_mut(&name) else {
+            self.0.insert(name, value);
+            return Ok(());
+        };
+        let shape = mem::replace(&mut known.shape, Shape::Null);
+        let at = known.at.clone();
+        let mut blocks = into_blocks(Expression { shape, at });
+        blocks.extend(into_blocks(value));
+        known.shape = Shape::List(Rc::new(blocks));
         Ok(())
-    }
-
-    fn into_arguments(self) -> Vec<Argument> {
-        let argument = |(name, value)| Argument { name, value };
-        let mut arguments: Vec<_> = self.0.into_iter().map(argument).collect();
-        arguments.shrink_to_fit();
-        arguments
     }
 }
 
@@ -321,9 +310,9 @@ fn into_blocks(value: Expression) -> Vec<Expression> {
     }
 }
 
-fn object_with_computed_keys(fields: &[Argument], computed: &[(Expression, Expression)]) -> Shape {
+fn object_with_computed_keys(fields: &Fields, computed: &[(Expression, Expression)]) -> Shape {
     let (mut source, mut references) = (String::from("{ "), IndexSet::new());
-    for Argument { name, value } in fields {
+    for (name, value) in &fields.0 {
         source += &format!("{} = {}, ", quoted(name), value.to_hcl());
         references.extend(value.references());
     }

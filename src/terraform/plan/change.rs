@@ -7,6 +7,7 @@ use crate::terraform::{
 };
 use serde::{Deserialize, de::IgnoredAny};
 use serde_json::Value;
+use std::rc::Rc;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Action {
@@ -35,8 +36,7 @@ pub enum Reason {
     Other,
 }
 
-#[derive(Default, Deserialize)]
-#[serde(from = "WireChange")]
+#[derive(Default)]
 pub struct Change {
     pub address: Address,
     /// The resource's address in the state, if a `moved` block is pending.
@@ -56,7 +56,7 @@ pub struct Change {
     /// A planned value holds the name of a file that a rescue adds, as a listing of the directory would.
     pub names_a_rescue_file: bool,
     /// The names of the top-level attributes that are unknown until apply, separated by spaces.
-    unknown: String,
+    pub(super) unknown: String,
     /// All attributes are kept for a cluster and for an access entry. For anything else that is
     /// destroyed, only its names, its ids and the attributes that force the replacement are kept.
     pub(super) before: Option<Box<Values>>,
@@ -69,37 +69,39 @@ impl Action {
     pub(super) fn from_words(words: &str) -> Self {
         let has = |word| words.contains(word);
         let ends_old_object = has("delete") || has("forget");
-        if has("replace") || has("create") && ends_old_object {
-            Self::Replace
-        } else if has("delete") {
-            Self::Delete
-        } else if has("create") {
-            Self::Create
-        } else if has("read") {
-            Self::Read
-        } else if has("update") {
-            Self::Update
-        } else {
-            Self::Nothing
+        match words {
+            _ if has("replace") || has("create") && ends_old_object => Self::Replace,
+            _ if has("delete") => Self::Delete,
+            _ if has("create") => Self::Create,
+            _ if has("read") => Self::Read,
+            _ if has("update") => Self::Update,
+            _ => Self::Nothing,
         }
     }
 }
 
 impl Reason {
-    /// A plan says `replace_because_tainted` where a stream says `tainted`.
+    /// A plan's JSON, a stream and a log word these reasons differently, but around the same word.
+    pub(super) fn of_replacement(words: &str) -> Option<Self> {
+        match words {
+            _ if words.contains("tainted") => Some(Self::Tainted),
+            _ if words.contains("request") => Some(Self::Requested),
+            _ if words.contains("trigger") => Some(Self::Triggered),
+            _ => None,
+        }
+    }
+
+    /// Reads the `action_reason` of a plan's JSON, or the `reason` in a stream.
     pub(super) fn from_code(code: &str) -> Self {
         match code {
             "" => Self::NotGiven,
-            _ if code.ends_with("tainted") => Self::Tainted,
-            _ if code.contains("request") => Self::Requested,
-            _ if code.contains("trigger") => Self::Triggered,
             _ if code.ends_with("count_index") => Self::OutOfCount,
             _ if code.ends_with("each_key") => Self::OutOfForEach,
             _ if code.ends_with("no_module") || code.ends_with("enabled_false") => {
                 Self::SwitchedOff
             }
             _ if code.ends_with("config_unknown") => Self::ArgumentUnknown,
-            _ => Self::Other,
+            _ => Self::of_replacement(code).unwrap_or(Self::Other),
         }
     }
 }
@@ -113,11 +115,6 @@ impl Change {
             reason,
             ..Self::default()
         }
-    }
-
-    pub(super) fn add_unknown(&mut self, attribute: &str) {
-        self.unknown.push(' ');
-        self.unknown.push_str(attribute);
     }
 
     pub fn before(&self) -> Option<&Values> {
@@ -150,6 +147,11 @@ impl Change {
             && self.destroyed_identifiers().any(catalog::is_id_of_aws_auth)
     }
 
+    /// Whether the plan makes a new object at this address, be it the first or a replacement.
+    pub fn creates_an_object(&self) -> bool {
+        matches!(self.action, Action::Create | Action::Replace)
+    }
+
     pub fn changes_an_object(&self) -> bool {
         !matches!(self.action, Action::Nothing | Action::Read)
     }
@@ -173,6 +175,11 @@ pub fn top_level(attribute: &str) -> &str {
     attribute.split(['.', '[']).next().unwrap_or(attribute)
 }
 
+/// A change is converted as soon as it is read, so that the values of all are never in memory at once.
+#[derive(Deserialize)]
+#[serde(from = "WireChange")]
+pub(super) struct PlannedChange(pub Rc<Change>);
+
 #[derive(Deserialize)]
 struct WireChange {
     address: Address,
@@ -194,14 +201,14 @@ struct ChangeBody {
     after_unknown: Unparsed,
 }
 
-impl From<WireChange> for Change {
+impl From<WireChange> for PlannedChange {
     fn from(wire: WireChange) -> Self {
         let body = wire.change;
         let actions = body.actions.join(" ");
         let paths = body.replace_paths.iter().flatten();
         let paths = paths.map(|path| attribute_path(path));
         let reason = Reason::from_code(&wire.action_reason.unwrap_or_default());
-        let mut change = Self {
+        let mut change = Change {
             moved_from: wire.previous_address,
             names_a_rescue_file: (body.after.as_ref())
                 .is_some_and(|after| after.get().contains("kubemoor_override.tf")),
@@ -210,7 +217,7 @@ impl From<WireChange> for Change {
             creates_first: actions.starts_with("create "),
             forced_by: paths.filter(|path| !path.is_empty()).collect(),
             unknown: marked(&body.after_unknown).join(" "),
-            ..Self::new(wire.address, Action::from_words(&actions), reason)
+            ..Change::new(wire.address, Action::from_words(&actions), reason)
         };
         let kind = change.address.resource_type();
         let before = || Values::parse(&body.before, &body.before_sensitive);
@@ -234,7 +241,7 @@ impl From<WireChange> for Change {
         if is_kept_whole || change.action == Action::Read {
             change.after = Some(Box::new(after()));
         }
-        change
+        Self(change.into())
     }
 }
 

@@ -65,28 +65,26 @@ pub enum PluginFault {
 impl PluginFault {
     fn of(text: &str) -> Self {
         let says = |phrase| text.contains(phrase);
-        let code = text
-            .split_once(" failed with exit code ")
-            .and_then(|(_, rest)| {
-                let digits = rest.split(|c: char| !c.is_ascii_digit()).next()?;
-                digits.parse().ok()
-            });
-        if let Some(code) = code {
-            Self::Exited(code)
-        } else if between(text, "exec: executable ", " not found").is_some()
-            || between(text, "fork/exec ", ": no such file").is_some()
+        let has_between = |start, end| between(text, start, end).is_some();
+        if let Some((_, rest)) = text.split_once(" failed with exit code ")
+            && let Some(Ok(code)) = rest
+                .split(|c: char| !c.is_ascii_digit())
+                .next()
+                .map(str::parse)
         {
-            Self::NotInstalled
-        } else if says(NO_OUTPUT) || says("exec plugin didn't return a ") {
-            Self::PrintedNothing
-        } else if says("registered for version \"client.authentication.k8s.io/v1alpha1")
-            || says("returned version client.authentication.k8s.io/v1alpha1")
-        {
-            Self::Outdated
-        } else if says("decoding stdout") {
-            Self::Unreadable
-        } else {
-            Self::Unknown
+            return Self::Exited(code);
+        }
+        match text {
+            _ if has_between("exec: executable ", " not found") => Self::NotInstalled,
+            _ if has_between("fork/exec ", ": no such file") => Self::NotInstalled,
+            _ if says(NO_OUTPUT) || says("exec plugin didn't return a ") => Self::PrintedNothing,
+            _ if says("registered for version \"client.authentication.k8s.io/v1alpha1")
+                || says("returned version client.authentication.k8s.io/v1alpha1") =>
+            {
+                Self::Outdated
+            }
+            _ if says("decoding stdout") => Self::Unreadable,
+            _ => Self::Unknown,
         }
     }
 }
@@ -107,95 +105,58 @@ fn plugin_name(text: &str) -> Option<String> {
     (!name.contains(' ') && !path.contains(" -")).then(|| name.to_owned())
 }
 
-const LOCALHOST: [&str; 3] = ["http://localhost/", "127.0.0.1:80:", "[::1]:80:"];
+fn names_localhost(text: &str) -> bool {
+    let spellings = ["http://localhost/", "127.0.0.1:80:", "[::1]:80:"];
+    spellings.iter().any(|spelling| text.contains(spelling))
+}
 
-/// The phrases that identify each kind of error. The first row that matches wins.
-const PHRASES: &[(ErrorKind, &[&str])] = &[
-    (ErrorKind::Placeholder, &[".kubemoor.invalid"]),
-    (
-        ErrorKind::ExecVersion,
-        &[
-            "exec plugin: invalid apiVersion",
-            "configured to use API version client.authentication.k8s.io/v1alpha1",
-        ],
-    ),
-    (
-        ErrorKind::PluginFailed,
-        &[
-            "getting credentials: exec",
-            "getting credentials: decoding stdout",
-        ],
-    ),
-    (
-        ErrorKind::UnknownAuthority,
-        // The second is how macOS puts it.
-        &[
-            "certificate signed by unknown authority",
-            "certificate is not trusted",
-        ],
-    ),
-    (ErrorKind::NoHost, &LOCALHOST),
-    (
-        ErrorKind::NoHost,
-        &[
-            "no client config",
-            "cluster has no server defined",
-            "no configuration has been provided",
-        ],
-    ),
-    (
-        ErrorKind::Unauthorized,
-        &[
-            "Unauthorized",
-            "the server has asked for the client to provide credentials",
-        ],
-    ),
-    (ErrorKind::Forbidden, &["forbidden: User"]),
-    (
-        ErrorKind::Unreachable,
-        &[
-            "dial tcp",
-            "TLS handshake timeout",
-            "Client.Timeout exceeded",
-            "\": EOF",
-            "connection reset by peer",
-            "the server is currently unable to handle the request",
-        ],
-    ),
-    // "Failed to determine GroupVersionResource" heads any error of discovery, so it proves nothing.
-    (
-        ErrorKind::NoCrd,
-        &[
-            "API did not recognize GroupVersionKind",
-            "no matches for kind",
-            "cannot select exact GV from REST mapper",
-        ],
-    ),
-    (
-        ErrorKind::ImportFailed,
-        &[
-            "Cannot import non-existent remote object",
-            "depends on values that cannot be determined until apply",
-        ],
-    ),
-    (
-        ErrorKind::OurFiles,
-        &["kubemoor.tf", "kubemoor_override.tf", "kubemoor_saved"],
-    ),
-    (
-        ErrorKind::NoProviderInstance,
-        &["Provider instance not present"],
-    ),
-];
+impl ErrorKind {
+    /// The first phrase that matches decides.
+    fn of(text: &str) -> Self {
+        let says = |phrase| text.contains(phrase);
+        match text {
+            _ if says("context \"") && says("\" does not exist") => Self::MissingContext,
+            _ if says(".kubemoor.invalid") => Self::Placeholder,
+            _ if says("exec plugin: invalid apiVersion") => Self::ExecVersion,
+            _ if says("configured to use API version client.authentication.k8s.io/v1alpha1") => {
+                Self::ExecVersion
+            }
+            _ if says("getting credentials: exec") => Self::PluginFailed,
+            _ if says("getting credentials: decoding stdout") => Self::PluginFailed,
+            _ if says("certificate signed by unknown authority") => Self::UnknownAuthority,
+            // This is how macOS puts it.
+            _ if says("certificate is not trusted") => Self::UnknownAuthority,
+            _ if names_localhost(text) || says("no client config") => Self::NoHost,
+            _ if says("cluster has no server defined") => Self::NoHost,
+            _ if says("no configuration has been provided") => Self::NoHost,
+            _ if says("Unauthorized") => Self::Unauthorized,
+            _ if says("the server has asked for the client to provide credentials") => {
+                Self::Unauthorized
+            }
+            _ if says("forbidden: User") => Self::Forbidden,
+            _ if says("dial tcp") || says("connection reset by peer") => Self::Unreachable,
+            _ if says("TLS handshake timeout") || says("\": EOF") => Self::Unreachable,
+            _ if says("Client.Timeout exceeded") => Self::Unreachable,
+            _ if says("the server is currently unable to handle the request") => Self::Unreachable,
+            // "Failed to determine GroupVersionResource" heads any error of discovery, so it proves nothing.
+            _ if says("API did not recognize GroupVersionKind") => Self::NoCrd,
+            _ if says("no matches for kind") => Self::NoCrd,
+            _ if says("cannot select exact GV from REST mapper") => Self::NoCrd,
+            _ if says("Cannot import non-existent remote object") => Self::ImportFailed,
+            _ if says("depends on values that cannot be determined until apply") => {
+                Self::ImportFailed
+            }
+            _ if says("kubemoor.tf") || says("kubemoor_override.tf") => Self::OurFiles,
+            _ if says("kubemoor_saved") => Self::OurFiles,
+            _ if says("Provider instance not present") => Self::NoProviderInstance,
+            _ => Self::Other,
+        }
+    }
+}
 
 impl Failure {
     pub(super) fn new(text: &str, address: Option<&str>, place: Option<Place>) -> Self {
-        let says = |phrases: &[&str]| phrases.iter().any(|phrase| text.contains(phrase));
-        let known = PHRASES.iter().find(|(_, phrases)| says(phrases));
-        let mut symptom = known.map_or(ErrorKind::Other, |(symptom, _)| *symptom);
-        if says(&["context \""]) && says(&["\" does not exist"]) {
-            symptom = ErrorKind::MissingContext;
-        }
+        let symptom = ErrorKind::of(text);
         let address = address.and_then(Address::of_resource);
         // Other providers, too, can be refused or have localhost for their default.
         let is_on_a_cluster = match &address {
@@ -205,17 +166,16 @@ impl Failure {
                 ErrorKind::Unauthorized | ErrorKind::Unreachable | ErrorKind::UnknownAuthority
             ),
         };
-        if !is_on_a_cluster {
-            symptom = ErrorKind::Other;
-        }
-        let kind = text.split("no matches for kind \"").nth(1);
-        let kind = kind.and_then(|rest| rest.split('"').next());
         Self {
-            symptom,
+            symptom: if is_on_a_cluster {
+                symptom
+            } else {
+                ErrorKind::Other
+            },
             address,
             place,
-            names_localhost: says(&LOCALHOST),
-            missing_kind: kind
+            names_localhost: names_localhost(text),
+            missing_kind: between(text, "no matches for kind \"", "\"")
                 .filter(|kind| kind.chars().all(|c| c.is_ascii_alphanumeric()))
                 .map(str::to_owned),
             user: between(text, "forbidden: User \"", "\"").map(str::to_owned),

@@ -2,7 +2,7 @@
 
 use super::{
     Plan, PlanFormat,
-    change::{Action, Change},
+    change::{Action, PlannedChange},
     event::{EventDiagnostic, EventSubject},
     log,
     state::WireState,
@@ -28,8 +28,8 @@ pub(super) struct Record {
     format_version: Option<String>,
     terraform_version: String,
     planned_values: Option<IgnoredAny>,
-    resource_changes: Option<Vec<Change>>,
-    resource_drift: Vec<Change>,
+    resource_changes: Option<Vec<PlannedChange>>,
+    resource_drift: Vec<PlannedChange>,
     prior_state: WireState,
     configuration: Configuration,
     variables: BTreeMap<String, WireVariable>,
@@ -128,10 +128,9 @@ fn within_limit<T>(source: impl Read, read: impl FnOnce(&mut Decoded) -> Result<
         .build(&mut limited);
     let plan = read(&mut BufReader::with_capacity(1 << 16, &mut text));
     if limited.limit() == 0 {
-        Err(too_large())
-    } else {
-        plan
+        return Err(too_large());
     }
+    plan
 }
 
 fn from_log(text: &mut impl BufRead) -> Result<Vec<Plan>> {
@@ -219,7 +218,7 @@ impl Record {
                 .error("cannot read the plan: another version of kubemoor made it")
                 .hint("plan again with this version of kubemoor"));
         }
-        let drift = self.resource_drift.into_iter();
+        let drift = self.resource_drift.iter().map(|drift| &drift.0);
         let deleted_outside = drift.filter(|drift| drift.action == Action::Delete);
         let variables = self.variables.into_iter();
         let changes = self.resource_changes.into_iter().flatten();
@@ -228,11 +227,11 @@ impl Record {
             errored,
             hides_outcome: self.errored.is_none(),
             version: self.terraform_version,
-            changes: changes.map(Into::into).collect(),
+            changes: changes.map(|change| change.0).collect(),
             is_targeted: self.complete == Some(false) && !errored,
             rescue_output: self.output_changes.kubemoor_probe.after,
             is_opentofus: self.configuration.uses_opentofu_registry,
-            deleted_outside: deleted_outside.map(|drift| drift.address).collect(),
+            deleted_outside: deleted_outside.map(|drift| drift.address.clone()).collect(),
             state: self.prior_state.into_resources(),
             configuration: self.configuration,
             variables: variables.map(|(name, wire)| (name, wire.value)).collect(),

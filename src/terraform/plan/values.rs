@@ -6,6 +6,7 @@ use crate::{
     sys::digest::{digest, label},
     terraform::catalog::is_azure_cluster,
 };
+use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, value::RawValue};
 
 /// Does not implement `Debug`, because attributes may be secrets.
@@ -26,12 +27,12 @@ pub(super) fn marked(marks: &Unparsed) -> Vec<String> {
             _ => *value == true,
         }
     }
-    let marks = parsed(marks).into_iter();
+    let marks = parsed::<Map<_, _>>(marks).into_iter();
     let set = marks.filter(|(_, marks)| holds_true(marks));
     set.map(|(name, _)| name).collect()
 }
 
-fn parsed(unparsed: &Unparsed) -> Map<String, Value> {
+pub(super) fn parsed<T: DeserializeOwned + Default>(unparsed: &Unparsed) -> T {
     let text = unparsed.as_deref().map_or("", RawValue::get);
     serde_json::from_str(text).unwrap_or_default()
 }
@@ -67,25 +68,23 @@ impl Values {
     }
 
     fn texts<'a>(&'a self, names: &'a [&str]) -> impl Iterator<Item = &'a str> {
-        let texts = names
+        let text = |name: &&str| self.attributes.get(*name)?.as_str();
+        names
             .iter()
-            .filter_map(|name| self.attributes.get(*name)?.as_str());
-        texts.filter(|text| !text.is_empty())
+            .filter_map(text)
+            .filter(|text| !text.is_empty())
     }
 
     /// A cluster's name in its cloud, or that of the cluster that a data source reads.
     pub fn name(&self) -> Option<&str> {
-        ["name", "label"]
-            .into_iter()
-            .find_map(|name| self.printable(name)?.as_str())
+        let text = |name| self.printable(name)?.as_str();
+        text("name").or_else(|| text("label"))
     }
 
     /// A cluster's address, as [`server_identity`] spells it.
     pub fn server(&self) -> Option<String> {
-        let address = self
-            .texts(&["endpoint", "fqdn", "private_fqdn", "host"])
-            .next();
-        address.map(server_identity)
+        let mut addresses = self.texts(&["endpoint", "fqdn", "private_fqdn", "host"]);
+        addresses.next().map(server_identity)
     }
 
     /// The id and the ARN, by which other objects refer to this one.
@@ -125,15 +124,13 @@ impl Values {
         ];
         // On Azure and Google a replacement has the same id, and a private cluster may also keep its
         // address.
-        let nested = [
-            ("output", "/properties/fqdn"),
-            ("output", "/properties/privateFQDN"),
-            ("master_auth", "/0/cluster_ca_certificate"),
-        ];
-        let nested = nested
-            .iter()
-            .filter_map(|(name, path)| self.attributes.get(*name)?.pointer(path)?.as_str());
-        let parts: Vec<_> = self.texts(&names).chain(nested).collect();
+        let text_at = |name, path| self.attributes.get(name)?.pointer(path)?.as_str();
+        let parts: Vec<_> = self
+            .texts(&names)
+            .chain(text_at("output", "/properties/fqdn"))
+            .chain(text_at("output", "/properties/privateFQDN"))
+            .chain(text_at("master_auth", "/0/cluster_ca_certificate"))
+            .collect();
         let name = self.name().map(|name| label(name) + "-");
         let short = digest(&parts).get(..8)?.to_owned();
         (!parts.is_empty()).then(|| name.unwrap_or_default() + &short)

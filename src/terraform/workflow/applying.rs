@@ -23,7 +23,7 @@ use crate::{
 use std::{path::Path, rc::Rc};
 
 /// Terraform's exit code when the user does not approve.
-const CANCELLED: u8 = 1;
+pub const CANCELLED: u8 = 1;
 
 /// Whether a plan is to be applied.
 pub enum Decision {
@@ -84,7 +84,7 @@ impl Workflow<'_> {
             let approval = Question::Approve { is_destroy };
             for question in [approval].into_iter().chain(confirmations) {
                 if !self.terraform.ask(question)? {
-                    return self.cancel().map(Decision::Exit);
+                    return Ok(Decision::Exit(CANCELLED));
                 }
             }
         }
@@ -200,16 +200,6 @@ impl Workflow<'_> {
                  with `kubemoor run --converge`, one apply restores custom resources too"
             ));
         }
-    }
-
-    pub(super) fn cancel(&self) -> OrHalt<u8> {
-        let is_destroy = self.options.command_line.is_destroy();
-        report::output(if is_destroy {
-            "Destroy cancelled.\n"
-        } else {
-            "Apply cancelled.\n"
-        })?;
-        Ok(CANCELLED)
     }
 
     pub(super) fn can_confirm(&self) -> bool {

@@ -120,7 +120,7 @@ impl Workflow<'_> {
         if self.options.command_line.asks_for_approval()
             && !self.terraform.ask(Question::RemoveFromState(&gone))?
         {
-            return self.cancel();
+            return Ok(super::applying::CANCELLED);
         }
         self.terraform.remove_from_state(&gone)?;
         Ok(0)

@@ -90,7 +90,7 @@ impl Removal {
             let own = workloads
                 .contains(&resource.address)
                 .then_some(&resource.address);
-            for address in own.into_iter().chain(&resource.depends_on) {
+            for address in own.into_iter().chain(&*resource.depends_on) {
                 let turn = turns.entry(address.block()).or_insert(Turn::First);
                 *turn = turn_of(resource).max(*turn);
             }

@@ -34,7 +34,7 @@ pub trait Terraform {
     fn apply(&mut self, request: &ApplyRequest) -> OrHalt<Finished>;
     /// Runs the user's command line exactly as it was typed.
     fn pass_through(&mut self, with_kubeconfig: bool) -> OrHalt<u8>;
-    /// Asks the user, as Terraform would.
+    /// Asks the user, as Terraform would. A refusal is answered with "Apply cancelled." or its like.
     fn ask(&mut self, question: Question) -> OrHalt<bool>;
     /// Calls the API server with a provider's settings, which are named as in its block.
     fn probe(&mut self, settings: &Value) -> OrHalt<Access>;

@@ -5,7 +5,7 @@ use crate::terraform::{
     address::Address,
     analysis::PlanAnalysis,
     catalog::{issues_credentials, repeated_argument},
-    config::Origin,
+    config::{Configuration, Origin, Resource},
     plan::{Action, Change, PlanFormat, Reason},
 };
 use std::{collections::HashSet, rc::Rc};
@@ -19,13 +19,12 @@ pub struct Cause {
 }
 
 impl Cause {
-    pub(super) fn all_of<'a>(changes: impl Iterator<Item = &'a Rc<Change>>) -> Vec<Self> {
-        let cause = |change: &Rc<Change>| Self {
+    pub(super) fn new(change: &Rc<Change>, attribute: Option<&str>) -> Self {
+        Self {
             change: change.clone(),
-            attribute: None,
+            attribute: attribute.map(str::to_owned),
             inferred: false,
-        };
-        changes.map(cause).collect()
+        }
     }
 
     pub fn value(&self) -> String {
@@ -53,6 +52,17 @@ pub enum ClusterChange {
 }
 
 impl ClusterChange {
+    /// Whether the cluster does not exist yet.
+    pub fn is_to_come(self) -> bool {
+        matches!(self, Self::DeletedOutside | Self::Created)
+    }
+
+    /// Whether the plan creates the cluster. A deferred data source hides which cluster that is, and then
+    /// any new cluster counts.
+    pub fn is_new(self, analysis: &PlanAnalysis) -> bool {
+        self.is_to_come() || self == Self::Deferred && analysis.creates_a_cluster()
+    }
+
     /// A data source counts as changed in the same way as the cluster that it reads.
     pub fn of(causes: &[Cause], lineage: &[Rc<Change>], analysis: &PlanAnalysis) -> Self {
         let cluster_change = |change: &Rc<Change>| match change.action {
@@ -88,39 +98,30 @@ pub struct Lineage {
 
 /// Follows a setting through data sources, and through resources that only pass a value on, to the
 /// first thing that is a cluster or that the plan makes or destroys.
-pub(super) fn lineage(origins: &[Origin], analysis: &PlanAnalysis) -> Lineage {
+pub fn lineage(origins: &[Origin], analysis: &PlanAnalysis) -> Lineage {
     let (mut lineage, mut seen) = (Lineage::default(), HashSet::new());
     let mut pending = origins.to_vec();
     while let Some(origin) = pending.pop() {
         lineage.has_gap |= origin == Origin::Untraced;
         // Two fields of one relay may come from different resources.
-        if !seen.insert(origin.clone()) {
-            continue;
-        }
-        let Origin::Resource {
-            address,
-            attribute,
-            field,
-        } = origin
-        else {
+        let Some(address) = origin.address().filter(|_| seen.insert(origin.clone())) else {
             continue;
         };
-        let changes = analysis.changes.named(&address);
+        let changes = analysis.changes.named(address);
         let is_cluster = changes.iter().any(|change| change.is_cluster);
         let passes_on = |change: &&Rc<Change>| {
-            change.action == Action::Update && change.is_unknown(attribute.as_deref())
+            change.action == Action::Update && change.is_unknown(origin.attribute())
         };
-        let relayed = relayed_origins(&address, attribute.as_deref(), field.as_deref(), analysis);
-        if let Some(relayed) = relayed {
+        if let Some(relayed) = relayed_origins(&origin, &analysis.configuration) {
             pending.extend(relayed);
-            lineage.relays.push(address);
+            lineage.relays.push(address.clone());
         } else if address.is_data() || !is_cluster && changes.iter().any(passes_on) {
-            let mut inputs = analysis.configuration.origins_of_inputs(&address);
+            let mut inputs = analysis.configuration.origins_of_inputs(address);
             // What a cluster's data source reads is known by its name, wherever that comes from.
-            let is_named = is_cluster_in_state(&address, analysis);
+            let is_named = (analysis.clusters.iter()).any(|known| address.covers(&known.address));
             inputs.retain(|input| *input != Origin::Untraced || !is_named);
             pending.extend(inputs);
-            (lineage.changes).extend(clusters_read_by(&address, analysis).cloned());
+            (lineage.changes).extend(clusters_read_by(address, analysis).cloned());
         }
         lineage.changes.extend(changes.into_iter().cloned());
     }
@@ -129,37 +130,25 @@ pub(super) fn lineage(origins: &[Origin], analysis: &PlanAnalysis) -> Lineage {
     lineage
 }
 
-fn is_cluster_in_state(address: &Address, analysis: &PlanAnalysis) -> bool {
-    let mut clusters = analysis.clusters.iter();
-    clusters.any(|cluster| address.covers(&cluster.address))
-}
-
 /// Where a relay has the value from. `None` if the resource may be a cluster itself.
-fn relayed_origins(
-    address: &Address,
-    attribute: Option<&str>,
-    field: Option<&str>,
-    analysis: &PlanAnalysis,
-) -> Option<Vec<Origin>> {
-    let configuration = &analysis.configuration;
-    if address.is_data() {
-        return None;
-    }
-    let block = configuration
-        .resource(address)
-        .map(|resource| &resource.block);
-    if issues_credentials(address.resource_type()) {
-        // Its other arguments, such as a timer that renews the credentials, say nothing of the cluster.
-        let origins = block.map(|block| {
-            let names = block.body.names().filter(|name| name.contains("cluster"));
-            let scope = configuration.scope(&address.module(), &block.body);
-            scope.origins(names.flat_map(|name| block.body.values_of(name)))
-        });
-        return Some(origins.unwrap_or_default());
-    }
-    let block = block?;
-    let argument = repeated_argument(address.resource_type(), attribute?)?;
+fn relayed_origins(origin: &Origin, configuration: &Configuration) -> Option<Vec<Origin>> {
+    let (address, field) = match origin {
+        Origin::Resource { address, field, .. } if !address.is_data() => {
+            (address, field.as_deref())
+        }
+        _ => return None,
+    };
+    let is_issuer = issues_credentials(address.resource_type());
+    let Some(Resource { block, .. }) = configuration.resource(address) else {
+        return is_issuer.then(Vec::new);
+    };
     let scope = configuration.scope(&address.module(), &block.body);
+    if is_issuer {
+        // Its other arguments, such as a timer that renews the credentials, say nothing of the cluster.
+        let names = block.body.names().filter(|name| name.contains("cluster"));
+        return Some(scope.origins(names.flat_map(|name| block.body.values_of(name))));
+    }
+    let argument = repeated_argument(address.resource_type(), origin.attribute()?)?;
     let origins = scope.origins_of_part(block.body.get(argument), field, |_| true);
     // A provisioner may make a cluster, and only the files show whether there is one.
     let has_no_provisioner = block.at.is_some() && !block.body.has("provisioner");
@@ -172,11 +161,8 @@ fn clusters_read_by<'a>(
     read: &'a Address,
     analysis: &'a PlanAnalysis,
 ) -> impl Iterator<Item = &'a Rc<Change>> {
-    let planned = analysis
-        .changes
-        .only(read)
-        .and_then(|read| read.cluster_name());
-    let name = planned.or_else(|| analysis.state.only(read)?.cluster_name());
+    let planned = || analysis.changes.only(read)?.cluster_name();
+    let name = planned().or_else(|| analysis.state.only(read)?.cluster_name());
     analysis.cluster_changes.iter().filter(move |change| {
         let is_alike =
             change.address.resource_type() == read.resource_type() && !change.address.is_data();
@@ -187,22 +173,20 @@ fn clusters_read_by<'a>(
 pub(super) fn of_host(settings: &Settings, analysis: &PlanAnalysis) -> Vec<Cause> {
     let mut causes = of_origins(&settings.host_origins, analysis);
     if settings.host_origins.contains(&Origin::Untraced) {
-        let changes = analysis.cluster_changes.iter();
-        let mut guesses = Cause::all_of(changes.filter(|change| change.action != Action::Update));
+        let mut guesses: Vec<_> = analysis.cluster_changes.iter().collect();
+        guesses.retain(|guess| guess.action != Action::Update);
         // A data source is deferred whenever its cluster changes, so it is the weaker guess.
-        let is_managed = |cause: &Cause| cause.change.changes_an_object();
-        if analysis.lacks_configuration() && guesses.iter().any(is_managed) {
-            guesses.retain(is_managed);
+        if analysis.lacks_configuration() && guesses.iter().any(|guess| guess.changes_an_object()) {
+            guesses.retain(|guess| guess.changes_an_object());
         }
         causes.extend(guesses.into_iter().map(|guess| Cause {
             inferred: true,
-            ..guess
+            ..Cause::new(guess, None)
         }));
     }
     // A stream does not list unknown attributes, and a log hides the sensitive ones.
     let is_made_anew = |cause: &Cause| {
-        let action = cause.change.action;
-        matches!(action, Action::Create | Action::Read | Action::Replace)
+        (cause.change.creates_an_object() || cause.change.action == Action::Read)
             && analysis.plan.form != PlanFormat::Json
     };
     let mut seen = HashSet::new();
@@ -227,21 +211,13 @@ pub(super) fn of_other_settings(
 }
 
 fn of_origins(origins: &[Origin], analysis: &PlanAnalysis) -> Vec<Cause> {
-    let mut causes = Vec::new();
-    for origin in origins {
-        if let Origin::Resource {
-            address, attribute, ..
-        } = origin
-        {
-            let changes = analysis.changes.named(address).into_iter();
-            causes.extend(changes.map(|change| Cause {
-                change: change.clone(),
-                attribute: attribute.clone(),
-                inferred: false,
-            }));
-        }
-    }
-    causes
+    let causes_of = |origin: &Origin| {
+        let changes = analysis.changes.named(origin.address()?).into_iter();
+        Some(Vec::from_iter(
+            changes.map(|change| Cause::new(change, origin.attribute())),
+        ))
+    };
+    origins.iter().filter_map(causes_of).flatten().collect()
 }
 
 fn leaves_unknown(cause: &Cause, analysis: &PlanAnalysis) -> bool {

@@ -6,7 +6,6 @@ use crate::{
     terraform::{
         analysis::{Ambient, PlanAnalysis},
         catalog::is_eks_cluster,
-        config::Origin,
         plan::Action,
     },
 };
@@ -76,16 +75,12 @@ pub(super) fn find(
     all: &[Provider],
     analysis: &PlanAnalysis,
 ) -> FallbackTarget {
-    let (settings, contexts) = (
-        &provider.settings,
-        &analysis.environment.generated_contexts[..],
-    );
+    let settings = &provider.settings;
+    let contexts = &analysis.environment.generated_contexts[..];
     if contexts.is_empty() || !settings.reads_kube_config_path {
+        let reads_default = settings.reads_default_kubeconfig && settings.has_host;
         return match analysis.environment.ambient {
-            _ if settings.names_kubeconfig => FallbackTarget::Kubeconfig,
-            _ if settings.reads_default_kubeconfig && settings.has_host => {
-                FallbackTarget::Kubeconfig
-            }
+            _ if settings.names_kubeconfig || reads_default => FallbackTarget::Kubeconfig,
             Ambient::Variables => FallbackTarget::Kubeconfig,
             Ambient::Pod => FallbackTarget::Pod,
             Ambient::Nothing => FallbackTarget::Localhost,
@@ -105,15 +100,9 @@ pub(super) fn find(
         // For a provider without settings, only the user's flags say which cluster is meant.
         (_, None) => Some(true),
         (Some(own), _) => Some(*own == server),
-        (None, _) => eks_name_read(causes)
-            .zip(context.eks_name.as_deref())
-            .map(|(own, other)| own == other),
+        (None, _) => reads_by_name(causes, context),
     };
-    let is_new = matches!(
-        cluster_change,
-        Some(ClusterChange::DeletedOutside | ClusterChange::Created)
-    ) || cluster_change == Some(ClusterChange::Deferred)
-        && analysis.creates_a_cluster();
+    let is_new = cluster_change.is_some_and(|change| change.is_new(analysis));
     let ownership = match is_own {
         Some(true) => Ownership::Own,
         Some(false) => Ownership::Other,
@@ -138,7 +127,7 @@ fn context_of<'a>(
         ContextSetting::Named(name) | ContextSetting::Variable(name) => {
             (contexts.iter().find(|known| known.name == *name)).or(only_cluster)
         }
-        ContextSetting::Current | ContextSetting::Hidden => only_cluster,
+        ContextSetting::NotShown => only_cluster,
     }
 }
 
@@ -149,26 +138,17 @@ pub(super) fn own_server(settings: &Settings, analysis: &PlanAnalysis) -> Option
     if let Some(host) = asked.or_else(|| settings.body.get("host")?.text()) {
         return Some(server_identity(host));
     }
-    let (address, attribute) = settings
-        .host_origins
-        .iter()
-        .find_map(|origin| match origin {
-            Origin::Resource {
-                address, attribute, ..
-            } => Some((address, attribute.as_deref())),
-            _ => None,
-        })?;
+    let mut origins = settings.host_origins.iter();
+    let origin = origins.find(|origin| origin.address().is_some())?;
     // Only a cluster's main address is read from the state.
     let is_another =
         |name: &str| name.starts_with("private_") || name.starts_with("control_plane_");
-    let cluster = analysis.state.only(address)?;
-    cluster
-        .server()
-        .filter(|_| !attribute.is_some_and(is_another))
+    let server = analysis.state.only(origin.address()?)?.server();
+    server.filter(|_| !origin.attribute().is_some_and(is_another))
 }
 
-/// The name of the EKS cluster that a deferred data source will read.
-fn eks_name_read(causes: &[Cause]) -> Option<&str> {
+/// Whether a deferred data source will read the context's EKS cluster. `None` if no names show that.
+fn reads_by_name(causes: &[Cause], context: &GeneratedContext) -> Option<bool> {
     let [only] = causes else {
         return None;
     };
@@ -176,7 +156,7 @@ fn eks_name_read(causes: &[Cause]) -> Option<&str> {
     let reads_eks = change.action == Action::Read
         && !only.inferred
         && is_eks_cluster(change.address.resource_type());
-    change.cluster_name().filter(|_| reads_eks)
+    reads_eks.then_some(change.cluster_name()? == context.eks_name.as_ref()?)
 }
 
 /// A sign that a provider whose own host cannot be learnt fell back to the wrong cluster.
@@ -187,17 +167,15 @@ fn doubt(
     all: &[Provider],
     analysis: &PlanAnalysis,
 ) -> Option<String> {
-    if let ContextSetting::Named(_) | ContextSetting::Variable(_) = provider.settings.context {
+    if provider.settings.context != ContextSetting::NotShown {
         return None;
     }
     let lost = &provider.objects.lost;
     // A destroy plan does not list what its refresh lost.
     if causes.is_empty() && lost.is_empty() {
         let owner = (all.iter()).find(|other| other.server.as_deref() == Some(server))?;
-        return Some(format!(
-            "which is the cluster of provider `{}`",
-            owner.name()
-        ));
+        let name = owner.name();
+        return Some(format!("which is the cluster of provider `{name}`"));
     }
     let clusters = analysis.clusters.iter();
     let servers: Vec<_> = clusters

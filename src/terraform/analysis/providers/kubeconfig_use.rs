@@ -110,6 +110,7 @@ impl<'a> Known<'a> {
 
     pub fn kubeconfig_use(&self) -> Result<KubeconfigUse> {
         let dependents = self.dependents();
+        let is_understood = !self.configuration.is_partial && self.readers().next().is_some();
         match self.readers().find(|declared| self.is_overruled(declared)) {
             Some(overruled) if !dependents.is_empty() => Err(Code::Problem
                 .error(format!(
@@ -121,15 +122,8 @@ impl<'a> Known<'a> {
                 ))
                 .hint("give every provider a config_path of its own, and name no cluster to `kubemoor run`; `kubemoor path --cluster-name NAME` prints a path to use")),
             Some(_) => Ok(KubeconfigUse::Never),
-            None => {
-                let is_understood =
-                    !self.configuration.is_partial && self.readers().next().is_some();
-                if is_understood && dependents.is_empty() {
-                    Ok(KubeconfigUse::AsFallback)
-                } else {
-                    Ok(KubeconfigUse::Always)
-                }
-            }
+            None if is_understood && dependents.is_empty() => Ok(KubeconfigUse::AsFallback),
+            None => Ok(KubeconfigUse::Always),
         }
     }
 }

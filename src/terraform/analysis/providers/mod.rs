@@ -12,7 +12,8 @@ mod missing_host;
 mod objects;
 mod settings;
 
-pub use causes::{Cause, ClusterChange, Lineage};
+pub(super) use causes::lineage;
+pub use causes::{Cause, ClusterChange};
 pub use fallback::{FallbackTarget, GeneratedContext, Ownership};
 pub use missing_host::MissingHost;
 pub use objects::Objects;
@@ -23,7 +24,7 @@ use crate::{
     report::diagnostic::Place,
     terraform::{
         address::Address,
-        config::{Origin, ProviderId},
+        config::ProviderId,
         plan::{Action, Change, PlanFormat},
     },
 };
@@ -54,7 +55,7 @@ pub struct Provider {
     pub missing_host: MissingHost,
     /// The planned changes to every resource that its host comes from, directly or through others.
     pub host_sources: Vec<Rc<Change>>,
-    /// See [`Lineage::relays`].
+    /// See [`causes::Lineage::relays`].
     pub relays: Vec<Address>,
     /// Its host comes through a local or an output that is in none of the files that we read.
     pub is_untraced: bool,
@@ -95,6 +96,13 @@ impl Provider {
         }
     }
 
+    /// The changes to the resources that its host comes from or seems to, except for the relays.
+    pub fn possible_clusters(&self) -> impl Iterator<Item = &Rc<Change>> {
+        let guessed = self.causes().iter().map(|cause| &cause.change);
+        let changes = self.host_sources.iter().chain(guessed);
+        changes.filter(|change| !self.is_relay(change))
+    }
+
     pub fn is_relay(&self, change: &Change) -> bool {
         let mut relays = self.relays.iter();
         relays.any(|relay| relay.covers(&change.address))
@@ -104,26 +112,13 @@ impl Provider {
         matches!(self.connection, Connection::Unconfigured { .. })
     }
 
-    /// Where its certificate authority comes from. Unlike a token or a client certificate, that changes
-    /// only with the cluster.
-    pub fn lineage_of_authority(&self, analysis: &PlanAnalysis) -> Lineage {
-        causes::lineage(self.settings.origins_of("cluster_ca_certificate"), analysis)
-    }
-
     /// Whether the cluster that its host comes from does not exist yet.
     pub fn awaits_its_cluster(&self) -> bool {
-        matches!(
-            self.cluster_change(),
-            Some(ClusterChange::DeletedOutside | ClusterChange::Created)
-        )
+        self.cluster_change().is_some_and(ClusterChange::is_to_come)
     }
 
-    /// Whether the plan creates its cluster. A deferred data source hides which cluster that is, and then
-    /// any new cluster counts.
     pub fn is_on_a_new_cluster(&self, analysis: &PlanAnalysis) -> bool {
-        self.awaits_its_cluster()
-            || self.cluster_change() == Some(ClusterChange::Deferred)
-                && analysis.creates_a_cluster()
+        (self.cluster_change()).is_some_and(|change| change.is_new(analysis))
     }
 }
 
@@ -178,22 +173,17 @@ fn connect(provider: &Provider, all: &[Provider], analysis: &PlanAnalysis) -> Co
     if settings.is_rescued {
         return Connection::Rescued;
     }
-    if !settings.has_host {
-        return if settings.names_kubeconfig {
-            Connection::Kubeconfig
-        } else {
-            let fallback = fallback(&[], None);
-            Connection::Unconfigured { fallback }
-        };
+    if !settings.has_host && settings.names_kubeconfig {
+        return Connection::Kubeconfig;
+    } else if !settings.has_host {
+        let fallback = fallback(&[], None);
+        return Connection::Unconfigured { fallback };
     }
     let mut causes = causes::of_host(settings, analysis);
     if causes.is_empty() && has_unread_host(provider, analysis) {
-        causes = Cause::all_of(
-            provider
-                .host_sources
-                .iter()
-                .filter(|change| change.is_destructive()),
-        );
+        let sources = provider.host_sources.iter();
+        let destroyed = sources.filter(|change| change.is_destructive());
+        causes = destroyed.map(|change| Cause::new(change, None)).collect();
     } else if causes.is_empty() && !provider.objects.had_no_host {
         return Connection::Direct;
     }
@@ -208,8 +198,7 @@ fn connect(provider: &Provider, all: &[Provider], analysis: &PlanAnalysis) -> Co
 
 /// A plan shows a data source that is switched off, or that a destroy defers, only by its absence.
 fn has_unread_host(provider: &Provider, analysis: &PlanAnalysis) -> bool {
-    let origins = provider.settings.host_origins.iter();
-    let sources: Vec<_> = origins.filter_map(Origin::address).collect();
+    let sources: Vec<_> = provider.settings.sources_of_host().collect();
     let is_unread = |address: &&Address| {
         let is_data_source = address.in_module().steps().any(|step| step.name == "data");
         is_data_source && analysis.state.named(address).is_empty()

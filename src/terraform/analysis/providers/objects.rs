@@ -69,22 +69,17 @@ pub(super) fn assign_to_providers(analysis: &PlanAnalysis, providers: &mut Vec<P
         owners.assign(&address, |objects| &mut objects.declared);
     }
     let existing = plan.state.iter().map(|existing| &existing.address);
-    let managed =
-        existing.filter(|address| !address.is_data() && !plan.deleted_outside.contains(*address));
-    for address in managed.collect::<IndexSet<_>>() {
+    let (data_sources, mut managed): (Vec<_>, Vec<_>) = existing.partition(|one| one.is_data());
+    managed.retain(|address| !plan.deleted_outside.contains(*address));
+    for address in IndexSet::<_>::from_iter(managed) {
         owners.assign(address, |objects| &mut objects.in_state);
     }
-    let existing = plan.state.iter().map(|existing| &existing.address);
     let used = data_sources_in_use(analysis);
-    let was_read = |address: &&Address| {
-        address.is_data()
-            && !analysis.changes.has(address)
-            && used
-                .as_ref()
-                .is_none_or(|used| used.contains(&address.block()))
-    };
-    for address in existing.filter(was_read) {
-        owners.assign(address, |objects| &mut objects.data_read);
+    for address in data_sources {
+        let is_used = (used.as_ref()).is_none_or(|used| used.contains(&address.block()));
+        if is_used && !analysis.changes.has(address) {
+            owners.assign(address, |objects| &mut objects.data_read);
+        }
     }
     for change in (plan.changes.iter()).filter(|change| change.action != Action::Nothing) {
         let address = &change.address;
@@ -146,22 +141,13 @@ impl Owners<'_> {
 
     fn owner(&mut self, declared: Option<String>, kind: &'static ProviderKind) -> usize {
         let name = declared.unwrap_or_else(|| self.likeliest_owner(kind));
-        let mut known = self.providers.iter();
-        known
-            .position(|known| known.id.name == name)
-            .unwrap_or_else(|| {
-                let settings = if self.analysis.lacks_configuration() {
-                    Settings::guessed()
-                } else {
-                    Settings {
-                        reads_kube_config_path: kind.reads_kube_config_path,
-                        ..Settings::default()
-                    }
-                };
-                let id = ProviderId::new(&name, kind);
-                (self.providers).push(unconnected(id, None, settings, self.analysis));
-                self.providers.len() - 1
-            })
+        if let Some(number) = self.providers.iter().position(|known| known.name() == name) {
+            return number;
+        }
+        let id = ProviderId::new(&name, kind);
+        let settings = Settings::of_no_block(kind, self.analysis);
+        (self.providers).push(unconnected(id, None, settings, self.analysis));
+        self.providers.len() - 1
     }
 
     /// The plan does not say which configuration an object had that is no longer declared. The
@@ -182,11 +168,9 @@ impl Owners<'_> {
 
     fn assign_failures(&mut self) {
         let analysis = self.analysis;
-        let named = |symptom| -> IndexSet<_> {
+        let named = |symptom| {
             let failures = analysis.failures_with(symptom);
-            failures
-                .filter_map(|failure| failure.address.as_ref())
-                .collect()
+            IndexSet::<_>::from_iter(failures.flat_map(|failure| &failure.address))
         };
         for address in named(ErrorKind::Unauthorized) {
             self.assign(address, |objects| &mut objects.refused);
@@ -217,13 +201,8 @@ impl Owners<'_> {
                 Outcome::Succeeded => false,
             };
             if may_have_failed && objects.failed.is_empty() {
-                let is_unplanned = |address: &&Address| !analysis.changes.has(address);
-                objects.failed = objects
-                    .in_state
-                    .iter()
-                    .filter(is_unplanned)
-                    .cloned()
-                    .collect();
+                objects.failed.clone_from(&objects.in_state);
+                (objects.failed).retain(|address| !analysis.changes.has(address));
             }
         }
     }

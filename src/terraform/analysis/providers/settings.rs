@@ -3,7 +3,8 @@
 use crate::terraform::{
     address::Address,
     analysis::PlanAnalysis,
-    config::{Configuration, Declared, Origin, is_named_like_host},
+    catalog::ProviderKind,
+    config::{Configuration, Declared, Origin, Scope, is_named_like_host},
     hcl::{Body, Expression, Shape, quoted},
     plan::Plan,
 };
@@ -14,16 +15,14 @@ use std::collections::BTreeMap;
 /// The kubeconfig context that a provider would use.
 #[derive(Default, PartialEq)]
 pub enum ContextSetting {
+    /// It names none, or one that is computed, or inside an object that the plan does not split.
     #[default]
-    Current,
+    NotShown,
     Named(String),
     /// The value of the one variable that it uses: perhaps sensitive, and perhaps only part of the name.
     Variable(String),
-    /// Computed, or inside an object that the plan does not split.
-    Hidden,
 }
 
-/// A provider with no block has the default.
 #[derive(Default)]
 pub struct Settings {
     /// The settings that reach the cluster. Those that are known to be empty are left out.
@@ -60,7 +59,15 @@ pub struct Known<'a> {
     pub values: &'a BTreeMap<String, Value>,
 }
 
-impl Known<'_> {
+impl<'a> Known<'a> {
+    fn of(analysis: &'a PlanAnalysis) -> Self {
+        Self {
+            configuration: &analysis.configuration,
+            variables: &analysis.plan.variables,
+            values: &analysis.environment.values,
+        }
+    }
+
     /// The value of an expression that is, perhaps through locals and modules, only a root variable.
     fn variable(&self, module: &Address, expression: &Expression) -> Option<&Value> {
         let expression = self.configuration.behind_locals(module, expression);
@@ -119,21 +126,19 @@ fn loads_no_file(settings: &Body) -> bool {
 
 impl Settings {
     pub(super) fn read(declared: &Declared, analysis: &PlanAnalysis) -> Self {
-        let (kind, outer) = (declared.id.kind, &declared.provider.block.body);
-        let known = Known {
-            configuration: &analysis.configuration,
-            variables: &analysis.plan.variables,
-            values: &analysis.environment.values,
-        };
-        let whole = kind.settings_in.and_then(|name| outer.get(name));
+        let (kind, scope) = (declared.id.kind, &declared.scope);
+
+        let whole = kind.settings_in.and_then(|name| declared.body().get(name));
+        let rescued = analysis.plan.our_variable()["rescued"].as_array();
         let common = Self {
             is_object: whole.is_some(),
-            is_rescued: was_rescued(declared, &analysis.plan),
+            is_rescued: rescued
+                .is_some_and(|names| names.iter().any(|name| *name == declared.id.name)),
             reads_kube_config_path: kind.reads_kube_config_path,
             ..Self::default()
         };
-        let Some(body) = known.settings_of(declared) else {
-            let others = declared.scope.origins(whole);
+        let Some(body) = Known::of(analysis).settings_of(declared) else {
+            let others = scope.origins(whole);
             let host_origins = with_keys_of_variables(likely_hosts(declared, whole), analysis);
             return Self {
                 is_opaque: true,
@@ -141,20 +146,16 @@ impl Settings {
                 all_host_origins: host_origins.clone(),
                 host_origins,
                 origins: vec![("kubernetes".to_owned(), others)],
-                context: ContextSetting::Hidden,
                 ..common
             };
         };
         let host = body.get(kind.host);
-        let host_origins =
-            origins_while_planning(declared, Vec::from_iter(host), is_named_like_host);
-        let all_host_origins = declared
-            .scope
-            .origins_of_part(host, None, is_named_like_host);
+        let host_origins = origins_while_planning(scope, Vec::from_iter(host), is_named_like_host);
+        let all_host_origins = scope.origins_of_part(host, None, is_named_like_host);
         let others: IndexSet<_> = body.names().filter(|name| *name != kind.host).collect();
         let origins_of = |name: &str| {
             let likely = |output: &str| output.contains("token");
-            let origins = origins_while_planning(declared, body.values_of(name), likely);
+            let origins = origins_while_planning(scope, body.values_of(name), likely);
             (name.to_owned(), origins)
         };
         let kubeconfig = kind.kubeconfigs.iter().find_map(|name| body.get(name));
@@ -168,19 +169,25 @@ impl Settings {
             origins: others.into_iter().map(origins_of).collect(),
             names_kubeconfig: kubeconfig.is_some(),
             lacks_kubeconfig: kubeconfig
-                .is_some_and(|paths| are_missing(paths, &declared.id.module, known, analysis)),
+                .is_some_and(|paths| are_missing(paths, &declared.id.module, analysis)),
             reads_kube_config_path: common.reads_kube_config_path
                 && kubeconfig.is_none()
                 && !loads_no_file,
             reads_default_kubeconfig: kind.reads_default_kubeconfig && !loads_no_file,
-            context: context(&body, declared, &analysis.plan),
+            context: context(&body, declared, &analysis.plan).unwrap_or_default(),
             body,
             ..common
         }
     }
 
-    /// With no configuration to read, the provider may take its host from anywhere.
-    pub(super) fn guessed() -> Self {
+    pub(super) fn of_no_block(kind: &ProviderKind, analysis: &PlanAnalysis) -> Self {
+        if !analysis.lacks_configuration() {
+            return Self {
+                reads_kube_config_path: kind.reads_kube_config_path,
+                ..Self::default()
+            };
+        }
+        // With no configuration to read, the provider may take its host from anywhere.
         Self {
             has_host: true,
             host_origins: vec![Origin::Untraced],
@@ -189,15 +196,19 @@ impl Settings {
         }
     }
 
-    /// Whether `load_config_file` is false.
-    pub fn loads_no_file(&self) -> bool {
-        loads_no_file(&self.body)
-    }
-
     pub fn origins_of(&self, setting: &str) -> &[Origin] {
         let mut all = self.origins.iter();
         let found = all.find(|(name, _)| name == setting || self.is_opaque);
         found.map_or(&[], |(_, origins)| origins)
+    }
+
+    /// The resources and data sources that the host comes from while planning.
+    pub fn sources_of_host(&self) -> impl Iterator<Item = &Address> {
+        self.host_origins.iter().filter_map(Origin::address)
+    }
+
+    pub fn sources_of(&self, setting: &str) -> impl Iterator<Item = &Address> {
+        self.origins_of(setting).iter().filter_map(Origin::address)
     }
 
     /// The resources and data sources that any setting comes from.
@@ -208,21 +219,16 @@ impl Settings {
     }
 }
 
-fn was_rescued(declared: &Declared, plan: &Plan) -> bool {
-    let names = plan.our_variable()["rescued"].as_array();
-    names.is_some_and(|names| names.iter().any(|name| *name == declared.id.name))
-}
-
 /// In `terraform.applying ? the resource : a data source`, a plan uses only the data source.
 fn origins_while_planning(
-    declared: &Declared,
+    scope: &Scope,
     values: Vec<&Expression>,
     likely: fn(&str) -> bool,
 ) -> Vec<Origin> {
     let mut references = values.iter().flat_map(|value| value.references());
     let has_switch = references
         .any(|reference| ["terraform.applying", "tofu.applying"].contains(&reference.as_ref()));
-    let mut origins = declared.scope.origins_of_part(values, None, likely);
+    let mut origins = scope.origins_of_part(values, None, likely);
     let is_read = |origin: &Origin| origin.address().is_some_and(Address::is_data);
     if has_switch && origins.iter().any(is_read) {
         origins.retain(is_read);
@@ -235,20 +241,13 @@ fn likely_hosts(declared: &Declared, whole: Option<&Expression>) -> Vec<Origin> 
     let field = Some(declared.id.kind.host);
     let mut origins = (declared.scope).origins_of_part(whole, field, is_named_like_host);
     let references = whole.map(Expression::references).unwrap_or_default();
-    let names_a_host = |reference: &Address| {
+    let names_a_host = |reference: &&Address| {
         let mut names = reference.steps().skip(1);
         names.any(|step| is_named_like_host(step.name))
     };
-    let hosts: Vec<_> = (references
-        .into_iter()
-        .filter(|reference| names_a_host(reference)))
-    .cloned()
-    .collect();
+    let hosts = Vec::from_iter(references.into_iter().filter(names_a_host).cloned());
     if !hosts.is_empty() {
-        let only_those = Expression {
-            shape: Shape::computed(None, hosts),
-            at: None,
-        };
+        let only_those = Expression::referring_to(hosts);
         return (declared.scope).origins_of_part([&only_those], None, is_named_like_host);
     }
     if origins.iter().any(Origin::is_cluster) {
@@ -280,27 +279,18 @@ fn with_keys_of_variables(mut origins: Vec<Origin>, analysis: &PlanAnalysis) -> 
     origins
 }
 
-fn context(body: &Body, declared: &Declared, plan: &Plan) -> ContextSetting {
-    let Some(setting) = body.get("config_context") else {
-        return ContextSetting::Current;
-    };
+fn context(body: &Body, declared: &Declared, plan: &Plan) -> Option<ContextSetting> {
+    let setting = body.get("config_context")?;
+    let variable = |name| Some(plan.variables.get(name)?.as_str()?.to_owned());
     match (setting.text(), &declared.scope.origins([setting])[..]) {
-        (Some(name), _) => ContextSetting::Named(name.to_owned()),
-        (None, [Origin::Variable(name)]) => match plan.variables.get(name) {
-            Some(Value::String(value)) => ContextSetting::Variable(value.clone()),
-            _ => ContextSetting::Hidden,
-        },
-        _ => ContextSetting::Hidden,
+        (Some(name), _) => Some(ContextSetting::Named(name.to_owned())),
+        (None, [Origin::Variable(name)]) => variable(name).map(ContextSetting::Variable),
+        _ => None,
     }
 }
 
-fn are_missing(
-    paths: &Expression,
-    module: &Address,
-    known: Known,
-    analysis: &PlanAnalysis,
-) -> bool {
-    let environment = &analysis.environment;
+fn are_missing(paths: &Expression, module: &Address, analysis: &PlanAnalysis) -> bool {
+    let (known, environment) = (Known::of(analysis), &analysis.environment);
     let is_missing = |path: &Expression| {
         let variable = known.variable(module, path).and_then(Value::as_str);
         let path = (known.configuration.fixed_path(module, path)).or(variable.map(str::to_owned));

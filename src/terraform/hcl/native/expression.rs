@@ -4,11 +4,11 @@
 //! A function that returns `Option<Shape>` returns `None` for a computed expression, and leaves that
 //! expression's references in [`Parser::references`].
 
-use super::{Parsed, Parser, Problem, tokens::is_name};
+use super::{Parsed, Parser, tokens::is_name};
 use crate::terraform::{
     address::{Address, Step},
     hcl::{
-        Argument, Expression, Shape,
+        Expression, Shape,
         budget::{self, ListBuilder},
         quoted,
     },
@@ -92,8 +92,8 @@ impl<'a> Parser<'_, 'a> {
             Some(name) if matches!(self.peek(), Some(b'(')) || self.is_at_namespace() => {
                 let start = self.token_end - name.len();
                 self.call()?;
-                if self.sought_function == Some(name) {
-                    self.calls.push(start..self.token_end);
+                if self.sought == name {
+                    self.uses.calls.push(start..self.token_end);
                 }
                 None
             }
@@ -101,10 +101,11 @@ impl<'a> Parser<'_, 'a> {
             Some("true") => Some(Shape::Bool(true)),
             Some("false") => Some(Shape::Bool(false)),
             Some(root) => {
-                if self.sought_root == Some(root) && !self.bound.contains(&root) {
-                    self.roots.insert(self.token_end - root.len());
+                if self.sought == root && !self.bound.contains(&root) {
+                    self.uses.roots.insert(self.token_end - root.len());
                 }
-                let mut reference = Reference::new(root);
+                let mut reference = Reference::default();
+                reference.add_name(root);
                 if self.traversal(&mut reference)? && !self.bound.contains(&root) {
                     self.add_reference(reference.into_address())?;
                 }
@@ -216,7 +217,7 @@ impl<'a> Parser<'_, 'a> {
         self.skips_line_breaks = false;
         let (mut fields, mut is_computed) = (IndexMap::new(), false);
         loop {
-            while self.eat_line_break() {}
+            while self.eat("\n") {}
             if self.eat("}") {
                 break;
             }
@@ -231,13 +232,12 @@ impl<'a> Parser<'_, 'a> {
                 is_computed = true;
                 self.part()?;
             }
-            if !self.eat(",") && !self.eat_line_break() {
+            if !self.eat(",") && !self.eat("\n") {
                 self.expect("}")?;
                 break;
             }
         }
-        let field = |(name, value)| Argument { name, value };
-        let shape = Some(Shape::object(fields.into_iter().map(field).collect()));
+        let shape = Some(Shape::object(fields));
         if is_computed {
             self.keep_references(shape)?;
             return Ok(None);
@@ -282,9 +282,8 @@ impl<'a> Parser<'_, 'a> {
     pub(super) fn for_clause(&mut self) -> Parsed<usize> {
         let first = self.expect_name()?;
         let second = self.eat(",").then(|| self.expect_name()).transpose()?;
-        if !self.eat_keyword("in") {
-            return Err(Problem::NotHcl);
-        }
+        let has_keyword = self.eat_keyword("in");
+        self.require(has_keyword)?;
         self.part()?;
         let outer_names = self.bound.len();
         self.bound.extend([first].into_iter().chain(second));
@@ -302,13 +301,6 @@ struct Reference {
 
 impl Reference {
     const MOST_STEPS: usize = 64;
-
-    fn new(root: &str) -> Self {
-        Self {
-            steps: vec![(root.to_owned(), None)],
-            is_cut_short: false,
-        }
-    }
 
     fn add_name(&mut self, name: &str) {
         self.is_cut_short |= self.steps.len() == Self::MOST_STEPS;

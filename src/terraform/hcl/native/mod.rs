@@ -27,28 +27,39 @@ pub(super) fn parse(cursor: &mut Cursor) -> Parsed<Body> {
     Ok(body)
 }
 
-/// Finds the calls of a function in an expression, each from the name to the closing parenthesis.
-pub fn calls_of<'a>(function: &'a str, source: &'a str) -> Vec<Range<usize>> {
+/// Where a name is used in an expression.
+#[derive(Default)]
+struct Uses {
+    /// The calls of the function of that name, in the order in which they end.
+    calls: Vec<Range<usize>>,
+    /// Where the references start whose first name is that one.
+    roots: BTreeSet<usize>,
+}
+
+fn uses_of<'a>(name: &'a str, source: &'a str) -> Uses {
     let mut cursor = Cursor::new("", source, Budget::default());
     let mut parser = Parser::new(&mut cursor);
-    parser.sought_function = Some(function);
+    parser.sought = name;
     let _ = parser.value();
-    parser.calls
+    parser.uses
+}
+
+/// Finds the calls of a function in an expression, each from the name to the closing parenthesis.
+pub fn calls_of(function: &str, source: &str) -> Vec<Range<usize>> {
+    uses_of(function, source).calls
 }
 
 /// Finds where an expression's references begin with `prefix`, such as `module.eks`, in order.
-pub fn references_to<'a>(prefix: &'a str, source: &'a str) -> Vec<Range<usize>> {
-    let mut cursor = Cursor::new("", source, Budget::default());
-    let mut parser = Parser::new(&mut cursor);
-    parser.sought_root = prefix.split('.').next();
-    let _ = parser.value();
+pub fn references_to(prefix: &str, source: &str) -> Vec<Range<usize>> {
     let is_whole = |start: &usize| {
         let rest = source
             .get(*start..)
-            .and_then(|rest| rest.strip_prefix(prefix));
+            .unwrap_or_default()
+            .strip_prefix(prefix);
         rest.is_some_and(|rest| !rest.starts_with(tokens::is_in_name))
     };
-    let starts = parser.roots.into_iter().filter(is_whole);
+    let root = prefix.split('.').next().unwrap_or(prefix);
+    let starts = uses_of(root, source).roots.into_iter().filter(is_whole);
     starts.map(|start| start..start + prefix.len()).collect()
 }
 
@@ -64,12 +75,9 @@ struct Parser<'c, 'a> {
     outer_references: usize,
     /// The names that the enclosing `for` expressions and directives declare.
     bound: Vec<&'a str>,
-    sought_function: Option<&'a str>,
-    /// The calls of that function, in the order in which they end.
-    calls: Vec<Range<usize>>,
-    sought_root: Option<&'a str>,
-    /// Where the references start whose first name is that one.
-    roots: BTreeSet<usize>,
+    /// The name whose uses are noted. Empty if there is none.
+    sought: &'a str,
+    uses: Uses,
 }
 
 impl<'c, 'a> Parser<'c, 'a> {
@@ -81,10 +89,8 @@ impl<'c, 'a> Parser<'c, 'a> {
             references: IndexSet::new(),
             outer_references: 0,
             bound: Vec::new(),
-            sought_function: None,
-            calls: Vec::new(),
-            sought_root: None,
-            roots: BTreeSet::new(),
+            sought: "",
+            uses: Uses::default(),
         }
     }
 
@@ -106,7 +112,7 @@ impl<'c, 'a> Parser<'c, 'a> {
     fn body(&mut self) -> Parsed<Body> {
         let (mut body, mut names) = (Body::default(), HashSet::new());
         loop {
-            while self.eat_line_break() {}
+            while self.eat("\n") {}
             let Some(name) = self.name() else {
                 body.arguments.shrink_to_fit();
                 body.blocks.shrink_to_fit();
@@ -119,7 +125,7 @@ impl<'c, 'a> Parser<'c, 'a> {
             } else {
                 return Err(Problem::RepeatedArgument);
             }
-            let has_ended = self.eat_line_break() || self.peek().is_none();
+            let has_ended = self.eat("\n") || self.peek().is_none();
             self.require(has_ended)?;
         }
     }

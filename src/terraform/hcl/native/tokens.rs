@@ -43,10 +43,6 @@ impl<'a> Parser<'_, 'a> {
         is_there
     }
 
-    pub(super) fn eat_line_break(&mut self) -> bool {
-        self.eat("\n")
-    }
-
     pub(super) fn expect(&mut self, token: &str) -> Parsed<()> {
         let is_there = self.eat(token);
         self.require(is_there)

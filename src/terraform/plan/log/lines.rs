@@ -23,6 +23,13 @@ struct Record {
     unit: String,
 }
 
+impl Record {
+    fn in_line(line: &str) -> Option<Self> {
+        let json = &line[line.find("{\"")?..];
+        is_terragrunts_json(json).then(|| serde_json::from_str(json).ok())?
+    }
+}
+
 pub fn is_terragrunts_json(start: &str) -> bool {
     start.starts_with("{\"") && start.contains("\"level\":") && start.contains("\"time\":")
 }
@@ -33,31 +40,21 @@ pub fn for_each(text: &mut impl BufRead, mut take: impl FnMut(&str, &str)) -> io
     let mut bytes = Vec::new();
     while read_line(text, &mut bytes)? {
         let line = String::from_utf8_lossy(&bytes);
-        let record = line
-            .find("{\"")
-            .map(|at| &line[at..])
-            .filter(|json| is_terragrunts_json(json));
-        let Some(record) = record.and_then(|json| serde_json::from_str::<Record>(json).ok()) else {
+        let Some(record) = Record::in_line(&line) else {
             let line = plain(&line);
             take(unit_of(&line), &line);
             continue;
         };
         let is_terraforms = ["stdout", "stderr"].contains(&record.level.as_str());
-        let unit = if is_terraforms {
-            record.unit
-        } else {
-            String::new()
-        };
-        let held = unfinished.entry((unit.clone(), record.level)).or_default();
+        let unit = if is_terraforms { &*record.unit } else { "" };
+        let held = unfinished.entry((unit.into(), record.level)).or_default();
         *held += &record.msg;
-        let is_whole = !is_terraforms || held.len() > LONGEST_LINE;
-        let end = if is_whole {
-            held.len()
-        } else {
-            held.rfind('\n').map_or(0, |at| at + 1)
+        let end = match !is_terraforms || held.len() > LONGEST_LINE {
+            true => held.len(),
+            false => held.rfind('\n').map_or(0, |at| at + 1),
         };
         for line in held.drain(..end).as_str().lines() {
-            take(&unit, &plain(line));
+            take(unit, &plain(line));
         }
     }
     for ((unit, _), rest) in unfinished {
@@ -84,11 +81,9 @@ fn read_line(text: &mut impl BufRead, line: &mut Vec<u8>) -> io::Result<bool> {
 
 /// The name in `[unit] terraform: `.
 fn unit_of(line: &str) -> &str {
-    let end = ["] terraform:", "] tofu:"]
-        .into_iter()
-        .find_map(|mark| line.find(mark));
-    end.and_then(|end| line[..end].rsplit('[').next())
-        .unwrap_or_default()
+    let end = line.find("] terraform:").or_else(|| line.find("] tofu:"));
+    let name = end.and_then(|end| line[..end].rsplit('[').next());
+    name.unwrap_or_default()
 }
 
 /// Cloud Build starts each line with `Step #2: ` or `Step #2 - "plan": `. The quotes would make the

@@ -8,28 +8,17 @@ use crate::terraform::{
 use serde_json::Value;
 
 /// The ends of the comments that head each resource in a plan.
-const HEADINGS: [(&str, Action, Reason); 8] = [
-    (" will be created", Action::Create, Reason::NotGiven),
-    (" will be read during apply", Action::Read, Reason::NotGiven),
-    (
-        " will be updated in-place",
-        Action::Update,
-        Reason::NotGiven,
-    ),
-    (" will be destroyed", Action::Delete, Reason::NotGiven),
-    (" is tainted, so", Action::Replace, Reason::Tainted),
-    (
-        " will be replaced, as requested",
-        Action::Replace,
-        Reason::Requested,
-    ),
-    (
-        " will be replaced due to changes in replace_triggered_by",
-        Action::Replace,
-        Reason::Triggered,
-    ),
-    (" must be replaced", Action::Replace, Reason::NotGiven),
+const HEADINGS: [(&str, Action); 8] = [
+    (" will be created", Action::Create),
+    (" will be read during apply", Action::Read),
+    (" will be updated in-place", Action::Update),
+    (" will be destroyed", Action::Delete),
+    (" is tainted, so", Action::Replace),
+    (" will be replaced, as requested", Action::Replace),
+    (TRIGGERED, Action::Replace),
+    (" must be replaced", Action::Replace),
 ];
+const TRIGGERED: &str = " will be replaced due to changes in replace_triggered_by";
 
 /// The comments that can follow a heading.
 const REASONS: [(&str, Reason); 6] = [
@@ -56,6 +45,7 @@ pub fn end_of_old_value(line: &str) -> &str {
     last_word(old.trim_end_matches(','))
 }
 
+#[derive(Default)]
 pub struct ResourceText {
     pub change: Change,
     /// How many brackets are open. The resource's top-level attributes are at depth 1.
@@ -71,19 +61,18 @@ impl ResourceText {
             let at = [" # ", "\t# "].iter().find_map(|mark| line.find(mark))?;
             Some(&line[at + 3..])
         })?;
-        let (end, action, reason) = HEADINGS.iter().find_map(|(phrase, action, reason)| {
-            Some((comment.rfind(phrase)?, *action, *reason))
-        })?;
-        let subject = &comment[..end];
+        let mut headings = HEADINGS.into_iter();
+        let (phrase, action) = headings.find(|(phrase, _)| comment.contains(phrase))?;
+        let reason = Reason::of_replacement(phrase).unwrap_or_default();
+        let (subject, rest) = comment.rsplit_once(phrase)?;
+
         let address = subject.split(" (deposed object ").next()?;
         let mut change = Change::new(Address::of_resource(address.trim())?, action, reason);
         change.deposed = address != subject;
-        change.forgets = comment[end..].contains("will not be destroyed");
+        change.forgets = rest.contains("will not be destroyed");
         Some(Self {
             change,
-            depth: 0,
-            has_begun: false,
-            attribute: None,
+            ..Self::default()
         })
     }
 
@@ -111,7 +100,7 @@ impl ResourceText {
         }
         if let Some(attribute) = &self.attribute {
             if line.contains("(known after apply)") && !self.change.is_unknown(Some(attribute)) {
-                self.change.add_unknown(attribute);
+                self.change.unknown.extend([" ", attribute]);
             }
             if text != line && self.change.forced_by.last() != Some(attribute) {
                 self.change.forced_by.push(attribute.clone());

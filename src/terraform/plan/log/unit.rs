@@ -8,7 +8,7 @@ use crate::{
         plan::{Action, ErrorKind, Plan, PlanFormat},
     },
 };
-use std::collections::HashSet;
+use std::{collections::HashSet, fmt};
 
 /// The phrases that identify an error are near its start, so no more of its text is kept.
 const LONGEST_ERROR: usize = 4096;
@@ -19,7 +19,6 @@ const ENDINGS: [&str; 5] = [
     "Changes to Outputs:",
     "This is a refresh-only plan",
 ];
-const SIGNS_OF_FAILURE: [&str; 2] = ["Planning failed. ", "but then encountered a problem"];
 
 #[derive(Default)]
 pub struct Unit {
@@ -125,13 +124,10 @@ impl Unit {
 
     /// Returns whether the line is one that Terraform prints outside the plan's list of changes.
     fn take_progress(&mut self, line: &str) -> bool {
-        let says = |phrases: &[&str]| {
-            phrases
-                .iter()
-                .any(|text| find_outside_values(line, text).is_some())
-        };
+        let says = |phrase: &str| find_outside_values(line, phrase).is_some();
         let subject = |phrases: &[&str]| phrases.iter().find_map(|text| address_before(line, text));
-        let (is_ending, has_failed) = (says(&ENDINGS), says(&SIGNS_OF_FAILURE));
+        let is_ending = ENDINGS.into_iter().any(says);
+        let has_failed = says("Planning failed. ") || says("but then encountered a problem");
         let refreshed = subject(&[": Refreshing", ": Reading..."]);
         let gone = subject(&[" has been deleted"]);
         let is_known = is_ending
@@ -146,8 +142,8 @@ impl Unit {
         self.plan.is_whole |= is_ending;
         self.plan.errored |= has_failed;
         self.plan.says_planning_failed |= has_failed;
-        self.plan.is_opentofus |= says(&["OpenTofu "]);
-        self.awaits_summary |= says(&["Resource actions are", " the following actions"]);
+        self.plan.is_opentofus |= says("OpenTofu ");
+        self.awaits_summary |= says("Resource actions are") || says(" the following actions");
         self.is_from_terraform |= is_known;
         is_known
     }
@@ -155,9 +151,8 @@ impl Unit {
     fn compare_with(&mut self, summary: ChangeCounts) {
         let read = std::mem::take(&mut self.counts);
         if read != summary {
-            self.plan.gap = Some(format!(
-                "its summary counts {summary}, but only {read} could be read"
-            ));
+            let gap = format!("its summary counts {summary}, but only {read} could be read");
+            self.plan.gap = Some(gap);
         }
         (self.plan.is_whole, self.awaits_summary) = (true, false);
     }
@@ -167,11 +162,10 @@ impl Unit {
             Section::Nothing => {}
             Section::Resource(resource) => {
                 let change = resource.into_change();
-                let is = |actions: &[Action]| usize::from(actions.contains(&change.action));
-                self.counts.add += is(&[Action::Create, Action::Replace]);
-                self.counts.change += is(&[Action::Update]);
-                self.counts.destroy +=
-                    is(&[Action::Delete, Action::Replace]) * usize::from(!change.forgets);
+                self.counts.add += usize::from(change.creates_an_object());
+                self.counts.change += usize::from(change.action == Action::Update);
+                let is_removed = matches!(change.action, Action::Delete | Action::Replace);
+                self.counts.destroy += usize::from(is_removed && !change.forgets);
                 self.is_from_terraform = true;
                 // Terraform seldom says that a resource is gone, but it creates only what the refresh did not find.
                 if change.action == Action::Create && self.refreshed.contains(&change.address) {
@@ -220,37 +214,30 @@ impl ChangeCounts {
     }
 }
 
-impl std::fmt::Display for ChangeCounts {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
-        let (add, change, destroy) = (self.add, self.change, self.destroy);
-        write!(
-            formatter,
-            "{add} to add, {change} to change and {destroy} to destroy"
-        )
+impl fmt::Display for ChangeCounts {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        write!(formatter, "{} to add, {} to change", self.add, self.change)?;
+        write!(formatter, " and {} to destroy", self.destroy)
     }
 }
 
 impl ErrorText {
     fn take_line(&mut self, line: &str) {
-        let mut own = line.trim_start();
-        for _ in 0..self.prefix_words {
-            own = own
-                .trim_start_matches(|c: char| !c.is_whitespace())
-                .trim_start();
-        }
+        let after_word = |text| str::trim_start_matches(text, |c: char| !c.is_whitespace());
         // The first line's last word of prefix may be joined to `Error:`.
-        let own = if self.text.is_empty() { line } else { own };
+        let mut own = line;
+        if !self.text.is_empty() {
+            own = (0..self.prefix_words)
+                .fold(line.trim_start(), |rest, _| after_word(rest).trim_start());
+        }
         if self.text.len() < LONGEST_ERROR {
-            self.text.push_str(own);
-            self.text.push(' ');
+            self.text.extend([own, " "]);
         }
         if self.address.is_none() {
             let address = own.strip_prefix("with ");
             self.address = address.and_then(|rest| Some(rest.strip_suffix(',')?.to_owned()));
         }
-        if self.place.is_none() {
-            self.place = place(own);
-        }
+        self.place = self.place.take().or_else(|| place(own));
         self.targets.extend(target(own));
     }
 }
@@ -275,9 +262,8 @@ fn place(text: &str) -> Option<Place> {
 fn find_outside_values(line: &str, phrase: &str) -> Option<usize> {
     let at = line.find(phrase)?;
     let before = &line[..at];
-    let is_inside_a_value = [" = ", "\":", " \""]
-        .into_iter()
-        .any(|mark| before.contains(mark));
+    let marks = [" = ", "\":", " \""];
+    let is_inside_a_value = marks.iter().any(|mark| before.contains(mark));
     (!is_inside_a_value && !before.starts_with('"')).then_some(at)
 }
 
@@ -291,14 +277,10 @@ fn start_of_error(line: &str) -> Option<usize> {
 fn address_before(line: &str, phrase: &str) -> Option<Address> {
     let before = &line[..line.find(phrase)?];
     let mut is_quoted = false;
-    let mut start = 0;
-    for (at, character) in before.char_indices().rev() {
-        if character == '"' && !before[..at].ends_with('\\') {
-            is_quoted = !is_quoted;
-        } else if character.is_whitespace() && !is_quoted {
-            start = at + character.len_utf8();
-            break;
-        }
-    }
+    let is_in_word = |(at, character): &(usize, char)| {
+        is_quoted ^= *character == '"' && !before[..*at].ends_with('\\');
+        is_quoted || !character.is_whitespace()
+    };
+    let (start, _) = before.char_indices().rev().take_while(is_in_word).last()?;
     Address::of_resource(&before[start..])
 }
