@@ -1,6 +1,9 @@
 //! `config sync`: the clusters of many profiles and regions, in one write.
 
-use super::editor::{Editor, Writing};
+use super::{
+    editor::{Editor, Writing},
+    protect::protect_synced,
+};
 use crate::{
     aws::{fleet, settings::Settings},
     cli::flags::{PluginArgs, TokenTarget},
@@ -39,6 +42,9 @@ pub struct SyncArgs {
     /// Remove kubemoor's contexts for these profiles whose clusters are gone
     #[arg(long)]
     prune: bool,
+    /// Protect the synced contexts whose name or cluster name matches; may repeat
+    #[arg(long, value_name = "GLOB")]
+    protect: Vec<String>,
     #[command(flatten)]
     plugin: PluginArgs,
     #[command(flatten)]
@@ -57,20 +63,22 @@ pub fn run(args: &SyncArgs, environment: &Environment, token_target: TokenTarget
     // If a file cannot be read now, all its entries later count as written during the listing.
     let before = editor.read_leniently();
     let places = fleet::survey(environment, &identities, &regions, |progress| {
-        report::progress(format!(
-            "listed {} of {} profile and region pairs; {} described",
-            progress.places_done,
-            progress.places,
-            count(progress.clusters, "cluster")
-        ));
+        let (done, total) = (progress.places_done, progress.places);
+        let clusters = count(progress.clusters, "cluster");
+        let text =
+            format!("listed {done} of {total} profile and region pairs; {clusters} described");
+        report::progress_of(done, total, text);
     });
     let fleet = Fleet::of(places, &choices, &command, environment)?;
 
     let (mut name_taken, mut overtaken, mut foreign_and_gone) =
         <(Vec<_>, Vec<_>, Vec<_>)>::default();
+    let mut unused_patterns = Vec::new();
     let request = |scope: &Scope| {
         let registrar = Registrar::new(scope, environment, token_target);
-        let reconciliation = reconcile(&registrar, &fleet, &choices, &before, args.prune)?;
+        let mut reconciliation = reconcile(&registrar, &fleet, &choices, &before, args.prune)?;
+        let contexts = &mut reconciliation.request.contexts;
+        unused_patterns = protect_synced(contexts, &args.protect, token_target)?;
         name_taken = reconciliation.name_taken;
         overtaken = reconciliation.overtaken;
         foreign_and_gone = reconciliation.foreign_and_gone;
@@ -78,6 +86,11 @@ pub fn run(args: &SyncArgs, environment: &Environment, token_target: TokenTarget
     };
     let outcome = editor.apply(request, |scope, plan| Ok(Summary::of(scope, plan)))?;
     editor.warn_if_kuberc_blocks(&outcome.result.plan);
+    for pattern in unused_patterns {
+        report::warn(format!(
+            "--protect `{pattern}` matches no synced context, so it protects nothing"
+        ));
+    }
 
     let Summary {
         added,

@@ -125,6 +125,16 @@ impl Relay {
     }
 }
 
+/// A pipe's metadata looks like a file's here, so stdout is never taken for a file.
+pub fn stdout_is_file() -> bool {
+    false
+}
+
+/// Windows reports a closed pipe only when a write to it fails.
+pub fn stdout_has_no_reader() -> bool {
+    false
+}
+
 pub fn unbuffered_stdin() -> io::Result<File> {
     io::stdin().as_handle().try_clone_to_owned().map(File::from)
 }
@@ -132,6 +142,15 @@ pub fn unbuffered_stdin() -> io::Result<File> {
 /// Windows has no background jobs.
 pub fn is_in_foreground(_: &File) -> bool {
     true
+}
+
+pub fn is_raw(terminal: &File) -> bool {
+    use std::os::windows::io::AsRawHandle;
+    use windows_sys::Win32::System::Console::{ENABLE_LINE_INPUT, GetConsoleMode};
+    let mut mode = 0;
+    // SAFETY: the handle is open for the length of the call, which only fills in `mode`.
+    let is_known = unsafe { GetConsoleMode(terminal.as_raw_handle(), &mut mode) } != FALSE;
+    is_known && mode & ENABLE_LINE_INPUT == 0
 }
 
 /// A process has one console at the most.
