@@ -13,29 +13,22 @@ use std::{io::ErrorKind, path::PathBuf};
 pub struct Records(pub PathBuf);
 
 impl Records {
-    /// The first to write a record decides its content.
-    fn write(&self, name: &str, content: &str) {
-        let _ = private::create(&self.0.join(name), content.as_bytes());
-    }
-
-    fn read(&self, name: &str) -> Option<String> {
-        std::fs::read_to_string(self.0.join(name)).ok()
-    }
-
     pub fn note_start(&self) {
-        self.write("started", "");
+        let _ = private::create(&self.0.join("started"), b"");
     }
 
     pub fn has_start(&self) -> bool {
-        self.read("started").is_some()
+        self.0.join("started").exists()
     }
 
+    /// The first Terraform to end decides the code.
     pub fn note_exit_code(&self, code: u8) {
-        self.write("exit-code", &code.to_string());
+        let _ = private::create(&self.0.join("exit-code"), code.to_string().as_bytes());
     }
 
     pub fn exit_code(&self) -> Option<u8> {
-        self.read("exit-code")?.parse().ok()
+        let text = std::fs::read_to_string(self.0.join("exit-code"));
+        text.ok()?.parse().ok()
     }
 
     /// Ties an allowance without a mark to the first object that it serves, and gives whether that is

@@ -35,11 +35,6 @@ impl<'a> Step<'a> {
         let key = Some(&inside[..end]);
         Some((Self { name, key }, &inside[end + 1..]))
     }
-
-    /// A step without a key stands for every instance.
-    fn covers(self, other: Step) -> bool {
-        self.name == other.name && (self.key.is_none() || self.key == other.key)
-    }
 }
 
 impl Address {
@@ -165,11 +160,13 @@ impl Address {
         self.in_module().0.starts_with("ephemeral.")
     }
 
-    /// Whether `other` is this, one of its instances, or something in this module.
+    /// Whether `other` is this, one of its instances, or something in this module. A step without a key
+    /// stands for every instance.
     pub fn covers(&self, other: &Self) -> bool {
         let mut theirs = other.steps();
+        let covers = |own: Step, step: Step| own == step || own == Step::named(step.name);
         self.steps()
-            .all(|own| theirs.next().is_some_and(|step| own.covers(step)))
+            .all(|own| theirs.next().is_some_and(|step| covers(own, step)))
     }
 }
 

@@ -3,7 +3,11 @@
 use super::{
     APPLYING_WITH_VALUE, CommandLine, Flag, PLANNING_WITH_VALUE, Subcommand, TARGETING, VARIABLES,
 };
-use crate::{report::Result, sys::process::paste::shell_word, terraform::address::Address};
+use crate::{
+    report::Result,
+    sys::process::paste::shell_word,
+    terraform::{address::Address, config::Dialect},
+};
 use std::{
     ffi::OsString,
     path::{Path, PathBuf},
@@ -29,7 +33,10 @@ impl CommandLine {
 
     /// How a command to paste begins, such as `tofu -chdir=infra`.
     pub fn spelling(&self) -> String {
-        let program = self.dialect.program();
+        let program = match self.dialect {
+            Dialect::Terraform => "terraform",
+            Dialect::OpenTofu => "tofu",
+        };
         match self.chdir() {
             Some(directory) => format!("{program} -chdir={}", shell_word(&directory)),
             None => program.to_owned(),

@@ -42,15 +42,6 @@ pub enum Dialect {
     OpenTofu,
 }
 
-impl Dialect {
-    pub fn program(self) -> &'static str {
-        match self {
-            Self::Terraform => "terraform",
-            Self::OpenTofu => "tofu",
-        }
-    }
-}
-
 /// A file, or a module's directory, that could not be read.
 #[derive(Clone)]
 pub struct Unread {
@@ -179,26 +170,23 @@ pub(super) fn local_source(call: &Block) -> Option<&str> {
     source.filter(|source| prefixes.iter().any(|prefix| source.starts_with(prefix)))
 }
 
-pub(super) struct Reader<'a> {
-    root: &'a Path,
+#[derive(Default)]
+pub(super) struct Reader {
+    root: PathBuf,
     dialect: Dialect,
-    /// How many more bytes may be read.
-    room: usize,
+    bytes_read: usize,
     budget: Budget,
     /// The files in `configuration.unread`. Many module calls may lead to the same file.
     recorded: HashSet<PathBuf>,
     pub configuration: Configuration,
 }
 
-impl<'a> Reader<'a> {
-    pub fn new(root: &'a Path, dialect: Dialect) -> Self {
+impl Reader {
+    pub fn new(root: &Path, dialect: Dialect) -> Self {
         Self {
-            root,
+            root: root.to_owned(),
             dialect,
-            room: TOTAL_LIMIT,
-            budget: Budget::default(),
-            recorded: HashSet::new(),
-            configuration: Configuration::default(),
+            ..Self::default()
         }
     }
 
@@ -298,23 +286,19 @@ impl<'a> Reader<'a> {
         let dialect = self.dialect;
         let names = self.read_or_record(&module.directory, |path| file_names(path, dialect));
         for name in names.unwrap_or_default() {
-            self.add_file(&mut module, name.as_ref(), read_regular_file);
+            let content = read_regular_file(&module.directory.join(&name));
+            self.add_file(&mut module, name.as_ref(), content);
         }
         module
     }
 
-    /// Adds the file that `read` returns to its module, or records why it could not be read.
-    pub fn add_file(
-        &mut self,
-        module: &mut Module,
-        name: &Path,
-        read: impl FnOnce(&Path) -> io::Result<Vec<u8>>,
-    ) {
-        let path = module.directory.join(name);
-        if let Some(bytes) = self.read_or_record(&path, read)
-            && let Err(reason) = self.parse_into(module, &name.to_string_lossy(), &bytes)
-        {
-            self.record(&path, reason);
+    /// Adds a file to its module, or records why it could not be read.
+    pub fn add_file(&mut self, module: &mut Module, name: &Path, content: io::Result<Vec<u8>>) {
+        let added = content
+            .map_err(|cause| cause.to_string())
+            .and_then(|bytes| self.parse_into(module, &name.to_string_lossy(), &bytes));
+        if let Err(reason) = added {
+            self.record(&module.directory.join(name), reason);
         }
     }
 
@@ -324,9 +308,11 @@ impl<'a> Reader<'a> {
             self.configuration.our_files.push(path);
             return Ok(());
         }
-        let limit = TOTAL_LIMIT >> 20;
-        let passed = || format!("the files pass the limit of {limit} MiB in all");
-        self.room = self.room.checked_sub(bytes.len()).ok_or_else(passed)?;
+        if self.bytes_read + bytes.len() > TOTAL_LIMIT {
+            let limit = TOTAL_LIMIT >> 20;
+            return Err(format!("the files pass the limit of {limit} MiB in all"));
+        }
+        self.bytes_read += bytes.len();
         // Terraform allows any bytes in a comment.
         let text = String::from_utf8_lossy(bytes);
         let body = hcl::parse_within(&format!("{}{name}", module.prefix), &text, &mut self.budget)?;

@@ -32,7 +32,7 @@ impl Configuration {
             names.sort_by_key(|name| is_override(name));
             for name in names {
                 let entry = format!("{prefix}{name}");
-                reader.add_file(&mut module, name.as_ref(), |_| read(&mut archive, &entry));
+                reader.add_file(&mut module, name.as_ref(), read(&mut archive, &entry));
             }
             let calls = record.key.split('.').filter(|name| !name.is_empty());
             let address = calls.fold(Address::default(), |caller, name| {

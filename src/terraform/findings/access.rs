@@ -60,7 +60,7 @@ impl Grants {
             if were_deleted || are_missing && analysis.environment.is_destroy {
                 return Self::Destroyed;
             }
-        } else if grants.any(|change| matches!(change.action, Action::Create | Action::Replace)) {
+        } else if grants.any(|change| change.creates_an_object()) {
             return Self::Pending;
         }
         match are_missing && plan.form != PlanFormat::Json && !analysis.environment.is_under_run {

@@ -6,7 +6,6 @@ use crate::{
     terraform::{
         analysis::{PlanAnalysis, providers::Provider},
         catalog::{EKS_TOKEN, GOOGLE_TOKEN},
-        config::Origin,
         hcl::quoted,
         plan::Failure,
     },
@@ -41,7 +40,7 @@ fn with_cause(found: Diagnostic, analysis: &PlanAnalysis, provider: &Provider) -
         return without_setting(found, analysis, provider);
     };
     let found = found.at(settings.body.place_of(name));
-    let mut origins = settings.origins_of(name).iter().filter_map(Origin::address);
+    let mut origins = settings.sources_of(name);
     if let Some(source) = origins.find(|address| address.is_ephemeral())
         && !analysis.environment.failed_while_applying
     {

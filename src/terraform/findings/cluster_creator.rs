@@ -26,7 +26,7 @@ pub fn diagnostics(analysis: &PlanAnalysis) -> Vec<Diagnostic> {
     entries.map(|change| diagnostic(analysis, change)).collect()
 }
 
-fn principal(values: Option<&Values>) -> Option<&str> {
+pub fn principal(values: Option<&Values>) -> Option<&str> {
     values?.printable("principal_arn")?.as_str()
 }
 

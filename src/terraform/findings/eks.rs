@@ -4,17 +4,12 @@ use crate::terraform::{
     address::Address,
     analysis::{PlanAnalysis, providers::Provider},
     catalog::is_eks_cluster,
-    config::Origin,
     hcl::quoted,
 };
 
 /// The resource or the data source that the provider's host comes from.
 pub fn cluster_of(provider: &Provider) -> Option<&Address> {
-    let mut hosts = provider
-        .settings
-        .host_origins
-        .iter()
-        .filter_map(Origin::address);
+    let mut hosts = provider.settings.sources_of_host();
     hosts.find(|address| is_eks_cluster(address.resource_type()))
 }
 

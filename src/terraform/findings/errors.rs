@@ -17,7 +17,6 @@ use crate::{
             PlanAnalysis,
             providers::{ClusterChange, Provider},
         },
-        config::Origin,
         plan::{ErrorKind, Failure},
     },
 };
@@ -175,11 +174,7 @@ pub fn unexplained(analysis: &PlanAnalysis) -> Diagnostic {
 }
 
 pub fn cause_not_shown(analysis: &PlanAnalysis, provider: &Provider) -> Diagnostic {
-    let source = provider
-        .settings
-        .host_origins
-        .iter()
-        .find_map(Origin::address);
+    let source = provider.settings.sources_of_host().next();
     let (kind, guess) = match source {
         Some(address) => (Kind::HostUnknown, format!("the provider takes its host from `{address}`, which was probably empty, or unknown until apply")),
         None if analysis.lacks_configuration() => (

@@ -2,6 +2,7 @@
 //! `cluster-unproven`, `access-removed` and `aws-auth-deleted`.
 
 use super::{
+    cluster_creator::principal,
     cluster_deleted, cluster_replaced, cures,
     renames::Renames,
     wording::{self, verb},
@@ -18,7 +19,7 @@ use crate::{
             permissions::{AllowedReplacement, looks_like_a_destroy},
             providers::Provider,
         },
-        plan::{Action, Change, Values},
+        plan::{Action, Change},
     },
 };
 
@@ -85,9 +86,6 @@ fn unproven(analysis: &PlanAnalysis, change: &Change, providers: &[&Provider]) -
 }
 
 fn access_removed(change: &Change) -> Diagnostic {
-    fn principal(values: Option<&Values>) -> Option<&str> {
-        values?.printable("principal_arn")?.as_str()
-    }
     let effect = match (principal(change.before()), principal(change.after())) {
         (Some(old), Some(new)) if old != new => {
             format!("that would take access to the cluster away from {old}, and give it to {new}")

@@ -12,7 +12,7 @@ use crate::{
         address::Address,
         analysis::{
             PlanAnalysis,
-            providers::{ClusterChange, Connection, FallbackTarget, Ownership, Provider},
+            providers::{ClusterChange, Connection, FallbackTarget, Mismatch, Provider},
         },
         config::Origin,
         plan::{Action, ErrorKind},
@@ -75,7 +75,7 @@ fn in_generated_kubeconfig(analysis: &PlanAnalysis, provider: &Provider) -> Opti
     let recreates = provider.objects.has_lost_every_release()
         && provider.cluster_change() != Some(ClusterChange::DeletedOutside);
     let expects_a_cluster = !provider.is_unconfigured() && !provider.is_on_a_new_cluster(analysis);
-    let (context, ownership) = match provider.fallback()? {
+    let (context, mismatch) = match provider.fallback()? {
         FallbackTarget::Placeholder { absent: None } if recreates => {
             let trouble = "fell back to a placeholder, because it sets no config_context";
             return Some(recreation(provider, trouble));
@@ -85,13 +85,12 @@ fn in_generated_kubeconfig(analysis: &PlanAnalysis, provider: &Provider) -> Opti
                 format!("fell back to the placeholder for `{name}`, which EKS did not find");
             return Some(recreation(provider, &trouble));
         }
-        FallbackTarget::Generated { context, ownership } => (context, ownership),
+        FallbackTarget::Generated { context, mismatch } => (context, mismatch),
         _ => return None,
     };
-    let (sign, inferred) = match ownership {
-        Ownership::Other => ("which points to another server than its cluster's", false),
-        Ownership::Unproven { doubt } => (doubt.as_deref()?, true),
-        Ownership::Own => return None,
+    let (sign, inferred) = match mismatch.as_ref()? {
+        Mismatch::Proven => ("which points to another server than its cluster's", false),
+        Mismatch::Suspected(sign) => (sign.as_str(), true),
     };
     let trouble =
         format!("has no host in this plan, and fell back to the context `{context}`, {sign}");

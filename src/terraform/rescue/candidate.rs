@@ -79,10 +79,7 @@ impl<'a> ProviderToRescue<'a> {
             return Err(Obstacle::RemovedInstance);
         }
         // With `for_each`, some instances of the block may be on new clusters and others on old ones.
-        let has_no_old_cluster = matches!(
-            cluster_change,
-            ClusterChange::DeletedOutside | ClusterChange::Created
-        ) && !declared.has_instances();
+        let has_no_old_cluster = cluster_change.is_to_come() && !declared.has_instances();
         if has_no_old_cluster
             || provider.settings.sources().is_empty() && provider.causes().is_empty()
         {

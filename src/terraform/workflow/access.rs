@@ -8,7 +8,7 @@ use crate::{
         analysis::{PlanAnalysis, providers::Provider},
         catalog::{grants_access, is_eks_cluster},
         config::Origin,
-        plan::{Action, Change},
+        plan::Change,
         rescue,
     },
 };
@@ -37,8 +37,7 @@ pub fn is_on_eks(provider: &Provider) -> bool {
 /// The access entries and policy associations that a plan creates or replaces.
 pub fn new_grants(analysis: &PlanAnalysis) -> impl Iterator<Item = &Rc<Change>> {
     analysis.plan.changes.iter().filter(|change| {
-        matches!(change.action, Action::Create | Action::Replace)
-            && grants_access(change.address.resource_type())
+        change.creates_an_object() && grants_access(change.address.resource_type())
     })
 }
 
@@ -46,9 +45,10 @@ pub fn new_grants(analysis: &PlanAnalysis) -> impl Iterator<Item = &Rc<Change>> 
 pub fn unproven_providers(analysis: &PlanAnalysis) -> impl Iterator<Item = &Provider> {
     analysis.providers.iter().filter(|provider| {
         let objects = &provider.objects;
-        let has_a_new_cluster = provider.host_sources.iter().any(|change| {
-            change.is_cluster && matches!(change.action, Action::Create | Action::Replace)
-        });
+        let has_a_new_cluster = provider
+            .host_sources
+            .iter()
+            .any(|change| change.is_cluster && change.creates_an_object());
         let has_read_nothing = objects.in_state.is_empty() && objects.data_read.is_empty();
         is_on_eks(provider) && (has_a_new_cluster || has_read_nothing || objects.has_failed())
     })

@@ -247,8 +247,7 @@ impl Workflow<'_> {
         let clusters = applied.clusters_made().map(|change| change.address.clone());
         self.environment.new_clusters.extend(clusters);
         let changes = applied.plan.changes.iter();
-        let created =
-            changes.filter(|change| matches!(change.action, Action::Create | Action::Replace));
+        let created = changes.filter(|change| change.creates_an_object());
         self.created
             .extend(created.map(|change| change.address.clone()));
     }

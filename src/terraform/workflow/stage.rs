@@ -61,8 +61,7 @@ impl Stage {
         let providers: Vec<_> = unproven_providers(analysis).collect();
         let sources = providers.iter().flat_map(|provider| &provider.host_sources);
         let mut changes: Vec<_> = (sources.filter(|change| {
-            is_eks_cluster(change.address.resource_type())
-                && matches!(change.action, Action::Create | Action::Replace)
+            is_eks_cluster(change.address.resource_type()) && change.creates_an_object()
         }))
         .collect();
         // Access to a cluster that stays is replaced only in the last stage.
@@ -315,7 +314,7 @@ fn made_from_cluster_of(provider: &Provider, analysis: &PlanAnalysis) -> Vec<Rc<
     };
     let is_made_from_it = |change: &&Rc<Change>| {
         let inputs = || analysis.configuration.origins_of_inputs(&change.address);
-        matches!(change.action, Action::Create | Action::Replace)
+        change.creates_an_object()
             && provider_of(change.address.resource_type()).is_none()
             && inputs().iter().filter_map(Origin::address).any(is_cluster)
     };

@@ -34,21 +34,18 @@ pub enum FallbackTarget {
     Placeholder {
         absent: Option<String>,
     },
-    /// A context of the generated kubeconfig.
+    /// A context of the generated kubeconfig, and any sign that it is not the provider's own cluster.
     Generated {
         context: String,
-        ownership: Ownership,
+        mismatch: Option<Mismatch>,
     },
 }
 
-/// Whether a generated context is the provider's own cluster.
-pub enum Ownership {
-    Own,
-    Other,
-    /// `doubt` is a sign that it is another cluster, if there is any.
-    Unproven {
-        doubt: Option<String>,
-    },
+pub enum Mismatch {
+    /// The server or the name is not that of the provider's cluster.
+    Proven,
+    /// The provider's own host cannot be learnt, but this sign points to another cluster.
+    Suspected(String),
 }
 
 impl FallbackTarget {
@@ -103,15 +100,13 @@ pub(super) fn find(
         (None, _) => reads_by_name(causes, context),
     };
     let is_new = cluster_change.is_some_and(|change| change.is_new(analysis));
-    let ownership = match is_own {
-        Some(true) => Ownership::Own,
-        Some(false) => Ownership::Other,
-        None => Ownership::Unproven {
-            doubt: doubt(provider, causes, &server, all, analysis).filter(|_| !is_new),
-        },
+    let mismatch = match is_own {
+        Some(is_own) => (!is_own).then_some(Mismatch::Proven),
+        None if is_new => None,
+        None => doubt(provider, causes, &server, all, analysis).map(Mismatch::Suspected),
     };
     let context = context.name.clone();
-    FallbackTarget::Generated { context, ownership }
+    FallbackTarget::Generated { context, mismatch }
 }
 
 /// `None` for the placeholder, which with several clusters is the current context.

@@ -14,7 +14,7 @@ mod settings;
 
 pub(super) use causes::lineage;
 pub use causes::{Cause, ClusterChange};
-pub use fallback::{FallbackTarget, GeneratedContext, Ownership};
+pub use fallback::{FallbackTarget, GeneratedContext, Mismatch};
 pub use missing_host::MissingHost;
 pub use objects::Objects;
 pub use settings::{ContextSetting, Settings};

@@ -4,7 +4,7 @@
 //! A function that returns `Option<Shape>` returns `None` for a computed expression, and leaves that
 //! expression's references in [`Parser::references`].
 
-use super::{Parsed, Parser, tokens::is_name};
+use super::{Parsed, Parser, require, tokens::is_name};
 use crate::terraform::{
     address::{Address, Step},
     hcl::{
@@ -89,7 +89,7 @@ impl<'a> Parser<'_, 'a> {
     fn operand(&mut self) -> Parsed<Option<Shape>> {
         let shape = match self.name() {
             None => self.term()?,
-            Some(name) if matches!(self.peek(), Some(b'(')) || self.is_at_namespace() => {
+            Some(name) if self.peek() == Some(b'(') || self.cursor.rest().starts_with("::") => {
                 let start = self.token_end - name.len();
                 self.call()?;
                 if self.sought == name {
@@ -121,7 +121,7 @@ impl<'a> Parser<'_, 'a> {
 
     fn term(&mut self) -> Parsed<Option<Shape>> {
         if let Some(number) = self.number() {
-            self.require(number.parse::<f64>().is_ok())?;
+            require(number.parse::<f64>().is_ok())?;
             Ok(Some(Shape::Number(number.into())))
         } else if self.eat("[") {
             self.nested(true, Self::list)
@@ -174,10 +174,6 @@ impl<'a> Parser<'_, 'a> {
         self.expect("]")
     }
 
-    fn is_at_namespace(&self) -> bool {
-        self.cursor.rest().starts_with("::")
-    }
-
     /// Reads a function call, from after the first word of the function's name.
     fn call(&mut self) -> Parsed<()> {
         while self.eat("::") {
@@ -222,8 +218,7 @@ impl<'a> Parser<'_, 'a> {
                 break;
             }
             let key = self.key()?;
-            let is_separated = self.eat("=") || self.eat(":");
-            self.require(is_separated)?;
+            require(self.eat("=") || self.eat(":"))?;
             if let Some(key) = key {
                 self.cursor.budget.spend(budget::ARGUMENT + key.len())?;
                 // The last of a repeated key wins.
@@ -282,8 +277,7 @@ impl<'a> Parser<'_, 'a> {
     pub(super) fn for_clause(&mut self) -> Parsed<usize> {
         let first = self.expect_name()?;
         let second = self.eat(",").then(|| self.expect_name()).transpose()?;
-        let has_keyword = self.eat_keyword("in");
-        self.require(has_keyword)?;
+        require(self.eat_keyword("in"))?;
         self.part()?;
         let outer_names = self.bound.len();
         self.bound.extend([first].into_iter().chain(second));

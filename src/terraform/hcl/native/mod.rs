@@ -19,11 +19,12 @@ use std::{
     collections::{BTreeSet, HashSet},
     ops::Range,
 };
+use tokens::require;
 
 pub(super) fn parse(cursor: &mut Cursor) -> Parsed<Body> {
     let mut parser = Parser::new(cursor);
     let body = parser.body()?;
-    parser.require(parser.cursor.rest().is_empty())?;
+    require(parser.cursor.rest().is_empty())?;
     Ok(body)
 }
 
@@ -125,8 +126,7 @@ impl<'c, 'a> Parser<'c, 'a> {
             } else {
                 return Err(Problem::RepeatedArgument);
             }
-            let has_ended = self.eat("\n") || self.peek().is_none();
-            self.require(has_ended)?;
+            require(self.eat("\n") || self.peek().is_none())?;
         }
     }
 

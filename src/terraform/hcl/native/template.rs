@@ -1,6 +1,6 @@
 //! Templates: quoted strings, heredocs, and the strings of the JSON syntax.
 
-use super::{Cursor, Parsed, Parser, Problem, tokens::is_in_name};
+use super::{Cursor, Parsed, Parser, Problem, require, tokens::is_in_name};
 use crate::terraform::hcl::Shape;
 
 /// A directive whose end is still to come.
@@ -53,7 +53,7 @@ impl Parser<'_, '_> {
         self.cursor.eat("-");
         let marker = self.cursor.take_while(is_in_name);
         let is_opened = self.cursor.eat("\n") || self.cursor.eat("\r\n");
-        self.require(is_opened && !marker.is_empty())?;
+        require(is_opened && !marker.is_empty())?;
         let is_plain = |next| !matches!(next, '$' | '%' | '\n');
         let mut open = Vec::new();
         loop {
@@ -90,8 +90,7 @@ impl Parser<'_, '_> {
     /// An interpolation or a directive, with its braces and strip markers.
     fn sequence(&mut self, open: &mut Vec<Open>) -> Parsed<()> {
         let is_directive = self.cursor.eat("%{");
-        let is_opened = is_directive || self.cursor.eat("${");
-        self.require(is_opened)?;
+        require(is_directive || self.cursor.eat("${"))?;
         self.cursor.eat("~");
         let depth_before = open.len();
         self.nested(true, |parser| {
@@ -100,8 +99,7 @@ impl Parser<'_, '_> {
             } else {
                 parser.part()?;
             }
-            let is_closed = parser.eat("~}") || parser.eat("}");
-            parser.require(is_closed)
+            require(parser.eat("~}") || parser.eat("}"))
         })?;
         if open.len() > depth_before {
             self.cursor.descend()?;
@@ -133,7 +131,7 @@ impl Parser<'_, '_> {
 
     fn end_template(&mut self, open: &[Open]) -> Parsed<()> {
         self.token_end = self.cursor.offset;
-        self.require(open.is_empty())
+        require(open.is_empty())
     }
 }
 

@@ -13,6 +13,10 @@ pub(super) fn is_name(text: &str) -> bool {
         && text.chars().all(is_in_name)
 }
 
+pub(super) fn require(is_valid: bool) -> Parsed<()> {
+    is_valid.then_some(()).ok_or(Problem::NotHcl)
+}
+
 impl<'a> Parser<'_, 'a> {
     /// Moves to the next token, and gives its first byte.
     pub(super) fn peek(&mut self) -> Option<u8> {
@@ -44,12 +48,7 @@ impl<'a> Parser<'_, 'a> {
     }
 
     pub(super) fn expect(&mut self, token: &str) -> Parsed<()> {
-        let is_there = self.eat(token);
-        self.require(is_there)
-    }
-
-    pub(super) fn require(&self, is_valid: bool) -> Parsed<()> {
-        is_valid.then_some(()).ok_or(Problem::NotHcl)
+        require(self.eat(token))
     }
 
     pub(super) fn name(&mut self) -> Option<&'a str> {

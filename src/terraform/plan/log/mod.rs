@@ -24,10 +24,7 @@ pub fn read(text: &mut impl BufRead) -> io::Result<Vec<Plan>> {
     let mut ran_under_kubemoor = false;
     lines::for_each(text, |name, line| {
         ran_under_kubemoor |= line.contains("kubemoor run -- ");
-        if !units.contains_key(name) {
-            units.insert(name.to_owned(), Unit::default());
-        }
-        units[name].take_line(line);
+        units.entry(name.to_owned()).or_default().take_line(line);
     })?;
     let plan = |(name, unit): (String, Unit)| {
         Some(Plan {
