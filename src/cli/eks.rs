@@ -217,13 +217,11 @@ fn get_token(args: &GetToken, globals: &Globals, environment: &Environment) -> R
     // Only scripts pass --query, and they expect the configured format. A Kubernetes client needs JSON.
     let configured = environment
         .get("AWS_DEFAULT_OUTPUT")
-        .or_else(|| session.settings.in_profile("output"));
+        .or_else(|| session.settings.in_profile("output"))
+        .and_then(|name| Output::from_str(&name, true).ok());
     print(
         selected,
-        globals
-            .output
-            .or_else(|| Output::from_str(&configured?, true).ok())
-            .unwrap_or(Output::Json),
+        globals.output.or(configured).unwrap_or(Output::Json),
     )
 }
 
@@ -304,18 +302,15 @@ fn update_kubeconfig(
     arguments.extend(["--output", "json"]);
     arguments.extend(args.role_arn.iter().flat_map(|role| ["--role", role]));
     // The AWS CLI writes only AWS_PROFILE, which keys in the environment override. The flag always applies.
-    let profile_flag = globals
-        .profile
-        .as_ref()
-        .map(|name| format!("--profile={name}"));
+    let profile = globals.profile.as_deref();
+    let profile_flag = profile.map(|name| format!("--profile={name}"));
     arguments.extend(profile_flag.as_deref());
     let plugin = Plugin {
         arguments: arguments.into_iter().map(str::to_owned).collect(),
-        profile: globals
-            .profile
-            .clone()
+        profile: profile
+            .map(str::to_owned)
             .or_else(|| profile_variable(environment)),
-        file_variables: file_variables::in_use(environment, globals.profile.as_deref())?,
+        file_variables: file_variables::in_use(environment, profile)?,
         api_version: V1_BETA,
         command: PluginCommand::new(None, environment)?,
     };

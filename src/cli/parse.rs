@@ -120,22 +120,17 @@ pub fn token_target(arguments: &[String]) -> Result<Target> {
 /// An unset variable gives an empty value, and that must never mean "the default".
 fn refuse_empty_values(words: &[OsString]) -> Result<()> {
     let mut flag = None;
-    for word in words
-        .iter()
-        .skip(1)
-        .take_while(|word| *word != "--")
-        .map(|word| word.to_string_lossy())
-    {
-        let (own_flag, value) = word
-            .split_once('=')
-            .filter(|_| word.starts_with("--"))
-            .map_or((None, &*word), |(flag, value)| (Some(flag), value));
+    for word in words.iter().skip(1).take_while(|word| *word != "--") {
+        let word = word.to_string_lossy();
+        let (own_flag, value) = match word.split_once('=') {
+            Some((flag, value)) if word.starts_with("--") => (Some(flag), value),
+            _ => (None, &*word),
+        };
         if value.trim().is_empty() {
-            let subject = own_flag
-                .or(flag.as_deref())
-                .map_or("an argument".to_owned(), |flag| {
-                    format!("the value of {flag}")
-                });
+            let subject = match own_flag.or(flag.as_deref()) {
+                Some(flag) => format!("the value of {flag}"),
+                None => "an argument".to_owned(),
+            };
             return Err(Code::Usage
                 .error(format!("{subject} is empty"))
                 .hint("if the value comes from a variable, check that the variable is set")

@@ -339,9 +339,7 @@ impl<'a> Registrar<'a> {
         if self.entry(Section::User, user).is_none() {
             // Such a context lacks its user, and would send our tokens to its own server.
             let mut contexts = users_contexts.iter().filter(|other| other.name != name);
-            if let Some(other) =
-                contexts.find(|other| !self.is_for(&new.cluster, other.context.entry))
-            {
+            if let Some(other) = contexts.find(|other| !self.is_for(&new.cluster, other.entry)) {
                 return Some(format!(
                     "user `{user}` is named by context `{}`, which is for another cluster",
                     other.name

@@ -4,16 +4,12 @@ use super::{
     model::{Config, FileChanges, Section},
     problems::{self, EntryProblem, Severity},
     reinstate::reinstate,
-    yaml::{Excerpt, ExcerptEdit, Focus, Id, Kind, SIZE_LIMIT, SyntaxError, Tree},
+    yaml::{EditedList, NodeId, SIZE_LIMIT, SyntaxError, Tree},
 };
-use crate::{
-    report::{Code, Error},
-    sys::encoding::{self, Encoding},
-};
+use crate::sys::encoding::{self, Encoding};
 use serde_json::Value;
 use std::{
     borrow::Cow,
-    path::Path,
     sync::{Arc, OnceLock},
 };
 
@@ -23,24 +19,10 @@ pub struct Document {
     encoding: Encoding,
 }
 
-impl SyntaxError {
-    pub fn in_file(self, path: &Path) -> Error {
-        Code::Kubeconfig.error(format!(
-            "{}, line {}: {}",
-            path.display(),
-            self.line,
-            self.cause
-        ))
-    }
-}
-
 impl Document {
     pub fn parse(bytes: Vec<u8>) -> Result<Self, SyntaxError> {
-        let not_text = |line| SyntaxError {
-            line,
-            cause: "not UTF-8 or UTF-16 text".to_owned(),
-        };
-        let (text, encoding) = encoding::decode_owned(bytes).map_err(not_text)?;
+        let not_text = |line| SyntaxError::new(line, "not UTF-8 or UTF-16 text");
+        let (text, encoding) = encoding::decode(bytes).map_err(not_text)?;
         let document = Self {
             tree: Arc::new(Tree::parse(text)?),
             problems: OnceLock::new(),
@@ -55,33 +37,24 @@ impl Document {
         let Some(root) = tree.root() else {
             return Ok(());
         };
-        let fault = |id, cause: String| {
-            Err(SyntaxError {
-                line: tree.line(id),
-                cause,
-            })
-        };
-        let is_null = |id| tree.means(id, &Value::Null);
-        if !matches!(tree.nodes[root].kind, Kind::Mapping(_)) && !is_null(root) {
-            return fault(
-                root,
-                "not a kubeconfig: expected keys such as `clusters` and `contexts`".to_owned(),
-            );
+        let is_set = |id: &NodeId| !tree.equals(*id, &Value::Null);
+        if !tree.is_mapping(root) && is_set(&root) {
+            let cause = "not a kubeconfig: expected keys such as `clusters` and `contexts`";
+            return Err(tree.error_at(root, cause));
         }
         for (key, expected) in [("kind", "Config"), ("apiVersion", "v1")] {
-            if let Some(id) = tree
-                .get(root, key)
-                .filter(|id| !is_null(*id) && !["", expected].contains(&tree.key(*id)))
+            if let Some(id) = tree.get(root, key).filter(is_set)
+                && !["", expected].contains(&tree.text_of(id))
             {
-                return fault(id, format!("not a kubeconfig: `{key}` is not `{expected}`"));
+                let cause = format!("not a kubeconfig: `{key}` is not `{expected}`");
+                return Err(tree.error_at(id, cause));
             }
         }
-        for section in Section::ALL {
-            let Some(list) = tree.get(root, section.plural()).filter(|id| !is_null(*id)) else {
-                continue;
-            };
-            if !matches!(tree.nodes[tree.resolve(list)].kind, Kind::Sequence(_)) {
-                return fault(list, format!("`{}` is not a list", section.plural()));
+        for key in Section::ALL.map(Section::plural) {
+            if let Some(list) = tree.get(root, key).filter(is_set)
+                && !tree.is_sequence(list)
+            {
+                return Err(tree.error_at(list, format!("`{key}` is not a list")));
             }
         }
         Ok(())
@@ -95,7 +68,7 @@ impl Document {
     fn check_whole(&self) -> Result<(), SyntaxError> {
         let tree = &self.tree;
         let last_list = tree.root().and_then(|root| tree.pairs(root).last());
-        let last_list = last_list.filter(|[key, _]| Section::of_list(tree.key(*key)).is_some());
+        let last_list = last_list.filter(|[key, _]| Section::of_list(tree.text_of(*key)).is_some());
         let Some(&entry) = last_list.and_then(|[_, list]| tree.items(*list).last()) else {
             return Ok(());
         };
@@ -104,11 +77,7 @@ impl Document {
         let is_unfinished = || match tree.get(entry, "name") {
             None => true,
             Some(name) => self.problems().iter().any(|problem| {
-                let is_in_it = problem
-                    .entry
-                    .as_ref()
-                    .is_some_and(|(_, own)| own == tree.key(name));
-                is_in_it
+                matches!(&problem.entry, Some((_, own)) if own == tree.text_of(name))
                     && problem.severity == Severity::Fatal
                     && problem.located(tree).line >= tree.line(entry)
             }),
@@ -122,39 +91,26 @@ impl Document {
     /// What kubectl would pass over, as when two kubeconfigs are joined into one text.
     pub fn unread_part(&self) -> Option<SyntaxError> {
         let (tree, root) = (&self.tree, self.tree.root()?);
-        let is_overridden = |[key, value]: &&[Id; 2]| {
-            Section::of_list(tree.key(*key)).is_some()
-                && tree.get(root, tree.key(*key)) != Some(*value)
+        let is_overridden = |[key, value]: &&[NodeId; 2]| {
+            Section::of_list(tree.text_of(*key)).is_some()
+                && tree.get(root, tree.text_of(*key)) != Some(*value)
         };
-        if let Some([key, _]) = tree.pairs(root).iter().find(is_overridden) {
-            return Some(SyntaxError {
-                line: tree.line(*key),
-                cause: format!(
-                    "`{}` appears twice, and kubectl would read only the last one",
-                    tree.key(*key)
-                ),
-            });
+        if let Some(&[key, _]) = tree.pairs(root).iter().find(is_overridden) {
+            let list = tree.text_of(key);
+            let cause = format!("`{list}` appears twice, and kubectl would read only the last one");
+            return Some(tree.error_at(key, cause));
         }
         let mut at = tree.skip_trivia(tree.nodes[root].end);
-        while ["---", "..."]
-            .iter()
-            .any(|marker| tree.text[at..].starts_with(marker))
-        {
+        while let Some("---" | "...") = tree.text.get(at..at + 3) {
             at = tree.skip_trivia(at + 3);
         }
         let line = encoding::line_at(tree.text.as_bytes(), at);
-        (at < tree.text.len()).then(|| SyntaxError {
-            line,
-            cause: "a second document begins".to_owned(),
-        })
+        (at < tree.text.len()).then(|| SyntaxError::new(line, "a second document begins"))
     }
 
     pub fn cut_off(&self) -> SyntaxError {
         let line = encoding::line_at(self.tree.text.as_bytes(), usize::MAX);
-        SyntaxError {
-            line,
-            cause: "the file is cut off in the middle of an entry".to_owned(),
-        }
+        SyntaxError::new(line, "the file is cut off in the middle of an entry")
     }
 
     pub fn tree(&self) -> &Tree {
@@ -189,19 +145,16 @@ impl Document {
             return Err(problem.located(&self.tree));
         }
         let text = match self.edited_in_excerpt(changes) {
-            ExcerptEdit::Unchanged => None,
-            ExcerptEdit::Changed(text) => Some(text),
-            ExcerptEdit::Undecided => self.edited_whole(changes)?,
+            Some(text) => text,
+            None => self.edited_whole(changes)?,
         };
         let text = text.map(|text| self.with_former_texts(text, changes));
         if text.as_ref().is_some_and(|text| text.len() > SIZE_LIMIT) {
-            return Err(SyntaxError {
-                line: 1,
-                cause: format!(
-                    "the result would pass the limit of {} MiB",
-                    SIZE_LIMIT >> 20
-                ),
-            });
+            let cause = format!(
+                "the result would pass the limit of {} MiB",
+                SIZE_LIMIT >> 20
+            );
+            return Err(SyntaxError::new(1, cause));
         }
         Ok(text.map(|text| encoding::encode(text, self.encoding)))
     }
@@ -239,40 +192,29 @@ impl Document {
         text
     }
 
-    /// Parses only the entries around the changes. Whenever this decides, it agrees with
-    /// [`Self::edited_whole`]; a property test and the fuzzer hold it to that.
-    pub fn edited_in_excerpt(&self, changes: &FileChanges) -> ExcerptEdit {
-        let tree = &self.tree;
-        let focus = |section: Section| {
-            let list = tree.get(tree.root()?, section.plural())?;
-            let is_touched = |item: &Id| {
-                let name = tree.get(*item, "name");
-                name.is_none_or(|name| changes.get(section, tree.key(name)).is_some())
-            };
-            let is_touched = tree.items(list).iter().map(is_touched).collect();
-            Some(Focus { list, is_touched })
-        };
+    /// Parses only the entries around the changes. Whenever this returns `Some`, it agrees with
+    /// [`Self::edited_whole`], as a property test and the fuzzer check.
+    pub fn edited_in_excerpt(&self, changes: &FileChanges) -> Option<Option<String>> {
         // Entries are told apart by their names, which a faulty file does not allow.
         if !self.problems().is_empty() {
-            return ExcerptEdit::Undecided;
+            return None;
         }
-        let lists: Vec<_> = Section::ALL.into_iter().filter_map(focus).collect();
-        let Some(excerpt) = Excerpt::of(tree, &lists) else {
-            return ExcerptEdit::Undecided;
+        let tree = &self.tree;
+        let edited_list = |section: Section| {
+            let list = tree.get(tree.root()?, section.plural())?;
+            let is_touched = |item: &NodeId| {
+                let name = tree.get(*item, "name");
+                name.is_none_or(|name| changes.get(section, tree.text_of(name)).is_some())
+            };
+            let is_touched = tree.items(list).iter().map(is_touched).collect();
+            Some(EditedList { list, is_touched })
         };
-        let mut value = excerpt.value();
-        changes.apply_to_value(&mut value);
-        excerpt.edited(&value)
+        let lists: Vec<_> = Section::ALL.into_iter().filter_map(edited_list).collect();
+        tree.edited_in_excerpt(&lists, |value| changes.apply_to_value(value))
     }
 
     /// Builds the whole value, and parses the whole result again.
     pub fn edited_whole(&self, changes: &FileChanges) -> Result<Option<String>, SyntaxError> {
-        let mut value = self
-            .tree
-            .root()
-            .map_or(Value::Null, |root| self.tree.value(root));
-        changes.apply_to_value(&mut value);
-        let edited = self.tree.edited(&value)?;
-        Ok(edited.map(|tree| Arc::unwrap_or_clone(tree.text)))
+        self.tree.edited(|value| changes.apply_to_value(value))
     }
 }

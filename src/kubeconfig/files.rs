@@ -48,8 +48,9 @@ impl Member {
         }
     }
 
-    fn locate<'a>(&'a self, index: usize, entry: &'a Entry) -> Located<'a> {
+    fn locate<'a>(&'a self, index: usize, (name, entry): (&'a str, &'a Entry)) -> Located<'a> {
         Located {
+            name,
             index,
             member: self,
             entry,
@@ -57,9 +58,10 @@ impl Member {
     }
 }
 
-/// An entry, and the member that holds it.
+/// An entry with its name, and the member that holds it.
 #[derive(Clone, Copy)]
 pub struct Located<'a> {
+    pub name: &'a str,
     /// The member's position in `KUBECONFIG`.
     pub index: usize,
     pub member: &'a Member,
@@ -86,14 +88,23 @@ pub fn read_bytes(path: &Path) -> Result<Option<Vec<u8>>> {
 
 impl Files {
     pub fn load(paths: &[PathBuf]) -> Result<Self> {
-        let mut files = Self::default();
+        Self::load_with(paths, |path, bytes| {
+            let document = Document::parse_whole(bytes).map_err(|error| error.in_file(path))?;
+            Ok(document.config())
+        })
+    }
+
+    /// `parse` is called for each of the files that exists.
+    pub fn load_with(
+        paths: &[PathBuf],
+        parse: impl Fn(&Path, Vec<u8>) -> Result<Config>,
+    ) -> Result<Self> {
+        let mut members = Vec::new();
         for path in paths {
-            let document = read_bytes(path)?.map(Document::parse_whole).transpose();
-            let document = document.map_err(|error| error.in_file(path))?;
-            let config = document.map(|document| document.config());
-            files.members.push(Member::new(path, config));
+            let config = read_bytes(path)?.map(|bytes| parse(path, bytes));
+            members.push(Member::new(path, config.transpose()?));
         }
-        Ok(files)
+        Ok(Self { members })
     }
 
     /// A copy in which the members before this position are empty.
@@ -114,17 +125,12 @@ impl Files {
         missing.map(|member| member.path.as_path())
     }
 
-    /// Every entry of this name, starting with the one that kubectl uses.
-    pub fn find_all(&self, section: Section, name: &str) -> impl Iterator<Item = Located<'_>> {
-        let members = self.members.iter().enumerate();
-        members.filter_map(move |(index, member)| {
-            Some(member.locate(index, member.config.get(section, name)?))
-        })
-    }
-
     /// The entry that kubectl uses under this name.
     pub fn find(&self, section: Section, name: &str) -> Option<Located<'_>> {
-        self.find_all(section, name).next()
+        let mut members = self.members.iter().enumerate();
+        members.find_map(|(index, member)| {
+            Some(member.locate(index, member.config.get_named(section, name)?))
+        })
     }
 
     /// The body of the entry that kubectl uses under this name.
@@ -154,7 +160,7 @@ impl Files {
         let members = self.members.iter().enumerate();
         members.flat_map(move |(index, member)| {
             let entries = member.config.entries(section);
-            entries.map(move |(name, entry)| (name, member.locate(index, entry)))
+            entries.map(move |named| (named.0, member.locate(index, named)))
         })
     }
 
@@ -196,11 +202,7 @@ impl Files {
         if let Some(error) = has_ended(self.current()) {
             return Err(error);
         }
-        let paths = name_list(
-            self.members
-                .iter()
-                .map(|member| member.path.to_string_lossy()),
-        );
+        let paths = path_list(&self.members);
         let problem = if self.existing().next().is_none() {
             format!("the kubeconfig {paths} does not exist")
         } else if self.members.iter().all(|member| member.config.is_empty()) {
@@ -261,6 +263,11 @@ impl Files {
     }
 }
 
+/// The members' paths, for a message.
+pub fn path_list(members: &[Member]) -> String {
+    name_list(members.iter().map(|member| member.path.to_string_lossy()))
+}
+
 /// The error for the current context of a file that `shell` or `exec` has left behind.
 pub fn has_ended(current: Option<&str>) -> Option<Error> {
     match current? {
@@ -297,15 +304,8 @@ pub fn unknown_context(name: &str, known: Vec<&str>) -> Error {
         .hint(format!("`kubemoor config list` shows all {}", known.len()))
 }
 
-/// A context that refers to an entry.
-#[derive(Clone, Copy)]
-pub struct Referrer<'a> {
-    pub name: &'a str,
-    pub context: Located<'a>,
-}
-
 /// An index of the contexts that refer to each cluster and user, so that bulk edits stay linear.
-pub struct References<'a>([HashMap<&'a str, Vec<Referrer<'a>>>; 3]);
+pub struct References<'a>([HashMap<&'a str, Vec<Located<'a>>>; 3]);
 
 impl<'a> References<'a> {
     /// Of the contexts in all members, shadowed ones too.
@@ -313,24 +313,21 @@ impl<'a> References<'a> {
         Self::of_chosen(files, |_| true)
     }
 
-    pub fn of_chosen(files: &'a Files, is_chosen: impl Fn(&Referrer) -> bool) -> Self {
+    pub fn of_chosen(files: &'a Files, is_chosen: impl Fn(&Located) -> bool) -> Self {
         let mut index = Self(Default::default());
         let contexts = files.all_entries(Section::Context);
-        let referrers = contexts.map(|(name, context)| Referrer { name, context });
-        for referrer in referrers.filter(is_chosen) {
+        for (_, context) in contexts.filter(|(_, context)| is_chosen(context)) {
             for section in Section::REFERENCED {
-                if let Some(name) = referrer.context.entry.reference(section) {
-                    index.0[section as usize]
-                        .entry(name)
-                        .or_default()
-                        .push(referrer);
+                if let Some(name) = context.entry.reference(section) {
+                    let referrers = index.0[section as usize].entry(name).or_default();
+                    referrers.push(context);
                 }
             }
         }
         index
     }
 
-    pub fn to(&self, section: Section, name: &str) -> &[Referrer<'a>] {
+    pub fn to(&self, section: Section, name: &str) -> &[Located<'a>] {
         self.0[section as usize]
             .get(name)
             .map_or(&[], Vec::as_slice)

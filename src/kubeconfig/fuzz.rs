@@ -4,7 +4,7 @@ use super::{
     diff,
     document::Document,
     model::{EntryChange, FileChanges, Section},
-    yaml::{ExcerptEdit, Tree},
+    yaml::Tree,
 };
 use serde_json::json;
 use std::path::Path;
@@ -37,10 +37,8 @@ pub fn kubeconfig(data: &[u8]) {
 
 /// Whether the excerpt decided.
 pub fn assert_excerpt_agrees(document: &Document, changes: &FileChanges) -> bool {
-    let text = match document.edited_in_excerpt(changes) {
-        ExcerptEdit::Undecided => return false,
-        ExcerptEdit::Unchanged => None,
-        ExcerptEdit::Changed(text) => Some(text),
+    let Some(text) = document.edited_in_excerpt(changes) else {
+        return false;
     };
     assert_eq!(document.edited_whole(changes).ok(), Some(text));
     true

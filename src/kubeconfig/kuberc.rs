@@ -107,8 +107,7 @@ fn first_usable(content: &str) -> Result<Preferences, Blockage> {
         return Ok(Preferences::default());
     }
     let usable = |document: &str| {
-        let tree = Tree::parse(document.to_owned()).ok()?;
-        let value = tree.value(tree.root()?);
+        let value = Tree::parse(document.to_owned()).ok()?.to_value();
         match (value["apiVersion"].as_str()?, value["kind"].as_str()?) {
             (WITH_POLICY, "Preference") => serde_json::from_value(value).ok(),
             (WITHOUT_POLICY, "Preference") => Some(Preferences::default()),
@@ -149,43 +148,38 @@ impl AllowedPlugin {
 
 impl Blockage {
     fn diagnose(&self, path: &Path, command: &str) -> Diagnostic {
-        let blocked = Diagnostic::problem(
-            Code::Problem,
-            format!("the kuberc {} blocks `{command}`", path.display()),
-        );
+        let headline = format!("the kuberc {} blocks `{command}`", path.display());
+        let blocked = |detail: &str| Diagnostic::problem(Code::Problem, &headline).detail(detail);
         // A JSON string is a YAML string too.
         let entry = format!("- command: {}", Value::from(command));
         let policy =
             format!("credentialPluginPolicy: Allowlist\ncredentialPluginAllowlist:\n{entry}");
         let set_policy = Cure::guided("if you trust the plugin, make this the policy", policy);
-        let blocked = match self {
+        let add_entry = "if you trust the plugin, add this to credentialPluginAllowlist";
+        let curable = |detail, cure: Cure| {
+            let old_spelling = "for kubectl 1.35 alone, write `name` in place of `command`";
+            blocked(detail).cure(cure).advise(old_spelling)
+        };
+        match self {
             Self::Unreadable => {
-                return blocked
-                    .detail("it cannot be read")
-                    .advise("mend the file, or unset KUBERC");
+                blocked("it cannot be read").advise("mend the file, or unset KUBERC")
             }
             Self::NotPreferences => {
-                return blocked
-                    .detail(format!("it is not a valid `Preference` of {WITH_POLICY}"))
-                    .advise("mend its `apiVersion`, `kind` and fields, or unset KUBERC");
+                blocked(&format!("it is not a valid `Preference` of {WITH_POLICY}"))
+                    .advise("mend its `apiVersion`, `kind` and fields, or unset KUBERC")
             }
-            Self::BadEntry => {
-                return blocked
-                    .detail("an entry of its allow-list is empty or not a clean path")
-                    .advise("give each entry a `command`: a name, or a whole path");
-            }
-            Self::NotListed => blocked
-                .detail("it is not on the allow-list")
-                .cure(Cure::guided(
-                    "if you trust the plugin, add this to credentialPluginAllowlist",
-                    entry,
-                )),
-            Self::DenyAll => blocked.detail("its policy is DenyAll").cure(set_policy),
-            Self::BadPolicy => blocked
-                .detail("its policy is unknown, or does not go with an allow-list")
-                .cure(set_policy),
-        };
-        blocked.advise("for kubectl 1.35 alone, write `name` in place of `command`")
+            Self::BadEntry => blocked("an entry of its allow-list is empty or not a clean path")
+                .advise("give each entry a `command`: a name, or a whole path"),
+            Self::NotListed => curable(
+                "it is not on the allow-list",
+                Cure::guided(add_entry, entry),
+            ),
+            Self::DenyAll => curable("its policy is DenyAll", set_policy),
+            Self::BadPolicy => curable(
+                "its policy is unknown, or does not go with an allow-list",
+                set_policy,
+            ),
+        }
     }
 }
 

@@ -33,7 +33,8 @@ pub fn locate(flag: Option<&Path>, environment: &Environment) -> Result<Vec<Path
 /// Identifies a file, whichever path, symlink or hard link names it.
 #[derive(PartialEq, Eq, Hash)]
 pub enum FileKey {
-    Shared(fs::owner::FileNumber),
+    /// The device and inode of a file that has several hard links.
+    Shared((u64, u64)),
     Path(PathBuf),
 }
 
@@ -44,6 +45,12 @@ impl FileKey {
             None => Self::Path(fs::links::resolve(path).unwrap_or_else(|_| path.to_owned())),
         }
     }
+}
+
+/// The position of a file in a list of paths, whichever of its names the list has.
+pub fn position_of(file: &Path, paths: &[PathBuf]) -> Option<usize> {
+    let key = FileKey::of(file);
+    paths.iter().position(|path| FileKey::of(path) == key)
 }
 
 pub const TILDE_CURE: &str = "write $HOME in its place";

@@ -5,7 +5,7 @@
 
 use super::{
     model::Section,
-    yaml::{Id, Tree},
+    yaml::{NodeId, Tree},
 };
 use std::{
     collections::{HashMap, HashSet},
@@ -29,7 +29,7 @@ struct List<'a> {
 }
 
 fn list(tree: &Tree, section: Section) -> Option<List<'_>> {
-    let is_it = |[key, _]: &&[Id; 2]| tree.key(*key) == section.plural();
+    let is_it = |[key, _]: &&[NodeId; 2]| tree.text_of(*key) == section.plural();
     let &[key, list] = tree.pairs(tree.root()?).iter().rfind(is_it)?;
     if tree.nodes[list].flow || tree.resolve(list) != list {
         return None;
@@ -38,16 +38,17 @@ fn list(tree: &Tree, section: Section) -> Option<List<'_>> {
     let (mut items, mut end) = (Vec::new(), start);
     for &item in tree.items(list) {
         let node = &tree.nodes[item];
-        let before = tree.text.get(..tree.line_start(node.lead))?;
-        let before = before.strip_suffix('\n')?;
-        let from = before.strip_suffix('\r').unwrap_or(before).len();
+        if !tree.text[..tree.line_start(node.entry_start)].ends_with('\n') {
+            return None;
+        }
+        let from = tree.previous_line_end(node.entry_start);
         let above = tree.text.get(end..from)?;
         end = tree.line_end(node.end);
         items.push(Item {
-            name: tree.key(tree.get(item, "name")?),
+            name: tree.text_of(tree.get(item, "name")?),
             above,
             text: tree.text.get(from..end)?,
-            column: tree.column(node.lead),
+            column: tree.column(node.entry_start),
         });
     }
     Some(List {
@@ -103,11 +104,8 @@ pub fn reinstate(
         *text += left_behind;
     };
     for item in stayed {
-        put_back(
-            &mut text,
-            before.get(item.name).map_or(&[], Vec::as_slice),
-            item.above,
-        );
+        let neighbours = before.get(item.name).map_or(&[][..], Vec::as_slice);
+        put_back(&mut text, neighbours, item.above);
         text += item.text;
     }
     let below = back.iter().map(|item| item.above);

@@ -20,6 +20,9 @@ use tokio::time::timeout_at;
 const ANONYMOUS: &str = "system:anonymous";
 const TIMEOUT: Duration = Duration::from_secs(5);
 
+/// The inner result of a request. The outer one is an error only if the request cannot be made.
+type Answer<T> = Result<T, RequestError>;
+
 pub struct Server {
     base: String,
     client: Client,
@@ -86,54 +89,40 @@ impl Server {
         self.base.starts_with("https://")
     }
 
-    fn request(&self, method: Method, path: &str, body: Vec<u8>) -> Result<Request<Bytes>> {
-        let request = Request::builder()
-            .method(method)
+    /// A POST of `body` if one is given, and otherwise a GET.
+    fn request(&self, path: &str, body: Option<Value>) -> Result<Request<Bytes>> {
+        let mut request = Request::builder()
+            .method(body.as_ref().map_or(Method::GET, |_| Method::POST))
             .uri(format!("{}{path}", self.base))
             .header(header::CONTENT_TYPE, "application/json");
-        let mut request = request
-            .body(body.into())
-            .map_err(|_| Code::Kubeconfig.error("the cluster's `server` is not a URL"))?;
         // As in client-go, credentials never travel without TLS.
         for (name, value) in self.headers.iter().filter(|_| self.is_secure()) {
-            request.headers_mut().append(name, value.clone());
+            request = request.header(name, value);
         }
-        Ok(request)
+        request
+            .body(body.map_or(Bytes::new(), |body| body.to_string().into()))
+            .map_err(|_| Code::Kubeconfig.error("the cluster's `server` is not a URL"))
     }
 
-    fn send(
-        &self,
-        method: Method,
-        path: &str,
-        body: Vec<u8>,
-    ) -> Result<Result<Response<Bytes>, RequestError>> {
-        net::block_on(self.client.send(self.request(method, path, body)?))
+    fn send(&self, path: &str, body: Option<Value>) -> Result<Answer<Response<Bytes>>> {
+        net::block_on(self.client.send(self.request(path, body)?))
     }
 
     pub fn namespaces(&self, deadline: Instant) -> Result<Vec<String>> {
         let (mut names, mut next_page) = (Vec::new(), String::new());
         loop {
             let path = format!("/api/v1/namespaces?limit=500&continue={next_page}");
-            let sending = self
-                .client
-                .send(self.request(Method::GET, &path, Vec::new())?);
+            let sending = self.client.send(self.request(&path, None)?);
             let reply = net::block_on(async { timeout_at(deadline.into(), sending).await })?
                 .map_err(|_| Code::Unreachable.error("the API server did not answer in time"))?
                 .map_err(|error| Code::Unreachable.error(error.to_string()))?;
             let page = json_of(&reply);
+            let failure =
+                |code: Code| code.error(format!("the API server answered HTTP {}", reply.status()));
             let items = match (reply.status().as_u16(), page["items"].as_array()) {
                 (200, Some(items)) => items,
-                (status, _) => {
-                    let is_denied = [401, 403].contains(&status);
-                    let code = if is_denied {
-                        Code::Denied
-                    } else {
-                        Code::Unreachable
-                    };
-                    return Err(
-                        code.error(format!("the API server answered HTTP {}", reply.status()))
-                    );
-                }
+                (401 | 403, _) => return Err(failure(Code::Denied)),
+                _ => return Err(failure(Code::Unreachable)),
             };
             let on_page = items
                 .iter()
@@ -148,33 +137,26 @@ impl Server {
     }
 
     /// Any reply other than a 5xx shows that the server is up. Returns its version, if the reply has one.
-    pub fn reach(&self) -> Result<Result<Option<String>, RequestError>> {
-        Ok(self
-            .send(Method::GET, "/version", Vec::new())?
-            .and_then(|reply| match reply.status() {
-                status if status.is_server_error() => {
-                    Err(Stage::Http.failed(format!("HTTP {status}")))
-                }
-                _ => Ok(json_of(&reply)["gitVersion"]
-                    .as_str()
-                    .filter(|version| !version.is_empty())
-                    .map(str::to_owned)),
-            }))
+    pub fn reach(&self) -> Result<Answer<Option<String>>> {
+        Ok(self.send("/version", None)?.and_then(|reply| {
+            if reply.status().is_server_error() {
+                return Err(Stage::Http.failed(format!("HTTP {}", reply.status())));
+            }
+            let version = json_of(&reply)["gitVersion"].as_str().map(str::to_owned);
+            Ok(version.filter(|version| !version.is_empty()))
+        }))
     }
 
     /// The HTTP status of a GET, or `None` if the server does not answer.
     pub fn status_of(&self, path: &str) -> Result<Option<u16>> {
-        let reply = self.send(Method::GET, path, Vec::new())?.ok();
+        let reply = self.send(path, None)?.ok();
         Ok(reply.map(|reply| reply.status().as_u16()))
     }
 
-    pub fn who_am_i(&self) -> Result<Result<Admission, RequestError>> {
+    pub fn who_am_i(&self) -> Result<Answer<Admission>> {
         let review = json!({"apiVersion": "authentication.k8s.io/v1", "kind": "SelfSubjectReview"});
-        let reply = self.send(
-            Method::POST,
-            "/apis/authentication.k8s.io/v1/selfsubjectreviews",
-            review.to_string().into_bytes(),
-        )?;
+        let path = "/apis/authentication.k8s.io/v1/selfsubjectreviews";
+        let reply = self.send(path, Some(review))?;
         Ok(reply.map(|reply| admission(&reply)))
     }
 }

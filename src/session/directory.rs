@@ -253,9 +253,7 @@ fn remove_expired(days: &Path, markers: &Path) {
     let markers = private::list(markers);
     for directory in private::list(days) {
         let mut open = markers.iter().filter_map(|marker| day_and_name(marker));
-        let is_old = directory
-            .metadata()
-            .is_ok_and(|found| private::age(&found) > KEPT_FOR);
+        let is_old = private::is_older_than(&directory, KEPT_FOR);
         if is_old && !open.any(|(day, _)| directory.ends_with(day)) {
             let _ = fs::remove_dir_all(&directory);
         }

@@ -29,17 +29,15 @@ impl Shims {
         directory: PathBuf,
         environment: &Environment,
     ) -> Result<Option<OsString>> {
-        let join = |real: OsString| {
-            std::env::join_paths([directory].into_iter().chain(std::env::split_paths(&real)))
+        let Some(real) = self.real_path(environment) else {
+            return Ok(None);
         };
-        self.real_path(environment)
-            .map(join)
-            .transpose()
-            .map_err(|_| {
-                Code::Usage
+        let entries = [directory].into_iter().chain(std::env::split_paths(&real));
+        std::env::join_paths(entries).map(Some).map_err(|_| {
+            Code::Usage
                 .error("the temporary directory's name cannot be put on PATH")
                 .hint("point TMPDIR at a directory whose name does not contain the PATH separator")
-            })
+        })
     }
 }
 

@@ -5,14 +5,10 @@ use sha2::{Digest, Sha256};
 
 /// Lower-case letters, digits and hyphens: fit for a file name and a DNS label.
 pub fn label(name: &str) -> String {
-    let keep = |c: char| {
-        if c.is_ascii_alphanumeric() {
-            c.to_ascii_lowercase()
-        } else {
-            '-'
-        }
-    };
-    name.chars().take(40).map(keep).collect()
+    let start: String = name.chars().take(40).collect();
+    start
+        .to_ascii_lowercase()
+        .replace(|c: char| !c.is_ascii_alphanumeric(), "-")
 }
 
 /// 128 bits of SHA-256 over the parts, each with its length so that no two lists collide.

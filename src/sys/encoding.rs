@@ -1,5 +1,7 @@
 //! Text files as editors and PowerShell save them: UTF-8 with or without a BOM, or UTF-16 with one.
 
+use std::borrow::Cow;
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Encoding {
     Utf8,
@@ -8,24 +10,17 @@ pub enum Encoding {
     Utf16BigEndian,
 }
 
-/// The text without its BOM, or the number of the first line that is not valid.
-pub fn decode(bytes: &[u8]) -> Result<(String, Encoding), usize> {
-    let (text, encoding) = match bytes {
+/// The text without its BOM, or the number of the first line that is not valid. Owned bytes in plain
+/// UTF-8 are not copied.
+pub fn decode<'a>(bytes: impl Into<Cow<'a, [u8]>>) -> Result<(String, Encoding), usize> {
+    let bytes = bytes.into();
+    let (text, encoding) = match &*bytes {
         [0xFF, 0xFE, rest @ ..] => (utf16(rest, u16::from_le_bytes), Encoding::Utf16LittleEndian),
         [0xFE, 0xFF, rest @ ..] => (utf16(rest, u16::from_be_bytes), Encoding::Utf16BigEndian),
-        [0xEF, 0xBB, 0xBF, rest @ ..] => (utf8(rest), Encoding::Utf8WithBom),
-        _ => (utf8(bytes), Encoding::Utf8),
+        [0xEF, 0xBB, 0xBF, rest @ ..] => (utf8(rest.to_vec()), Encoding::Utf8WithBom),
+        _ => (utf8(bytes.into_owned()), Encoding::Utf8),
     };
     Ok((text?, encoding))
-}
-
-/// As [`decode`], but plain UTF-8 is not copied.
-pub fn decode_owned(bytes: Vec<u8>) -> Result<(String, Encoding), usize> {
-    match String::from_utf8(bytes) {
-        Ok(text) if !text.starts_with('\u{FEFF}') => Ok((text, Encoding::Utf8)),
-        Ok(text) => decode(text.as_bytes()),
-        Err(error) => decode(error.as_bytes()),
-    }
 }
 
 pub fn encode(text: String, encoding: Encoding) -> Vec<u8> {
@@ -39,17 +34,13 @@ pub fn encode(text: String, encoding: Encoding) -> Vec<u8> {
 }
 
 pub fn line_at(bytes: &[u8], offset: usize) -> usize {
-    1 + bytes
-        .iter()
-        .take(offset)
-        .filter(|byte| **byte == b'\n')
-        .count()
+    let before = bytes.iter().take(offset);
+    1 + before.filter(|byte| **byte == b'\n').count()
 }
 
-fn utf8(bytes: &[u8]) -> Result<String, usize> {
-    str::from_utf8(bytes)
-        .map(str::to_owned)
-        .map_err(|error| line_at(bytes, error.valid_up_to()))
+fn utf8(bytes: Vec<u8>) -> Result<String, usize> {
+    String::from_utf8(bytes)
+        .map_err(|error| line_at(error.as_bytes(), error.utf8_error().valid_up_to()))
 }
 
 fn utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> Result<String, usize> {

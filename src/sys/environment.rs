@@ -7,7 +7,7 @@ use std::{
 };
 
 /// Has no `Debug`: it holds keys.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Environment {
     variables: Vec<(OsString, OsString)>,
     /// Looked up only if HOME is not set, as under systemd and cloud-init.
@@ -24,28 +24,21 @@ impl Environment {
     }
 
     pub fn empty() -> Self {
-        Self {
-            variables: Vec::new(),
-            account_home: None,
-        }
+        Self::default()
     }
 
     pub fn with(mut self, overrides: impl IntoIterator<Item = (String, String)>) -> Self {
-        self.variables.extend(
-            overrides
-                .into_iter()
-                .map(|(name, value)| (name.into(), value.into())),
-        );
+        for (name, value) in overrides {
+            self.variables.push((name.into(), value.into()));
+        }
         self
     }
 
     pub fn without(mut self, names: &[&str]) -> Self {
-        let is_named = |key: &OsString| {
-            names
-                .iter()
-                .any(|name| process::is_same_variable(key, name))
-        };
-        self.variables.retain(|(key, _)| !is_named(key));
+        for name in names {
+            self.variables
+                .retain(|(key, _)| !process::is_same_variable(key, name));
+        }
         self
     }
 
@@ -133,19 +126,13 @@ impl Environment {
 
     fn own_directory(&self, variable: &str, under_home: &str) -> Option<PathBuf> {
         let base = self.path(variable).filter(|path| path.is_absolute());
-        Some(
-            base.or_else(|| Some(self.user_home()?.join(under_home)))?
-                .join("kubemoor"),
-        )
+        let base = base.or_else(|| Some(self.user_home()?.join(under_home)))?;
+        Some(base.join("kubemoor"))
     }
 
     pub fn find_program(&self, name: impl AsRef<OsStr>) -> Option<PathBuf> {
-        which::which_in(
-            name,
-            self.raw("PATH"),
-            std::env::current_dir().unwrap_or_default(),
-        )
-        .ok()
+        let directory = std::env::current_dir().unwrap_or_default();
+        which::which_in(name, self.raw("PATH"), directory).ok()
     }
 }
 

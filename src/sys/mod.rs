@@ -9,7 +9,8 @@ pub mod process;
 pub mod time;
 
 use std::{
-    sync::{Mutex, PoisonError},
+    collections::BTreeMap,
+    sync::{Mutex, MutexGuard, PoisonError},
     thread,
 };
 
@@ -22,29 +23,28 @@ pub fn map_in_parallel<T: Send, U: Send, W: FnMut(T) -> U>(
 ) -> Vec<U> {
     let threads = threads.min(items.len());
     let waiting = Mutex::new(items.into_iter().enumerate());
-    let next = || {
-        waiting
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .next()
-    };
+    let next = || locked(&waiting).next();
+    let results = Mutex::new(BTreeMap::new());
     let work = || {
         let mut worker = new_worker();
-        Vec::from_iter(std::iter::from_fn(next).map(|(index, item)| (index, worker(item))))
+        while let Some((index, item)) = next() {
+            let result = worker(item);
+            locked(&results).insert(index, result);
+        }
     };
     thread::scope(|scope| {
-        // If the system has no thread to spare, the other threads do its share.
-        let spawn = |_| thread::Builder::new().spawn_scoped(scope, work).ok();
-        let others: Vec<_> = (1..threads).filter_map(spawn).collect();
-        let mut results = work();
-        for other in others {
-            results.extend(
-                other
-                    .join()
-                    .unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
-            );
+        for _ in 1..threads {
+            // If the system has no thread to spare, the other threads do its share.
+            let _ = thread::Builder::new().spawn_scoped(scope, work);
         }
-        results.sort_by_key(|(index, _)| *index);
-        results.into_iter().map(|(_, result)| result).collect()
-    })
+        work();
+    });
+    std::mem::take(&mut *locked(&results))
+        .into_values()
+        .collect()
+}
+
+/// Locks a mutex, even if a thread has panicked while it held the lock.
+pub fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

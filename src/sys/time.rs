@@ -25,20 +25,15 @@ pub fn parse_timestamp(text: &str) -> Option<SystemTime> {
         .replace("UTC", "Z")
         .replacen(' ', "T", 1)
         .replace(' ', "");
-    let colon_in_offset = text
-        .len()
-        .checked_sub(2)
-        .and_then(|at| text.split_at_checked(at));
-    let colon_in_offset = colon_in_offset.map(|(head, minutes)| format!("{head}:{minutes}"));
-    [
-        Some(text.clone()),
-        Some(format!("{text}Z")),
-        colon_in_offset,
-    ]
-    .iter()
-    .flatten()
-    .find_map(|form| DateTime::from_str(form, Format::DateTimeWithOffset).ok())
-    .map(|time| from_unix_seconds(time.secs().try_into().unwrap_or(0)))
+    let parse = |form: &str| DateTime::from_str(form, Format::DateTimeWithOffset).ok();
+    let with_colon_in_offset = || {
+        let (head, minutes) = text.split_at_checked(text.len().checked_sub(2)?)?;
+        parse(&format!("{head}:{minutes}"))
+    };
+    let time = parse(&text)
+        .or_else(|| parse(&format!("{text}Z")))
+        .or_else(with_colon_in_offset)?;
+    Some(from_unix_seconds(time.secs().try_into().unwrap_or(0)))
 }
 
 pub fn duration(duration: Duration) -> String {

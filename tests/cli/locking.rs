@@ -1,6 +1,9 @@
 //! Many writers, other writers, kills, and files that are not plain.
 
-use crate::support::{files::*, *};
+use crate::{
+    support::{files::*, *},
+    transcript::*,
+};
 use rustix::process::Signal;
 use std::{
     fs::{self, File},
@@ -45,13 +48,14 @@ fn crowd(writers: usize) {
         });
         // In a shell, so that the test holds no pipes of its own for them.
         let script = format!(
-            "for n in $(seq 0 {}); do (kubemoor config add --cluster-name c$n || echo failed) & done; wait",
+            "for n in $(seq 0 {}); do (kubemoor config add --cluster-name c$n || touch failed) & done; wait",
             writers - 1
         );
         let outcome = sandbox.sh(&script).run();
         done.store(true, Relaxed);
         reader.join().unwrap();
-        outcome.exits(0).never_says("failed");
+        outcome.exits(0);
+        assert!(!sandbox.path("failed").exists());
     });
     let landed = names(&sandbox.config(), "contexts");
     assert!(
@@ -101,54 +105,67 @@ fn stress_five_hundred_kills_at_random_moments_leave_the_old_file_or_the_new() {
 
 #[test]
 fn a_foreign_lock_is_waited_for_and_never_removed() {
+    let _transcript = Transcript::start();
     let sandbox = with_file();
+    let mut cure = String::new();
     for content in ["", "kubemoor-lock 1 another-host\n"] {
         let lock = sandbox.write(".kube/config.lock", content);
         File::open(&lock)
             .unwrap()
             .set_modified(in_seconds(-7200))
             .unwrap();
-        let outcome = sandbox
+        sandbox
             .kubemoor(&format!("{ADD} --lock-timeout 1.5"))
-            .fails(74, "2h");
-        outcome.says(&format!("rm -f {}", lock.display()));
+            .run()
+            .exits(74);
+        let mut outcome = sandbox
+            .kubemoor(&format!("{ADD} --lock-timeout 0"))
+            .fails(74, "error:");
+        // The lock's age grows while the test runs, so the transcript has only its hours.
+        let (start, rest) = outcome.stderr.split_once(" 2h ").unwrap();
+        outcome.stderr = format!("{start} 2h {}", &rest[rest.find("old\n").unwrap()..]);
+        let (_, command) = outcome.stderr.rsplit_once(": ").unwrap();
+        cure = command.to_owned();
+        outcome.recorded();
         assert!(lock.exists() && contexts(&sandbox) == 20);
     }
     let waiting = sandbox.kubemoor(ADD).spawn();
     eventually("it waits", || {
         sandbox.path(".kube/.config.kubemoor-marker").exists()
     });
-    fs::remove_file(sandbox.path(".kube/config.lock")).unwrap();
+    sandbox.sh(&cure).ok();
     waiting.finish().exits(0);
     assert_eq!(contexts(&sandbox), 21);
 }
 
 #[test]
 fn the_deadline_runs_from_the_last_write_by_anyone() {
+    let _transcript = Transcript::start();
     let sandbox = with_file();
     let guard = File::create(sandbox.path(".kube/.config.kubemoor-lock")).unwrap();
     guard.lock().unwrap();
     sandbox
         .kubemoor(&format!("{ADD} --lock-timeout 0.2"))
-        .fails(74, "another kubemoor holds");
+        .refused(74);
     let waiting = sandbox.kubemoor(&format!("{ADD} --lock-timeout 2")).spawn();
     for _ in 0..40 {
         guard.set_modified(in_seconds(0)).unwrap();
         std::thread::sleep(Duration::from_millis(100));
     }
     guard.unlock().unwrap();
-    waiting.finish().exits(0).says("waiting for another writer");
+    waiting.finish().exits(0).recorded();
 }
 
 #[test]
 #[cfg(target_os = "linux")]
 fn a_writer_that_truncates_and_stalls_loses_nothing_and_a_signal_ends_the_wait() {
+    let _transcript = Transcript::start();
     let (sandbox, whole) = (with_file(), large(20));
     let (first, second) = whole.split_at(whole.find("contexts:").unwrap());
     let mut stalled = File::create(sandbox.path(".kube/config")).unwrap();
     sandbox
         .kubemoor(&format!("{ADD} --lock-timeout 0.2"))
-        .fails(74, "still writing");
+        .refused(74);
 
     let interrupted = sandbox.kubemoor(ADD).spawn();
     eventually("it holds the marker", || {
@@ -170,6 +187,7 @@ fn a_writer_that_truncates_and_stalls_loses_nothing_and_a_signal_ends_the_wait()
 
 #[test]
 fn symlinks_stay_and_both_names_are_protected() {
+    let _transcript = Transcript::start();
     let sandbox = Sandbox::new();
     fs::create_dir(sandbox.path(".kube")).unwrap();
     symlink("../hop", sandbox.path(".kube/config")).unwrap();
@@ -184,17 +202,18 @@ fn symlinks_stay_and_both_names_are_protected() {
         let path = sandbox.write(lock, "");
         sandbox
             .kubemoor(&format!("{ADD} --alias b --lock-timeout 0"))
-            .fails(74, lock);
+            .refused(74);
         fs::remove_file(path).unwrap();
     }
     symlink("loop", sandbox.path("loop")).unwrap();
     sandbox
         .kubemoor(&format!("{ADD} --kubeconfig loop"))
-        .fails(73, "symbolic links");
+        .refused(73);
 }
 
 #[test]
 fn a_hard_link_is_written_in_place_under_a_lock_that_both_names_share() {
+    let _transcript = Transcript::start();
     let sandbox = with_file();
     fs::hard_link(sandbox.path(".kube/config"), sandbox.path("twin")).unwrap();
     let writers: Vec<_> = (0..16)
@@ -208,7 +227,7 @@ fn a_hard_link_is_written_in_place_under_a_lock_that_both_names_share() {
         })
         .collect();
     for writer in writers {
-        writer.finish().exits(0).says("in place");
+        writer.finish().exits(0);
     }
     assert_eq!(
         (
@@ -218,21 +237,24 @@ fn a_hard_link_is_written_in_place_under_a_lock_that_both_names_share() {
         (36, 2)
     );
     assert_eq!(sandbox.list(".kube"), CLEAN);
+    sandbox.kubemoor("config remove a0").ok().recorded();
+    assert_eq!(sandbox.read("twin"), sandbox.read(".kube/config"));
 }
 
 #[test]
 fn the_mode_is_kept_and_what_is_no_writable_file_is_refused() {
+    let _transcript = Transcript::start();
     let sandbox = with_file();
     sandbox.chmod(".kube/config", 0o640);
     sandbox.kubemoor(ADD).ok();
     assert_eq!(sandbox.mode(".kube/config"), 0o640);
     sandbox.chmod(".kube/config", 0o400);
-    sandbox.kubemoor("config use old-1").fails(73, "read-only");
+    sandbox.kubemoor("config use old-1").refused(73);
     sandbox.command("mkfifo pipe").ok();
     for name in ["pipe", "/dev/null", ".kube"] {
         sandbox
             .kubemoor(&format!("{ADD} --kubeconfig {name}"))
-            .fails(73, "not a regular file");
+            .refused(73);
     }
     assert_eq!(sandbox.config()["current-context"], arn("prod"));
 }

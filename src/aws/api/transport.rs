@@ -4,7 +4,7 @@ use crate::{
     aws::{options::Options, settings::Settings},
     report::{self, Code, IoContext, Result, text::safe_url},
     sys::{
-        fs,
+        fs, locked,
         net::{
             Client, Dialer, RequestError,
             proxy::Proxies,
@@ -29,7 +29,7 @@ use std::{
     collections::BTreeMap,
     fmt,
     path::{Path, PathBuf},
-    sync::{Arc, Mutex, PoisonError},
+    sync::{Arc, Mutex},
     time::{Duration, SystemTime},
 };
 use tokio::sync::Semaphore;
@@ -85,10 +85,7 @@ impl Pools {
             .or_else(|| settings.get("ca_bundle").map(PathBuf::from))
             .or_else(|| environment.path("REQUESTS_CA_BUNDLE"))
             .map(|path| environment.expand_aws_home(&path));
-        let mut pools = self
-            .by_bundle
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner);
+        let mut pools = locked(&self.by_bundle);
         if let Some(transport) = pools.get(&bundle) {
             return Ok(transport.clone());
         }

@@ -2,24 +2,23 @@
 
 use crate::sys::time::{from_unix_seconds, parse_timestamp};
 use aws_credential_types::Credentials;
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer, de};
 use std::time::SystemTime;
 
+/// It is deserialised from the answer of a container's agent, or of instance metadata.
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
 pub struct Issued {
     pub access_key_id: String,
     pub secret_access_key: String,
+    #[serde(rename = "Token")]
     pub session_token: String,
+    #[serde(rename = "Expiration", deserialize_with = "timestamp")]
     pub expiry: SystemTime,
 }
 
-/// What a container's agent and instance metadata answer.
-#[derive(Deserialize)]
-#[serde(rename_all = "PascalCase")]
-struct AgentDocument {
-    access_key_id: String,
-    secret_access_key: String,
-    token: String,
-    expiration: String,
+fn timestamp<'de, D: Deserializer<'de>>(field: D) -> Result<SystemTime, D::Error> {
+    parse_timestamp(&String::deserialize(field)?).ok_or_else(|| de::Error::custom("not a time"))
 }
 
 impl Issued {
@@ -35,13 +34,7 @@ impl Issued {
 
     /// The SDK's own reader of this document refuses a time with an offset.
     pub fn from_agent(json: &[u8]) -> Option<Self> {
-        let document: AgentDocument = serde_json::from_slice(json).ok()?;
-        Some(Self {
-            expiry: parse_timestamp(&document.expiration)?,
-            access_key_id: document.access_key_id,
-            secret_access_key: document.secret_access_key,
-            session_token: document.token,
-        })
+        serde_json::from_slice(json).ok()
     }
 
     /// `None` if a part is empty, which is how the SDK fills in what a reply leaves out.

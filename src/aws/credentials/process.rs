@@ -58,11 +58,9 @@ fn cache_key(api: &Api, profile: &str, program: &str, line: &str) -> String {
         line.as_bytes(),
         found.as_os_str().as_encoded_bytes(),
     ];
-    parts.extend(
-        variables
-            .into_iter()
-            .flat_map(|(name, value)| [name, value]),
-    );
+    for (name, value) in variables {
+        parts.extend([name, value]);
+    }
     digest(parts)
 }
 

@@ -33,25 +33,16 @@ pub fn assume(
     ];
     let key = cache_key(api, role, &proof)?;
     let exchange_with = |mfa_code: Option<&str>| exchange(api, role, caller, source, mfa_code);
-    let Some(serial) = &role.mfa_serial else {
-        return api
-            .cache
-            .get_or_exchange(&key, PATIENCE, || exchange_with(None));
+    let (cache, serial) = (&api.cache, role.mfa_serial.as_deref());
+    let given_code = serial.and(api.options.mfa_code.as_deref());
+    let (Some(serial), None) = (serial, given_code) else {
+        return cache.get_or_exchange(&key, PATIENCE, || exchange_with(given_code));
     };
-    if let Some(code) = &api.options.mfa_code {
-        return api
-            .cache
-            .get_or_exchange(&key, PATIENCE, || exchange_with(Some(code)));
-    }
     match prompt::terminal(&api.options) {
-        Some(terminal) => {
-            api.cache
-                .get_or_exchange(&key, prompt::PROMPT_DEADLINE + PATIENCE, || {
-                    exchange_with(Some(&prompt::ask_for_mfa_code(api, terminal, serial)?))
-                })
-        }
-        None => api
-            .cache
+        Some(terminal) => cache.get_or_exchange(&key, prompt::PROMPT_DEADLINE + PATIENCE, || {
+            exchange_with(Some(&prompt::ask_for_mfa_code(api, terminal, serial)?))
+        }),
+        None => cache
             .still_usable(&key)
             .ok_or_else(|| prompt::mfa_code_needed(api, serial, "there is no terminal to ask on")),
     }

@@ -8,11 +8,11 @@ use crate::{
         edit::{self, Edit, EditPlan, Scope, Significance, Upsert},
         files::{Files, Member},
         kuberc::Kuberc,
-        locate::{self, FileKey},
+        locate,
         model::Section,
         store::{
             previous::Previous,
-            transaction::{Members, Outcome, Transaction, WriteMode},
+            transaction::{Applied, Members, Outcome, Transaction, WriteMode},
         },
     },
     report::{self, Result},
@@ -46,12 +46,6 @@ pub struct Editor<'a> {
     plain_use: PlainUse,
 }
 
-/// An edit that has been written, or shown.
-pub struct Applied<T> {
-    pub plan: EditPlan,
-    pub review: T,
-}
-
 impl<'a> Editor<'a> {
     pub fn new(args: &Writing, environment: &'a Environment) -> Result<Self> {
         let mode = if args.dry_run {
@@ -71,9 +65,7 @@ impl<'a> Editor<'a> {
         };
         let is_listed = |file: &PathBuf| {
             let listed = locate::locate(None, environment).unwrap_or_default();
-            listed
-                .iter()
-                .any(|member| FileKey::of(member) == FileKey::of(file))
+            locate::position_of(file, &listed).is_some()
         };
         let plain_use = match &membership {
             Membership::Inside(_) | Membership::Overridden(_) => PlainUse::Others,
@@ -109,7 +101,7 @@ impl<'a> Editor<'a> {
             if !args.dry_run {
                 shell.refresh(&LocalChanges::default(), environment)?;
             }
-            editor.transaction.members = Members::among(vec![shell.path().to_owned()], None);
+            editor.transaction.members = Members::only(shell.path());
             editor.membership = Membership::Outside;
             editor.plain_use = PlainUse::These;
         }
@@ -149,9 +141,8 @@ impl<'a> Editor<'a> {
                     .extend(self.allow_moving_terminals()?);
             }
             let review = review(scope, &plan)?;
-            Ok((plan, review))
+            Ok(Applied { plan, review })
         })?;
-        let outcome = outcome.map(|(plan, review)| Applied { plan, review });
         let plan = &outcome.result.plan;
         if let Membership::Inside(shell) = &self.membership
             && self.transaction.mode == WriteMode::Write
@@ -172,8 +163,8 @@ impl<'a> Editor<'a> {
         plan.messages.notes.iter().for_each(report::note);
         // A renamed context is still the same one.
         if !renames {
-            let changed = outcome.files.iter().filter(|file| file.changed);
-            let changed: Vec<_> = changed.map(|file| &before.members[file.index]).collect();
+            let changed = outcome.changed_members.iter();
+            let changed: Vec<_> = changed.map(|index| &before.members[*index]).collect();
             self.report_switch(&before, &plan.after, &changed);
             if let Some((before, after)) = shell_before.zip(self.shell_files()) {
                 self.report_shell_switch(&before, &after, &changed);
@@ -268,13 +259,8 @@ impl<'a> Editor<'a> {
             Membership::Inside(_) => return Err(would_move_other_terminals(false)),
             Membership::Overridden(shell) => shell,
         };
-        let real: Vec<_> = shell
-            .real_paths()
-            .iter()
-            .map(|path| FileKey::of(path))
-            .collect();
         let mut paths = self.transaction.members.paths.iter();
-        if paths.any(|path| real.contains(&FileKey::of(path))) {
+        if paths.any(|path| locate::position_of(path, shell.real_paths()).is_some()) {
             return Err(would_move_other_terminals(true));
         }
         Ok(Some(format!(
@@ -284,10 +270,8 @@ impl<'a> Editor<'a> {
 
     pub fn refresh_other_shells<T>(&self, outcome: &Outcome<T>) {
         let members = &self.transaction.members;
-        let changed = outcome.files.iter().filter(|file| file.changed);
-        let changed: Vec<_> = changed
-            .map(|file| members.paths[file.index].as_path())
-            .collect();
+        let changed = outcome.changed_members.iter();
+        let changed: Vec<_> = changed.map(|index| &*members.paths[*index]).collect();
         let own = match &self.membership {
             Membership::Inside(shell) => Some(shell),
             _ => None,
@@ -300,19 +284,18 @@ impl<'a> Editor<'a> {
     /// What `-` goes back to in the file that takes the current context.
     pub fn previous(&self) -> Previous {
         let members = &self.transaction.members;
-        let file = &members.paths[members.named.unwrap_or(members.default())];
+        let file = &members.paths[members.default()];
         Previous::of(file, self.transaction.environment)
     }
 
     /// The files that changed or, if none did, those that the edit concerned.
     pub fn place<T>(&self, outcome: &Outcome<T>) -> String {
-        let changed = outcome.changed();
-        let files = outcome.files.iter().filter(|file| file.changed == changed);
-        let names: Vec<_> = files.map(|file| self.name_of(file.index)).collect();
-        if names.is_empty() {
-            let members = &self.transaction.members;
-            return self.name_of(members.named.unwrap_or(members.default()));
-        }
+        let default = [self.transaction.members.default()];
+        let members = match (&outcome.changed_members[..], &outcome.concerned_members[..]) {
+            ([], []) => &default,
+            ([], members) | (members, _) => members,
+        };
+        let names: Vec<_> = members.iter().map(|index| self.name_of(*index)).collect();
         names.join(" and ")
     }
 

@@ -28,12 +28,7 @@ pub fn switch(scope: &Scope, name: &str, draft: &mut Draft) -> Result<()> {
 pub fn set_namespace(scope: &Scope, name: &str, namespace: &str, draft: &mut Draft) -> Result<()> {
     let context = scope.require_context(name)?;
     let body = Context(context.entry.body()).in_namespace(Some(namespace));
-    draft.change(
-        context.index,
-        Section::Context,
-        name,
-        EntryChange::Put(body),
-    );
+    draft.put(context.index, Section::Context, name, body);
     Ok(())
 }
 
@@ -53,19 +48,13 @@ pub fn rename(scope: &Scope, old: &str, new: &str, draft: &mut Draft) -> Result<
                 operand(new)
             )));
     }
-    draft.change(
-        context.index,
-        Section::Context,
-        old,
-        EntryChange::RenameTo(new.to_owned()),
-    );
+    let change = EntryChange::RenameTo(new.to_owned());
+    draft.change(context.index, Section::Context, old, change);
+    let current_holder = scope.files.current_holder();
     for (index, member) in scope.files.members.iter().enumerate() {
         // Read on its own, a member with a context of that name means its own.
         let means_its_own = index != context.index && member.config.has(Section::Context, old);
-        let sets_the_current = scope
-            .files
-            .current_holder()
-            .is_some_and(|holder| holder.path == member.path);
+        let sets_the_current = current_holder.is_some_and(|holder| holder.path == member.path);
         let follows = sets_the_current || !means_its_own;
         if scope.may_edit(index) && follows && member.config.current() == Some(old) {
             draft.set_current(index, new);

@@ -33,19 +33,14 @@ impl Placement<'_> {
 
     /// A new entry goes into the first of `beside` that can be written, else into the default.
     pub fn of(&self, part: Part, beside: &[Option<usize>]) -> usize {
-        let Scope {
-            named,
-            default,
-            access,
-            ..
-        } = self.scope;
-        if let Some(member) = named.or(part.holder).or(self.destination) {
+        let (scope, access) = (self.scope, &self.scope.access);
+        if let Some(member) = scope.named.or(part.holder).or(self.destination) {
             return member;
         }
         let mut neighbours = beside.iter().flatten().copied();
         let usual = neighbours
             .find(|member| access[*member].writable)
-            .unwrap_or(*default);
+            .unwrap_or(scope.default);
         if part.has_secret && !access[usual].private {
             self.first_private().unwrap_or(usual)
         } else {
@@ -55,14 +50,9 @@ impl Placement<'_> {
 
     /// No file is created for the purpose, other than the default.
     fn first_private(&self) -> Option<usize> {
-        let Scope {
-            files,
-            default,
-            access,
-            ..
-        } = self.scope;
+        let (scope, access) = (self.scope, &self.scope.access);
         (0..access.len()).find(|index| {
-            let is_at_hand = files.members[*index].exists || index == default;
+            let is_at_hand = scope.files.members[*index].exists || *index == scope.default;
             is_at_hand && access[*index].writable && access[*index].private
         })
     }

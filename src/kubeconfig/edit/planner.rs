@@ -47,13 +47,11 @@ pub fn plan(scope: &Scope, edit: &Edit) -> Result<EditPlan> {
         changes.apply_to_config(&mut after.members[*member].config);
     }
     let renewals = check::check(scope, edit, &after)?;
-    let messages = warnings::gather(scope, edit, &changes, &after, &renewals);
-    let significance = significance_of(scope, edit, &changes);
     Ok(EditPlan {
+        messages: warnings::gather(scope, edit, &changes, &after, &renewals),
+        significance: significance_of(scope, edit, &changes),
         changes,
         after,
-        messages,
-        significance,
     })
 }
 
@@ -80,8 +78,7 @@ fn choose_changes(scope: &Scope, edit: &Edit) -> Result<Changes> {
         }
         Edit::ReplaceUsers(users) => {
             for user in users {
-                let change = EntryChange::Put(user.body.clone());
-                draft.change(user.member, Section::User, &user.name, change);
+                draft.put(user.member, Section::User, &user.name, user.body.clone());
             }
         }
     }

@@ -50,9 +50,8 @@ pub fn recovery(scope: &Scope, member: usize, earlier: &Config) -> Recovery {
         }
     }
     for section in Section::REFERENCED {
-        let lost = earlier
-            .entries(section)
-            .filter(|(name, _)| scope.files.find(section, name).is_none());
+        let is_lost = |(name, _): &(&str, _)| scope.files.find(section, name).is_none();
+        let lost = earlier.entries(section).filter(is_lost);
         let lost = lost.map(|(name, entry)| (section, name.to_owned(), entry.body().clone()));
         request.unreferenced.extend(lost);
     }
@@ -79,14 +78,8 @@ fn has_lost_a_part(files: &Files, present: Located, earlier: Located) -> bool {
 
 fn wanted(name: &str, resolved: Resolved, keeps_settings: bool) -> Wanted {
     let entry = |entry_name: &str, body: &Value| {
-        let qualified = format!("{entry_name}@{name}");
-        EntryRequest {
-            body: body.clone(),
-            candidates: [entry_name, &qualified]
-                .map(|name| Candidate::new(name, NameClaim::Keep))
-                .to_vec(),
-            numbered: format!("{qualified}-"),
-        }
+        let wanted = Candidate::new(entry_name, NameClaim::Keep);
+        EntryRequest::qualified(body.clone(), wanted, name, NameClaim::Keep)
     };
     let context = resolved.context();
     Wanted {

@@ -3,7 +3,7 @@
 use super::scope::{Draft, Scope};
 use crate::{
     kubeconfig::{
-        files::{Located, References, Referrer},
+        files::{Located, References},
         model::{EntryChange, Section},
     },
     report::Result,
@@ -26,11 +26,8 @@ pub fn remove(scope: &Scope, names: &[String], draft: &mut Draft) -> Result<()> 
         remove_unused_entries(scope, &removed, draft);
     }
     for (index, member) in scope.files.members.iter().enumerate() {
-        let Some(current) = member
-            .config
-            .current()
-            .filter(|name| removed.contains_key(name))
-        else {
+        let current = member.config.current();
+        let Some(current) = current.filter(|name| removed.contains_key(name)) else {
             continue;
         };
         let namesake = draft.seen.find(Section::Context, current);
@@ -47,21 +44,16 @@ fn remove_unused_entries(scope: &Scope, removed: &IndexMap<&str, Located>, draft
     let references = References::of(&remaining);
     for context in removed.values() {
         for section in Section::REFERENCED {
-            let Some(name) = context.entry.reference(section) else {
-                continue;
-            };
-            let entry = scope.seen.find(section, name);
+            let entry = scope.seen.referenced(context.entry, section);
             let Some(entry) = entry.filter(|found| scope.may_edit(found.index)) else {
                 continue;
             };
-            let needs_it = |referrer: &Referrer| match removed.get(referrer.name) {
+            let needs_it = |referrer: &Located| match removed.get(referrer.name) {
                 None => true,
-                Some(gone) => {
-                    referrer.context.index == entry.index || borrows(referrer.context, *gone)
-                }
+                Some(gone) => referrer.index == entry.index || borrows(*referrer, *gone),
             };
-            if !references.to(section, name).iter().any(needs_it) {
-                draft.change(entry.index, section, name, EntryChange::Remove);
+            if !references.to(section, entry.name).iter().any(needs_it) {
+                draft.change(entry.index, section, entry.name, EntryChange::Remove);
             }
         }
     }

@@ -62,6 +62,18 @@ pub struct EntryRequest {
     pub numbered: String,
 }
 
+impl EntryRequest {
+    /// Tries the `wanted` name, then `wanted@qualifier` with this `claim`, and then that with numbers.
+    pub fn qualified(body: Value, wanted: Candidate, qualifier: &str, claim: NameClaim) -> Self {
+        let qualified = format!("{}@{qualifier}", wanted.name);
+        Self {
+            body,
+            candidates: vec![wanted, Candidate::new(&qualified, claim)],
+            numbered: format!("{qualified}-"),
+        }
+    }
+}
+
 #[derive(Clone)]
 pub struct Candidate {
     pub name: String,

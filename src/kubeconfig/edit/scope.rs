@@ -2,11 +2,12 @@
 
 use crate::{
     kubeconfig::{
-        files::{Files, Located, unknown_context},
+        files::{Files, Located, path_list, unknown_context},
         model::{EntryChange, FileChanges, Section},
     },
-    report::{Error, Result, text::name_list},
+    report::{Error, Result},
 };
+use serde_json::Value;
 use std::collections::BTreeMap;
 
 #[derive(Clone, Copy)]
@@ -72,13 +73,10 @@ impl Scope {
 
     /// Fails if no file that the edit may change exists.
     pub fn require_a_file(&self) -> Result<()> {
-        let members = self.files.members.iter().enumerate();
-        let ours = members
-            .filter(|(index, _)| self.may_edit(*index))
-            .map(|(_, member)| member.clone());
-        let ours = Files {
-            members: ours.collect(),
-        };
+        let mut ours = self.files.clone();
+        if let Some(named) = self.named {
+            ours.members = vec![ours.members.swap_remove(named)];
+        }
         match ours.existing().next() {
             Some(_) => Ok(()),
             None => ours.require_entries(),
@@ -92,7 +90,7 @@ impl Scope {
             None | Some([]) => error,
             Some(later) => error.hint(format!(
                 "the name may be in {}, which KUBECONFIG lists after this file",
-                name_list(later.iter().map(|member| member.path.to_string_lossy()))
+                path_list(later)
             )),
         }
     }
@@ -124,6 +122,10 @@ impl Draft {
         }
         let changes = self.changes.entry(member).or_default();
         changes.insert(section, name, change);
+    }
+
+    pub fn put(&mut self, member: usize, section: Section, name: &str, body: Value) {
+        self.change(member, section, name, EntryChange::Put(body));
     }
 
     pub fn set_current(&mut self, member: usize, name: &str) {

@@ -6,10 +6,7 @@ use super::{
     scope::{Changes, Scope},
 };
 use crate::{
-    kubeconfig::{
-        files::Files,
-        model::{EntryChange, Section, secret::secrets},
-    },
+    kubeconfig::{files::Files, model::Section},
     sys::process::paste::{self, operand},
 };
 use std::collections::BTreeSet;
@@ -58,8 +55,7 @@ pub fn gather(
             messages.warn_of_removed(scope, names, after);
         }
         Edit::Rename { old, new } if old != new => {
-            messages.warn_of_unshadowed(scope, old, after);
-            messages.warn_if_current_dangles(old, after);
+            messages.warn_of_removed(scope, std::slice::from_ref(old), after);
         }
         Edit::SetNamespace { .. } => messages.warn_of_shadows(changes, after),
         Edit::Rename { .. } | Edit::ReplaceUsers(_) => {}
@@ -69,23 +65,14 @@ pub fn gather(
 
 impl Messages {
     fn warn_of_open_files(&mut self, scope: &Scope, changes: &Changes) {
-        for (index, changes) in changes
-            .iter()
-            .filter(|(index, _)| !scope.access[**index].private)
-        {
-            let member = &scope.files.members[*index];
+        for (&index, changes) in changes {
+            let member = &scope.files.members[index];
             let gains_a_secret = |section| {
-                changes.bodies(section).any(|(name, body)| {
-                    let old = member.config.get(section, name);
-                    let known = old
-                        .map(|old| secrets(section, old.body()))
-                        .unwrap_or_default();
-                    secrets(section, body)
-                        .iter()
-                        .any(|secret| !known.contains(secret))
-                })
+                let mut bodies = changes.bodies(section);
+                bodies
+                    .any(|(name, body)| !member.config.new_secrets(section, name, body).is_empty())
             };
-            if Section::REFERENCED.into_iter().any(gains_a_secret) {
+            if !scope.access[index].private && Section::REFERENCED.into_iter().any(gains_a_secret) {
                 let file = member.path.to_string_lossy();
                 self.warnings.push(format!(
                     "other users have access to {file}, and so to these credentials; to make it private: {}",
@@ -98,11 +85,9 @@ impl Messages {
     fn warn_of_shadows(&mut self, changes: &Changes, after: &Files) {
         for (index, changes) in changes {
             for section in Section::ALL {
-                for (name, change) in changes.of(section) {
-                    let winner = after
-                        .find(section, name)
-                        .filter(|found| found.index < *index);
-                    if let (EntryChange::Put(_), Some(winner)) = (change, winner) {
+                for (name, _) in changes.bodies(section) {
+                    let winner = after.find(section, name);
+                    if let Some(winner) = winner.filter(|found| found.index < *index) {
                         self.warnings.push(format!(
                             "{} comes earlier in KUBECONFIG, and its {} `{name}` shadows this one",
                             winner.member.path.display(),
@@ -130,8 +115,7 @@ impl Messages {
         if let Some(index) = scope.access.iter().position(|access| !access.readable) {
             let file = scope.files.members[index].path.to_string_lossy();
             self.warnings.push(format!(
-                "the context's cluster and user were kept, because {} cannot be read and may use them",
-                file
+                "the context's cluster and user were kept, because {file} cannot be read and may use them"
             ));
         }
     }
@@ -139,33 +123,18 @@ impl Messages {
     /// Removing a context exposes any context of that name in a later file, which may be for another cluster.
     fn warn_of_removed(&mut self, scope: &Scope, removed: &[String], after: &Files) {
         for name in removed {
-            self.warn_of_unshadowed(scope, name, after);
-            self.warn_if_current_dangles(name, after);
-        }
-    }
-
-    fn warn_of_unshadowed(&mut self, scope: &Scope, name: &str, after: &Files) {
-        let before = scope.files.index_of(Section::Context, name);
-        let uncovered = after
-            .find(Section::Context, name)
-            .filter(|found| Some(found.index) != before);
-        if let Some(found) = uncovered {
-            let file = found.member.path.display();
-            self.warnings.push(format!(
-                "{file} has a context `{name}` too, which kubectl now uses"
-            ));
-        }
-    }
-
-    fn warn_if_current_dangles(&mut self, name: &str, after: &Files) {
-        if let Some(holder) = after.current_holder()
-            && after.current() == Some(name)
-            && after.find(Section::Context, name).is_none()
-        {
-            self.warnings.push(format!(
-                "{} still has `{name}` as its current context; choose another with `kubemoor config use`",
-                holder.path.display()
-            ));
+            let before = scope.files.index_of(Section::Context, name);
+            match (after.find(Section::Context, name), after.current_holder()) {
+                (Some(found), _) if Some(found.index) != before => self.warnings.push(format!(
+                    "{} has a context `{name}` too, which kubectl now uses",
+                    found.member.path.display()
+                )),
+                (None, Some(holder)) if after.current() == Some(name) => self.warnings.push(format!(
+                    "{} still has `{name}` as its current context; choose another with `kubemoor config use`",
+                    holder.path.display()
+                )),
+                _ => {}
+            }
         }
     }
 }

@@ -47,11 +47,9 @@ fn command_line(user: User) -> Option<String> {
         .collect();
     let mut arguments = exec.map(|exec| exec.arguments()).unwrap_or_default();
     arguments.extend(user.auth_provider_setting("cmd-args").map(str::to_owned));
+    arguments.insert(0, command.to_owned());
     let mut previous = "";
-    for argument in [command]
-        .into_iter()
-        .chain(arguments.iter().map(String::as_str))
-    {
+    for argument in &arguments {
         line.push(shell_word(&masked_argument(argument, previous)).into_owned());
         previous = argument.split_whitespace().last().unwrap_or_default();
     }
@@ -72,20 +70,18 @@ fn masked_argument(argument: &str, previous_word: &str) -> String {
         let labelled_secret = word
             .match_indices(['=', ':'])
             .find(|(at, _)| names_a_secret(&word[..*at]));
-        match labelled_secret {
-            _ if follows_secret_label && !is_bare_flag => shown.push(MASK.to_owned()),
-            Some((at, _)) => shown.push(format!("{}{MASK}", safe_url(&word[..=at]))),
-            None => {
-                shown.push(if word.contains("://") {
-                    safe_url(word)
-                } else {
-                    word.to_owned()
-                });
-                previous = word;
-                continue;
-            }
+        if follows_secret_label && !is_bare_flag {
+            shown.push(MASK.to_owned());
+            break;
+        } else if let Some((at, _)) = labelled_secret {
+            shown.push(format!("{}{MASK}", safe_url(&word[..=at])));
+            break;
+        } else if word.contains("://") {
+            shown.push(safe_url(word));
+        } else {
+            shown.push(word.to_owned());
         }
-        break;
+        previous = word;
     }
     shown.join(" ")
 }

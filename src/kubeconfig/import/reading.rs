@@ -6,6 +6,7 @@ use crate::{
         document::Document,
         files::{Files, Member, References},
         model::{Section, paths},
+        yaml::SyntaxError,
     },
     report::{Code, Result},
 };
@@ -92,20 +93,16 @@ impl Import {
 }
 
 fn parse_strictly(bytes: Vec<u8>, path: &Path) -> Result<Document> {
-    let document =
-        Document::parse_whole(bytes).map_err(|error| error.in_file(path).hint(NOTHING_IMPORTED))?;
+    let refusal = |error: SyntaxError| error.in_file(path).hint(NOTHING_IMPORTED);
+    let document = Document::parse_whole(bytes).map_err(refusal)?;
     if let Some(error) = document.unread_part() {
-        return Err(error
-            .in_file(path)
-            .hint("nothing was imported; import each kubeconfig on its own"));
+        let hint = "nothing was imported; import each kubeconfig on its own";
+        return Err(error.in_file(path).hint(hint));
     }
-    if let Some(problem) = document.problems().first() {
-        return Err(problem
-            .located(document.tree())
-            .in_file(path)
-            .hint(NOTHING_IMPORTED));
+    match document.problems().first() {
+        Some(problem) => Err(refusal(problem.located(document.tree()))),
+        None => Ok(document),
     }
-    Ok(document)
 }
 
 fn unused_entries(files: &Files) -> Vec<String> {

@@ -7,7 +7,7 @@ use super::{
 use crate::kubeconfig::yaml::Tree;
 use indexmap::IndexMap;
 use serde_json::{Map, Value, json};
-use std::sync::Arc;
+use std::{collections::HashSet, sync::Arc};
 
 #[derive(Clone)]
 pub enum EntryChange {
@@ -66,21 +66,19 @@ impl FileChanges {
             *file = json!({"apiVersion": "v1", "kind": "Config"});
         }
         for section in Section::ALL {
-            let mut pending: IndexMap<_, _> = self.of(section).collect();
-            if pending.is_empty() {
+            let changes = &self.sections[section as usize];
+            if changes.is_empty() {
                 continue;
             }
             let list = fields_mut(file).entry(section.plural());
             let items = items_mut(list.or_insert(Value::Null));
-            let mut applied = std::collections::HashSet::new();
+            let mut applied = HashSet::new();
             items.retain_mut(|item| {
-                let found = item["name"]
-                    .as_str()
-                    .and_then(|name| pending.get_key_value(name));
-                let Some((&name, &change)) = found else {
+                let name = item["name"].as_str();
+                let Some((name, change)) = name.and_then(|name| changes.get_key_value(name)) else {
                     return true;
                 };
-                applied.insert(name);
+                applied.insert(name.as_str());
                 match change {
                     EntryChange::Put(body) => item[section.singular()] = body.clone(),
                     EntryChange::RenameTo(new) => item["name"] = new.as_str().into(),
@@ -88,9 +86,8 @@ impl FileChanges {
                 }
                 true
             });
-            pending.retain(|name, _| !applied.contains(name));
-            for (name, change) in pending {
-                if let EntryChange::Put(body) = change {
+            for (name, body) in self.bodies(section) {
+                if !applied.contains(name) {
                     items.push(json!({"name": name, section.singular(): body}));
                 }
             }

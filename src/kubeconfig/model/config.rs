@@ -1,13 +1,14 @@
 //! One file's entries, indexed by name. A body is built from the text only when it is asked for,
 //! as an edit touches a few entries of thousands.
 
-use crate::kubeconfig::yaml::{Id, Tree};
+use super::secret::secrets;
+use crate::kubeconfig::yaml::{NodeId, Tree};
 use indexmap::IndexMap;
 use serde_json::Value;
 use std::sync::{Arc, OnceLock};
 
 pub struct Entry {
-    source: Option<(Arc<Tree>, Id)>,
+    source: Option<(Arc<Tree>, NodeId)>,
     body: OnceLock<Value>,
 }
 
@@ -22,12 +23,7 @@ impl Entry {
     /// A string field that is set and not empty. Reading it builds no body.
     pub fn text(&self, key: &str) -> Option<&str> {
         let text = match &self.source {
-            Some((tree, node)) => {
-                let field = tree
-                    .get(*node, key)
-                    .filter(|field| tree.is_string(*field))?;
-                tree.key(field)
-            }
+            Some((tree, node)) => tree.get_string(*node, key)?,
             None => self.body()[key].as_str()?,
         };
         Some(text).filter(|text| !text.is_empty())
@@ -55,17 +51,13 @@ impl Config {
         let Some(root) = tree.root() else {
             return config;
         };
-        let string = |node: Id, key: &str| {
-            let field = tree.get(node, key).filter(|field| tree.is_string(*field))?;
-            Some(tree.key(field))
-        };
         for section in Section::ALL {
             let list = tree.get(root, section.plural());
             let items = list.map_or(&[][..], |list| tree.items(list));
             let entries = config.entries_mut(section);
             entries.reserve(items.len());
             for &item in items {
-                let Some(name) = string(item, "name") else {
+                let Some(name) = tree.get_string(item, "name") else {
                     continue;
                 };
                 let body = tree.get(item, section.singular());
@@ -76,7 +68,7 @@ impl Config {
                 entries.entry(name.to_owned()).or_insert(Arc::new(entry));
             }
         }
-        config.set_current(string(root, "current-context").unwrap_or_default());
+        config.set_current(tree.get_string(root, "current-context").unwrap_or_default());
         config
     }
 
@@ -103,8 +95,28 @@ impl Config {
         self.sections[section as usize].get(name).map(Arc::as_ref)
     }
 
+    /// The entry, and its name as this config stores it.
+    pub fn get_named(&self, section: Section, name: &str) -> Option<(&str, &Entry)> {
+        let (name, entry) = self.sections[section as usize].get_key_value(name)?;
+        Some((name, entry))
+    }
+
     pub fn has(&self, section: Section, name: &str) -> bool {
         self.get(section, name).is_some()
+    }
+
+    /// The entries whose names `other` does not have.
+    pub fn absent_from(&self, other: &Self, section: Section) -> Vec<(&str, &Entry)> {
+        let is_absent = |(name, _): &(&str, _)| !other.has(section, name);
+        self.entries(section).filter(is_absent).collect()
+    }
+
+    /// The secrets in `body` that this file's entry of that name does not hold.
+    pub fn new_secrets<'a>(&self, section: Section, name: &str, body: &'a Value) -> Vec<&'a str> {
+        let old = self.get(section, name).map_or(&Value::Null, Entry::body);
+        let (known, mut new) = (secrets(section, old), secrets(section, body));
+        new.retain(|secret| !known.contains(secret));
+        new
     }
 
     /// The number of entries in all sections.

@@ -8,7 +8,7 @@ use super::{
     user::User,
 };
 use crate::report::{Code, Result};
-use serde_json::{Value, json};
+use serde_json::Value;
 
 #[derive(Clone, Copy)]
 pub struct Context<'a>(pub &'a Value);
@@ -32,23 +32,19 @@ impl<'a> Context<'a> {
 
     /// The same body, with these entries.
     pub fn referring_to(self, cluster: &str, user: Option<&str>) -> Value {
-        let mut body = self.0.clone();
-        let fields = fields_mut(&mut body);
-        fields.insert("cluster".to_owned(), json!(cluster));
-        match user {
-            Some(user) => fields.insert("user".to_owned(), json!(user)),
-            None => fields.shift_remove("user"),
-        };
-        body
+        Context(&self.with("cluster", Some(cluster))).with("user", user)
     }
 
     /// The same body, with this namespace or none.
     pub fn in_namespace(self, namespace: Option<&str>) -> Value {
+        self.with("namespace", namespace)
+    }
+
+    fn with(self, key: &str, value: Option<&str>) -> Value {
         let mut body = self.0.clone();
-        let fields = fields_mut(&mut body);
-        match namespace {
-            Some(namespace) => fields.insert("namespace".to_owned(), json!(namespace)),
-            None => fields.shift_remove("namespace"),
+        match value {
+            Some(value) => fields_mut(&mut body).insert(key.to_owned(), value.into()),
+            None => fields_mut(&mut body).shift_remove(key),
         };
         body
     }

@@ -69,10 +69,9 @@ pub fn anchored(body: &Value, directory: &Path) -> Result<Value> {
 pub fn keep_spelling(body: &mut Value, written: &Value, directory: &Path) -> Result<()> {
     let meant = anchored(written, directory)?;
     for pointer in relative_paths(written) {
-        let spellings = (meant.pointer(&pointer), written.pointer(&pointer));
-        if let (Some(field), (Some(absolute), Some(relative))) =
-            (body.pointer_mut(&pointer), spellings)
-            && field == absolute
+        if let (Some(field), Some(relative)) =
+            (body.pointer_mut(&pointer), written.pointer(&pointer))
+            && meant.pointer(&pointer) == Some(field)
         {
             field.clone_from(relative);
         }

@@ -100,10 +100,8 @@ fn is_public_argument(word: &str, around: Surroundings) -> bool {
         || ["aws", "aws-iam-authenticator"].contains(&program.as_str());
     let takes_a_name = |flag: &str| is_eks_plugin && PUBLIC_EKS_FLAGS.contains(&flag);
     let flag = word.split_once('=').map_or(word, |(flag, _)| flag);
-    let is_bare_flag = word.starts_with("--")
-        && word
-            .chars()
-            .all(|c| c.is_ascii_lowercase() || c == '-' || c == '_');
+    let is_in_flag = |c: char| c.is_ascii_lowercase() || c == '-' || c == '_';
+    let is_bare_flag = word.starts_with("--") && word.chars().all(is_in_flag);
     is_bare_flag
         || PUBLIC_WORDS.contains(&word)
         || takes_a_name(flag)
@@ -122,13 +120,8 @@ pub fn is_plainly_a_path(text: &str) -> bool {
 
 /// The secrets in the fields of an entry that kubectl uses.
 pub fn secrets(section: Section, body: &Value) -> Vec<&str> {
-    let mut found = Vec::new();
-    collect(
-        body,
-        FieldType::of(section),
-        Surroundings::default(),
-        &mut found,
-    );
+    let (shape, mut found) = (FieldType::of(section), Vec::new());
+    collect(body, shape, Surroundings::default(), &mut found);
     found
 }
 

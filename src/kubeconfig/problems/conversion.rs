@@ -1,51 +1,37 @@
 //! kubectl turns YAML into JSON before it looks at any field. This is where it reads YAML more
 //! strictly than our parser does, and what JSON cannot hold. It applies to unknown fields too.
 
-use crate::kubeconfig::yaml::{Id, Kind, Tree};
+use crate::kubeconfig::yaml::{Kind, NodeId, Tree};
 use serde_json::Value;
 
-/// The type that a tag such as `!!int` forces on a scalar, even on one in quotes.
-#[derive(Clone, Copy, PartialEq)]
-pub enum ForcedType {
-    Number,
-    Switch,
-    Null,
-    Binary,
-}
-
-pub fn forced_type(tree: &Tree, id: Id) -> Option<ForcedType> {
+/// The tag that forces a type on a scalar, even on one in quotes.
+fn forcing_tag(tree: &Tree, id: NodeId) -> Option<&str> {
+    const TAGS: [&str; 5] = ["!!int", "!!float", "!!bool", "!!null", "!!binary"];
     let node = &tree.nodes[tree.resolve(id)];
     if !node.tagged || tree.scalar(id).is_none() {
         return None;
     }
-    let properties = tree.text.get(node.slot..node.start)?;
-    properties.split_whitespace().find_map(|word| match word {
-        "!!int" | "!!float" => Some(ForcedType::Number),
-        "!!bool" => Some(ForcedType::Switch),
-        "!!null" => Some(ForcedType::Null),
-        "!!binary" => Some(ForcedType::Binary),
-        _ => None,
-    })
+    let mut properties = tree
+        .text
+        .get(node.replace_from..node.start)?
+        .split_whitespace();
+    properties.find(|word| TAGS.contains(word))
 }
 
-pub fn is_null(tree: &Tree, node: Id) -> bool {
-    tree.means(node, &Value::Null) || forced_type(tree, node) == Some(ForcedType::Null)
+pub fn is_null(tree: &Tree, node: NodeId) -> bool {
+    tree.equals(node, &Value::Null) || forcing_tag(tree, node) == Some("!!null")
 }
 
-pub fn is_text(tree: &Tree, node: Id) -> bool {
-    tree.is_string(node) && matches!(forced_type(tree, node), None | Some(ForcedType::Binary))
+pub fn is_text(tree: &Tree, node: NodeId) -> bool {
+    tree.is_string(node) && matches!(forcing_tag(tree, node), None | Some("!!binary"))
 }
 
-pub fn is_switch(tree: &Tree, node: Id) -> bool {
-    tree.value(node).is_boolean() || forced_type(tree, node) == Some(ForcedType::Switch)
-}
-
-pub fn is_mapping(tree: &Tree, node: Id) -> bool {
-    matches!(tree.nodes[tree.resolve(node)].kind, Kind::Mapping(_))
+pub fn is_switch(tree: &Tree, node: NodeId) -> bool {
+    tree.value(node).is_boolean() || forcing_tag(tree, node) == Some("!!bool")
 }
 
 /// The nodes that kubectl cannot convert, with the causes. This takes one pass, as every edit runs it.
-pub fn find(tree: &Tree) -> Vec<(Id, &'static str)> {
+pub fn find(tree: &Tree) -> Vec<(NodeId, &'static str)> {
     let mut found = Vec::new();
     let mut report = |node, cause: Option<&'static str>| {
         found.extend(cause.map(|cause| (node, cause)));
@@ -72,27 +58,26 @@ pub fn find(tree: &Tree) -> Vec<(Id, &'static str)> {
     found
 }
 
-fn pair_fault(tree: &Tree, key: Id, value: Id) -> Option<&'static str> {
+fn pair_fault(tree: &Tree, key: NodeId, value: NodeId) -> Option<&'static str> {
     if tree.is_merge_key(key) {
-        let is_list = matches!(tree.nodes[value].kind, Kind::Sequence(_));
-        let is_list_of_mappings =
-            is_list && tree.items(value).iter().all(|item| is_mapping(tree, *item));
-        let can_be_merged = is_mapping(tree, value) || is_list_of_mappings;
+        let is_list_of_mappings = matches!(tree.nodes[value].kind, Kind::Sequence(_))
+            && tree.items(value).iter().all(|item| tree.is_mapping(*item));
+        let can_be_merged = tree.is_mapping(value) || is_list_of_mappings;
         return (!can_be_merged).then_some("`<<` merges something other than mappings");
     }
     is_null(tree, key).then_some("a key is null")
 }
 
-fn value_fault(tree: &Tree, node: Id) -> Option<&'static str> {
+fn value_fault(tree: &Tree, node: NodeId) -> Option<&'static str> {
     let (text, is_plain) = tree.scalar(node)?;
     if is_plain && is_infinite_or_nan(text) {
         return Some("a value reads as infinity or not-a-number and needs quotes");
     }
-    let fits_its_tag = match forced_type(tree, node)? {
-        ForcedType::Number => tree.value(node).is_number() || text.parse::<f64>().is_ok(),
-        ForcedType::Switch => tree.value(node).is_boolean() || text.parse::<bool>().is_ok(),
-        ForcedType::Null => matches!(text, "" | "~" | "null" | "Null" | "NULL"),
-        ForcedType::Binary => is_base64(text),
+    let fits_its_tag = match forcing_tag(tree, node)? {
+        "!!int" | "!!float" => tree.value(node).is_number() || text.parse::<f64>().is_ok(),
+        "!!bool" => tree.value(node).is_boolean() || text.parse::<bool>().is_ok(),
+        "!!null" => matches!(text, "" | "~" | "null" | "Null" | "NULL"),
+        _ => is_base64(text),
     };
     (!fits_its_tag).then_some("a value is not of the type that its tag names")
 }
@@ -102,8 +87,11 @@ fn is_infinite_or_nan(text: &str) -> bool {
     matches!(unsigned, ".inf" | ".Inf" | ".INF") || matches!(text, ".nan" | ".NaN" | ".NAN")
 }
 
-fn has_tab_after_dash(tree: &Tree, item: Id) -> bool {
-    let from_dash = tree.text.get(tree.nodes[item].lead..).unwrap_or_default();
+fn has_tab_after_dash(tree: &Tree, item: NodeId) -> bool {
+    let from_dash = tree
+        .text
+        .get(tree.nodes[item].entry_start..)
+        .unwrap_or_default();
     let after_dash = from_dash.strip_prefix('-').unwrap_or_default();
     after_dash.trim_start_matches(' ').starts_with('\t')
 }
@@ -115,13 +103,10 @@ pub fn is_base64(text: &str) -> bool {
     let unpadded = text.trim_end_matches(['=', '\n', '\r']);
     let padding = text[unpadded.len()..].matches('=').count();
     // With no early exit this loop vectorises, and certificates are most of a file.
-    let (has_stray, digits) = unpadded
-        .bytes()
-        .fold((false, 0_u8), |(has_stray, digits), byte| {
-            (
-                has_stray | !(is_digit(byte) | is_break(byte)),
-                digits.wrapping_add(is_digit(byte).into()),
-            )
-        });
+    let (mut has_stray, mut digits) = (false, 0_u8);
+    for byte in unpadded.bytes() {
+        has_stray |= !(is_digit(byte) | is_break(byte));
+        digits = digits.wrapping_add(is_digit(byte).into());
+    }
     !has_stray && padding <= 2 && (usize::from(digits) + padding).is_multiple_of(4)
 }

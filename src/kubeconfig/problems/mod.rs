@@ -2,13 +2,13 @@
 
 mod conversion;
 
-use self::conversion::{is_base64, is_mapping, is_null, is_switch, is_text};
+use self::conversion::{is_base64, is_null, is_switch, is_text};
 use super::{
     model::{
         Section,
         schema::{self, FieldType},
     },
-    yaml::{Id, Kind, SyntaxError, Tree},
+    yaml::{NodeId, SyntaxError, Tree},
 };
 use std::collections::HashSet;
 
@@ -26,7 +26,7 @@ pub struct EntryProblem {
     /// The section and name of the entry, if the problem is in one that has a name.
     pub entry: Option<(Section, String)>,
     pub severity: Severity,
-    node: Id,
+    node: NodeId,
     cause: String,
 }
 
@@ -37,10 +37,7 @@ impl EntryProblem {
             Severity::Useless => "",
             _ => ", which makes kubectl reject the file",
         };
-        SyntaxError {
-            line: tree.line(self.node),
-            cause: format!("{}{consequence}", self.cause),
-        }
+        tree.error_at(self.node, format!("{}{consequence}", self.cause))
     }
 }
 
@@ -58,10 +55,11 @@ pub fn find(tree: &Tree) -> Vec<EntryProblem> {
     let mut problems =
         Vec::from_iter(unconvertible.map(|(node, cause)| fatal(node, cause.to_owned())));
     for (key, value) in effective_fields(tree, root) {
-        let section = Section::of_list(key);
-        if let Some(section) = section {
+        if let Some(section) = Section::of_list(key) {
             find_in_list(tree, section, value, &mut problems);
-        } else if let Some(mismatch) = check_field(tree, schema::FILE, key, value) {
+        } else if let Some(shape) = schema::FILE.field(key)
+            && let Some(mismatch) = check(tree, shape, key, value)
+        {
             let cause = format!("`{}` {}", mismatch.key, mismatch.complaint);
             problems.push(fatal(mismatch.node, cause));
         }
@@ -69,14 +67,13 @@ pub fn find(tree: &Tree) -> Vec<EntryProblem> {
     problems
 }
 
-fn find_in_list(tree: &Tree, section: Section, list: Id, problems: &mut Vec<EntryProblem>) {
-    let kind = section.singular();
+fn find_in_list(tree: &Tree, section: Section, list: NodeId, problems: &mut Vec<EntryProblem>) {
+    let (kind, shape) = (section.singular(), FieldType::of(section));
     let mut seen = HashSet::with_capacity(tree.items(list).len());
     for &item in tree.items(list) {
-        let name_node = tree.get(item, "name").filter(|name| !is_null(tree, *name));
-        let name = name_node
-            .filter(|name| is_text(tree, *name))
-            .map(|name| tree.key(name));
+        let name_node = get_unless_null(tree, item, "name");
+        let name = name_node.filter(|name| is_text(tree, *name));
+        let name = name.map(|name| tree.text_of(name));
         let mut report = |node, severity, cause| {
             problems.push(EntryProblem {
                 entry: name.map(|name| (section, name.to_owned())),
@@ -85,13 +82,12 @@ fn find_in_list(tree: &Tree, section: Section, list: Id, problems: &mut Vec<Entr
                 cause,
             });
         };
-        let body = tree.get(item, kind).filter(|body| !is_null(tree, *body));
+        let body = get_unless_null(tree, item, kind);
         let Some(name) = name else {
             // kubectl takes a missing name for the empty one, which only one entry may have.
             let is_readable = name_node.is_none()
-                && (is_mapping(tree, item) || is_null(tree, item))
-                && body
-                    .is_none_or(|body| check(tree, FieldType::of(section), kind, body).is_none())
+                && (tree.is_mapping(item) || is_null(tree, item))
+                && body.is_none_or(|body| check(tree, shape, kind, body).is_none())
                 && seen.insert("");
             let severity = if is_readable {
                 Severity::Useless
@@ -103,62 +99,51 @@ fn find_in_list(tree: &Tree, section: Section, list: Id, problems: &mut Vec<Entr
             report(item, severity, cause);
             continue;
         };
+        let entry = format_args!("{kind} `{name}`");
         if !seen.insert(name) {
-            report(
-                item,
-                Severity::Ambiguous,
-                format!("duplicate {kind} `{name}`"),
-            );
+            report(item, Severity::Ambiguous, format!("duplicate {entry}"));
         }
         match body {
             None if section == Section::User => {}
-            None => report(item, Severity::Useless, format!("{kind} `{name}` is empty")),
-            Some(body) if !is_mapping(tree, body) => {
-                report(
-                    body,
-                    Severity::Ambiguous,
-                    format!("{kind} `{name}` is not a mapping"),
-                );
+            None => report(item, Severity::Useless, format!("{entry} is empty")),
+            Some(body) if !tree.is_mapping(body) => {
+                let cause = format!("{entry} is not a mapping");
+                report(body, Severity::Ambiguous, cause);
             }
             Some(body) => {
-                for (key, value) in effective_fields(tree, body) {
-                    if let Some(Mismatch {
-                        node,
-                        key,
-                        complaint,
-                    }) = check_field(tree, FieldType::of(section), key, value)
-                    {
-                        report(
-                            node,
-                            Severity::Fatal,
-                            format!("`{key}` of {kind} `{name}` {complaint}"),
-                        );
-                    }
+                for found in check_fields(tree, shape, body) {
+                    let cause = format!("`{}` of {entry} {}", found.key, found.complaint);
+                    report(found.node, Severity::Fatal, cause);
                 }
             }
         }
     }
 }
 
+fn get_unless_null(tree: &Tree, mapping: NodeId, key: &str) -> Option<NodeId> {
+    tree.get(mapping, key).filter(|node| !is_null(tree, *node))
+}
+
 /// A value that is not of the type that kubectl demands.
 struct Mismatch<'a> {
-    node: Id,
+    node: NodeId,
     /// The nearest key that kubectl knows. An unknown key may be a secret.
     key: &'a str,
     complaint: &'static str,
 }
 
-fn check_field<'a>(
-    tree: &'a Tree,
+/// The first mismatch in each field of a mapping that kubectl knows.
+fn check_fields(
+    tree: &Tree,
     record: FieldType,
-    key: &'a str,
-    value: Id,
-) -> Option<Mismatch<'a>> {
-    check(tree, record.field(key)?, key, value)
+    node: NodeId,
+) -> impl Iterator<Item = Mismatch<'_>> {
+    let fields = effective_fields(tree, node);
+    fields.filter_map(move |(key, value)| check(tree, record.field(key)?, key, value))
 }
 
 /// The first mismatch at or below `node`, the value of `key`.
-fn check<'a>(tree: &'a Tree, shape: FieldType, key: &'a str, node: Id) -> Option<Mismatch<'a>> {
+fn check<'a>(tree: &'a Tree, shape: FieldType, key: &'a str, node: NodeId) -> Option<Mismatch<'a>> {
     let mismatch = |complaint| {
         Some(Mismatch {
             node,
@@ -166,7 +151,7 @@ fn check<'a>(tree: &'a Tree, shape: FieldType, key: &'a str, node: Id) -> Option
             complaint,
         })
     };
-    let is_list = matches!(tree.nodes[tree.resolve(node)].kind, Kind::Sequence(_));
+    let is_list = tree.is_sequence(node);
     match shape {
         FieldType::Text(_) if is_text(tree, node) => None,
         _ if is_null(tree, node) => None,
@@ -180,17 +165,7 @@ fn check<'a>(tree: &'a Tree, shape: FieldType, key: &'a str, node: Id) -> Option
         FieldType::Text(_) => mismatch("is not a string"),
         FieldType::Switch if is_switch(tree, node) => None,
         FieldType::Switch => mismatch("is neither true nor false"),
-        FieldType::PublicData | FieldType::SecretData
-            if is_text(tree, node) && is_base64(tree.key(node)) =>
-        {
-            None
-        }
-        // Go also reads bytes from a list of numbers.
-        FieldType::PublicData | FieldType::SecretData
-            if is_list && is_list_of_bytes(tree, node) =>
-        {
-            None
-        }
+        FieldType::PublicData | FieldType::SecretData if is_bytes(tree, node) => None,
         FieldType::PublicData | FieldType::SecretData => mismatch("is not base64"),
         FieldType::List(_) | FieldType::NamedList(_) if !is_list => mismatch("is not a list"),
         FieldType::NamedList(_) if has_a_name_twice(tree, node) => mismatch("has one name twice"),
@@ -198,11 +173,10 @@ fn check<'a>(tree: &'a Tree, shape: FieldType, key: &'a str, node: Id) -> Option
             .items(node)
             .iter()
             .find_map(|child| check(tree, *item, key, *child)),
-        FieldType::Record(_) | FieldType::Map(_) if !is_mapping(tree, node) => {
+        FieldType::Record(_) | FieldType::Map(_) if !tree.is_mapping(node) => {
             mismatch("is not a mapping")
         }
-        FieldType::Record(_) => effective_fields(tree, node)
-            .find_map(|(key, value)| check_field(tree, shape, key, value)),
+        FieldType::Record(_) => check_fields(tree, shape, node).next(),
         FieldType::Map(inner) => {
             effective_fields(tree, node).find_map(|(_, value)| check(tree, *inner, key, value))
         }
@@ -210,12 +184,9 @@ fn check<'a>(tree: &'a Tree, shape: FieldType, key: &'a str, node: Id) -> Option
 }
 
 /// A mapping's keys and values, without those that a later equal key overrides.
-fn effective_fields(tree: &Tree, mapping: Id) -> impl Iterator<Item = (&str, Id)> {
-    let fields = tree.fields(mapping);
-    let mut effective: Vec<_> = fields
-        .iter()
-        .map(|&[key, value]| (tree.key(key), value))
-        .collect();
+fn effective_fields(tree: &Tree, mapping: NodeId) -> impl Iterator<Item = (&str, NodeId)> {
+    let field = |&[key, value]: &[NodeId; 2]| (tree.text_of(key), value);
+    let mut effective: Vec<_> = tree.fields(mapping).iter().map(field).collect();
     // Stable, so that of equal keys the last one written comes first.
     effective.reverse();
     effective.sort_by_key(|(key, _)| *key);
@@ -225,11 +196,11 @@ fn effective_fields(tree: &Tree, mapping: Id) -> impl Iterator<Item = (&str, Id)
 }
 
 /// kubectl takes a name as used only once an extension of that name has a value.
-fn has_a_name_twice(tree: &Tree, extensions: Id) -> bool {
+fn has_a_name_twice(tree: &Tree, extensions: NodeId) -> bool {
     let mut used = HashSet::new();
     for &item in tree.items(extensions) {
-        let field = |key| tree.get(item, key).filter(|node| !is_null(tree, *node));
-        let name = field("name").map_or("", |name| tree.key(name));
+        let field = |key| get_unless_null(tree, item, key);
+        let name = field("name").map_or("", |name| tree.text_of(name));
         if used.contains(name) {
             return true;
         }
@@ -240,12 +211,14 @@ fn has_a_name_twice(tree: &Tree, extensions: Id) -> bool {
     false
 }
 
-fn is_list_of_bytes(tree: &Tree, list: Id) -> bool {
-    let is_byte = |item: &Id| {
+/// Go reads bytes from base64, and also from a list of numbers.
+fn is_bytes(tree: &Tree, node: NodeId) -> bool {
+    let is_byte = |item: &NodeId| {
         let number = tree.value(*item).as_u64();
         number.is_some_and(|number| number < 256) || is_null(tree, *item)
     };
-    tree.items(list).iter().all(is_byte)
+    is_text(tree, node) && is_base64(tree.text_of(node))
+        || tree.is_sequence(node) && tree.items(node).iter().all(is_byte)
 }
 
 #[cfg(test)]

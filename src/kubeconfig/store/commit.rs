@@ -13,62 +13,46 @@ use crate::{
     report::{self, Error, Result},
     sys::environment::Environment,
 };
-use std::path::{Path, PathBuf};
+use std::{collections::BTreeMap, path::Path};
 
-/// The next content of a member that an edit concerns.
-pub struct Rewrite {
-    pub index: usize,
-    /// `None` if it stays as it is.
-    pub new: Option<Vec<u8>>,
-}
+/// The next content of each member that an edit concerns, by position. It is `None` if nothing changes.
+pub type Rewrites = BTreeMap<usize, Option<Vec<u8>>>;
 
 /// False if the first file had changed since it was read, and so nothing was written.
 pub fn write_all(
-    rewrites: &[Rewrite],
-    snapshots: &mut [Snapshot],
+    rewrites: &Rewrites,
+    snapshots: &mut [Option<Snapshot>],
     turn: &Turn,
     significance: Significance,
 ) -> Result<bool> {
-    let mut written: Vec<PathBuf> = Vec::new();
-    for Rewrite { index, new } in rewrites {
-        let Snapshot {
-            inspection,
-            reading,
-            ..
-        } = &mut snapshots[*index];
-        let (Some(inspection), Some(reading), Some(locks)) =
-            (inspection, reading.take(), turn.locks(*index))
-        else {
+    let mut written: Vec<String> = Vec::new();
+    for (&index, new) in rewrites {
+        let (Some(snapshot), Some(locks)) = (&mut snapshots[index], turn.locks(index)) else {
             continue;
         };
+        let Some(reading) = snapshot.reading.take() else {
+            continue;
+        };
+        let inspection = &mut snapshot.inspection;
         inspection.remember();
         let Some(new) = new else { continue };
-        let mention_written = |error: Error| {
-            written.iter().fold(error, |error, file| {
-                error.hint(format!(
-                    "{} was changed before this failure",
-                    file.display()
-                ))
-            })
-        };
+        let mention_written = |error| written.iter().fold(error, Error::hint);
         if !write(locks, reading, &inspection.document.bytes(), new).map_err(mention_written)? {
             return match written.is_empty() {
                 true => Ok(false),
                 false => Err(mention_written(replace::still_written(&inspection.file))),
             };
         }
+        let history = &inspection.history;
         if significance == Significance::Migration {
-            inspection
-                .history
-                .pin_newest(VersionKind::PinnedForMigration);
+            history.pin_newest(VersionKind::PinnedForMigration);
         }
-        let kind = if significance == Significance::Switch {
-            VersionKind::Switched
-        } else {
-            VersionKind::Written
-        };
-        inspection.history.record(new, kind);
-        written.push(inspection.file.clone());
+        match significance {
+            Significance::Switch => history.record(new, VersionKind::Switched),
+            _ => history.record(new, VersionKind::Written),
+        }
+        let file = inspection.file.display();
+        written.push(format!("{file} was changed before this failure"));
     }
     Ok(true)
 }

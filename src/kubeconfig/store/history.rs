@@ -80,6 +80,10 @@ pub struct Version {
 }
 
 impl Version {
+    pub fn is_good(&self) -> bool {
+        self.kind != Broken
+    }
+
     pub fn read(&self) -> io::Result<Vec<u8>> {
         fs::read(&self.path, SIZE_LIMIT)
     }
@@ -145,9 +149,7 @@ impl History {
     }
 
     pub fn newest_good(&self) -> Option<Version> {
-        self.versions()
-            .into_iter()
-            .find(|version| version.kind != Broken)
+        self.versions().into_iter().find(Version::is_good)
     }
 
     pub fn purge(&self) -> io::Result<()> {
@@ -171,13 +173,10 @@ impl History {
             return report::trace("no history is kept: no HOME, or a scratch file");
         };
         let mut versions = self.versions();
-        let number = versions
-            .first()
-            .map_or(1, |newest| newest.number.saturating_add(1));
-        let (staging, path) = (
-            directory.join("new"),
-            directory.join(file_name(number, kind)),
-        );
+        let newest = versions.first().map_or(0, |newest| newest.number);
+        let number = newest.saturating_add(1);
+        let staging = directory.join("new");
+        let path = directory.join(file_name(number, kind));
         let _ = std::fs::remove_file(&staging);
         let saved = private::create_directories(directory)
             .and_then(|()| private::create_copy(&staging, bytes, &self.target))
@@ -210,13 +209,9 @@ fn prune(versions: &[Version], spare: usize) {
         .max_by_key(|version| version.size())
         .map(|version| version.number);
     for (kinds, kept) in KEPT {
-        let group = versions
-            .iter()
-            .filter(|version| kinds.contains(&version.kind));
-        for version in group
-            .skip(kept + spare)
-            .filter(|version| Some(version.number) != fullest)
-        {
+        let is_in_group = |version: &&Version| kinds.contains(&version.kind);
+        let surplus = versions.iter().filter(is_in_group).skip(kept + spare);
+        for version in surplus.filter(|version| Some(version.number) != fullest) {
             let _ = std::fs::remove_file(&version.path);
         }
     }
@@ -224,11 +219,7 @@ fn prune(versions: &[Version], spare: usize) {
 
 /// A CI machine makes a new kubeconfig for each job, and every history holds secrets.
 fn prune_orphans(histories: &Path) {
-    let is_old = |directory: &PathBuf| {
-        directory
-            .metadata()
-            .is_ok_and(|metadata| private::age(&metadata) > ORPHAN_AGE)
-    };
+    let is_old = |directory: &PathBuf| private::is_older_than(directory, ORPHAN_AGE);
     for directory in private::list(histories).into_iter().filter(is_old) {
         let target = std::fs::read_to_string(directory.join(PATH_FILE)).unwrap_or_default();
         if !target.is_empty() && matches!(Path::new(&target).try_exists(), Ok(false)) {

@@ -89,10 +89,8 @@ impl Locks {
     }
 
     fn publish_marker(&mut self, file: &Path) -> Result<()> {
-        let (path, staging) = (
-            marker_path(file),
-            links::sibling(file, ".", ".kubemoor-marker"),
-        );
+        let path = marker_path(file);
+        let staging = links::sibling(file, ".", ".kubemoor-marker");
         fs::optional(std::fs::remove_file(&staging)).writing(&staging)?;
         let mut staged = tempfile::TempPath::try_from_path(&staging).writing(&staging)?;
         let flocked = private::create(&staging, signature().as_bytes()).writing(&path)?;
@@ -152,9 +150,8 @@ fn is_name_taken(cause: &io::Error) -> bool {
 }
 
 pub fn foreign_marker(path: &Path) -> Error {
-    let age = std::fs::symlink_metadata(path)
-        .map(|metadata| private::age(&metadata))
-        .unwrap_or_default();
+    let metadata = std::fs::symlink_metadata(path);
+    let age = metadata.as_ref().map(private::age).unwrap_or_default();
     Code::Locked
         .error(format!(
             "another program's lock {} is in the way; it is {} old",

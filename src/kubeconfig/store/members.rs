@@ -2,10 +2,7 @@
 
 use super::replace;
 use crate::{
-    kubeconfig::{
-        edit::MemberAccess,
-        locate::{self, FileKey},
-    },
+    kubeconfig::{edit::MemberAccess, locate},
     report::Result,
     sys::{
         environment::Environment,
@@ -36,17 +33,14 @@ impl Members {
 
     /// A named file that is one of the listed comes with the others, as kubectl reads them with it.
     pub fn among(mut listed: Vec<PathBuf>, named_file: Option<PathBuf>) -> Self {
-        let named = named_file.map(|file| {
-            let key = FileKey::of(&file);
-            match listed.iter().position(|member| FileKey::of(member) == key) {
-                Some(position) => {
-                    listed[position] = file;
-                    position
-                }
-                None => {
-                    listed = vec![file];
-                    0
-                }
+        let named = named_file.map(|file| match locate::position_of(&file, &listed) {
+            Some(position) => {
+                listed[position] = file;
+                position
+            }
+            None => {
+                listed = vec![file];
+                0
             }
         });
         Self {
@@ -57,11 +51,7 @@ impl Members {
     }
 
     pub fn only(path: &Path) -> Self {
-        Self {
-            paths: vec![path.to_owned()],
-            named: None,
-            prefers_first: false,
-        }
+        Self::among(vec![path.to_owned()], None)
     }
 
     /// The members that the command line lets an edit write.
@@ -72,13 +62,15 @@ impl Members {
         }
     }
 
-    /// `kubectl config`'s choice for a new entry: the first file that exists, else the last.
+    /// The named member, or else `kubectl config`'s choice for a new entry: the first file that exists,
+    /// else the last.
     pub fn default(&self) -> usize {
         let first_file = self.paths.iter().position(|path| path.is_file());
         let last_missing = || self.paths.iter().rposition(|path| !path.exists());
-        match self.prefers_first {
-            true => 0,
-            false => first_file.or_else(last_missing).unwrap_or(0),
+        match self.named {
+            Some(named) => named,
+            None if self.prefers_first => 0,
+            None => first_file.or_else(last_missing).unwrap_or(0),
         }
     }
 }

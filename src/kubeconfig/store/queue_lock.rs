@@ -85,11 +85,10 @@ impl QueueLock {
             } else {
                 patience = patience.min(QUIET_WAIT);
             }
-            Some(if held.is_empty() {
-                patience
-            } else {
-                patience.min(RELAY_INTERVAL)
-            })
+            if !held.is_empty() {
+                patience = patience.min(RELAY_INTERVAL);
+            }
+            Some(patience)
         })?;
         catch_up();
         Ok(acquired)
@@ -107,10 +106,7 @@ impl QueueLock {
     }
 
     pub fn last_progress(&self) -> Option<SystemTime> {
-        self.file
-            .metadata()
-            .and_then(|metadata| metadata.modified())
-            .ok()
+        self.file.metadata().ok()?.modified().ok()
     }
 
     /// Tells the queue that it moves, which restarts every waiter's deadline.

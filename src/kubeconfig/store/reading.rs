@@ -4,7 +4,7 @@ use super::history::{History, VersionKind, restore_command};
 use crate::{
     kubeconfig::{
         document::Document,
-        files::{Files, Member, read_bytes},
+        files::Files,
         locate::{locate, warn_of_tilde},
         model::{Config, Section},
         problems::Severity,
@@ -25,12 +25,7 @@ pub struct LostEntries {
 
 impl LostEntries {
     pub fn since(version: u64, earlier: &Config, now: &Config) -> Option<Self> {
-        let missing_in = |section| {
-            earlier
-                .names(section)
-                .filter(|name| !now.has(section, name))
-                .count()
-        };
+        let missing_in = |section| earlier.absent_from(now, section).len();
         let missing = Section::ALL.into_iter().map(missing_in).sum();
         let total = earlier.len();
         (missing > 0).then_some(Self {
@@ -83,10 +78,12 @@ impl Inspection {
         let earlier = newest
             .filter(|_| !is_recorded)
             .and_then(|version| Some((version.number, version.read().ok()?)));
-        let last_good = earlier.as_ref().map(|(number, _)| *number);
-        let is_cut_off = earlier
-            .as_ref()
-            .is_some_and(|(_, earlier)| is_cut_off(earlier, &bytes));
+        let way_back = earlier.as_ref().map(|(number, _)| {
+            let restore = restore_command(file);
+            format!("fix the file, or bring back the last good version with `{restore} {number}`")
+        });
+        let refusal = |error: SyntaxError| way_back.iter().fold(error.in_file(file), Error::hint);
+        let is_cut_off = matches!(&earlier, Some((_, earlier)) if is_cut_off(earlier, &bytes));
 
         // The two versions are parsed in parallel, as both may be large.
         let (document, earlier) = std::thread::scope(|scope| {
@@ -95,14 +92,11 @@ impl Inspection {
                 std::thread::Builder::new().spawn_scoped(scope, parse).ok()
             });
             let document = Document::parse_whole(bytes);
-            (
-                document,
-                aside.and_then(|thread| thread.join().ok().flatten()),
-            )
+            (document, aside.and_then(|thread| thread.join().ok()?))
         });
-        let document = document.map_err(|error| refusal(file, error, last_good))?;
+        let document = document.map_err(refusal)?;
         if is_cut_off {
-            return Err(refusal(file, document.cut_off(), last_good));
+            return Err(refusal(document.cut_off()));
         }
         let config = document.config();
         Ok(Self {
@@ -131,17 +125,6 @@ impl Inspection {
     }
 }
 
-fn refusal(file: &Path, error: SyntaxError, last_good: Option<u64>) -> Error {
-    let error = error.in_file(file);
-    match last_good {
-        Some(number) => error.hint(format!(
-            "fix the file, or bring back the last good version with `{} {number}`",
-            restore_command(file)
-        )),
-        None => error,
-    }
-}
-
 /// Whether `now` is the start of `before`, and stops inside a line. A last line that was only
 /// shortened may be somebody's edit; with whole lines gone too, it is not.
 fn is_cut_off(before: &[u8], now: &[u8]) -> bool {
@@ -158,23 +141,12 @@ fn is_cut_off(before: &[u8], now: &[u8]) -> bool {
 /// kubectl rejects, because its apparent content would mislead.
 pub fn load_sound(flag: Option<&Path>, environment: &Environment) -> Result<Files> {
     warn_of_tilde(flag, environment);
-    let mut files = Files::default();
-    for path in locate(flag, environment)? {
-        let Some(bytes) = read_bytes(&path)? else {
-            files.members.push(Member::new(&path, None));
-            continue;
-        };
-        let Inspection {
-            document, config, ..
-        } = Inspection::of(&path, bytes, environment)?;
-        if let Some(problem) = document
-            .problems()
-            .iter()
-            .find(|problem| problem.severity != Severity::Useless)
-        {
-            return Err(problem.located(document.tree()).in_file(&path));
+    Files::load_with(&locate(flag, environment)?, |path, bytes| {
+        let inspection = Inspection::of(path, bytes, environment)?;
+        let mut problems = inspection.document.problems().iter();
+        match problems.find(|problem| problem.severity != Severity::Useless) {
+            Some(problem) => Err(problem.located(inspection.document.tree()).in_file(path)),
+            None => Ok(inspection.config),
         }
-        files.members.push(Member::new(&path, Some(config)));
-    }
-    Ok(files)
+    })
 }

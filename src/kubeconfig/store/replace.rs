@@ -8,11 +8,7 @@ use super::{
 use crate::{
     kubeconfig::{files, yaml::SIZE_LIMIT},
     report::{self, Code, Error, IoContext, Result},
-    sys::fs::{
-        self,
-        lease::{self, Lease},
-        lock, owner, private,
-    },
+    sys::fs::{self, Lease, lock, owner, private},
 };
 use std::{
     fs::{File, Metadata},
@@ -125,7 +121,7 @@ pub fn read(locks: &Locks, method: Method) -> Result<(Option<Vec<u8>>, Reading)>
         let is_our_turn =
             method == Method::Rename || lock::try_acquire_content(&file).writing(target)?;
         let lease = if is_our_turn {
-            lease::take(&file)
+            fs::take_lease(&file)
         } else {
             Lease::WriterActive
         };
@@ -138,7 +134,7 @@ pub fn read(locks: &Locks, method: Method) -> Result<(Option<Vec<u8>>, Reading)>
         let bytes = fs::read_limited(&file, SIZE_LIMIT, metadata.len())
             .reading(target, Code::Kubeconfig)?;
         if let Some(backup) = in_place::interrupted(target, &bytes) {
-            lease::release(&file);
+            fs::release_lease(&file);
             in_place::overwrite(target, &backup).writing(target)?;
             report::warn(format!(
                 "recovered {} from a write that was killed half-way",
@@ -170,7 +166,7 @@ pub fn read_finished(
         let Some(file) = fs::optional(fs::open(path)).reading(path, Code::Kubeconfig)? else {
             break;
         };
-        let lease = lease::take(&file);
+        let lease = fs::take_lease(&file);
         let metadata = file.metadata().reading(path, Code::Kubeconfig)?;
         if is_finished(lease, &metadata, queue) {
             return fs::read_limited(&file, SIZE_LIMIT, metadata.len())
@@ -225,8 +221,8 @@ impl Reading {
     fn has_new_writer(&self, target: &Path) -> bool {
         match &self.file {
             _ if self.lease != Lease::Held => false,
-            Some(file) => lease::writer_is_waiting(file),
-            None => File::open(target).map_or(true, |file| lease::writer_is_waiting(&file)),
+            Some(file) => fs::writer_is_waiting(file),
+            None => File::open(target).map_or(true, |file| fs::writer_is_waiting(&file)),
         }
     }
 }
@@ -251,7 +247,7 @@ pub fn commit(locks: &Locks, reading: Reading, old: &[u8], new: &[u8]) -> Result
         Method::InPlace(reason) => {
             locks.give_way_to_signal()?;
             locks.pass_point_of_no_return();
-            reading.file.iter().for_each(lease::release);
+            reading.file.iter().for_each(fs::release_lease);
             if let Err(cause) = in_place::write(target, old, new) {
                 // A backup that is still needed needs the new content too, to recognise the damage.
                 if in_place::has_backup(target) {

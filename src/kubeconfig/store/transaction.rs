@@ -1,11 +1,11 @@
 //! The one way that a user's kubeconfig is changed: lock, read, plan, replace, remember.
 
 use super::{
-    commit::{Rewrite, write_all, write_whole},
+    commit::{Rewrites, write_all, write_whole},
     members,
     reading::Inspection,
     replace,
-    snapshot::{MemberReader, Snapshot},
+    snapshot::Snapshot,
     turn::{Turn, target},
 };
 use crate::{
@@ -14,6 +14,7 @@ use crate::{
         document::Document,
         edit::{EditPlan, Scope},
         files::{Files, Member},
+        model::Config,
     },
     report::{self, Code, Result},
     sys::environment::Environment,
@@ -39,33 +40,28 @@ pub struct Transaction<'a> {
     pub mode: WriteMode,
     /// False for `config restore`, which is the command that the warning suggests.
     pub warns_of_loss: bool,
-    lock_timeout: Duration,
+    pub(super) lock_timeout: Duration,
 }
 
-/// A member that an edit concerned.
-pub struct Touched {
-    pub index: usize,
-    pub changed: bool,
+/// An edit that has been written or shown, and what the command's review of it returned.
+pub struct Applied<T> {
+    pub plan: EditPlan,
+    pub review: T,
 }
 
 pub struct Outcome<T> {
     pub result: T,
-    pub files: Vec<Touched>,
+    /// The positions of the members that changed.
+    pub changed_members: Vec<usize>,
+    /// The positions of all members that the edit concerned, whether they changed or not.
+    pub concerned_members: Vec<usize>,
     /// What a dry run has to show.
-    pub preview: Vec<u8>,
+    pub preview: String,
 }
 
 impl<T> Outcome<T> {
-    pub fn map<U>(self, convert: impl FnOnce(T) -> U) -> Outcome<U> {
-        Outcome {
-            result: convert(self.result),
-            files: self.files,
-            preview: self.preview,
-        }
-    }
-
     pub fn changed(&self) -> bool {
-        self.files.iter().any(|file| file.changed)
+        !self.changed_members.is_empty()
     }
 }
 
@@ -89,8 +85,8 @@ impl<'a> Transaction<'a> {
     /// and once the files that it changes are locked. Every refusal comes before the first write.
     pub fn apply<T>(
         &self,
-        mut propose: impl FnMut(&Scope) -> Result<(EditPlan, T)>,
-    ) -> Result<Outcome<(EditPlan, T)>> {
+        mut propose: impl FnMut(&Scope) -> Result<Applied<T>>,
+    ) -> Result<Outcome<Applied<T>>> {
         let mut turn = self.begin()?;
         loop {
             let mut warnings = Vec::new();
@@ -118,39 +114,34 @@ impl<'a> Transaction<'a> {
     fn round<T>(
         &self,
         turn: &mut Turn,
-        propose: &mut impl FnMut(&Scope) -> Result<(EditPlan, T)>,
+        propose: &mut impl FnMut(&Scope) -> Result<Applied<T>>,
         warnings: &mut Vec<String>,
-    ) -> Result<Option<Outcome<(EditPlan, T)>>> {
+    ) -> Result<Option<Outcome<Applied<T>>>> {
         let mut snapshots = Vec::new();
         for index in 0..self.members.paths.len() {
-            snapshots.push(self.reader().read(index, turn, warnings)?);
+            snapshots.push(self.snapshot(index, turn, warnings)?);
         }
         let result = propose(&self.scope(&snapshots))?;
-        let rewrites = self.rewrites(&result.0, &snapshots, warnings)?;
+        let rewrites = self.rewrites(&result.plan, &snapshots, warnings)?;
         let preview = self.preview(&rewrites, &snapshots);
+        let mut changed_members: Vec<_> = rewrites.keys().copied().collect();
+        changed_members.retain(|index| rewrites[index].is_some());
         if self.mode == WriteMode::Write {
-            let changed = rewrites.iter().filter(|rewrite| rewrite.new.is_some());
-            let unlocked: Vec<_> = changed
-                .map(|rewrite| rewrite.index)
-                .filter(|index| turn.locks(*index).is_none())
-                .collect();
+            let mut unlocked = changed_members.clone();
+            unlocked.retain(|index| turn.locks(*index).is_none());
             if !unlocked.is_empty() {
                 drop(snapshots);
                 return turn.lock(unlocked).map(|()| None);
             }
-            if !write_all(&rewrites, &mut snapshots, turn, result.0.significance)? {
+            if !write_all(&rewrites, &mut snapshots, turn, result.plan.significance)? {
                 return Ok(None);
             }
             turn.note_progress();
         }
-        let touched = |rewrite: &Rewrite| Touched {
-            index: rewrite.index,
-            changed: rewrite.new.is_some(),
-        };
-        let files = rewrites.iter().map(touched).collect();
         Ok(Some(Outcome {
             result,
-            files,
+            changed_members,
+            concerned_members: rewrites.into_keys().collect(),
             preview,
         }))
     }
@@ -166,16 +157,16 @@ impl<'a> Transaction<'a> {
         }
         let mut turn = self.begin()?;
         loop {
-            let (old, reading) = self.reader().read_bytes(0, &turn)?;
+            let (old, reading) = self.read_bytes(0, &turn)?;
             let old = old.unwrap_or_default();
             let (result, new) = choose(&old)?;
             let changed = new != old;
-            let mut preview = Vec::new();
+            let mut preview = String::new();
             match (turn.locks(0), reading) {
                 _ if !changed => {}
                 _ if self.mode != WriteMode::Write => {
                     replace::check_writable(&target(path)?)?;
-                    preview = diff::masked(path, &old, &new).into_bytes();
+                    preview = diff::masked(path, &old, &new);
                 }
                 (Some(locks), Some(reading)) => {
                     if !write_whole(path, locks, reading, &old, &new, self.environment)? {
@@ -188,36 +179,24 @@ impl<'a> Transaction<'a> {
                     continue;
                 }
             }
-            let files = vec![Touched { index: 0, changed }];
             return Ok(Outcome {
                 result,
-                files,
+                changed_members: Vec::from_iter(changed.then_some(0)),
+                concerned_members: vec![0],
                 preview,
             });
         }
     }
 
-    fn reader(&self) -> MemberReader<'_> {
-        MemberReader {
-            environment: self.environment,
-            members: &self.members,
-            patience: (self.mode == WriteMode::Write).then_some(self.lock_timeout),
-            warns_of_loss: self.warns_of_loss,
-        }
-    }
-
-    fn scope(&self, snapshots: &[Snapshot]) -> Scope {
+    fn scope(&self, snapshots: &[Option<Snapshot>]) -> Scope {
         let (mut files, mut access) = (Files::default(), Vec::new());
         for (path, snapshot) in self.members.paths.iter().zip(snapshots) {
-            let config = snapshot
-                .inspection
-                .as_ref()
-                .map(|inspection| inspection.config.clone());
-            access.push(members::access(path, config.is_some()));
-            files.members.push(Member::new(
-                path,
-                snapshot.exists.then(|| config.unwrap_or_default()),
-            ));
+            let config = match snapshot {
+                Some(read) => read.exists.then(|| read.inspection.config.clone()),
+                None => Some(Config::default()),
+            };
+            access.push(members::access(path, snapshot.is_some()));
+            files.members.push(Member::new(path, config));
         }
         Scope::new(files, access, self.members.named, self.members.default())
     }
@@ -225,19 +204,20 @@ impl<'a> Transaction<'a> {
     fn rewrites(
         &self,
         plan: &EditPlan,
-        snapshots: &[Snapshot],
+        snapshots: &[Option<Snapshot>],
         warnings: &mut Vec<String>,
-    ) -> Result<Vec<Rewrite>> {
-        let mut rewrites = Vec::new();
+    ) -> Result<Rewrites> {
+        let mut rewrites = Rewrites::new();
         for (&index, changes) in plan.changes() {
             let path = &self.members.paths[index];
-            let Some(Inspection { document, .. }) = &snapshots[index].inspection else {
+            let Some(snapshot) = &snapshots[index] else {
                 replace::check_writable(path)?;
                 return Err(Code::Write.error(format!(
                     "cannot write {}, which cannot be read",
                     path.display()
                 )));
             };
+            let document = &snapshot.inspection.document;
             let new = document
                 .edited(changes)
                 .map_err(|error| error.in_file(path))?;
@@ -249,36 +229,26 @@ impl<'a> Transaction<'a> {
                 let edited = new.clone().and_then(|new| Document::parse(new).ok());
                 warnings.extend(problem_warnings(path, edited.as_ref().unwrap_or(document)));
             }
-            rewrites.push(Rewrite { index, new });
+            rewrites.insert(index, new);
         }
         Ok(rewrites)
     }
 
-    fn preview(&self, rewrites: &[Rewrite], snapshots: &[Snapshot]) -> Vec<u8> {
-        let mut parts = Vec::new();
-        for Rewrite { index, new } in rewrites {
-            let Some(Inspection { file, document, .. }) = &snapshots[*index].inspection else {
-                continue;
-            };
+    fn preview(&self, rewrites: &Rewrites, snapshots: &[Option<Snapshot>]) -> String {
+        let part = |(&index, new): (&usize, &Option<Vec<u8>>)| {
+            let Inspection { file, document, .. } = &snapshots[index].as_ref()?.inspection;
             match (self.mode, new) {
-                (WriteMode::Diff, Some(new)) => {
-                    parts.push(diff::masked(file, &document.bytes(), new).into_bytes())
-                }
-                (WriteMode::WholeFile, Some(new)) => {
-                    parts.push(diff::masked_file(new).into_bytes())
-                }
-                (WriteMode::WholeFile, None) => {
-                    parts.push(diff::masked_file(&document.bytes()).into_bytes())
-                }
-                (WriteMode::Diff, None) | (WriteMode::Write, _) => {}
+                (WriteMode::Diff, Some(new)) => Some(diff::masked(file, &document.bytes(), new)),
+                (WriteMode::WholeFile, Some(new)) => Some(diff::masked_file(new)),
+                (WriteMode::WholeFile, None) => Some(diff::masked_file(&document.bytes())),
+                (WriteMode::Diff, None) | (WriteMode::Write, _) => None,
             }
-        }
-        let separator: &[u8] = if self.mode == WriteMode::WholeFile {
-            b"---\n"
-        } else {
-            b""
         };
-        parts.join(separator)
+        let parts: Vec<_> = rewrites.iter().filter_map(part).collect();
+        match self.mode {
+            WriteMode::WholeFile => parts.join("---\n"),
+            _ => parts.concat(),
+        }
     }
 }
 

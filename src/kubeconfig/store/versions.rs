@@ -48,17 +48,11 @@ pub fn list(file: &Path, environment: &Environment) -> Vec<Listed> {
     let mut listed = Vec::new();
     let mut older: Option<Config> = None;
     for version in History::of(file, environment).versions().iter().rev() {
-        let Ok(modified) = version
-            .path
-            .metadata()
-            .and_then(|metadata| metadata.modified())
-        else {
+        let Ok(modified) = version.path.metadata().and_then(|file| file.modified()) else {
             continue;
         };
-        let config = version
-            .document()
-            .filter(|_| version.kind != VersionKind::Broken)
-            .map(|document| document.config());
+        let document = version.document().filter(|_| version.is_good());
+        let config = document.map(|document| document.config());
         listed.push(Listed {
             number: version.number,
             time: timestamp(modified),
@@ -85,25 +79,22 @@ pub fn list(file: &Path, environment: &Environment) -> Vec<Listed> {
 /// The description contains only names, because any value may be a secret.
 pub fn describe_changes(old: &Config, new: &Config) -> String {
     let mut parts = Vec::new();
-    let mut say = |verb: &str, section: Section, names: Vec<&str>| match names.len() {
+    let mut say = |verb: &str, kind: &str, names: Vec<&str>| match names.len() {
         0 => {}
-        1 => parts.push(format!(
-            "{verb} {} {}",
-            section.singular(),
-            name_list(names)
-        )),
-        2..=NAMES_SHOWN => parts.push(format!("{verb} {} {}", section.plural(), name_list(names))),
-        many => parts.push(format!("{verb} {}", count(many, section.singular()))),
+        1 => parts.push(format!("{verb} {kind} {}", name_list(names))),
+        2..=NAMES_SHOWN => parts.push(format!("{verb} {kind}s {}", name_list(names))),
+        many => parts.push(format!("{verb} {}", count(many, kind))),
     };
     for section in [Section::Context, Section::Cluster, Section::User] {
+        let kind = section.singular();
         let differs = |name: &&str| {
             let bodies = old.get(section, name).zip(new.get(section, name));
             bodies.is_some_and(|(old, new)| old.body() != new.body())
         };
-        say("added", section, only_in(section, new, old));
-        say("removed", section, only_in(section, old, new));
+        say("added", kind, only_in(section, new, old));
+        say("removed", kind, only_in(section, old, new));
         let changed = new.names(section).filter(differs);
-        say("changed", section, changed.collect());
+        say("changed", kind, changed.collect());
     }
     match new.current() {
         current if current == old.current() => {}
@@ -118,9 +109,8 @@ pub fn describe_changes(old: &Config, new: &Config) -> String {
 
 /// The entries that `other` lacks, except for clusters and users that came or went with their context.
 fn only_in<'a>(section: Section, one: &'a Config, other: &Config) -> Vec<&'a str> {
-    let implied: HashSet<_> = one
-        .entries(Section::Context)
-        .filter(|(name, _)| !other.has(Section::Context, name))
+    let contexts = one.absent_from(other, Section::Context).into_iter();
+    let implied: HashSet<_> = contexts
         .filter_map(|(_, context)| context.reference(section))
         .collect();
     let is_listed = |name: &&str| !other.has(section, name) && !implied.contains(name);
@@ -136,13 +126,8 @@ pub fn only_file_with_a_past<'a>(
     // An edit that changed nothing leaves a version too. The write that created a file leaves no other.
     let has_past = |file: &&PathBuf| {
         let present = present_content(file).unwrap_or_default();
-        let is_past = |version: &Version| {
-            version.kind != VersionKind::Found || !version.has_content(&present)
-        };
-        History::of(file, environment)
-            .versions()
-            .iter()
-            .any(is_past)
+        let mut versions = History::of(file, environment).versions().into_iter();
+        versions.any(|version| version.kind != VersionKind::Found || !version.has_content(&present))
     };
     match files.iter().filter(has_past).collect::<Vec<_>>()[..] {
         [] => Ok(&files[0]),
@@ -169,16 +154,10 @@ pub fn choose(
     let versions = history.versions();
     let is_chosen = |version: &&Version| match number {
         Some(number) => version.number == number,
-        None => {
-            version.kind != VersionKind::Broken
-                && !version.has_content(present)
-                && version.document().is_some()
-        }
+        None => version.is_good() && !version.has_content(present) && version.document().is_some(),
     };
-    let chosen = versions
-        .iter()
-        .filter(is_chosen)
-        .find_map(|version| Some((version.number, version.read().ok()?)));
+    let mut chosen = versions.iter().filter(is_chosen);
+    let chosen = chosen.find_map(|version| Some((version.number, version.read().ok()?)));
     chosen.ok_or_else(|| no_such_version(file, &versions, number))
 }
 
@@ -191,20 +170,15 @@ pub fn choose_for_recovery(
 ) -> Result<(u64, Config)> {
     let versions = history.versions();
     let parsed = |version: &Version| Some((version.number, version.document()?.config()));
-    if number.is_some() {
-        let chosen = versions
-            .iter()
-            .find(|version| Some(version.number) == number);
+    if let Some(wanted) = number {
+        let chosen = versions.iter().find(|version| version.number == wanted);
         return chosen
             .and_then(parsed)
             .ok_or_else(|| no_such_version(&member.path, &versions, number));
     }
     let newest = history.newest_good().map(|version| version.number);
     let mut with_some_loss = None;
-    for version in versions
-        .iter()
-        .filter(|version| version.kind != VersionKind::Broken)
-    {
+    for version in versions.iter().filter(|version| version.is_good()) {
         let is_before_a_loss =
             version.kind == VersionKind::Pinned || Some(version.number) == newest;
         let matters = is_before_a_loss || with_some_loss.is_none();
@@ -228,32 +202,31 @@ pub fn choose_for_recovery(
 
 /// `earlier` without the contexts that were only renamed, if `now` still lacks one of the others.
 fn before_our_removal(earlier: Config, now: &Config) -> Option<Config> {
-    let only_in = |one: &Config, other: &Config| {
-        let mut by_references: HashMap<_, Vec<String>> = HashMap::new();
-        for (name, context) in one.entries(Section::Context) {
-            if !other.has(Section::Context, name) {
-                let references =
-                    Section::REFERENCED.map(|to| context.reference(to).map(str::to_owned));
-                by_references
-                    .entry(references)
-                    .or_default()
-                    .push(name.to_owned());
-            }
-        }
-        by_references
-    };
-    let (gone, newcomers) = (only_in(&earlier, now), only_in(now, &earlier));
-    let (mut kept, mut has_lost) = (earlier, false);
-    for (references, names) in gone {
+    let newcomers = absent_contexts(now, &earlier);
+    let (mut kept, mut has_lost) = (earlier.clone(), false);
+    for (references, names) in absent_contexts(&earlier, now) {
         if names.len() > newcomers.get(&references).map_or(0, Vec::len) {
             has_lost = true;
         } else {
-            names
-                .iter()
-                .for_each(|name| kept.remove(Section::Context, name));
+            for name in names {
+                kept.remove(Section::Context, name);
+            }
         }
     }
     has_lost.then_some(kept)
+}
+
+/// The names of the contexts that `other` lacks, grouped by their cluster and user.
+fn absent_contexts<'a>(
+    one: &'a Config,
+    other: &Config,
+) -> HashMap<[Option<&'a str>; 2], Vec<&'a str>> {
+    let mut groups: HashMap<_, Vec<_>> = HashMap::new();
+    for (name, context) in one.absent_from(other, Section::Context) {
+        let references = Section::REFERENCED.map(|section| context.reference(section));
+        groups.entry(references).or_default().push(name);
+    }
+    groups
 }
 
 fn no_such_version(file: &Path, versions: &[Version], number: Option<u64>) -> Error {

@@ -1,25 +1,37 @@
-//! Builds a [`Tree`] from what a reader finds, and holds it to the limits.
+//! Builds a [`Tree`] from a parser's events, and enforces the limits on size and nesting.
 //!
-//! The reader says what each node is and where a scalar ends. A cursor follows it through the
-//! punctuation between nodes, which gives the dashes, colons and comments that a splice needs.
+//! The parser reports the kind of each node, and where each scalar ends. The builder's cursor follows
+//! through the text between the nodes, to find the dashes, colons and comments that an edit needs.
 
-use super::tree::{Id, Kind, NESTING_LIMIT, Node, SIZE_LIMIT, Tree, VALUE_LIMIT};
+use super::tree::{Kind, NESTING_LIMIT, Node, NodeId, SIZE_LIMIT, Tree, VALUE_LIMIT};
 use granit_parser::{Event, ScalarStyle, Span, StructureStyle};
 use std::{collections::HashMap, sync::Arc};
 
-/// The size of a node once its aliases are expanded. Counted, so that a bomb is never built.
+/// The size that a node would have with its aliases expanded. It is only counted, so that a small file
+/// whose aliases expand to gigabytes is refused before any memory is used for them.
 #[derive(Clone, Copy, Default)]
-struct Weight {
+struct Size {
     bytes: usize,
     values: usize,
     depth: usize,
 }
 
-struct Open {
-    id: Id,
-    anchor: usize,
-    /// The document's totals before this collection.
-    before: Weight,
+impl Size {
+    fn of_node(bytes: usize, depth: usize) -> Self {
+        Self {
+            bytes,
+            values: 1,
+            depth,
+        }
+    }
+}
+
+/// A collection whose end has not been reached yet.
+struct OpenCollection {
+    id: NodeId,
+    anchor: Option<usize>,
+    /// The size of the document before this collection.
+    before: Size,
     depth: usize,
     in_flow: bool,
 }
@@ -27,9 +39,9 @@ struct Open {
 pub struct Builder {
     tree: Tree,
     cursor: usize,
-    open: Vec<Open>,
-    anchors: HashMap<usize, (Id, Weight)>,
-    total: Weight,
+    open: Vec<OpenCollection>,
+    anchors: HashMap<usize, (NodeId, Size)>,
+    total: Size,
 }
 
 pub fn too_deep() -> String {
@@ -47,114 +59,79 @@ impl Builder {
             cursor: 0,
             open: Vec::new(),
             anchors: HashMap::new(),
-            total: Weight::default(),
+            total: Size::default(),
         }
     }
 
     pub fn finish(mut self) -> Tree {
-        self.skip();
+        self.next_token();
         self.tree
     }
 
-    /// The next node is a scalar of `length` bytes, with no anchor, tag, escape or line break.
+    /// Adds a scalar of `length` bytes, with no anchor, tag, escape or line break.
     pub fn verbatim(&mut self, length: usize, plain: bool) -> Result<(), String> {
-        let mut node = self.begin(false, false, false);
+        let mut node = self.start_node(false, false, false);
         node.end = node.start + length;
         self.cursor = node.end;
         let quote = usize::from(!plain);
         let text = node.start + quote..node.end - quote;
-        let weight = Weight {
-            bytes: text.len(),
-            values: 1,
-            depth: 0,
-        };
+        let size = Size::of_node(text.len(), 0);
         node.kind = Kind::Verbatim { text, plain };
-        self.attach(node, weight).map(drop)
+        self.add_node(node, size).map(drop)
     }
 
-    pub fn take(&mut self, event: Event, span: Span) -> Result<(), String> {
-        let end = span
-            .end
-            .byte_offset()
-            .filter(|end| self.tree.text.is_char_boundary(*end))
-            .unwrap_or(self.cursor);
+    pub fn add_event(&mut self, event: Event, span: Span) -> Result<(), String> {
+        let is_boundary = |end: &usize| self.tree.text.is_char_boundary(*end);
+        let end = span.end.byte_offset().filter(is_boundary);
+        let end = end.unwrap_or(self.cursor);
+        let (anchor, tag) = (event.anchor_id(), event.tag());
+        let tagged = tag.is_some();
+        let allows_other_types =
+            tag.is_none_or(|tag| tag.core_suffix().is_some_and(|suffix| suffix != "str"));
         match event {
             Event::DocumentStart { explicit: true, .. } => {
-                self.skip();
+                self.next_token();
                 self.cursor = end;
             }
-            Event::Scalar {
-                value,
-                style,
-                anchor_id,
-                tag,
-                ..
-            } => {
+            Event::Scalar { value, style, .. } => {
                 let plain = matches!(style, ScalarStyle::Plain { .. });
                 let absent = plain
                     && (value.is_empty()
                         || value == "~" && span.slice(&self.tree.text) != Some("~"));
-                let mut node = self.begin(anchor_id != 0, tag.is_some(), absent);
+                let mut node = self.start_node(anchor.is_some(), tagged, absent);
                 if !absent {
                     node.end = self.scalar_end(node.start, end.max(node.start), style);
                     self.cursor = node.end;
                 }
                 let quote = usize::from(!plain);
-                let inner = node.start + quote..node.end.saturating_sub(quote);
-                let plain = plain
-                    && tag
-                        .is_none_or(|tag| tag.core_suffix().is_some_and(|suffix| suffix != "str"));
-                let weight = Weight {
-                    bytes: value.len(),
-                    values: 1,
-                    depth: 0,
-                };
-                // Mostly the value is that very slice, and a certificate is long to compare.
+                let text = node.start + quote..node.end.saturating_sub(quote);
+                let plain = plain && allows_other_types;
+                let size = Size::of_node(value.len(), 0);
+                // The value is usually this very slice, which saves comparing a long certificate.
                 let is_value = |source: &str| std::ptr::eq(source, &*value) || source == value;
-                node.kind = if self.tree.text.get(inner.clone()).is_some_and(is_value) {
-                    Kind::Verbatim { text: inner, plain }
+                node.kind = if self.tree.text.get(text.clone()).is_some_and(is_value) {
+                    Kind::Verbatim { text, plain }
                 } else {
-                    Kind::Decoded {
-                        text: value.into(),
-                        plain,
-                    }
+                    let text = value.into();
+                    Kind::Decoded { text, plain }
                 };
-                let id = self.attach(node, weight)?;
-                self.remember(anchor_id, id, weight);
+                let id = self.add_node(node, size)?;
+                self.define_anchor(anchor, id, size);
             }
             Event::Alias { anchor_id, .. } => {
-                let (target, weight) = *self
-                    .anchors
-                    .get(&anchor_id)
-                    .ok_or("an anchor contains itself")?;
-                let mut node = self.begin(false, false, false);
+                let anchored = self.anchors.get(&anchor_id);
+                let &(target, size) = anchored.ok_or("an anchor contains itself")?;
+                let mut node = self.start_node(false, false, false);
                 (node.kind, node.end) = (Kind::Alias(target), end.max(node.start));
                 self.cursor = node.end;
                 self.tree.nodes[target].aliased = true;
-                self.attach(node, weight)?;
+                self.add_node(node, size)?;
             }
-            Event::SequenceStart {
-                style,
-                anchor_id,
-                tag,
-                ..
-            } => {
-                let is_flow = style == StructureStyle::Flow;
-                self.open(
-                    Kind::Sequence(Vec::new()),
-                    is_flow,
-                    anchor_id,
-                    tag.is_some(),
-                )?;
+            Event::SequenceStart { style, .. } => {
+                self.open(Kind::Sequence(Vec::new()), style, anchor, tagged)?;
             }
-            Event::MappingStart {
-                style,
-                anchor_id,
-                tag,
-                ..
-            } => {
-                let is_flow = style == StructureStyle::Flow;
-                self.open(Kind::Mapping(Vec::new()), is_flow, anchor_id, tag.is_some())?;
+            Event::MappingStart { style, .. } => {
+                self.open(Kind::Mapping(Vec::new()), style, anchor, tagged)?;
             }
             Event::SequenceEnd { .. } | Event::MappingEnd { .. } => self.close(),
             _ => {}
@@ -162,27 +139,24 @@ impl Builder {
         Ok(())
     }
 
-    /// A block scalar's span runs on over blank lines, which belong to it only under `+`.
+    /// The parser's span of a block scalar includes the blank lines after it. They belong to the scalar
+    /// only if its header has the keep indicator, `+`.
     fn scalar_end(&self, start: usize, end: usize, style: ScalarStyle) -> usize {
-        let source = &self.tree.text[start..end];
-        if !matches!(
-            style,
-            ScalarStyle::Literal { .. } | ScalarStyle::Folded { .. }
-        ) {
+        let (ScalarStyle::Literal { .. } | ScalarStyle::Folded { .. }) = style else {
             return end;
-        }
+        };
+        let source = &self.tree.text[start..end];
         if source.bytes().take(3).any(|byte| byte == b'+') {
             let source = source.trim_end_matches(' ');
             let source = source.strip_suffix('\n').unwrap_or(source);
             return start + source.strip_suffix('\r').unwrap_or(source).len();
         }
-        self.tree
-            .line_end(start + source.trim_end_matches([' ', '\t', '\r', '\n']).len())
-            .min(end)
+        let content = source.trim_end_matches([' ', '\t', '\r', '\n']);
+        self.tree.line_end(start + content.len()).min(end)
     }
 
-    /// The next token's offset. Notes the comments on the way, and leaves the cursor alone.
-    fn skip(&mut self) -> usize {
+    /// Returns the offset of the next token, and records the comments before it. The cursor does not move.
+    fn next_token(&mut self) -> usize {
         let mut offset = self.cursor;
         loop {
             match self.tree.text.as_bytes().get(offset) {
@@ -190,12 +164,8 @@ impl Builder {
                 Some(b'#') => {
                     let comment = offset..self.tree.line_end(offset);
                     offset = comment.end;
-                    if self
-                        .tree
-                        .comments
-                        .last()
-                        .is_none_or(|last| last.start < comment.start)
-                    {
+                    let last = self.tree.comments.last();
+                    if last.is_none_or(|last| last.start < comment.start) {
                         self.tree.comments.push(comment);
                     }
                 }
@@ -204,13 +174,12 @@ impl Builder {
         }
     }
 
-    fn eat(&mut self, indicator: u8) -> Option<usize> {
-        let at = self.skip();
+    /// If the next token is this indicator, moves the cursor past it and returns its offset.
+    fn consume(&mut self, indicator: u8) -> Option<usize> {
+        let at = self.next_token();
         let bytes = self.tree.text.as_bytes();
-        let starts_word = indicator == b'?'
-            && bytes
-                .get(at + 1)
-                .is_some_and(|next| !next.is_ascii_whitespace());
+        let is_in_word = |next: &u8| !next.is_ascii_whitespace();
+        let starts_word = indicator == b'?' && bytes.get(at + 1).is_some_and(is_in_word);
         if bytes.get(at) != Some(&indicator) || starts_word {
             return None;
         }
@@ -218,31 +187,32 @@ impl Builder {
         Some(at)
     }
 
-    /// Moves over the indicator and the properties before a node's content.
-    fn begin(&mut self, anchored: bool, tagged: bool, absent: bool) -> Node {
+    /// Moves the cursor past the indicator, anchor and tag before a node's content. The caller sets the
+    /// node's kind and end. An `absent` node is a null that has no text, as in `key:`.
+    fn start_node(&mut self, anchored: bool, tagged: bool, absent: bool) -> Node {
         let parent = self.open.last().map(|open| &self.tree.nodes[open.id]);
         let indicator = match parent.map(|parent| (&parent.kind, parent.flow)) {
             Some((Kind::Mapping(children), _)) if children.len() % 2 == 1 => {
-                self.eat(b':').and(None)
+                self.consume(b':').and(None)
             }
             Some((Kind::Mapping(_), flow)) => {
                 if flow {
-                    self.eat(b',');
+                    self.consume(b',');
                 }
-                self.eat(b'?')
+                self.consume(b'?')
             }
-            Some((_, true)) => self.eat(b',').and(None),
-            Some((_, false)) => self.eat(b'-'),
+            Some((_, true)) => self.consume(b',').and(None),
+            Some((_, false)) => self.consume(b'-'),
             None => None,
         };
         let after_indicator = self.cursor;
-        let lead = if absent && !anchored && !tagged {
+        let entry_start = if absent && !anchored && !tagged {
             self.cursor
         } else {
-            self.skip()
+            self.next_token()
         };
         for _ in 0..usize::from(anchored) + usize::from(tagged) {
-            let at = self.skip();
+            let at = self.next_token();
             let rest = &self.tree.text[at..];
             let length = match rest.strip_prefix("!<") {
                 Some(_) => rest.find('>').map(|length| length + 1),
@@ -250,13 +220,17 @@ impl Builder {
             };
             self.cursor = at + length.unwrap_or(rest.len());
         }
-        let slot = if tagged { after_indicator } else { self.cursor };
-        let start = if absent { self.cursor } else { self.skip() };
-        let lead = indicator.unwrap_or(lead);
+        let replace_from = if tagged { after_indicator } else { self.cursor };
+        let start = if absent {
+            self.cursor
+        } else {
+            self.next_token()
+        };
+        let entry_start = indicator.unwrap_or(entry_start);
         Node {
             kind: Kind::Alias(0),
-            lead,
-            slot,
+            entry_start,
+            replace_from,
             start,
             end: start,
             flow: false,
@@ -265,26 +239,23 @@ impl Builder {
         }
     }
 
-    fn attach(&mut self, node: Node, weight: Weight) -> Result<Id, String> {
-        self.total.bytes += weight.bytes;
-        self.total.values += weight.values;
+    fn add_node(&mut self, node: Node, size: Size) -> Result<NodeId, String> {
+        self.total.bytes += size.bytes;
+        self.total.values += size.values;
         if self.total.bytes > SIZE_LIMIT || self.total.values > VALUE_LIMIT {
             return Err(format!(
                 "expands past the limit of {} MiB or {VALUE_LIMIT} values",
                 SIZE_LIMIT >> 20
             ));
         }
-        if self.open.len() + weight.depth > NESTING_LIMIT {
+        if self.open.len() + size.depth > NESTING_LIMIT {
             return Err(too_deep());
         }
         let id = self.tree.nodes.len();
         self.tree.nodes.push(node);
-        let is_scalar = !matches!(
-            self.tree.nodes[self.tree.resolve(id)].kind,
-            Kind::Sequence(_) | Kind::Mapping(_)
-        );
+        let is_scalar = self.tree.scalar(id).is_some();
         if let Some(parent) = self.open.last_mut() {
-            parent.depth = parent.depth.max(weight.depth);
+            parent.depth = parent.depth.max(size.depth);
             match &mut self.tree.nodes[parent.id].kind {
                 Kind::Mapping(children) if children.len() % 2 == 0 && !is_scalar => {
                     return Err("a key is a list or a mapping".to_owned());
@@ -296,37 +267,31 @@ impl Builder {
         Ok(id)
     }
 
-    fn remember(&mut self, anchor: usize, id: Id, weight: Weight) {
-        if anchor != 0 {
-            self.anchors.insert(anchor, (id, weight));
+    fn define_anchor(&mut self, anchor: Option<usize>, id: NodeId, size: Size) {
+        if let Some(anchor) = anchor {
+            self.anchors.insert(anchor, (id, size));
         }
     }
 
     pub fn open(
         &mut self,
         kind: Kind,
-        is_flow: bool,
-        anchor: usize,
+        style: StructureStyle,
+        anchor: Option<usize>,
         tagged: bool,
     ) -> Result<(), String> {
-        let mut node = self.begin(anchor != 0, tagged, false);
+        let mut node = self.start_node(anchor.is_some(), tagged, false);
         let bracket = match kind {
             Kind::Sequence(_) => b'[',
             _ => b'{',
         };
-        let in_flow = is_flow || self.open.last().is_some_and(|parent| parent.in_flow);
+        let in_flow =
+            style == StructureStyle::Flow || self.open.last().is_some_and(|parent| parent.in_flow);
         // `[a: b]` holds a flow mapping without braces.
-        (node.kind, node.flow) = (kind, in_flow && self.eat(bracket).is_some());
+        (node.kind, node.flow) = (kind, in_flow && self.consume(bracket).is_some());
         let before = self.total;
-        let id = self.attach(
-            node,
-            Weight {
-                bytes: 0,
-                values: 1,
-                depth: 1,
-            },
-        )?;
-        self.open.push(Open {
+        let id = self.add_node(node, Size::of_node(0, 1))?;
+        self.open.push(OpenCollection {
             id,
             anchor,
             before,
@@ -339,19 +304,19 @@ impl Builder {
     pub fn close(&mut self) {
         let Some(open) = self.open.pop() else { return };
         if self.tree.nodes[open.id].flow {
-            self.eat(b',');
-            self.eat(b']').or_else(|| self.eat(b'}'));
+            self.consume(b',');
+            self.consume(b']').or_else(|| self.consume(b'}'));
         }
         let node = &mut self.tree.nodes[open.id];
         node.end = self.cursor.max(node.start);
-        let weight = Weight {
+        let size = Size {
             bytes: self.total.bytes - open.before.bytes,
             values: self.total.values - open.before.values,
             depth: open.depth + 1,
         };
         if let Some(parent) = self.open.last_mut() {
-            parent.depth = parent.depth.max(weight.depth);
+            parent.depth = parent.depth.max(size.depth);
         }
-        self.remember(open.anchor, open.id, weight);
+        self.define_anchor(open.anchor, open.id, size);
     }
 }

@@ -1,121 +1,86 @@
-//! Edits a large document through an excerpt that leaves out the list items far from the edit.
+//! Edits a large document quickly, through an *excerpt* that omits the list items far from the edit.
 //!
-//! An item of a block list that starts its own line means the same whatever items stand before it,
-//! unless aliases join them. So if the excerpt passes the check of [`Tree::edited`], with each
-//! omission between two items that no splice touches, the whole text would pass it too. Wherever
-//! that is not certain there is no excerpt, and the caller edits the whole.
+//! In a file without aliases, an item of a block sequence that starts on its own line has the same value
+//! whichever items come before it. Each omission lies between two items that the edit does not touch.
+//! So if the edited excerpt passes the check in [`Tree::edited`], the whole text would pass it too.
+//! Whenever that is not certain, no excerpt is used, and the caller edits the whole document.
 
 use super::{
     render::Style,
     splice::{Splice, apply},
-    tree::{Id, Kind, Tree, VALUE_LIMIT},
+    tree::{NodeId, Tree, VALUE_LIMIT},
 };
 use serde_json::Value;
 use std::ops::Range;
 
-pub struct Excerpt<'a> {
-    whole: &'a Tree,
-    tree: Tree,
-    /// The parts of the whole text that are left out, in order.
-    omissions: Vec<Range<usize>>,
-}
-
 /// A list, and for each of its items whether the edit may change it.
-pub struct Focus {
-    pub list: Id,
+pub struct EditedList {
+    pub list: NodeId,
     pub is_touched: Vec<bool>,
 }
 
-pub enum ExcerptEdit {
-    Unchanged,
-    /// The new text of the whole document.
-    Changed(String),
-    /// Only an edit of the whole can tell.
-    Undecided,
-}
-
-impl<'a> Excerpt<'a> {
-    pub fn of(whole: &'a Tree, lists: &[Focus]) -> Option<Self> {
-        if whole.nodes.iter().any(|node| node.aliased) {
+impl Tree {
+    /// What [`Tree::edited`] would return, or `None` if an excerpt cannot show that. `change` is given
+    /// the document's value without the omitted items.
+    pub fn edited_in_excerpt(
+        &self,
+        lists: &[EditedList],
+        change: impl FnOnce(&mut Value),
+    ) -> Option<Option<String>> {
+        let mut omitted = Vec::from_iter(lists.iter().flat_map(|list| omissions(self, list)));
+        if omitted.is_empty() || self.nodes.iter().any(|node| node.aliased) {
             return None;
         }
-        let mut omissions: Vec<_> = lists
-            .iter()
-            .flat_map(|focus| omissions(whole, focus))
-            .collect();
-        if omissions.is_empty() {
-            return None;
-        }
-        omissions.sort_by_key(|range| range.start);
-        let cuts = omissions.iter().map(|range| Splice {
+        omitted.sort_by_key(|range| range.start);
+        let cuts = omitted.iter().map(|range| Splice {
             range: range.clone(),
             text: String::new(),
         });
-        let tree = Tree::parse(apply(&whole.text, &cuts.collect::<Vec<_>>())?).ok()?;
-        Some(Self {
-            whole,
-            tree,
-            omissions,
-        })
-    }
-
-    /// The document's value, without the items that are left out.
-    pub fn value(&self) -> Value {
-        self.tree
-            .root()
-            .map_or(Value::Null, |root| self.tree.value(root))
-    }
-
-    pub fn edited(&self, wanted: &Value) -> ExcerptEdit {
-        let edited = match self.tree.edited_in_style(wanted, Style::of(self.whole)) {
-            Ok(Some(edited)) => edited,
-            Ok(None) => return ExcerptEdit::Unchanged,
-            Err(_) => return ExcerptEdit::Undecided,
+        let excerpt = Tree::parse(apply(&self.text, &Vec::from_iter(cuts))?).ok()?;
+        let Some(mut edited) = excerpt.edited_in_style(change, Style::of(self)).ok()? else {
+            return Some(None);
         };
-        if self.whole.nodes.len() + edited.tree.nodes.len() > VALUE_LIMIT {
-            return ExcerptEdit::Undecided;
+        if self.nodes.len() + edited.tree.nodes.len() > VALUE_LIMIT {
+            return None;
         }
-        let splices = self.placed_in_whole(edited.splices);
-        match splices.and_then(|splices| apply(&self.whole.text, &splices)) {
-            Some(text) => ExcerptEdit::Changed(text),
-            None => ExcerptEdit::Undecided,
-        }
-    }
-
-    /// `None` if a splice touches the place of an omission.
-    fn placed_in_whole(&self, mut splices: Vec<Splice>) -> Option<Vec<Splice>> {
-        let mut omissions = self.omissions.iter().peekable();
-        let mut shift = 0;
-        for Splice { range, .. } in &mut splices {
-            while let Some(passed) = omissions.next_if(|next| next.start < range.start + shift) {
-                shift += passed.len();
-            }
-            *range = range.start + shift..range.end + shift;
-            if omissions.peek().is_some_and(|next| next.start <= range.end) {
-                return None;
-            }
-        }
-        Some(splices)
+        shift_past(&omitted, &mut edited.splices)?;
+        apply(&self.text, &edited.splices).map(Some)
     }
 }
 
-/// Whole lines, from the dash of one item to that of a later one. The first and last items stay, and
-/// so do the touched ones and their neighbours.
-fn omissions(tree: &Tree, focus: &Focus) -> Vec<Range<usize>> {
-    let list = &tree.nodes[focus.list];
-    let items = tree.items(focus.list);
-    let lead = |index: usize| tree.nodes[items[index]].lead;
-    let is_block_list = matches!(list.kind, Kind::Sequence(_)) && !list.flow;
+/// Turns the offsets in the excerpt into offsets in the whole text. Returns `None` if a splice touches
+/// the place of an omission.
+fn shift_past(omitted: &[Range<usize>], splices: &mut [Splice]) -> Option<()> {
+    let mut omitted = omitted.iter().peekable();
+    let mut shift = 0;
+    for Splice { range, .. } in splices {
+        while let Some(passed) = omitted.next_if(|next| next.start < range.start + shift) {
+            shift += passed.len();
+        }
+        *range = range.start + shift..range.end + shift;
+        if omitted.peek().is_some_and(|next| next.start <= range.end) {
+            return None;
+        }
+    }
+    Some(())
+}
+
+/// The ranges to omit from one list. Each runs from the line of one item's dash to the line of a later
+/// item's dash. The first item, the last item, the touched items and their neighbours are kept.
+fn omissions(tree: &Tree, edited: &EditedList) -> Vec<Range<usize>> {
+    let items = tree.items(edited.list);
+    let dash = |index: usize| tree.nodes[items[index]].entry_start;
+    let is_block_list = tree.is_sequence(edited.list) && !tree.nodes[edited.list].flow;
     let has_own_line =
-        |index| tree.text[lead(index)..].starts_with('-') && tree.starts_line(lead(index));
+        |index| tree.text[dash(index)..].starts_with('-') && tree.starts_line(dash(index));
     if !is_block_list || !(0..items.len()).all(has_own_line) {
         return Vec::new();
     }
-    let is_touched = |index: usize| focus.is_touched.get(index) != Some(&false);
-    let stays = |index: &usize| *index == 0 || (index - 1..=index + 1).any(is_touched);
-    let kept: Vec<_> = (0..items.len()).filter(stays).collect();
+    let is_touched = |index: usize| edited.is_touched.get(index) != Some(&false);
+    let is_kept = |index: &usize| *index == 0 || (index - 1..=index + 1).any(is_touched);
+    let kept: Vec<_> = (0..items.len()).filter(is_kept).collect();
     kept.windows(2)
         .filter(|pair| pair[0] + 1 < pair[1])
-        .map(|pair| tree.line_start(lead(pair[0] + 1))..tree.line_start(lead(pair[1])))
+        .map(|pair| tree.line_start(dash(pair[0] + 1))..tree.line_start(dash(pair[1])))
         .collect()
 }

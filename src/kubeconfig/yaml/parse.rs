@@ -1,4 +1,4 @@
-//! From text to a [`Tree`].
+//! Parses text into a [`Tree`], with the fast parser if it can, and otherwise with the full one.
 
 use super::{
     builder::{Builder, too_deep},
@@ -15,7 +15,7 @@ impl Tree {
         simple::read(&text).map_or_else(|| parse_in_full(&text), Ok)
     }
 
-    /// Whether [`simple`] takes this text. Panics if it reads anything else than the full parser.
+    /// Whether [`simple`] accepts this text. Panics if its tree differs from the full parser's.
     #[cfg(any(test, fuzzing))]
     pub fn assert_readers_agree(text: &str) -> bool {
         let text = Arc::new(text.to_owned());
@@ -28,15 +28,13 @@ impl Tree {
 }
 
 fn parse_in_full(text: &Arc<String>) -> Result<Tree, SyntaxError> {
-    // The parser takes a NUL, which a crash can leave in a file, for the end of the input.
+    // A crash can leave a NUL in a file, and the parser would treat that as the end of the input.
     if let Some(at) = text.find('\0') {
-        return Err(SyntaxError {
-            line: line_at(text.as_bytes(), at),
-            cause: "a NUL character".to_owned(),
-        });
+        let line = line_at(text.as_bytes(), at);
+        return Err(SyntaxError::new(line, "a NUL character"));
     }
     let mut builder = Builder::new(Arc::clone(text));
-    // As kubectl reads a block scalar that the file ends in.
+    // With this option, a block scalar at the very end of the file is read as kubectl reads it.
     let options = granit_parser::options! { block_scalar_eof_without_line_feed: true };
     for event in Parser::new_from_str_with_options(text, options) {
         let (event, span) = event.map_err(|error| SyntaxError {
@@ -49,10 +47,8 @@ fn parse_in_full(text: &Arc<String>) -> Result<Tree, SyntaxError> {
         if matches!(event, Event::DocumentEnd { .. }) {
             break;
         }
-        builder.take(event, span).map_err(|cause| SyntaxError {
-            line: span.start.line(),
-            cause,
-        })?;
+        let added = builder.add_event(event, span);
+        added.map_err(|cause| SyntaxError::new(span.start.line(), cause))?;
     }
     Ok(builder.finish())
 }

@@ -1,18 +1,18 @@
-//! Writes new values in the manner of the file that they go into.
+//! Writes new values with the indentation and line endings of the file that they go into.
 
 use super::{
-    scalar::{block_string, quoted},
+    scalar::{plain_or_quoted, quoted},
     tree::{Kind, Tree},
 };
 use serde_json::Value;
 
 pub struct Style {
     pub newline: &'static str,
-    /// From a key to the keys below it.
+    /// How far the keys of a nested mapping are indented from their parent key.
     mapping_indent: usize,
-    /// From a key to the dashes below it.
+    /// How far the dashes of a sequence are indented from their parent key.
     sequence_indent: usize,
-    /// One level inside JSON that is spread over lines.
+    /// One level of indentation in JSON that is spread over several lines.
     flow_indent: String,
 }
 
@@ -27,15 +27,15 @@ impl Default for Style {
     }
 }
 
-/// A whole new document, laid out as kubectl does.
+/// Writes a whole new document, in the layout that kubectl uses.
 pub fn to_text(value: &Value) -> String {
     Style::default().block(value, 0).trim_start().to_owned() + "\n"
 }
 
-/// A scalar or an empty collection, which stands on its key's line.
+/// The text of a value that fits on its key's line, which is a scalar or an empty collection.
 pub fn inline(value: &Value) -> Option<String> {
     match value {
-        Value::String(text) => Some(block_string(text)),
+        Value::String(text) => Some(plain_or_quoted(text)),
         Value::Array(items) if !items.is_empty() => None,
         Value::Object(fields) if !fields.is_empty() => None,
         _ => Some(value.to_string()),
@@ -50,30 +50,28 @@ impl Style {
             Some([b'\r', ..]) => style.newline = "\r",
             _ => {}
         }
-        let first_indent = |wanted: fn(&Kind) -> bool| {
-            let written =
-                (0..tree.nodes.len()).filter(|id| matches!(tree.nodes[*id].kind, Kind::Mapping(_)));
-            written
-                .flat_map(|id| tree.pairs(id))
-                .find_map(|&[key, value]| {
-                    let (key, value) = (&tree.nodes[key], &tree.nodes[value]);
-                    let below = wanted(&value.kind) && !value.flow && tree.starts_line(value.start);
-                    below.then(|| {
-                        tree.column(value.start)
-                            .saturating_sub(tree.column(key.lead))
-                    })
+        let without_aliases = || (0..tree.nodes.len()).filter(|id| tree.resolve(*id) == *id);
+        let first_indent = |is_wanted: fn(&Kind) -> bool| {
+            let mut pairs = without_aliases().flat_map(|id| tree.pairs(id));
+            pairs.find_map(|&[key, value]| {
+                let (key, value) = (&tree.nodes[key], &tree.nodes[value]);
+                let is_below =
+                    is_wanted(&value.kind) && !value.flow && tree.starts_line(value.start);
+                is_below.then(|| {
+                    tree.column(value.start)
+                        .saturating_sub(tree.column(key.entry_start))
                 })
+            })
         };
-        style.mapping_indent = first_indent(|kind| matches!(kind, Kind::Mapping(_)))
-            .unwrap_or(2)
-            .max(1);
+        let mapping_indent = first_indent(|kind| matches!(kind, Kind::Mapping(_)));
+        style.mapping_indent = mapping_indent.unwrap_or(2).max(1);
         style.sequence_indent = first_indent(|kind| matches!(kind, Kind::Sequence(_))).unwrap_or(0);
-        if let Some(first) = tree
-            .nodes
-            .get(1)
-            .filter(|node| tree.starts_line(node.lead) && tree.column(node.lead) > 0)
+        if let Some(first) = tree.nodes.get(1)
+            && let Some(indentation) = tree
+                .indentation(first.entry_start)
+                .filter(|text| !text.is_empty())
         {
-            style.flow_indent = tree.text[tree.line_start(first.lead)..first.lead].to_owned();
+            style.flow_indent = indentation.to_owned();
         }
         style
     }
@@ -84,17 +82,13 @@ impl Style {
     }
 
     fn block(&self, value: &Value, column: usize) -> String {
-        match value {
-            Value::Array(items) => items.iter().map(|item| self.item(item, column)).collect(),
-            Value::Object(fields) => fields
-                .iter()
-                .map(|(key, value)| self.pair(key, value, column))
-                .collect(),
-            _ => String::new(),
-        }
+        let entries = entries(value);
+        entries
+            .map(|(key, value)| self.entry(key, value, column))
+            .collect()
     }
 
-    /// The lines of a collection under a key or dash in `column`.
+    /// The lines of a block collection whose parent key or dash is in `column`.
     pub fn below(&self, value: &Value, column: usize, under_dash: bool) -> String {
         let indent = match value {
             _ if under_dash => 2,
@@ -104,56 +98,43 @@ impl Style {
         self.block(value, column + indent)
     }
 
-    pub fn pair(&self, key: &str, value: &Value, column: usize) -> String {
-        let value = inline(value).map_or_else(
-            || self.below(value, column, false),
-            |text| format!(" {text}"),
-        );
-        format!("{}{}:{value}", self.line(column), block_string(key))
+    /// One entry of a block collection: a key with its value or, if there is no key, a sequence item.
+    pub fn entry(&self, key: Option<&str>, value: &Value, column: usize) -> String {
+        let start = key.map_or("-".to_owned(), |key| plain_or_quoted(key) + ":");
+        let value = match (inline(value), key) {
+            (Some(text), _) => format!(" {text}"),
+            (None, Some(_)) => self.below(value, column, false),
+            (None, None) => format!(" {}", self.below(value, column, true).trim_start()),
+        };
+        format!("{}{start}{value}", self.line(column))
     }
 
-    pub fn item(&self, value: &Value, column: usize) -> String {
-        let value = inline(value)
-            .unwrap_or_else(|| self.below(value, column, true).trim_start().to_owned());
-        format!("{}- {value}", self.line(column))
-    }
-
-    /// JSON: on one line, or spread over lines that start with `margin`.
-    pub fn json(&self, key: Option<&str>, value: &Value, margin: Option<&str>) -> String {
-        let key = key
-            .map(|key| format!("{}: ", quoted(key)))
-            .unwrap_or_default();
-        let inner = margin.map(|margin| format!("{margin}{}", self.flow_indent));
-        let inner = inner.as_deref();
-        let (open, parts, close): (_, Vec<_>, _) = match value {
-            Value::Array(items) => (
-                '[',
-                items
-                    .iter()
-                    .map(|item| self.json(None, item, inner))
-                    .collect(),
-                ']',
-            ),
-            Value::Object(map) => (
-                '{',
-                map.iter()
-                    .map(|(key, value)| self.json(Some(key), value, inner))
-                    .collect(),
-                '}',
-            ),
+    /// Writes JSON. It is spread over lines that start with `indentation` if that is given.
+    pub fn json(&self, key: Option<&str>, value: &Value, indentation: Option<&str>) -> String {
+        let key = key.map_or(String::new(), |key| quoted(key) + ": ");
+        let (open, close) = match value {
+            Value::Array(_) => ('[', ']'),
+            Value::Object(_) => ('{', '}'),
             Value::String(text) => return key + &quoted(text),
             _ => return format!("{key}{value}"),
         };
-        match margin.zip(inner).filter(|_| !parts.is_empty()) {
-            Some((margin, inner)) => {
-                let line = format!("{}{inner}", self.newline);
-                format!(
-                    "{key}{open}{line}{}{}{margin}{close}",
-                    parts.join(&format!(",{line}")),
-                    self.newline
-                )
+        let inner = indentation.map(|outer| format!("{outer}{}", self.flow_indent));
+        let parts = entries(value).map(|(key, value)| self.json(key, value, inner.as_deref()));
+        let (parts, newline) = (Vec::from_iter(parts), self.newline);
+        match indentation.zip(inner).filter(|_| !parts.is_empty()) {
+            Some((outer, inner)) => {
+                let lines = parts.join(&format!(",{newline}{inner}"));
+                format!("{key}{open}{newline}{inner}{lines}{newline}{outer}{close}")
             }
             None => format!("{key}{open}{}{close}", parts.join(", ")),
         }
     }
+}
+
+/// The values of a mapping with their keys, or the items of a sequence with no keys.
+fn entries(collection: &Value) -> impl Iterator<Item = (Option<&str>, &Value)> {
+    let items = collection.as_array().into_iter().flatten();
+    let fields = collection.as_object().into_iter().flatten();
+    let fields = fields.map(|(key, value)| (Some(key.as_str()), value));
+    fields.chain(items.map(|item| (None, item)))
 }

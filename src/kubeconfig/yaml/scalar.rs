@@ -1,10 +1,14 @@
-//! What a plain scalar means to kubectl, and how to write a string so that it stays one.
+//! Reads plain scalars as kubectl does, and quotes the strings that it would read as another type.
 
 use serde_json::{Number, Value};
 use std::fmt::Write;
 
-/// The YAML 1.1 null, boolean or number that this unquoted text is, if any.
+/// YAML reads the first two as line breaks, and does not allow the others inside a document.
+const UNSAFE_IN_YAML: [char; 5] = ['\u{2028}', '\u{2029}', '\u{feff}', '\u{fffe}', '\u{ffff}'];
+
+/// The YAML 1.1 null, boolean or number that this plain scalar stands for, if any.
 pub fn non_string(text: &str) -> Option<Value> {
+    let digits = text.trim_start_matches(['+', '-', '.']);
     match text {
         "" | "~" | "null" | "Null" | "NULL" => Some(Value::Null),
         "y" | "Y" | "yes" | "Yes" | "YES" | "true" | "True" | "TRUE" | "on" | "On" | "ON" => {
@@ -13,10 +17,7 @@ pub fn non_string(text: &str) -> Option<Value> {
         "n" | "N" | "no" | "No" | "NO" | "false" | "False" | "FALSE" | "off" | "Off" | "OFF" => {
             Some(false.into())
         }
-        _ if text
-            .trim_start_matches(['+', '-', '.'])
-            .starts_with(|c: char| c.is_ascii_digit()) =>
-        {
+        _ if digits.starts_with(|c: char| c.is_ascii_digit()) => {
             number(&text.replace('_', "")).map(Value::Number)
         }
         _ => None,
@@ -40,34 +41,26 @@ fn number(text: &str) -> Option<Number> {
     }
 }
 
-/// Plain only from a narrow allow-list; anything else in double quotes.
-pub fn block_string(text: &str) -> String {
-    let safe = text
-        .trim_start_matches('-')
-        .starts_with(|c: char| c.is_ascii_alphabetic() || c == '/')
+/// Writes a string as a plain scalar if that is certainly safe, and otherwise in double quotes.
+pub fn plain_or_quoted(text: &str) -> String {
+    let is_safe_start = |c: char| c.is_ascii_alphabetic() || c == '/';
+    let is_safe = |c: char| c.is_ascii_alphanumeric() || "-_./:@+=".contains(c);
+    let safe = text.trim_start_matches('-').starts_with(is_safe_start)
         && !text.starts_with("---")
         && !text.ends_with(':')
-        && text
-            .chars()
-            .all(|c| c.is_ascii_alphanumeric() || "-_./:@+=".contains(c))
+        && text.chars().all(is_safe)
         && non_string(&text.to_ascii_lowercase()).is_none();
     if safe { text.to_owned() } else { quoted(text) }
 }
 
-/// Valid in both JSON and YAML, which forbids or folds some characters that JSON leaves alone.
+/// Quotes a string for both JSON and YAML. YAML forbids or folds some characters that JSON allows.
 pub fn quoted(text: &str) -> String {
     let mut quoted = String::from('"');
     for character in text.chars() {
         match character {
             '"' | '\\' => quoted.extend(['\\', character]),
             '\n' => quoted.push_str("\\n"),
-            '\0'..='\x1f'
-            | '\x7f'..='\u{9f}'
-            | '\u{2028}'
-            | '\u{2029}'
-            | '\u{feff}'
-            | '\u{fffe}'
-            | '\u{ffff}' => {
+            _ if character.is_control() || UNSAFE_IN_YAML.contains(&character) => {
                 let _ = write!(quoted, "\\u{:04x}", character as u32);
             }
             _ => quoted.push(character),

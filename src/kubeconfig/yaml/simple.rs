@@ -1,21 +1,22 @@
-//! Reads the YAML that programs write into a kubeconfig, several times as fast as the full parser.
+//! A fast parser for the YAML that programs write. It is several times as fast as the full parser.
 //!
-//! That is block mappings and lists in printable ASCII, with comments, whose values are `{}`, `[]` or
-//! a scalar on one line without escapes. At anything else it gives `None`, and the full parser reads
-//! the text from its start. So it reports no error, and each tree that it gives is the full parser's:
-//! a property test and the fuzzer hold it to that.
+//! It accepts block mappings, block sequences and comments in printable ASCII. A value may also be `{}`,
+//! `[]`, or a scalar on one line without escapes. For any other text it returns `None`, and the full
+//! parser starts from the beginning. So it never reports an error. A property test and the fuzzer check
+//! that every tree it returns equals the full parser's.
 
 use super::{
     builder::Builder,
     tree::{Kind, Tree},
 };
+use granit_parser::StructureStyle::{Block, Flow};
 use std::{str::Split, sync::Arc};
 
 /// YAML allows a key 1,024 characters up to its colon.
 const LONGEST_KEY: usize = 1000;
 
 pub fn read(text: &Arc<String>) -> Option<Tree> {
-    // With no early exit this loop vectorises.
+    // The loop has no early exit, so that the compiler can vectorise it.
     let is_allowed = |byte: u8| (b' '..=b'~').contains(&byte) | (byte == b'\n');
     if !text.bytes().fold(true, |all, byte| all & is_allowed(byte)) {
         return None;
@@ -28,14 +29,14 @@ pub fn read(text: &Arc<String>) -> Option<Tree> {
     };
     reader.next_line();
     reader.mapping()?;
-    // A line at a column where nothing is open has ended every collection, and is still here.
+    // A line whose indentation matches no open collection ends them all, and is left unread.
     reader.rest.is_empty().then(|| reader.builder.finish())
 }
 
 struct Reader<'a> {
     builder: Builder,
     lines: Split<'a, char>,
-    /// What is left of the line, from `column` on.
+    /// The unread part of the line, which starts at `column`.
     rest: &'a str,
     column: usize,
 }
@@ -73,7 +74,7 @@ impl Reader<'_> {
     fn mapping(&mut self) -> Option<()> {
         let column = self.column;
         let kind = Kind::Mapping(Vec::new());
-        self.builder.open(kind, false, 0, false).ok()?;
+        self.builder.open(kind, Block, None, false).ok()?;
         loop {
             let length = key_length(self.rest)?;
             self.builder.verbatim(length, true).ok()?;
@@ -81,7 +82,7 @@ impl Reader<'_> {
             if self.rest.is_empty() {
                 self.collection_below(column)?;
             } else {
-                self.last_value()?;
+                self.inline_value()?;
             }
             if !self.is_at(column) {
                 self.builder.close();
@@ -90,7 +91,7 @@ impl Reader<'_> {
         }
     }
 
-    /// The value of a key that stands alone on its line. A list need not be indented.
+    /// Reads the value of a key that is alone on its line. A sequence need not be indented.
     fn collection_below(&mut self, key_column: usize) -> Option<()> {
         self.next_line();
         match self.is_at_dash() {
@@ -103,23 +104,23 @@ impl Reader<'_> {
     fn sequence(&mut self) -> Option<()> {
         let column = self.column;
         let kind = Kind::Sequence(Vec::new());
-        self.builder.open(kind, false, 0, false).ok()?;
+        self.builder.open(kind, Block, None, false).ok()?;
         while self.is_at(column) && self.is_at_dash() {
             self.advance(1);
             match key_length(self.rest) {
                 Some(_) => self.mapping()?,
-                None => self.last_value()?,
+                None => self.inline_value()?,
             }
         }
         self.builder.close();
         Some(())
     }
 
-    /// A value with nothing after it on its line but a comment.
-    fn last_value(&mut self) -> Option<()> {
+    /// Reads a value that is followed on its line by nothing, or by a comment.
+    fn inline_value(&mut self) -> Option<()> {
         let length = match self.rest.as_bytes() {
-            [b'{', b'}', ..] => self.empty(Kind::Mapping(Vec::new()))?,
-            [b'[', b']', ..] => self.empty(Kind::Sequence(Vec::new()))?,
+            [b'{', b'}', ..] => self.empty_collection(Kind::Mapping(Vec::new()))?,
+            [b'[', b']', ..] => self.empty_collection(Kind::Sequence(Vec::new()))?,
             [quote @ (b'"' | b'\''), ..] => {
                 let (inner, _) = self.rest[1..].split_once(char::from(*quote))?;
                 let length = (!inner.contains('\\')).then_some(inner.len() + 2)?;
@@ -132,19 +133,19 @@ impl Reader<'_> {
                 length
             }
         };
-        let is_apart = matches!(self.rest.as_bytes().get(length), None | Some(b' '));
+        let is_separated = matches!(self.rest.as_bytes().get(length), None | Some(b' '));
         self.advance(length);
-        (is_apart && self.rest.is_empty()).then(|| self.next_line())
+        (is_separated && self.rest.is_empty()).then(|| self.next_line())
     }
 
-    fn empty(&mut self, kind: Kind) -> Option<usize> {
-        self.builder.open(kind, true, 0, false).ok()?;
+    fn empty_collection(&mut self, kind: Kind) -> Option<usize> {
+        self.builder.open(kind, Flow, None, false).ok()?;
         self.builder.close();
         Some(2)
     }
 }
 
-/// A key is one word, with a colon right after it.
+/// The length of the key that the text starts with. A key is one word that a colon follows directly.
 fn key_length(text: &str) -> Option<usize> {
     let is_in_word = |byte: &u8| byte.is_ascii_alphanumeric() || b"-_./".contains(byte);
     let length = text.bytes().take_while(is_in_word).count();
@@ -153,14 +154,15 @@ fn key_length(text: &str) -> Option<usize> {
     (is_key && length <= LONGEST_KEY).then_some(length)
 }
 
-/// Up to the comment or the end of the line. `None` if YAML could see anything else in it.
+/// The length of a plain scalar that ends at a comment or at the end of the line. Returns `None` if YAML
+/// could read the text as anything else.
 fn plain_length(text: &str) -> Option<usize> {
     let is_safe_start = |first: char| first.is_ascii_alphanumeric() || "/._".contains(first);
     if !text.trim_start_matches('-').starts_with(is_safe_start) {
         return None;
     }
     let mut value = text;
-    // Certificates are most of a file, and a search for one byte is the quickest way over them.
+    // Certificates are most of a file, and a search for one byte is the quickest way to skip them.
     if text.contains(' ') {
         let before_comment = text.split_once(" #").map_or(text, |(before, _)| before);
         value = before_comment.trim_end();

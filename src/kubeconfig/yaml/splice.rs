@@ -1,36 +1,41 @@
-//! Finds the fewest changes to the text that give a document another value.
+//! Finds the smallest replacements in the text, called *splices*, that give a document a new value.
 
 use super::{
+    children::{self, Child, ChildEdit},
     render::{Style, inline, to_text},
-    steps::{self, Child, ChildEdit},
-    tree::{Id, Kind, SyntaxError, Tree},
+    tree::{Kind, Node, NodeId, SyntaxError, Tree},
 };
 use serde_json::Value;
-use std::ops::Range;
+use std::{ops::Range, sync::Arc};
 
-/// Where a node stands.
-#[derive(Clone, Copy)]
-struct Nesting {
-    /// The offset of its key or dash.
-    lead: usize,
+const CHANGES_SHARED_VALUE: &str =
+    "the edit would change a value that an alias or merge key shares with another place";
+const CHANGES_SOMETHING_ELSE: &str = "this layout cannot be edited without changing something else";
+
+/// The position of a node within its parents.
+#[derive(Clone, Copy, Default)]
+struct Position {
+    /// The offset of the node's key or dash.
+    start: usize,
     under_dash: bool,
     in_flow: bool,
     depth: usize,
 }
 
-impl Nesting {
-    fn inside(self, entry: Child, in_flow: bool) -> Self {
+impl Position {
+    fn inside(self, parent: &Node, child: Child) -> Self {
         Self {
-            lead: entry.lead,
-            under_dash: false,
-            in_flow,
+            start: child.start,
+            under_dash: !parent.flow && matches!(parent.kind, Kind::Sequence(_)),
+            in_flow: parent.flow,
             depth: self.depth + 1,
         }
     }
 
-    /// A cluster, user or context that is removed takes its own comments with it. Nothing else does.
-    fn holds_entries(self, is_list: bool) -> bool {
-        is_list && self.depth == 1
+    /// Whether this is a list of clusters, users or contexts. The comments inside such an entry are
+    /// removed with it. The comments inside any other removed node stay in the file.
+    fn is_entry_list(self, node: &Node) -> bool {
+        self.depth == 1 && matches!(node.kind, Kind::Sequence(_))
     }
 }
 
@@ -38,8 +43,8 @@ struct Splicer<'a> {
     tree: &'a Tree,
     style: Style,
     splices: Vec<Splice>,
-    /// The first node that may be to blame if the result is wrong.
-    shared: Option<Id>,
+    /// The first touched node that an alias or a merge key shares. If the result is wrong, the error names it.
+    shared: Option<NodeId>,
 }
 
 /// New text in place of a range of the old.
@@ -53,7 +58,7 @@ pub struct Edited {
     pub splices: Vec<Splice>,
 }
 
-/// `None` unless the splices are in order and apart.
+/// Returns `None` if the splices overlap or are out of order.
 pub fn apply(old: &str, splices: &[Splice]) -> Option<String> {
     let added: usize = splices.iter().map(|splice| splice.text.len()).sum();
     let removed: usize = splices.iter().map(|splice| splice.range.len()).sum();
@@ -68,61 +73,43 @@ pub fn apply(old: &str, splices: &[Splice]) -> Option<String> {
 }
 
 impl Tree {
-    /// The document with `wanted`, a mapping, as its value. `None` if it has that value already.
-    pub fn edited(&self, wanted: &Value) -> Result<Option<Tree>, SyntaxError> {
-        let edited = self.edited_in_style(wanted, Style::of(self))?;
-        Ok(edited.map(|edited| edited.tree))
+    /// The text whose value is this document's value after `change`, which must leave a mapping.
+    /// Returns `None` if the value has not changed.
+    pub fn edited(&self, change: impl FnOnce(&mut Value)) -> Result<Option<String>, SyntaxError> {
+        let edited = self.edited_in_style(change, Style::of(self))?;
+        Ok(edited.map(|edited| Arc::unwrap_or_clone(edited.tree.text)))
     }
 
     pub(super) fn edited_in_style(
         &self,
-        wanted: &Value,
+        change: impl FnOnce(&mut Value),
         style: Style,
     ) -> Result<Option<Edited>, SyntaxError> {
+        let mut wanted = self.to_value();
+        change(&mut wanted);
+        let is_wanted = |tree: &Tree| tree.root().is_some_and(|root| tree.equals(root, &wanted));
         let mut splicer = Splicer {
             tree: self,
             style,
             splices: Vec::new(),
             shared: None,
         };
-        match self.root() {
-            Some(root) if self.scalar(root).is_none() => {
-                splicer.change(
-                    root,
-                    wanted,
-                    Nesting {
-                        lead: 0,
-                        under_dash: false,
-                        in_flow: false,
-                        depth: 0,
-                    },
-                );
-            }
-            _ => splicer.fill_empty_document(wanted),
+        match self.root().filter(|root| self.scalar(*root).is_none()) {
+            Some(root) => splicer.change(root, &wanted, Position::default()),
+            None => splicer.fill_empty_document(&wanted),
         }
-        if splicer.splices.is_empty() && self.root().is_some_and(|root| self.means(root, wanted)) {
+        if splicer.splices.is_empty() && is_wanted(self) {
             return Ok(None);
         }
-        splicer.keep_last_scalar();
-        let Splicer {
-            mut splices,
-            shared,
-            ..
-        } = splicer;
-        // Stable, so that at one offset an inner collection's new entries come before an outer one's.
+        splicer.protect_final_scalar();
+        let mut splices = splicer.splices;
+        // The sort is stable, so at one offset an inner collection's new entries come before an outer one's.
         splices.sort_by_key(|splice| (splice.range.start, splice.range.end));
         let edited = apply(&self.text, &splices).and_then(|text| Tree::parse(text).ok());
-        match (edited.filter(|tree| tree.root().is_some_and(|root| tree.means(root, wanted))), shared) {
+        match (edited.filter(is_wanted), splicer.shared) {
             (Some(tree), _) => Ok(Some(Edited { tree, splices })),
-            (None, Some(id)) => Err(SyntaxError {
-                line: self.line(id),
-                cause: "the edit would change a value that an alias or merge key shares with another place"
-                    .to_owned(),
-            }),
-            (None, None) => Err(SyntaxError {
-                line: 1,
-                cause: "this layout cannot be edited without changing something else".to_owned(),
-            }),
+            (None, Some(id)) => Err(self.error_at(id, CHANGES_SHARED_VALUE)),
+            (None, None) => Err(SyntaxError::new(1, CHANGES_SOMETHING_ELSE)),
         }
     }
 }
@@ -136,8 +123,9 @@ impl<'a> Splicer<'a> {
         self.push(at..at, text);
     }
 
-    /// A block scalar that ends the file in mid-line would gain a line feed from anything put after it.
-    fn keep_last_scalar(&mut self) {
+    /// If the file ends in a block scalar with no final line break, any text after it would add a line
+    /// feed to its value. The strip indicator, `-`, prevents that.
+    fn protect_final_scalar(&mut self) {
         let (text, end) = (&self.tree.text, self.tree.text.len());
         let Some(last) = self.tree.nodes.last().filter(|last| last.end == end) else {
             return;
@@ -145,16 +133,11 @@ impl<'a> Splicer<'a> {
         let Some(header) = text[last.start..].strip_prefix(['|', '>']) else {
             return;
         };
-        let mut near = self
-            .splices
-            .iter()
-            .filter(|splice| splice.range.end > last.start)
-            .peekable();
+        let is_near = |splice: &&Splice| splice.range.end > last.start;
+        let mut near = self.splices.iter().filter(is_near).peekable();
         if near.peek().is_some() && near.all(|splice| splice.range.start == end) {
-            let header = header
-                .split(|c: char| !matches!(c, '+' | '-' | '1'..='9'))
-                .next()
-                .unwrap_or_default();
+            let after = header.trim_start_matches(|c| matches!(c, '+' | '-' | '1'..='9'));
+            let header = &header[..header.len() - after.len()];
             let indicators = last.start + 1..last.start + 1 + header.len();
             self.push(indicators, header.replace(['+', '-'], "") + "-");
         }
@@ -165,78 +148,59 @@ impl<'a> Splicer<'a> {
         let body = to_text(wanted).replace('\n', newline);
         let root = tree.nodes.first();
         if let Some(null) = root {
-            self.push(null.lead..null.end, String::new());
+            self.push(null.entry_start..null.end, String::new());
         }
-        let at = tree.skip_trivia(root.map_or(0, |root| root.end));
-        let at = if root.is_none() { tree.text.len() } else { at };
-        let fresh_line = tree.column(at) == 0;
-        self.insert(
-            at,
-            if fresh_line {
-                body
-            } else {
-                format!("{newline}{body}")
-            },
-        );
+        let at = root.map_or(tree.text.len(), |root| tree.skip_trivia(root.end));
+        let line_break = if tree.column(at) == 0 { "" } else { newline };
+        self.insert(at, format!("{line_break}{body}"));
     }
 
-    fn change(&mut self, id: Id, wanted: &'a Value, place: Nesting) {
+    fn change(&mut self, id: NodeId, wanted: &'a Value, position: Position) {
         let node = &self.tree.nodes[id];
         if node.aliased {
             self.shared.get_or_insert(id);
         }
-        let steps = match (&node.kind, wanted) {
+        let edits = match (&node.kind, wanted) {
             (Kind::Mapping(_), Value::Object(fields)) => {
-                let (steps, merge_key) = steps::of_mapping(self.tree, id, fields);
+                let (edits, merge_key) = children::of_mapping(self.tree, id, fields);
                 self.shared = self.shared.or(merge_key);
-                steps
+                edits
             }
-            (Kind::Sequence(_), Value::Array(items)) => steps::of_sequence(self.tree, id, items),
-            _ => return self.replace(id, wanted, place),
+            (Kind::Sequence(_), Value::Array(items)) => children::of_sequence(self.tree, id, items),
+            _ => return self.replace(id, wanted, position),
         };
-        let nothing_stays = !steps
-            .iter()
-            .any(|step| matches!(step, ChildEdit::Keep(_) | ChildEdit::Change(..)));
-        let inserts_before_dash = matches!(steps.first(), Some(ChildEdit::Insert(..)))
+        let keeps_none = edits.iter().all(|edit| kept_child(edit).is_none());
+        let inserts_before_dash = matches!(edits.first(), Some(ChildEdit::Insert(..)))
             && !self.tree.starts_line(node.start);
-        if node.flow && (!nothing_stays || inline(wanted).is_some()) {
-            self.edit_flow(&steps, place, wanted.is_array());
-        } else if node.flow || place.in_flow || inserts_before_dash {
-            self.replace(id, wanted, place);
+        if node.flow && (!keeps_none || inline(wanted).is_some()) {
+            self.edit_flow(node, &edits, position);
+        } else if node.flow || position.in_flow || inserts_before_dash {
+            self.replace(id, wanted, position);
         } else {
             if inline(wanted).is_some() {
-                self.insert(node.slot, format!(" {wanted}"));
+                self.insert(node.replace_from, format!(" {wanted}"));
             }
-            self.edit_block(id, &steps, place);
+            self.edit_block(node, &edits, position);
         }
     }
 
-    fn edit_block(&mut self, id: Id, steps: &[ChildEdit<'a>], place: Nesting) {
-        let (tree, node) = (self.tree, &self.tree.nodes[id]);
-        let column = tree.column(node.start);
-        let under_dash = matches!(node.kind, Kind::Sequence(_));
-        let mut after = self.previous_line_end(node.start);
-        for step in steps {
-            match *step {
+    fn edit_block(&mut self, node: &Node, edits: &[ChildEdit<'a>], position: Position) {
+        let (tree, column) = (self.tree, self.tree.column(node.start));
+        let mut after = tree.previous_line_end(node.start);
+        for edit in edits {
+            match *edit {
                 ChildEdit::Keep(_) => {}
-                ChildEdit::Change(entry, wanted) => {
-                    self.change(
-                        entry.value,
-                        wanted,
-                        Nesting {
-                            under_dash,
-                            ..place.inside(entry, false)
-                        },
-                    );
+                ChildEdit::Change(child, wanted) => {
+                    self.change(child.value, wanted, position.inside(node, child));
                 }
-                ChildEdit::Remove(entry) => {
-                    let from = if tree.starts_line(entry.lead) {
-                        self.previous_line_end(entry.lead)
+                ChildEdit::Remove(child) => {
+                    let from = if tree.starts_line(child.start) {
+                        tree.previous_line_end(child.start)
                     } else {
-                        entry.lead
+                        child.start
                     };
-                    let range = from..tree.line_end(tree.nodes[entry.value].end);
-                    let comments = if place.holds_entries(under_dash) {
+                    let range = from..tree.line_end(tree.nodes[child.value].end);
+                    let comments = if position.is_entry_list(node) {
                         String::new()
                     } else {
                         self.comments(&range, column)
@@ -244,114 +208,107 @@ impl<'a> Splicer<'a> {
                     self.cut(range, comments);
                 }
                 ChildEdit::Insert(key, value) => {
-                    let text = key.map_or_else(
-                        || self.style.item(value, column),
-                        |key| self.style.pair(key, value, column),
-                    );
+                    let text = self.style.entry(key, value, column);
                     self.insert(self.past_inner_comments(after, column), text);
                 }
             }
-            if let ChildEdit::Keep(entry) | ChildEdit::Change(entry, _) | ChildEdit::Remove(entry) =
-                step
+            if let ChildEdit::Keep(child) | ChildEdit::Change(child, _) | ChildEdit::Remove(child) =
+                edit
             {
-                after = tree.nodes[entry.value].end;
+                after = tree.nodes[child.value].end;
             }
         }
     }
 
-    fn edit_flow(&mut self, steps: &[ChildEdit<'a>], place: Nesting, is_list: bool) {
+    fn edit_flow(&mut self, node: &Node, edits: &[ChildEdit<'a>], position: Position) {
         let tree = self.tree;
-        let end = |entry: &Child| tree.nodes[entry.value].end;
-        let comma = |entry: &Child| {
-            Some(tree.skip_trivia(end(entry))).filter(|at| tree.text[*at..].starts_with(','))
+        let end = |child: &Child| tree.nodes[child.value].end;
+        let comma = |child: &Child| {
+            Some(tree.skip_trivia(end(child))).filter(|at| tree.text[*at..].starts_with(','))
         };
-        let staying = |step: &ChildEdit| match step {
-            ChildEdit::Keep(entry) | ChildEdit::Change(entry, _) => Some(*entry),
-            _ => None,
-        };
-        let first = steps.iter().find_map(staying).map_or(0, |entry| entry.lead);
-        let margin = self.margin(first);
-        let gap = margin.map_or(" ".to_owned(), |margin| {
-            format!("{}{margin}", self.style.newline)
+        let first = edits.iter().find_map(kept_child);
+        let first = first.map_or(0, |child| child.start);
+        let indentation = tree.indentation(first);
+        let gap = indentation.map_or(" ".to_owned(), |indentation| {
+            format!("{}{indentation}", self.style.newline)
         });
         let mut last = None;
-        for step in steps {
-            match *step {
+        for edit in edits {
+            match *edit {
                 ChildEdit::Keep(_) => {}
-                ChildEdit::Change(entry, wanted) => {
-                    self.change(entry.value, wanted, place.inside(entry, true));
+                ChildEdit::Change(child, wanted) => {
+                    self.change(child.value, wanted, position.inside(node, child));
                 }
-                ChildEdit::Remove(entry) => {
-                    let from = tree.text[..entry.lead].trim_end().len();
+                ChildEdit::Remove(child) => {
+                    let from = tree.text[..child.start].trim_end().len();
                     let after_comment =
                         !self.comments_in(&(tree.line_start(from)..from)).is_empty();
-                    let range = if after_comment { entry.lead } else { from }..end(&entry);
-                    if place.holds_entries(is_list) {
+                    let range = if after_comment { child.start } else { from }..end(&child);
+                    if position.is_entry_list(node) {
                         self.cut(range, String::new())
                     } else {
                         self.cut_in_flow(range, String::new())
                     }
-                    // The last entry may have no comma; then the one that now comes last gives up its own.
-                    if let Some(at) = comma(&entry).or_else(|| comma(last.as_ref()?)) {
+                    // If the removed entry is the last and has no comma, the comma before it is removed.
+                    if let Some(at) = comma(&child).or_else(|| comma(last.as_ref()?)) {
                         self.cut(at..at + 1, String::new());
                     }
                 }
                 ChildEdit::Insert(key, value) => {
-                    let text = self.style.json(key, value, margin);
+                    let text = self.style.json(key, value, indentation);
                     match &last {
-                        Some(entry) => self.insert(end(entry), format!(",{gap}{text}")),
+                        Some(child) => self.insert(end(child), format!(",{gap}{text}")),
                         None => self.insert(first, format!("{text},{gap}")),
                     }
                 }
             }
-            last = staying(step).or(last);
+            last = kept_child(edit).or(last);
         }
     }
 
-    fn replace(&mut self, id: Id, wanted: &Value, place: Nesting) {
+    fn replace(&mut self, id: NodeId, wanted: &Value, position: Position) {
         let (tree, node) = (self.tree, &self.tree.nodes[id]);
         let from = if node.tagged {
-            node.lead.max(node.slot)
+            node.entry_start.max(node.replace_from)
         } else {
             node.start
         };
-        let is_block = !node.flow && matches!(node.kind, Kind::Sequence(_) | Kind::Mapping(_));
-        if place.in_flow || place.depth == 0 {
+        let is_inline_scalar = !matches!(node.kind, Kind::Sequence(_) | Kind::Mapping(_))
+            && !node.tagged
+            && node.start < node.end;
+        if position.in_flow || position.depth == 0 {
+            let follows = |offset: usize, text| tree.text[..offset].ends_with(text);
             let before = match node.start == node.end {
-                true if tree.text[..node.slot].ends_with(':') || node.slot > node.lead => " ",
-                true => ": ",
-                false
-                    if tree.text[..from].ends_with(':') && !tree.text[..from].ends_with("\":") =>
-                {
+                true if follows(node.replace_from, ":") || node.replace_from > node.entry_start => {
                     " "
                 }
+                true => ": ",
+                false if follows(from, ":") && !follows(from, "\":") => " ",
                 false => "",
             };
-            let json = self.style.json(None, wanted, self.margin(place.lead));
+            let indentation = tree.indentation(position.start);
+            let json = self.style.json(None, wanted, indentation);
             self.cut_in_flow(from..node.end, format!("{before}{json}"));
-        } else if let Some(text) = inline(wanted)
-            .filter(|_| !is_block && !node.flow && !node.tagged && node.start < node.end)
-        {
-            let source = &tree.text[node.start..node.end];
-            let text = if source.starts_with('"') {
+        } else if let Some(text) = inline(wanted).filter(|_| is_inline_scalar) {
+            let text = if tree.text[node.start..].starts_with('"') {
                 self.style.json(None, wanted, None)
             } else {
                 text
             };
             self.cut(node.start..node.end, text);
         } else {
-            let (range, column) = (node.slot..tree.line_end(node.end), tree.column(place.lead));
+            let range = node.replace_from..tree.line_end(node.end);
+            let column = tree.column(position.start);
             let comments = self.comments(&range, column);
-            self.cut(
-                range,
-                match inline(wanted) {
-                    Some(text) => format!(" {text}{comments}"),
-                    None => comments + &self.style.below(wanted, column, place.under_dash),
-                },
-            );
+            let text = match inline(wanted) {
+                Some(text) => format!(" {text}{comments}"),
+                None => comments + &self.style.below(wanted, column, position.under_dash),
+            };
+            self.cut(range, text);
         }
     }
 
+    /// Replaces a range, and notes whether an alias refers to a node inside it.
     fn cut(&mut self, range: Range<usize>, text: String) {
         let nodes = &self.tree.nodes;
         let first = nodes.partition_point(|node| node.start < range.start);
@@ -360,15 +317,13 @@ impl<'a> Splicer<'a> {
         self.push(range, text);
     }
 
-    fn cut_in_flow(&mut self, range: Range<usize>, text: String) {
-        let column = if self.comments_in(&range).is_empty() {
-            None
-        } else {
-            Some(self.tree.column(range.start) + 1)
-        };
-        let comments =
-            column.map(|column| self.comments(&range, column) + &self.style.line(column));
-        self.cut(range, text + &comments.unwrap_or_default());
+    /// Replaces part of a flow collection. Its comments stay, and a line break has to follow them.
+    fn cut_in_flow(&mut self, range: Range<usize>, mut text: String) {
+        if !self.comments_in(&range).is_empty() {
+            let column = self.tree.column(range.start) + 1;
+            text += &(self.comments(&range, column) + &self.style.line(column));
+        }
+        self.cut(range, text);
     }
 
     fn comments_in(&self, range: &Range<usize>) -> &'a [Range<usize>] {
@@ -379,7 +334,8 @@ impl<'a> Splicer<'a> {
             .unwrap_or_default()
     }
 
-    /// The comments of a range that is cut: one on its first line stays there, others get a line each.
+    /// The text that keeps the comments of a replaced range. A comment on the first line stays on that
+    /// line, and each of the others gets a line of its own.
     fn comments(&self, range: &Range<usize>, column: usize) -> String {
         let text = &self.tree.text;
         let kept = self.comments_in(range).iter().map(|comment| {
@@ -392,19 +348,7 @@ impl<'a> Splicer<'a> {
         kept.collect()
     }
 
-    fn margin(&self, lead: usize) -> Option<&'a str> {
-        self.tree
-            .starts_line(lead)
-            .then(|| &self.tree.text[self.tree.line_start(lead)..lead])
-    }
-
-    fn previous_line_end(&self, offset: usize) -> usize {
-        let before = &self.tree.text[..self.tree.line_start(offset)];
-        let before = before.strip_suffix('\n').unwrap_or(before);
-        before.strip_suffix('\r').unwrap_or(before).len()
-    }
-
-    /// The end of the line, and of the comment lines after it that are indented as part of it.
+    /// The end of the line at `offset` or, if comment lines that are indented past `column` follow, of those.
     fn past_inner_comments(&self, offset: usize, column: usize) -> usize {
         let mut end = self.tree.line_end(offset);
         loop {
@@ -417,5 +361,13 @@ impl<'a> Splicer<'a> {
             }
             end = self.tree.line_end(end + self.style.newline.len());
         }
+    }
+}
+
+/// The child that this edit leaves in its collection, whether changed or not.
+fn kept_child(edit: &ChildEdit) -> Option<Child> {
+    match edit {
+        ChildEdit::Keep(child) | ChildEdit::Change(child, _) => Some(*child),
+        _ => None,
     }
 }

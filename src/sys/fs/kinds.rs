@@ -7,13 +7,6 @@ pub struct Access {
     pub is_open_to_others: bool,
 }
 
-/// The same for all the hard links to one file.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct FileNumber {
-    pub device: u64,
-    pub inode: u64,
-}
-
 /// Whether any program has a file open for writing.
 #[derive(Clone, Copy, PartialEq)]
 #[allow(dead_code, reason = "macOS has only `Unsupported`")]

@@ -37,9 +37,7 @@ pub fn real_path(path: &Path) -> io::Result<PathBuf> {
 }
 
 /// A resolved path as [`fs::canonicalize`] spells it. Stored names are made from this spelling.
-pub fn canonical_spelling(resolved: &Path) -> PathBuf {
-    platform::canonical_spelling(resolved)
-}
+pub use platform::canonical_spelling;
 
 /// A file in the same directory, named after `path`.
 pub fn sibling(path: &Path, prefix: &str, suffix: &str) -> PathBuf {

@@ -10,38 +10,24 @@ use std::{
 
 /// Opens a file that exists only to be locked.
 pub fn open(path: &Path) -> io::Result<File> {
-    let created = owner::private_options()
-        .read(true)
-        .write(true)
-        .create(true)
-        .truncate(false)
-        .open(path);
+    let mut reading = owner::private_options();
+    let mut creating = reading.read(true).clone();
+    let created = creating.write(true).create(true).truncate(false).open(path);
     // Another user's lock file can still be locked through a read-only handle.
-    created.or_else(|cause| {
-        owner::private_options()
-            .read(true)
-            .open(path)
-            .map_err(|_| cause)
-    })
+    created.or_else(|cause| reading.open(path).map_err(|_| cause))
 }
 
 /// Whether the lock was free, and so is now held through `file`.
 pub fn try_acquire(file: &File) -> io::Result<bool> {
-    is_acquired(file.try_lock())
-}
-
-/// Like [`try_acquire`], for a file whose content other programs must still be able to read.
-pub fn try_acquire_content(file: &File) -> io::Result<bool> {
-    is_acquired(platform::try_lock_content(file))
-}
-
-fn is_acquired(attempt: Result<(), TryLockError>) -> io::Result<bool> {
-    match attempt {
+    match file.try_lock() {
         Ok(()) => Ok(true),
         Err(TryLockError::WouldBlock) => Ok(false),
         Err(TryLockError::Error(cause)) => Err(cause),
     }
 }
+
+/// Like [`try_acquire`], for a file whose content other programs must still be able to read.
+pub use platform::try_lock_content as try_acquire_content;
 
 /// `patience` says how much longer to wait, and is asked again after that time; `None` gives up.
 pub fn acquire(file: &File, patience: impl FnMut() -> Option<Duration>) -> io::Result<bool> {

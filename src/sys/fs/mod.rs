@@ -16,15 +16,10 @@ mod linux;
 #[cfg_attr(windows, path = "windows.rs")]
 mod platform;
 
-pub use platform::{CAN_REPLACE_OPEN_FILES, is_held_open};
-
-/// Tells whether any program has a file open for writing, and on Linux makes the next writer wait.
-pub mod lease {
-    pub use super::{
-        kinds::Lease,
-        platform::{release_lease as release, take_lease as take, writer_is_waiting},
-    };
-}
+pub use kinds::Lease;
+pub use platform::{
+    CAN_REPLACE_OPEN_FILES, is_held_open, release_lease, take_lease, writer_is_waiting,
+};
 
 use std::{
     fs::File,
@@ -35,21 +30,16 @@ use std::{
 
 /// Reads to the end, or fails naming the limit.
 pub fn read_limited(source: impl Read, limit: usize, size_hint: u64) -> io::Result<Vec<u8>> {
-    let too_large = || {
-        let cause = format!("it is larger than the limit of {} MiB", limit >> 20);
-        io::Error::new(io::ErrorKind::FileTooLarge, cause)
-    };
-    let expected = usize::try_from(size_hint)
-        .ok()
-        .filter(|size| *size <= limit)
-        .ok_or_else(too_large)?;
-    let mut bytes = Vec::with_capacity(expected + 1);
-    source.take(limit as u64 + 1).read_to_end(&mut bytes)?;
-    if bytes.len() > limit {
-        Err(too_large())
-    } else {
-        Ok(bytes)
+    let mut bytes = Vec::new();
+    if size_hint <= limit as u64 {
+        bytes.reserve_exact(size_hint as usize + 1);
+        source.take(limit as u64 + 1).read_to_end(&mut bytes)?;
+        if bytes.len() <= limit {
+            return Ok(bytes);
+        }
     }
+    let cause = format!("it is larger than the limit of {} MiB", limit >> 20);
+    Err(io::Error::new(io::ErrorKind::FileTooLarge, cause))
 }
 
 pub fn open(path: &Path) -> io::Result<File> {
@@ -68,15 +58,9 @@ pub fn read_small(path: &Path) -> io::Result<Vec<u8>> {
 
 /// Turns "no such file" into `None`.
 pub fn optional<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+    use io::ErrorKind::{NotADirectory, NotFound};
     match result {
-        Err(cause)
-            if matches!(
-                cause.kind(),
-                io::ErrorKind::NotFound | io::ErrorKind::NotADirectory
-            ) =>
-        {
-            Ok(None)
-        }
+        Err(cause) if matches!(cause.kind(), NotFound | NotADirectory) => Ok(None),
         other => other.map(Some),
     }
 }

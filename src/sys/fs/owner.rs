@@ -1,10 +1,7 @@
 //! Who owns a file, who else can use it, and whether two names or two moments show the same file.
 
-pub use super::{
-    kinds::FileNumber,
-    platform::{
-        adopt, copy_access, is_unchanged, may_write, private_options, shared_file_number, user_id,
-    },
+pub use super::platform::{
+    adopt, copy_access, is_unchanged, may_write, private_options, shared_file_number, user_id,
 };
 
 use super::platform;

@@ -144,20 +144,17 @@ pub fn is_in_scratch_directory(file: &Path) -> bool {
 
 /// A directory's entries by name; none if it cannot be read.
 pub fn list(directory: &Path) -> Vec<PathBuf> {
-    let mut paths: Vec<_> = fs::read_dir(directory)
-        .into_iter()
-        .flatten()
-        .flatten()
-        .map(|entry| entry.path())
-        .collect();
+    let entries = fs::read_dir(directory).into_iter().flatten().flatten();
+    let mut paths: Vec<_> = entries.map(|entry| entry.path()).collect();
     paths.sort();
     paths
 }
 
 pub fn age(metadata: &Metadata) -> Duration {
-    metadata
-        .modified()
-        .ok()
-        .and_then(|time| time.elapsed().ok())
-        .unwrap_or_default()
+    let age = || metadata.modified().ok()?.elapsed().ok();
+    age().unwrap_or_default()
+}
+
+pub fn is_older_than(path: &Path, limit: Duration) -> bool {
+    path.metadata().is_ok_and(|metadata| age(&metadata) > limit)
 }

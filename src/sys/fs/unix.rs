@@ -4,10 +4,10 @@
 use super::linux as leases;
 pub use leases::{release_lease, take_lease, writer_is_waiting};
 
-use super::kinds::{Access, FileNumber};
+use super::kinds::Access;
 use std::{
     ffi::OsStr,
-    fs::{DirBuilder, File, Metadata, OpenOptions, Permissions, TryLockError},
+    fs::{DirBuilder, File, Metadata, OpenOptions, Permissions},
     io,
     os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt, fchown, lchown},
     path::{Path, PathBuf},
@@ -127,13 +127,10 @@ pub fn may_write(path: &Path) -> bool {
     rustix::fs::access(path, rustix::fs::Access::WRITE_OK).is_ok()
 }
 
-/// What a file's names have in common, if it has several hard links.
-pub fn shared_file_number(path: &Path) -> Option<FileNumber> {
+/// The device and inode of a file, if it has several hard links.
+pub fn shared_file_number(path: &Path) -> Option<(u64, u64)> {
     let metadata = path.metadata().ok()?;
-    (metadata.nlink() > 1).then(|| FileNumber {
-        device: metadata.dev(),
-        inode: metadata.ino(),
-    })
+    (metadata.nlink() > 1).then(|| (metadata.dev(), metadata.ino()))
 }
 
 pub fn is_unchanged(before: &Metadata, now: &Metadata) -> bool {
@@ -158,9 +155,7 @@ pub fn link_program(program: &Path, link: &Path) -> io::Result<()> {
     std::os::unix::fs::symlink(program, link)
 }
 
-pub fn try_lock_content(file: &File) -> Result<(), TryLockError> {
-    file.try_lock()
-}
+pub use super::lock::try_acquire as try_lock_content;
 
 /// Waits in the kernel's queue, which costs nothing however many wait.
 pub fn wait_for_lock(

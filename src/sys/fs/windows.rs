@@ -6,10 +6,10 @@
 
 #![allow(unsafe_code, reason = "std has no access lists and no locks on ranges")]
 
-use super::kinds::{Access, FileNumber, Lease};
+use super::kinds::{Access, Lease};
 use std::{
     ffi::{OsString, c_void},
-    fs::{File, Metadata, OpenOptions, TryLockError},
+    fs::{File, Metadata, OpenOptions},
     io,
     os::windows::{
         ffi::OsStrExt,
@@ -335,16 +335,14 @@ pub fn may_write(_: &Path) -> bool {
     true
 }
 
-/// What a file's names have in common, if it has several hard links.
-pub fn shared_file_number(path: &Path) -> Option<FileNumber> {
+/// The volume and index of a file, if it has several hard links.
+pub fn shared_file_number(path: &Path) -> Option<(u64, u64)> {
     let file = open_to_inspect(path).ok()?;
     let mut facts = BY_HANDLE_FILE_INFORMATION::default();
     // SAFETY: the handle is open.
     check(unsafe { GetFileInformationByHandle(file.as_raw_handle(), &mut facts) }).ok()?;
-    (facts.nNumberOfLinks > 1).then(|| FileNumber {
-        device: facts.dwVolumeSerialNumber.into(),
-        inode: u64::from(facts.nFileIndexHigh) << 32 | u64::from(facts.nFileIndexLow),
-    })
+    let index = u64::from(facts.nFileIndexHigh) << 32 | u64::from(facts.nFileIndexLow);
+    (facts.nNumberOfLinks > 1).then_some((facts.dwVolumeSerialNumber.into(), index))
 }
 
 pub fn is_unchanged(before: &Metadata, now: &Metadata) -> bool {
@@ -428,19 +426,15 @@ pub fn link_program(program: &Path, link: &Path) -> io::Result<()> {
 }
 
 /// Locks one byte far past the end, because a lock on the content would make readers fail.
-pub fn try_lock_content(file: &File) -> Result<(), TryLockError> {
+pub fn try_lock_content(file: &File) -> io::Result<bool> {
     let mut place = OVERLAPPED::default();
     place.Anonymous.Anonymous.OffsetHigh = 1 << 30;
     let flags = LOCKFILE_EXCLUSIVE_LOCK | LOCKFILE_FAIL_IMMEDIATELY;
     // SAFETY: the handle is open, and the call is over when it returns.
-    let locked = check(unsafe { LockFileEx(file.as_raw_handle(), flags, 0, 1, 0, &mut place) });
-    locked.map_err(|cause| {
-        if has_code(&cause, &[ERROR_LOCK_VIOLATION]) {
-            TryLockError::WouldBlock
-        } else {
-            TryLockError::Error(cause)
-        }
-    })
+    match check(unsafe { LockFileEx(file.as_raw_handle(), flags, 0, 1, 0, &mut place) }) {
+        Err(cause) if has_code(&cause, &[ERROR_LOCK_VIOLATION]) => Ok(false),
+        locked => locked.map(|()| true),
+    }
 }
 
 /// Asks again and again. Windows runs one call at a time on an open file, so a thread that waited
@@ -454,10 +448,8 @@ pub fn wait_for_lock(
         let began = Instant::now();
         while began.elapsed() <= time {
             std::thread::sleep(POLL);
-            match file.try_lock() {
-                Ok(()) => return Ok(true),
-                Err(TryLockError::WouldBlock) => {}
-                Err(TryLockError::Error(cause)) => return Err(cause),
+            if super::lock::try_acquire(file)? {
+                return Ok(true);
             }
         }
     }

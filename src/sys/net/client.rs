@@ -4,16 +4,17 @@
 //! hosts, and adapting it to `dial` takes more code than this file has.
 
 use super::{
-    dial::{self, Dialer},
+    dial::Dialer,
     error::{RequestError, Stage},
 };
+use crate::sys::locked;
 use bytes::Bytes;
 use http::{HeaderValue, Request, Response, Uri, header};
 use http_body_util::{BodyExt, Full, Limited};
 use hyper::client::conn::http1;
 use hyper_util::rt::TokioIo;
 use std::{
-    sync::{Mutex, MutexGuard, PoisonError},
+    sync::Mutex,
     time::{Duration, Instant},
 };
 
@@ -51,7 +52,7 @@ impl Client {
                 outcome => return outcome,
             }
         }
-        let stream = dial::connect(&self.dialer, request.uri()).await?;
+        let stream = self.dialer.connect(request.uri()).await?;
         let handshake = http1::handshake(TokioIo::new(stream));
         let limit = self.dialer.read_timeout;
         let (connection, driver) = Stage::Http.within(limit, handshake).await?;
@@ -75,7 +76,7 @@ impl Client {
         };
         let limit = self.dialer.read_timeout;
         let response = Stage::Http.within(limit, exchange).await?;
-        let mut idle = self.idle();
+        let mut idle = locked(&self.idle);
         if idle.len() == MOST_IDLE {
             idle.remove(0);
         }
@@ -106,15 +107,11 @@ impl Client {
     }
 
     fn take_idle(&self, uri: &Uri) -> Option<Connection> {
-        let mut idle = self.idle();
+        let mut idle = locked(&self.idle);
         idle.retain(|kept| kept.since.elapsed() < IDLE_LIMIT && !kept.connection.is_closed());
         let newest = idle.iter().rposition(|kept| {
             kept.uri.scheme() == uri.scheme() && kept.uri.authority() == uri.authority()
         })?;
         Some(idle.remove(newest).connection)
-    }
-
-    fn idle(&self) -> MutexGuard<'_, Vec<Idle>> {
-        self.idle.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

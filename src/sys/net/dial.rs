@@ -32,73 +32,64 @@ pub struct Dialer {
     pub read_timeout: Duration,
 }
 
-pub async fn connect(dialer: &Dialer, uri: &Uri) -> Result<Stream, RequestError> {
-    let stream = match dialer.proxies.choose(uri) {
-        None => tcp(dialer, uri).await?,
-        Some(proxy) => {
-            let stream = connect_to_proxy(dialer, proxy.uri()).await?;
-            if dialer.proxies.forwarding(uri).is_some() {
-                return Ok(stream);
-            }
-            let tunnel = tunnel(&proxy, stream, uri);
-            Stage::Proxy.within(dialer.connect_timeout, tunnel).await?
+impl Dialer {
+    pub(super) async fn connect(&self, uri: &Uri) -> Result<Stream, RequestError> {
+        let Some(proxy) = self.proxies.choose(uri) else {
+            return self.secure(&self.tls, uri, self.tcp(uri).await?).await;
+        };
+        let stream = self
+            .connect_to_proxy(proxy.uri())
+            .await
+            .map_err(|error| RequestError {
+                stage: Stage::Proxy,
+                cause: format!("{}: {error}", host(proxy.uri())),
+                ..error
+            })?;
+        if self.proxies.forwarding(uri).is_some() {
+            return Ok(stream);
         }
-    };
-    secure(dialer, &dialer.tls, uri, stream).await
-}
+        let tunnel = tunnel(&proxy, stream, uri);
+        let stream = Stage::Proxy.within(self.connect_timeout, tunnel).await?;
+        self.secure(&self.tls, uri, stream).await
+    }
 
-async fn connect_to_proxy(dialer: &Dialer, proxy: &Uri) -> Result<Stream, RequestError> {
-    let connecting = async {
-        let stream = tcp(dialer, proxy).await?;
+    async fn connect_to_proxy(&self, proxy: &Uri) -> Result<Stream, RequestError> {
+        let stream = self.tcp(proxy).await?;
         match proxy.scheme_str() {
-            Some("https") => secure(dialer, &dialer.tls.for_proxy(), proxy, stream).await,
+            Some("https") => self.secure(&self.tls.for_proxy(), proxy, stream).await,
             _ => Ok(stream),
         }
-    };
-    connecting.await.map_err(|error| RequestError {
-        stage: Stage::Proxy,
-        cause: format!("{}: {error}", host(proxy)),
-        ..error
-    })
-}
-
-/// Adds TLS if the URL asks for it.
-async fn secure(
-    dialer: &Dialer,
-    tls: &Tls,
-    uri: &Uri,
-    stream: Stream,
-) -> Result<Stream, RequestError> {
-    if uri.scheme_str() != Some("https") {
-        return Ok(stream);
     }
-    let handshake = timeout(dialer.connect_timeout, tls.handshake(host(uri), stream));
-    handshake.await.map_err(|_| Stage::Tls.timed_out())?
-}
 
-async fn tcp(dialer: &Dialer, uri: &Uri) -> Result<Stream, RequestError> {
-    let lookup = tokio::net::lookup_host((host(uri), port(uri)));
-    let addresses = Stage::Dns.within(dialer.connect_timeout, lookup).await?;
-    // Staggered, so that one dead address, often the IPv6 one, does not use up the time.
-    let attempts: Vec<_> = (0..)
-        .zip(addresses)
-        .map(|(turn, address)| {
-            Box::pin(async move {
-                if turn > 0 {
-                    tokio::time::sleep(Duration::from_millis(250) * turn).await;
-                }
-                TcpStream::connect(address).await
-            })
-        })
-        .collect();
-    if attempts.is_empty() {
-        return Err(Stage::Dns.failed("the name has no address"));
+    /// Adds TLS if the URL asks for it.
+    async fn secure(&self, tls: &Tls, uri: &Uri, stream: Stream) -> Result<Stream, RequestError> {
+        if uri.scheme_str() != Some("https") {
+            return Ok(stream);
+        }
+        let handshake = timeout(self.connect_timeout, tls.handshake(host(uri), stream));
+        handshake.await.map_err(|_| Stage::Tls.timed_out())?
     }
-    let (stream, _) = Stage::Tcp
-        .within(dialer.connect_timeout, select_ok(attempts))
-        .await?;
-    let _ = stream.set_nodelay(true);
-    Ok(Box::new(stream))
+
+    async fn tcp(&self, uri: &Uri) -> Result<Stream, RequestError> {
+        let lookup = tokio::net::lookup_host((host(uri), port(uri)));
+        let addresses = Stage::Dns.within(self.connect_timeout, lookup).await?;
+        // Staggered, so that one dead address, often the IPv6 one, does not use up the time.
+        let attempt = |(turn, address)| async move {
+            if turn > 0 {
+                tokio::time::sleep(Duration::from_millis(250) * turn).await;
+            }
+            TcpStream::connect(address).await
+        };
+        let attempts: Vec<_> = (0..).zip(addresses).map(attempt).map(Box::pin).collect();
+        if attempts.is_empty() {
+            return Err(Stage::Dns.failed("the name has no address"));
+        }
+        let (stream, _) = Stage::Tcp
+            .within(self.connect_timeout, select_ok(attempts))
+            .await?;
+        let _ = stream.set_nodelay(true);
+        Ok(Box::new(stream))
+    }
 }
 
 async fn tunnel(proxy: &Intercept, stream: Stream, uri: &Uri) -> Result<Stream, String> {
@@ -138,11 +129,7 @@ impl Service<Uri> for OpenStream {
     }
 
     fn call(&mut self, _: Uri) -> Self::Future {
-        ready(
-            self.0
-                .take()
-                .map(TokioIo::new)
-                .ok_or(io::ErrorKind::NotConnected.into()),
-        )
+        let stream = self.0.take().map(TokioIo::new);
+        ready(stream.ok_or(io::ErrorKind::NotConnected.into()))
     }
 }

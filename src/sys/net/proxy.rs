@@ -29,11 +29,8 @@ impl Proxies {
         let known = ["http://", "https://", "socks5://"]
             .iter()
             .any(|scheme| url.starts_with(scheme));
-        (known
-            && proxies
-                .choose(&Uri::from_static("https://cluster.invalid"))
-                .is_some())
-        .then_some(proxies)
+        let proxy = proxies.choose(&Uri::from_static("https://cluster.invalid"));
+        (known && proxy.is_some()).then_some(proxies)
     }
 
     /// The proxy, if it takes requests with whole URLs. HTTPS and SOCKS use a tunnel instead.
@@ -66,9 +63,6 @@ pub fn is_loopback(uri: &Uri) -> bool {
 }
 
 pub(super) fn is_socks(proxy: &Intercept) -> bool {
-    proxy
-        .uri()
-        .scheme_str()
-        .unwrap_or_default()
-        .starts_with("socks")
+    let scheme = proxy.uri().scheme_str();
+    scheme.is_some_and(|scheme| scheme.starts_with("socks"))
 }

@@ -36,9 +36,7 @@ pub enum Trust {
 impl Trust {
     /// `None` unless the PEM holds a certificate.
     pub fn from_pem(pem: &[u8]) -> Option<Self> {
-        let certificates: Vec<_> = CertificateDer::pem_slice_iter(pem)
-            .collect::<Result<_, _>>()
-            .ok()?;
+        let certificates = certificates_in(pem)?;
         let (usable, _) =
             RootCertStore::empty().add_parsable_certificates(certificates.iter().cloned());
         (usable > 0).then_some(Self::Only(certificates))
@@ -52,7 +50,7 @@ pub struct Tls {
     pub server_name: Option<String>,
     /// The PEM of a client certificate and of its key.
     pub identity: Option<(Vec<u8>, Vec<u8>)>,
-    pub prepared: OnceLock<Result<Arc<ClientConfig>, String>>,
+    pub prepared: OnceLock<Result<Arc<ClientConfig>, RequestError>>,
 }
 
 #[allow(
@@ -64,6 +62,12 @@ fn provider() -> Result<Arc<CryptoProvider>, String> {
     return Ok(Arc::new(rustls::crypto::ring::default_provider()));
     #[cfg(not(feature = "tls"))]
     Err("this kubemoor was built without the `tls` feature".to_owned())
+}
+
+fn certificates_in(pem: &[u8]) -> Option<Vec<CertificateDer<'static>>> {
+    CertificateDer::pem_slice_iter(pem)
+        .map(Result::ok)
+        .collect()
 }
 
 fn handshake_error(cause: io::Error) -> RequestError {
@@ -115,8 +119,9 @@ impl Tls {
         host: &str,
         stream: Stream,
     ) -> Result<Stream, RequestError> {
-        let config = self.prepared.get_or_init(|| self.prepare()).clone();
-        let connector = TlsConnector::from(config.map_err(|cause| Stage::Tls.failed(cause))?);
+        let prepare = || self.prepare().map_err(|cause| Stage::Tls.failed(cause));
+        let config = self.prepared.get_or_init(|| prepare().map(Arc::new));
+        let connector = TlsConnector::from(config.clone()?);
         let name = ServerName::try_from(self.server_name.as_deref().unwrap_or(host).to_owned());
         let name = name.map_err(|cause| Stage::Tls.failed(cause))?;
         let secured = connector.connect(name, stream).await;
@@ -143,37 +148,29 @@ impl Tls {
         roots
     }
 
-    fn prepare(&self) -> Result<Arc<ClientConfig>, String> {
-        let provider = provider()?;
-        let standard =
-            WebPkiServerVerifier::builder_with_provider(Arc::new(self.roots()), provider.clone())
-                .build();
+    fn prepare(&self) -> Result<ClientConfig, Box<dyn std::error::Error>> {
+        let (provider, roots) = (provider()?, Arc::new(self.roots()));
         let verifier = Verifier {
-            standard: standard.map_err(|cause| cause.to_string())?,
+            standard: WebPkiServerVerifier::builder_with_provider(roots, provider.clone())
+                .build()?,
             trust: self.trust.clone(),
         };
         let builder = ClientConfig::builder_with_provider(provider.clone())
-            .with_safe_default_protocol_versions();
-        let builder = builder
-            .map_err(|cause| cause.to_string())?
+            .with_safe_default_protocol_versions()?
             .dangerous()
             .with_custom_certificate_verifier(Arc::new(verifier));
         let Some((certificate, key)) = &self.identity else {
-            return Ok(Arc::new(builder.with_no_client_auth()));
+            return Ok(builder.with_no_client_auth());
         };
-        let chain = CertificateDer::pem_slice_iter(certificate)
-            .collect::<Result<Vec<_>, _>>()
-            .ok()
-            .filter(|chain| !chain.is_empty());
+        let chain = certificates_in(certificate).filter(|chain| !chain.is_empty());
         let key = PrivateKeyDer::from_pem_slice(key)
             .ok()
             .and_then(|key| provider.key_provider.load_private_key(key).ok());
         let (chain, key) = chain
             .zip(key)
             .ok_or("the client certificate or its key is not valid PEM")?;
-        Ok(Arc::new(builder.with_client_cert_resolver(Arc::new(
-            SingleCertAndKey::from(CertifiedKey::new(chain, key)),
-        ))))
+        let identity = SingleCertAndKey::from(CertifiedKey::new(chain, key));
+        Ok(builder.with_client_cert_resolver(Arc::new(identity)))
     }
 }
 

@@ -5,7 +5,6 @@
 pub mod batch;
 pub mod login_links;
 pub mod paste;
-mod signal_state;
 pub mod signals;
 pub mod supervisor;
 
@@ -13,6 +12,7 @@ pub mod supervisor;
 #[cfg_attr(windows, path = "windows.rs")]
 mod platform;
 
+pub use platform::{program_name, split_command, unbuffered_stdin};
 // On Windows, the AWS CLI, kubectl and kubemoor each have their own rule for the home directory.
 pub use platform::{account_home, aws_home, is_same_variable, kubectl_home, user_home};
 
@@ -39,21 +39,6 @@ const POLLING: Duration = Duration::from_millis(4);
 pub fn command(program: impl AsRef<OsStr>) -> Command {
     platform::prepare_for_children();
     Command::new(platform::startable_name(program.as_ref()))
-}
-
-/// A program's name without its directory: `terraform` also for Windows's `C:\bin\Terraform.EXE`.
-pub fn program_name(word: &OsStr) -> String {
-    platform::program_name(word)
-}
-
-/// Splits a command line into words as the AWS CLI does. `None` if a quote is not closed.
-pub fn split_command(line: &str) -> Option<Vec<String>> {
-    platform::split_command(line)
-}
-
-/// Our stdin without std's buffer, which would swallow input that is meant for the next program.
-pub fn unbuffered_stdin() -> io::Result<File> {
-    platform::unbuffered_stdin()
 }
 
 /// Lets a command take our place, with our streams and signals, and gives its exit code.

@@ -1,13 +1,18 @@
 //! Holds off the signals that would end us, for as long as there is something to clean up.
 
-use super::{
-    platform,
-    signal_state::{ARE_DEFERRED, OTHER_SIGNAL, STOP_REQUEST},
-};
+use super::platform;
 use std::sync::{
     Once,
-    atomic::{AtomicBool, Ordering::SeqCst},
+    atomic::{AtomicBool, AtomicI32, Ordering::SeqCst},
 };
+
+// A signal handler may touch nothing but atomics, so it leaves its findings in these.
+/// While this is false, a signal ends the process at once.
+pub(super) static ARE_DEFERRED: AtomicBool = AtomicBool::new(false);
+/// The last signal that asked us to stop, such as SIGTERM or Ctrl-C; zero for none.
+pub(super) static STOP_REQUEST: AtomicI32 = AtomicI32::new(0);
+/// The last signal that ends a program only if the program has no use for it, such as SIGUSR1.
+pub(super) static OTHER_SIGNAL: AtomicI32 = AtomicI32::new(0);
 
 /// Set once a file has been written. From then on, the exit status has to report success.
 static IS_TOO_LATE: AtomicBool = AtomicBool::new(false);

@@ -52,20 +52,16 @@ impl Supervisor {
         if let Some(code) = self.interrupted() {
             return Ok(code);
         }
-        let mut child = command
-            .spawn()
-            .map_err(|cause| cannot_start(command, &cause))?;
-        let status = relay
-            .wait(&mut child, limit.map(|limit| Instant::now() + limit))
-            .map_err(cannot_supervise);
+        let started = command.spawn();
+        let mut child = started.map_err(|cause| cannot_start(command, &cause))?;
+        let deadline = limit.map(|limit| Instant::now() + limit);
+        let status = relay.wait(&mut child, deadline).map_err(cannot_supervise);
         self.deferred.keep_only_stop_requests();
         self.interrupted();
         status?.map(exit_code).ok_or_else(|| {
             let _ = child.kill().and_then(|()| child.wait());
-            let (program, limit) = (
-                command.get_program().display(),
-                crate::sys::time::duration(limit.unwrap_or_default()),
-            );
+            let program = command.get_program().display();
+            let limit = crate::sys::time::duration(limit.unwrap_or_default());
             Code::CannotExecute
                 .error(format!("a call of `{program}` did not end within {limit}"))
                 .hint("if it is a wrapper, name the real program")

@@ -7,7 +7,7 @@
 
 use super::{
     SENTINEL_COMMAND,
-    signal_state::{ARE_DEFERRED, OTHER_SIGNAL, STOP_REQUEST},
+    signals::{ARE_DEFERRED, OTHER_SIGNAL, STOP_REQUEST},
 };
 use libc::c_int;
 use rustix::process::{Pid, getpgid, getpgrp};
@@ -117,6 +117,7 @@ pub fn startable_name(program: &OsStr) -> OsString {
     program.to_owned()
 }
 
+/// A program's name without its directory.
 pub fn program_name(word: &OsStr) -> String {
     let name = Path::new(word).file_name().unwrap_or_default();
     name.to_string_lossy().into_owned()
@@ -141,8 +142,7 @@ impl Sentinel {
         command
             .arg0(SENTINEL_COMMAND)
             .arg(SENTINEL_COMMAND)
-            .env_clear();
-        command
+            .env_clear()
             .stdin(Stdio::piped())
             .stdout(Stdio::null())
             .stderr(Stdio::null());
@@ -225,6 +225,7 @@ impl Relay {
     }
 }
 
+/// Our stdin without std's buffer, which would swallow input that is meant for the next program.
 pub fn unbuffered_stdin() -> io::Result<File> {
     io::stdin().as_fd().try_clone_to_owned().map(File::from)
 }
@@ -272,6 +273,7 @@ fn home_in(passwd: &str, uid: u32) -> Option<PathBuf> {
     })
 }
 
+/// Splits a command line into words as the AWS CLI does. `None` if a quote is not closed.
 pub fn split_command(line: &str) -> Option<Vec<String>> {
     // For the AWS CLI a `#` starts no comment, so the splitter must not see it.
     const HASH: char = '\u{E000}';
@@ -310,6 +312,7 @@ pub fn make_private_command(file: &str) -> String {
     format!("chmod 600 {}", shell_word(file))
 }
 
+/// What goes before a command to set a variable for it, with the space that ends it.
 pub fn variable_prefix(name: &str, value: &str) -> String {
     format!("{name}={} ", shell_word(value))
 }

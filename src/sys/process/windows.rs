@@ -5,7 +5,7 @@
 
 #![allow(unsafe_code, reason = "std cannot handle console events")]
 
-use super::signal_state::{ARE_DEFERRED, STOP_REQUEST};
+use super::signals::{ARE_DEFERRED, STOP_REQUEST};
 use std::{
     borrow::Cow,
     ffi::{OsStr, OsString},
@@ -80,6 +80,7 @@ fn is_startable(path: &Path) -> bool {
         .any(|known| extension.eq_ignore_ascii_case(known))
 }
 
+/// A program's name without its directory and extension, such as `terraform` for `C:\bin\Terraform.EXE`.
 pub fn program_name(word: &OsStr) -> String {
     let path = Path::new(word);
     let name = if is_startable(path) {

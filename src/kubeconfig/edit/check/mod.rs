@@ -7,10 +7,9 @@ mod secrets;
 
 use super::{request::Edit, scope::Scope};
 use crate::{
-    kubeconfig::files::Files,
+    kubeconfig::{files::Files, model::Section},
     report::{Code, Result},
 };
-use effect::Lookup;
 use promises::Promises;
 pub use promises::Renewal;
 use std::collections::BTreeSet;
@@ -42,8 +41,7 @@ fn refuse_unasked_switch(edit: &Edit, before: &Files, after: &Files) -> Result<(
         Edit::Rename { .. } | Edit::SetNamespace { .. } | Edit::ReplaceUsers(_) => false,
     };
     // A context is the same one, under whatever name, if the same member holds it.
-    let holder =
-        |files: &Files, name: &str| Lookup::by_name(files, name).map(|found| found.context.index);
+    let holder = |files: &Files, name: &str| files.index_of(Section::Context, name);
     let stays = match (holder(before, was), holder(after, now)) {
         (Some(one), Some(other)) => one == other,
         _ => true,

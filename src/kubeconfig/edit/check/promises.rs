@@ -55,13 +55,10 @@ impl<'a> Promises<'a> {
         };
         match edit {
             Edit::Upsert(request) => {
-                request
-                    .contexts
-                    .iter()
-                    .for_each(|wanted| promises.add(wanted));
-                promises
-                    .leaving
-                    .extend(request.remove.iter().map(String::as_str));
+                for wanted in &request.contexts {
+                    promises.add(wanted);
+                }
+                promises.leaving = request.remove.iter().map(String::as_str).collect();
             }
             Edit::Remove(names) => promises.leaving.extend(names.iter().map(String::as_str)),
             Edit::Rename { old, new } if old != new => promises.leaving.extend([old.as_str()]),
@@ -122,11 +119,11 @@ impl<'a> Promises<'a> {
             if let Some(wanted) = self.wanted.get(name).filter(|_| is_meant) {
                 self.require_as_asked(wanted, now)?;
             } else if let Some(gone) = was.filter(|_| is_meant && self.leaving.contains(name)) {
-                require_unmixed(name, gone.context, now, before, after)?;
+                require_unmixed(gone.context, now, before, after)?;
             } else if let Some(was) =
                 was.or(renamed_from.map(|old| Lookup::of(before, old.context)))
             {
-                for renewal in self.require_as_before(name, was, now, is_meant)? {
+                for renewal in self.require_as_before(was, now, is_meant)? {
                     renewals.insert((renewal, name.to_owned()));
                 }
             } else {
@@ -144,22 +141,17 @@ impl<'a> Promises<'a> {
 
         // A proxy or a server name that was not asked for may only come from the user's own files.
         let mut connection = Connection::of(Cluster(&wanted.cluster.body));
-        let joined = now
-            .name_of(Section::Cluster)
-            .and_then(|name| seen.find(Section::Cluster, name));
-        let joined = Connection::of(Cluster(
-            joined.map_or(&Value::Null, |found| found.entry.body()),
-        ));
+        let cluster_name = now.name_of(Section::Cluster);
+        let joined = cluster_name.and_then(|name| seen.body(Section::Cluster, name));
+        let joined = Connection::of(Cluster(joined.unwrap_or(&Value::Null)));
         for known in [&previous.connection, &joined] {
             if connection.proxy_url.is_none() && actual.connection.proxy_url == known.proxy_url {
-                connection.proxy_url.clone_from(&known.proxy_url);
+                connection.proxy_url = known.proxy_url.clone();
             }
             if connection.tls_server_name.is_none()
                 && actual.connection.tls_server_name == known.tls_server_name
             {
-                connection
-                    .tls_server_name
-                    .clone_from(&known.tls_server_name);
+                connection.tls_server_name = known.tls_server_name.clone();
             }
         }
 
@@ -193,13 +185,8 @@ impl<'a> Promises<'a> {
         }
     }
 
-    fn require_as_before(
-        &self,
-        name: &str,
-        was: Lookup,
-        now: Lookup,
-        is_meant: bool,
-    ) -> Result<Vec<Renewal>> {
+    fn require_as_before(&self, was: Lookup, now: Lookup, is_meant: bool) -> Result<Vec<Renewal>> {
+        let name = now.context.name;
         if was.has_same_entries(&now) {
             let namespace = match self.edit {
                 Edit::SetNamespace { context, namespace }
@@ -229,14 +216,8 @@ impl<'a> Promises<'a> {
             && let Some(renewal) =
                 self.cluster_renewal(&expected.connection, &actual.connection, now)
         {
-            expected
-                .connection
-                .address
-                .clone_from(&actual.connection.address);
-            expected
-                .connection
-                .authority
-                .clone_from(&actual.connection.authority);
+            expected.connection.address = actual.connection.address.clone();
+            expected.connection.authority = actual.connection.authority.clone();
             renewals.push(renewal);
         }
         if keeps_name(Section::User) && self.renews_credentials(&expected.credentials, &actual) {
@@ -253,19 +234,12 @@ impl<'a> Promises<'a> {
 
     /// The credentials asked for, if the command names this context's user.
     fn named_credentials(&self, now: Lookup) -> Result<Option<Fields>> {
-        let (Some(name), Some(user)) = (now.name_of(Section::User), now.user) else {
+        let Some(user) = now.user else {
             return Ok(None);
         };
-        let by_name = || {
-            self.named_users
-                .get(&(None, name))
-                .filter(|_| !self.scope.is_earlier(user.index))
-        };
-        let Some(body) = self
-            .named_users
-            .get(&(Some(user.index), name))
-            .or_else(by_name)
-        else {
+        let body_for = |member| self.named_users.get(&(member, user.name)).copied();
+        let by_name = || body_for(None).filter(|_| !self.scope.is_earlier(user.index));
+        let Some(body) = body_for(Some(user.index)).or_else(by_name) else {
             return Ok(None);
         };
         Ok(Some(
@@ -323,17 +297,11 @@ fn lasting(credentials: &Fields) -> Fields {
 
 /// A context that was hidden by the one that has gone now counts. It must send its credentials to a
 /// server that they went to before, or that its own member means them for.
-fn require_unmixed(
-    name: &str,
-    gone: Located,
-    now: Lookup,
-    before: &Files,
-    after: &Files,
-) -> Result<()> {
+fn require_unmixed(gone: Located, now: Lookup, before: &Files, after: &Files) -> Result<()> {
+    let name = now.context.name;
     let pair = |lookup: Lookup| {
-        lookup
-            .effect()
-            .map(|effect| (effect.connection.address, effect.credentials))
+        let effect = lookup.effect();
+        effect.map(|effect| (effect.connection.address, effect.credentials))
     };
     let actual = pair(now)?;
     let (Some(address), Some(user)) = (&actual.0, now.user.filter(|_| !actual.1.is_empty())) else {
@@ -360,7 +328,7 @@ fn require_unmixed(
     Err(Code::Usage
         .error(format!(
             "because files in KUBECONFIG share a name, context `{name}` would send the credentials of user `{}` in {} to {}",
-            now.name_of(Section::User).unwrap_or_default(),
+            user.name,
             user.member.path.display(),
             safe_url(address).trim_end_matches('/')
         ))

@@ -29,34 +29,27 @@ pub fn refuse_exposure(scope: &Scope, edit: &Edit, after: &Files) -> Result<()> 
             .flat_map(|entry| secrets(section, &entry.body))
             .collect();
         let mut private = HashMap::new();
-        for (name, found) in scope
-            .files
-            .all_entries(section)
-            .filter(|(_, found)| is_private(found))
-        {
+        let before = scope.files.all_entries(section);
+        for (name, found) in before.filter(|(_, found)| is_private(found)) {
             for secret in secrets(section, found.entry.body()) {
-                private.insert((None, secret), (name, found));
-                private.insert((Some(name), secret), (name, found));
+                private.insert((None, secret), found);
+                private.insert((Some(name), secret), found);
             }
         }
         for (name, found) in after
             .all_entries(section)
             .filter(|(_, found)| !is_private(found))
         {
-            let old = scope.files.members[found.index].config.get(section, name);
+            let before = &scope.files.members[found.index].config;
+            let old = before.get(section, name);
             if old.is_some_and(|old| std::ptr::eq(old, found.entry)) {
                 continue;
             }
-            let known = old
-                .map(|old| secrets(section, old.body()))
-                .unwrap_or_default();
             // What the command brings itself is not moved, unless the entry is a copy of a private one.
             let origin = |secret| private.get(&(brought.contains(secret).then_some(name), secret));
-            let new = secrets(section, found.entry.body()).into_iter();
-            if let Some((name, origin)) = new
-                .filter(|secret| !known.contains(secret))
-                .find_map(origin)
-            {
+            let new = before.new_secrets(section, name, found.entry.body());
+            if let Some(origin) = new.into_iter().find_map(origin) {
+                let name = origin.name;
                 return Err(Code::Usage
                     .error(format!(
                         "{} `{name}` has a secret in {}, and a copy would show it to other users in {}",

@@ -12,7 +12,7 @@ use super::{
 use crate::{
     kubeconfig::{
         files::References,
-        model::{EntryChange, Section, paths, secret},
+        model::{Section, paths, secret},
     },
     report::Result,
 };
@@ -70,7 +70,7 @@ fn upsert_context(
         &cluster.name,
         user.as_ref().map(|user| user.name.as_str()),
     );
-    draft.change(home, Section::Context, &wanted.name, EntryChange::Put(body));
+    draft.put(home, Section::Context, &wanted.name, body);
     write(cluster, placement.of(cluster_part, &[Some(home)]), draft)?;
     if let Some(user) = user {
         let beside = [previous_user.map(|found| found.index), Some(home)];
@@ -84,12 +84,7 @@ fn write(mut chosen: Chosen, index: usize, draft: &mut Draft) -> Result<()> {
     if let Some(written) = member.config.get(chosen.section, &chosen.name) {
         paths::keep_spelling(&mut chosen.body, written.body(), &member.directory)?;
     }
-    draft.change(
-        index,
-        chosen.section,
-        &chosen.name,
-        EntryChange::Put(chosen.body),
-    );
+    draft.put(index, chosen.section, &chosen.name, chosen.body);
     Ok(())
 }
 
@@ -102,7 +97,7 @@ fn add_unreferenced(request: &Upsert, placement: &Placement, draft: &mut Draft) 
     for (section, name, body) in &request.unreferenced {
         if files.find(*section, name).is_none() && references.to(*section, name).is_empty() {
             let member = placement.of(Part::default(), &[]);
-            draft.change(member, *section, name, EntryChange::Put(body.clone()));
+            draft.put(member, *section, name, body.clone());
         }
     }
 }

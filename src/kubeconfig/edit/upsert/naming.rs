@@ -7,7 +7,7 @@ use crate::{
             request::{Candidate, EntryRequest, NameClaim, Wanted},
             scope::{Draft, Scope},
         },
-        files::{Files, Located, References, Referrer},
+        files::{Files, Located, References},
         model::{Cluster, Section, User},
     },
     report::{Result, text::server_identity},
@@ -51,9 +51,8 @@ fn anchored(found: Option<Located>) -> Result<Option<Value>> {
 impl<'a> Namer<'a> {
     pub fn new(scope: &'a Scope, contexts: &[Wanted]) -> Self {
         let named: HashSet<_> = contexts.iter().map(|wanted| wanted.name.as_str()).collect();
-        let is_bystander = |referrer: &Referrer| {
-            !named.contains(referrer.name) || scope.is_earlier(referrer.context.index)
-        };
+        let is_bystander =
+            |context: &Located| !named.contains(context.name) || scope.is_earlier(context.index);
         Self {
             scope,
             bystanders: References::of_chosen(&scope.files, is_bystander),
@@ -101,10 +100,8 @@ impl<'a> Namer<'a> {
             let Some(body) = body else { continue };
             if self.fits(&trial, &body, draft)? {
                 let address = Cluster(&wanted.cluster.body).address();
-                let was_settled = self
-                    .settled
-                    .insert((section, name.clone()), address)
-                    .is_some();
+                let key = (section, name.clone());
+                let was_settled = self.settled.insert(key, address).is_some();
                 let is_only_shared = !trial.may_replace() || was_settled;
                 let body = trial.existing.filter(|_| is_only_shared).unwrap_or(body);
                 return Ok(Chosen {
@@ -134,32 +131,22 @@ impl<'a> Namer<'a> {
         // Where an earlier member has the name, kubectl gives the context that member's entry.
         let shadow = anchored(in_earlier_member(section, name))?;
         let context_is_shadowed = in_earlier_member(Section::Context, &wanted.name).is_some();
-        let shadow_differs = shadow
-            .as_ref()
-            .is_some_and(|shadow| !bodies::are_alike(section, shadow, body));
-        if shadow_differs && !context_is_shadowed {
+        let is_alike = |other: &Value| bodies::are_alike(section, other, body);
+        if !context_is_shadowed && !shadow.as_ref().is_none_or(is_alike) {
             return Ok(false);
         }
 
-        let is_alike = trial
-            .existing
-            .as_ref()
-            .is_some_and(|existing| bodies::are_alike(section, existing, body));
+        let is_alike = trial.existing.as_ref().is_some_and(is_alike);
         // Many clusters call their own user `kubernetes-admin`, so a user is shared only on one server.
         let may_serve_any_server = section == Section::Cluster || claim != NameClaim::Share;
         if let Some(address) = self.settled.get(&(section, name.to_owned())) {
             let is_same_server = *address == Cluster(&wanted.cluster.body).address();
             return Ok(is_alike && (may_serve_any_server || is_same_server));
         }
-        let is_affected = |referrer: &&Referrer| {
-            shadow.is_none() || !self.scope.is_earlier(referrer.context.index)
-        };
-        let mut bystanders = self
-            .bystanders
-            .to(section, name)
-            .iter()
-            .filter(is_affected)
-            .peekable();
+        let is_affected =
+            |context: &&Located| shadow.is_none() || !self.scope.is_earlier(context.index);
+        let referrers = self.bystanders.to(section, name);
+        let mut bystanders = referrers.iter().filter(is_affected).peekable();
         let is_on_our_server = |referrer| trial.is_on_our_server(referrer, draft);
         if is_alike {
             return Ok(may_serve_any_server || bystanders.all(is_on_our_server));
@@ -218,17 +205,13 @@ impl Trial<'_> {
     }
 
     /// Both as kubectl reads all members, and as it reads those from the named one on.
-    fn is_on_our_server(&self, referrer: &Referrer, draft: &Draft) -> bool {
-        let context = referrer.context.entry;
+    fn is_on_our_server(&self, referrer: &Located, draft: &Draft) -> bool {
+        let context = referrer.entry;
         let ours = Cluster(&self.wanted.cluster.body).address();
         let address = |files: &Files| files.server_of(context).map(server_identity);
         // Our cluster is about to be written, so the draft may still have its old address.
         let shares_our_cluster = context.reference(Section::Cluster) == self.cluster_name;
-        let holder = |files: &Files| {
-            files
-                .referenced(context, Section::Cluster)
-                .map(|found| found.index)
-        };
+        let holder = |files: &Files| Some(files.referenced(context, Section::Cluster)?.index);
         if shares_our_cluster && holder(&draft.files) == holder(&draft.seen) {
             return true;
         }
