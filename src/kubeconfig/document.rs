@@ -62,15 +62,19 @@ impl Document {
 
     /// Also fails if the text parses and yet stops in the middle of an entry.
     pub fn parse_whole(bytes: Vec<u8>) -> Result<Self, SyntaxError> {
-        Self::parse(bytes).and_then(|document| document.check_whole().map(|()| document))
+        let document = Self::parse(bytes)?;
+        match document.ends_inside_an_entry() {
+            true => Err(document.cut_off()),
+            false => Ok(document),
+        }
     }
 
-    fn check_whole(&self) -> Result<(), SyntaxError> {
+    fn ends_inside_an_entry(&self) -> bool {
         let tree = &self.tree;
         let last_list = tree.root().and_then(|root| tree.pairs(root).last());
         let last_list = last_list.filter(|[key, _]| Section::of_list(tree.text_of(*key)).is_some());
         let Some(&entry) = last_list.and_then(|[_, list]| tree.items(*list).last()) else {
-            return Ok(());
+            return false;
         };
         let ends_without_a_line_break =
             tree.nodes[entry].end >= tree.text.trim_end_matches(' ').len();
@@ -82,10 +86,7 @@ impl Document {
                     && problem.located(tree).line >= tree.line(entry)
             }),
         };
-        if ends_without_a_line_break && is_unfinished() {
-            return Err(self.cut_off());
-        }
-        Ok(())
+        ends_without_a_line_break && is_unfinished()
     }
 
     /// What kubectl would pass over, as when two kubeconfigs are joined into one text.

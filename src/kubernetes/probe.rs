@@ -20,7 +20,7 @@ use tokio::time::timeout_at;
 const ANONYMOUS: &str = "system:anonymous";
 const TIMEOUT: Duration = Duration::from_secs(5);
 
-/// The inner result of a request. The outer one is an error only if the request cannot be made.
+/// What a request that was sent led to. The `Result` around it is an error if none could be sent.
 type Answer<T> = Result<T, RequestError>;
 
 pub struct Server {

@@ -237,7 +237,7 @@ fn a_hard_link_is_written_in_place_under_a_lock_that_both_names_share() {
         (36, 2)
     );
     assert_eq!(sandbox.list(".kube"), CLEAN);
-    sandbox.kubemoor("config remove a0").ok().recorded();
+    sandbox.kubemoor("config remove old-5").ok().recorded();
     assert_eq!(sandbox.read("twin"), sandbox.read(".kube/config"));
 }
 

@@ -48,11 +48,11 @@ async fn ask(request: Request<Bytes>) -> Result<Credentials> {
         outcome = transport.send(request.clone()).await;
     }
     let response = outcome.map_err(failed)?;
-    let (status, code) = (response.status(), response.status().as_u16());
+    let status = response.status().as_u16();
     Issued::from_agent(response.body())
-        .filter(|_| status.is_success())
+        .filter(|_| response.status().is_success())
         .and_then(Issued::complete)
-        .ok_or_else(|| failed(format!("HTTP {code}, with no usable credentials")))
+        .ok_or_else(|| failed(format!("HTTP {status}, with no usable credentials")))
 }
 
 fn failed(cause: impl Display) -> Error {

@@ -109,10 +109,8 @@ fn unused_entries(files: &Files) -> Vec<String> {
     let references = References::of(files);
     let mut warnings = Vec::new();
     for section in Section::REFERENCED {
-        for name in files
-            .names(section)
-            .filter(|name| references.to(section, name).is_empty())
-        {
+        let is_unused = |name: &&str| references.to(section, name).is_empty();
+        for name in files.names(section).filter(is_unused) {
             warnings.push(format!(
                 "leaving out {} `{name}`, which no context uses",
                 section.singular()

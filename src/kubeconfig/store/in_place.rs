@@ -16,16 +16,12 @@ pub fn staging_path(target: &Path) -> PathBuf {
     links::sibling(target, ".", ".kubemoor-new")
 }
 
-fn backup_path(target: &Path) -> PathBuf {
+pub fn backup_path(target: &Path) -> PathBuf {
     links::sibling(target, ".", ".kubemoor-backup")
 }
 
 fn partial_backup_path(target: &Path) -> PathBuf {
     links::sibling(target, ".", ".kubemoor-backup-new")
-}
-
-pub fn has_backup(target: &Path) -> bool {
-    backup_path(target).exists()
 }
 
 pub fn overwrite(target: &Path, content: &[u8]) -> io::Result<()> {

@@ -250,7 +250,7 @@ pub fn commit(locks: &Locks, reading: Reading, old: &[u8], new: &[u8]) -> Result
             reading.file.iter().for_each(fs::release_lease);
             if let Err(cause) = in_place::write(target, old, new) {
                 // A backup that is still needed needs the new content too, to recognise the damage.
-                if in_place::has_backup(target) {
+                if in_place::backup_path(target).exists() {
                     let _ = staging.keep();
                 }
                 return Err(cause).writing(target);

@@ -253,7 +253,7 @@ impl Builder {
         }
         let id = self.tree.nodes.len();
         self.tree.nodes.push(node);
-        let is_scalar = self.tree.scalar(id).is_some();
+        let is_scalar = !self.tree.is_mapping(id) && !self.tree.is_sequence(id);
         if let Some(parent) = self.open.last_mut() {
             parent.depth = parent.depth.max(size.depth);
             match &mut self.tree.nodes[parent.id].kind {

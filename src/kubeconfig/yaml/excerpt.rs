@@ -27,8 +27,11 @@ impl Tree {
         lists: &[EditedList],
         change: impl FnOnce(&mut Value),
     ) -> Option<Option<String>> {
+        if self.nodes.iter().any(|node| node.aliased) {
+            return None;
+        }
         let mut omitted = Vec::from_iter(lists.iter().flat_map(|list| omissions(self, list)));
-        if omitted.is_empty() || self.nodes.iter().any(|node| node.aliased) {
+        if omitted.is_empty() {
             return None;
         }
         omitted.sort_by_key(|range| range.start);

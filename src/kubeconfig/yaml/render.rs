@@ -66,11 +66,9 @@ impl Style {
         let mapping_indent = first_indent(|kind| matches!(kind, Kind::Mapping(_)));
         style.mapping_indent = mapping_indent.unwrap_or(2).max(1);
         style.sequence_indent = first_indent(|kind| matches!(kind, Kind::Sequence(_))).unwrap_or(0);
-        if let Some(first) = tree.nodes.get(1)
-            && let Some(indentation) = tree
-                .indentation(first.entry_start)
-                .filter(|text| !text.is_empty())
-        {
+        let first_key = tree.nodes.get(1);
+        let indentation = first_key.and_then(|key| tree.indentation(key.entry_start));
+        if let Some(indentation) = indentation.filter(|text| !text.is_empty()) {
             style.flow_indent = indentation.to_owned();
         }
         style

@@ -62,11 +62,8 @@ impl<'a> Lookup<'a> {
 
     /// Whether both have the very same cluster and user, which spares reading those.
     pub fn has_same_entries(&self, other: &Self) -> bool {
-        let addresses = |lookup: &Self| {
-            [lookup.cluster, lookup.user]
-                .map(|found| found.map(|found| found.entry as *const Entry))
-        };
-        addresses(self) == addresses(other)
+        let address = |found: Option<Located>| found.map(|found| found.entry as *const Entry);
+        address(self.cluster) == address(other.cluster) && address(self.user) == address(other.user)
     }
 
     pub fn namespace(&self) -> Option<&'a str> {
