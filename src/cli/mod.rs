@@ -13,6 +13,7 @@ mod explain;
 mod external;
 mod flags;
 mod login;
+mod logout;
 mod manual;
 mod mistakes;
 mod parse;
@@ -20,6 +21,7 @@ mod path;
 mod run;
 mod shell;
 mod token;
+mod unlock;
 
 use crate::{
     eks::failures,

@@ -26,6 +26,19 @@ fn contexts(sandbox: &Sandbox) -> usize {
     names(&sandbox.config(), "contexts").len()
 }
 
+/// Records the error without the lock's age, which grows while the test runs. Returns that age, and
+/// the command that the hint suggests.
+fn refused_by_a_lock(run: Run) -> (Duration, String) {
+    let mut outcome = run.fails(74, "error:");
+    let stderr = outcome.stderr.clone();
+    let (before, rest) = stderr.split_once("it is ").unwrap();
+    let (age, after) = rest.split_once(" old").unwrap();
+    outcome.stderr = format!("{before}it is AGE old{after}");
+    outcome.recorded();
+    let (_, cure) = stderr.rsplit_once(": ").unwrap();
+    (humantime::parse_duration(age).unwrap(), cure.to_owned())
+}
+
 fn crowd(writers: usize) {
     let (sandbox, done) = (with_file(), AtomicBool::new(false));
     (0..writers).for_each(|n| sandbox.aws.add(&format!("c{n}")));
@@ -118,15 +131,9 @@ fn a_foreign_lock_is_waited_for_and_never_removed() {
             .kubemoor(&format!("{ADD} --lock-timeout 1.5"))
             .run()
             .exits(74);
-        let mut outcome = sandbox
-            .kubemoor(&format!("{ADD} --lock-timeout 0"))
-            .fails(74, "error:");
-        // The lock's age grows while the test runs, so the transcript has only its hours.
-        let (start, rest) = outcome.stderr.split_once(" 2h ").unwrap();
-        outcome.stderr = format!("{start} 2h {}", &rest[rest.find("old\n").unwrap()..]);
-        let (_, command) = outcome.stderr.rsplit_once(": ").unwrap();
-        cure = command.to_owned();
-        outcome.recorded();
+        let age;
+        (age, cure) = refused_by_a_lock(sandbox.kubemoor(&format!("{ADD} --lock-timeout 0")));
+        assert_eq!(age.as_secs() / 3600, 2);
         assert!(lock.exists() && contexts(&sandbox) == 20);
     }
     let waiting = sandbox.kubemoor(ADD).spawn();
@@ -200,9 +207,7 @@ fn symlinks_stay_and_both_names_are_protected() {
     );
     for lock in [".kube/config.lock", "dotfiles/kube.lock"] {
         let path = sandbox.write(lock, "");
-        sandbox
-            .kubemoor(&format!("{ADD} --alias b --lock-timeout 0"))
-            .refused(74);
+        refused_by_a_lock(sandbox.kubemoor(&format!("{ADD} --alias b --lock-timeout 0")));
         fs::remove_file(path).unwrap();
     }
     symlink("loop", sandbox.path("loop")).unwrap();

@@ -39,12 +39,12 @@ pub fn assume(
         return cache.get_or_exchange(&key, PATIENCE, || exchange_with(given_code));
     };
     match prompt::terminal(&api.options) {
-        Some(terminal) => cache.get_or_exchange(&key, prompt::PROMPT_DEADLINE + PATIENCE, || {
+        Ok(terminal) => cache.get_or_exchange(&key, prompt::PROMPT_DEADLINE + PATIENCE, || {
             exchange_with(Some(&prompt::ask_for_mfa_code(api, terminal, serial)?))
         }),
-        None => cache
+        Err(why_not) => cache
             .still_usable(&key)
-            .ok_or_else(|| prompt::mfa_code_needed(api, serial, "there is no terminal to ask on")),
+            .ok_or_else(|| prompt::mfa_code_needed(api, serial, why_not)),
     }
 }
 
