@@ -10,6 +10,7 @@ pub mod fleet;
 pub mod http;
 pub mod oidc;
 pub mod pki;
+pub mod portal;
 pub mod proxy;
 pub mod sandbox;
 pub mod setups;
