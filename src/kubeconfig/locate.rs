@@ -2,7 +2,7 @@
 
 use crate::{
     report::{self, Code, Result},
-    sys::{environment::Environment, fs},
+    sys::{environment::Environment, fs, process::paste},
 };
 use std::{
     collections::HashSet,
@@ -30,10 +30,22 @@ pub fn locate(flag: Option<&Path>, environment: &Environment) -> Result<Vec<Path
     Ok(vec![home.join(".kube").join("config")])
 }
 
+/// A command of kubemoor or kubectl to paste, for the file that `--kubeconfig` has named, if any.
+pub fn command_on(named_file: Option<&Path>, command: &str) -> String {
+    match named_file {
+        Some(file) => format!(
+            "{command} {}",
+            paste::flag("--kubeconfig", &file.to_string_lossy())
+        ),
+        None => command.to_owned(),
+    }
+}
+
 /// Identifies a file, whichever path, symlink or hard link names it.
 #[derive(PartialEq, Eq, Hash)]
 pub enum FileKey {
-    Shared(fs::owner::FileNumber),
+    /// The device and inode of a file that has several hard links.
+    Shared((u64, u64)),
     Path(PathBuf),
 }
 
@@ -44,6 +56,12 @@ impl FileKey {
             None => Self::Path(fs::links::resolve(path).unwrap_or_else(|_| path.to_owned())),
         }
     }
+}
+
+/// The position of a file in a list of paths, whichever of its names the list has.
+pub fn position_of(file: &Path, paths: &[PathBuf]) -> Option<usize> {
+    let key = FileKey::of(file);
+    paths.iter().position(|path| FileKey::of(path) == key)
 }
 
 pub const TILDE_CURE: &str = "write $HOME in its place";

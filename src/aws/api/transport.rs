@@ -1,10 +1,11 @@
 //! Gives the SDK our HTTP client, and tells each caller how its own request ended.
 
+use super::service::Pace;
 use crate::{
     aws::{options::Options, settings::Settings},
     report::{self, Code, IoContext, Result, text::safe_url},
     sys::{
-        fs,
+        fs, locked,
         net::{
             Client, Dialer, RequestError,
             proxy::Proxies,
@@ -29,7 +30,7 @@ use std::{
     collections::BTreeMap,
     fmt,
     path::{Path, PathBuf},
-    sync::{Arc, Mutex, PoisonError},
+    sync::{Arc, Mutex},
     time::{Duration, SystemTime},
 };
 use tokio::sync::Semaphore;
@@ -65,6 +66,8 @@ pub struct Pools {
     by_bundle: Mutex<BTreeMap<Option<PathBuf>, Transport>>,
     /// A request holds a permit while it is under way.
     pub(super) in_flight: Semaphore,
+    /// The access portal has one rate limit for all accounts, unlike EKS and STS.
+    pub(super) portal_pace: Arc<Pace>,
 }
 
 impl Default for Pools {
@@ -72,6 +75,7 @@ impl Default for Pools {
         Self {
             by_bundle: Mutex::default(),
             in_flight: Semaphore::new(MOST_IN_FLIGHT),
+            portal_pace: Arc::new(Pace::for_access_portal()),
         }
     }
 }
@@ -85,10 +89,7 @@ impl Pools {
             .or_else(|| settings.get("ca_bundle").map(PathBuf::from))
             .or_else(|| environment.path("REQUESTS_CA_BUNDLE"))
             .map(|path| environment.expand_aws_home(&path));
-        let mut pools = self
-            .by_bundle
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner);
+        let mut pools = locked(&self.by_bundle);
         if let Some(transport) = pools.get(&bundle) {
             return Ok(transport.clone());
         }
