@@ -3,8 +3,7 @@
 use super::{
     calls::Caller,
     intercept,
-    records::Records,
-    settings::{RunSettings, SourceKubeconfig},
+    settings::{Records, RunSettings, SourceKubeconfig},
     shim, wrapper,
 };
 use crate::{

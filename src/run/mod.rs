@@ -13,7 +13,7 @@ mod output;
 mod plan;
 mod prompt;
 mod real;
-mod records;
+
 mod rewrite;
 pub mod settings;
 mod shim;

@@ -11,7 +11,6 @@ use crate::{
         address::Address,
         analysis::losses::{Harm, Loss},
         config::Dialect,
-        plan::Action,
         workflow::Question,
     },
 };
@@ -69,10 +68,7 @@ fn approval(dialect: Dialect, is_destroy: bool, workspace: &str) -> String {
 }
 
 fn confirmation(loss: &Loss) -> String {
-    let verb = match loss.change.action {
-        Action::Replace => "REPLACES",
-        _ => "DELETES",
-    };
+    let verb = loss.change.verb().to_uppercase();
     let address = &loss.change.address;
     let lost = "Everything on it will be lost, also what Terraform does not manage.";
     let mut question = match &loss.harm {

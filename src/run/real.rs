@@ -7,8 +7,8 @@ use super::{
     output::Passing,
     plan::read_printed,
     prompt,
-    records::Records,
     rewrite::Rewrite,
+    settings::Records,
 };
 use crate::{
     report::{self, Code, IoContext, Result},

@@ -1,14 +1,17 @@
-//! The options of `run`, which the shims read from a file in the run's scratch directory.
+//! What the processes inside one `run` share through its scratch directory: the options, which the shims
+//! read, and the records that each Terraform process leaves.
 
-use super::records::Records;
 use crate::{
     report::{Code, IoContext, Result},
     session::scratch::Scratch,
-    sys::fs::private,
-    terraform::analysis::providers::GeneratedContext,
+    sys::{digest::digest, fs::private},
+    terraform::analysis::{permissions::AllowedReplacement, providers::GeneratedContext},
 };
 use serde::{Deserialize, Serialize};
-use std::path::{Path, PathBuf};
+use std::{
+    io::ErrorKind,
+    path::{Path, PathBuf},
+};
 
 const FILE: &str = "run.json";
 const FORMAT: u32 = 2;
@@ -74,5 +77,41 @@ impl RunSettings {
         self.overrides_the_guard |= outer.overrides_the_guard;
         self.records = outer.records;
         self.terragrunt_program = outer.terragrunt_program;
+    }
+}
+
+/// A directory in which each record is a small file.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Records(pub PathBuf);
+
+impl Records {
+    pub fn note_start(&self) {
+        let _ = private::create(&self.0.join("started"), b"");
+    }
+
+    pub fn has_start(&self) -> bool {
+        self.0.join("started").exists()
+    }
+
+    /// The first Terraform to end decides the code.
+    pub fn note_exit_code(&self, code: u8) {
+        let _ = private::create(&self.0.join("exit-code"), code.to_string().as_bytes());
+    }
+
+    pub fn exit_code(&self) -> Option<u8> {
+        let text = std::fs::read_to_string(self.0.join("exit-code"));
+        text.ok()?.parse().ok()
+    }
+
+    /// Ties an allowance without a mark to the first object that it serves, and gives whether that is
+    /// `object`. Of several starts at once, only one can make the record.
+    pub fn claim(&self, given: &AllowedReplacement, object: &str) -> Result<bool> {
+        let path = (self.0).join(format!("allowed-{}", digest([given.to_string()])));
+        match private::create(&path, object.as_bytes()) {
+            Err(cause) if cause.kind() == ErrorKind::AlreadyExists => {
+                Ok(std::fs::read_to_string(&path).reading(&path, Code::Usage)? == object)
+            }
+            created => created.map(|_| true).writing(&path),
+        }
     }
 }

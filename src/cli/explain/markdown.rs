@@ -114,10 +114,8 @@ fn code(text: &str) -> String {
 }
 
 fn longest_backquote_run(text: &str) -> usize {
-    text.split(|character| character != '`')
-        .map(str::len)
-        .max()
-        .unwrap_or(0)
+    let runs = text.split(|character| character != '`');
+    runs.map(str::len).max().unwrap_or(0)
 }
 
 #[cfg(test)]

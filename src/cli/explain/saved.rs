@@ -34,9 +34,8 @@ pub fn show<'a>(
 ) -> Result<(Plan, &'a Path)> {
     let mut supervisor = Supervisor::new();
     let scratch = Scratch::new()?;
-    let (copy, mut file) = (scratch.file("plan"), scratch.write("plan", b"")?);
-    io::copy(&mut content.take(plan::SIZE_LIMIT), &mut file).writing(&copy)?;
-    drop(file);
+    let (copy, mut content) = (scratch.file("plan"), content.take(plan::SIZE_LIMIT));
+    io::copy(&mut content, &mut scratch.write("plan", b"")?).writing(&copy)?;
 
     let usual = vec![Path::new("terraform"), Path::new("tofu")];
     let mut reasons = Vec::new();

@@ -183,7 +183,7 @@ impl PlanAnalysis {
             providers: Vec::new(),
             plan,
         };
-        analysis.providers = providers::all(&analysis);
+        providers::add_to(&mut analysis);
         analysis
     }
 

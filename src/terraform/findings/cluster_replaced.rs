@@ -5,7 +5,6 @@ use super::{
     cluster_deleted,
     inputs::{self, Inputs},
     renames::Renames,
-    wording::verb,
 };
 use crate::{
     report::{
@@ -53,7 +52,7 @@ pub fn diagnostic<'a>(
             }
             links.retain(|link| chain.iter().all(|known| known.address != link.address));
             for link in links {
-                let (verb, address, why) = (verb(link), &link.address, why(link));
+                let (verb, address, why) = (link.verb(), &link.address, why(link));
                 found.details.push(format!(
                     "`{attribute}` of {subject} changes because the plan {verb} `{address}`, {why}"
                 ));

@@ -2,10 +2,7 @@
 //! `cluster-unproven`, `access-removed` and `aws-auth-deleted`.
 
 use super::{
-    cluster_creator::principal,
-    cluster_deleted, cluster_replaced, cures,
-    renames::Renames,
-    wording::{self, verb},
+    cluster_creator::principal, cluster_deleted, cluster_replaced, cures, renames::Renames, wording,
 };
 use crate::{
     report::{
@@ -61,7 +58,7 @@ pub fn of_losses(analysis: &PlanAnalysis, losses: &[Loss]) -> Vec<Diagnostic> {
 }
 
 fn destroys(kind: Kind, change: &Change) -> Diagnostic {
-    let headline = format!("the plan {} `{}`", verb(change), change.address);
+    let headline = format!("the plan {} `{}`", change.verb(), change.address);
     Diagnostic::of_kind(kind, Some(Code::Destructive), headline)
 }
 
@@ -93,7 +90,7 @@ fn access_removed(change: &Change) -> Diagnostic {
         (Some(old), _) => format!("that would take access to the cluster away from {old}"),
         (None, _) => "that may take someone's access to the cluster away".to_owned(),
     };
-    let (verb, address) = (verb(change), &change.address);
+    let (verb, address) = (change.verb(), &change.address);
     let headline = format!("a stage of --converge {verb} `{address}`");
     Diagnostic::of_kind(Kind::AccessRemoved, Some(Code::Destructive), headline)
         .detail(effect)

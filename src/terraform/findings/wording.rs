@@ -8,7 +8,7 @@ use crate::{
     },
     terraform::{
         analysis::{Outcome, PlanAnalysis, providers::Provider},
-        plan::{Action, Change, ErrorKind},
+        plan::ErrorKind,
     },
 };
 
@@ -48,14 +48,6 @@ pub fn subject(providers: &[&Provider], singular: &str, plural: &str) -> String 
 
 pub fn take_their_host(providers: &[&Provider]) -> String {
     subject(providers, "takes its host", "take their host")
-}
-
-/// What the plan does to a resource that it destroys.
-pub fn verb(change: &Change) -> &'static str {
-    match change.action {
-        Action::Replace => "replaces",
-        _ => "deletes",
-    }
 }
 
 /// Ties a cause to the error that the user saw, if the providers failed.

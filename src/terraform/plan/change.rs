@@ -136,6 +136,14 @@ impl Change {
         matches!(self.action, Action::Replace | Action::Delete) && !self.address.is_data()
     }
 
+    /// What the plan does to a resource that it destroys.
+    pub fn verb(&self) -> &'static str {
+        match self.action {
+            Action::Replace => "replaces",
+            _ => "deletes",
+        }
+    }
+
     /// The ids and ARNs of the object that the plan destroys.
     pub fn destroyed_identifiers(&self) -> impl Iterator<Item = &str> {
         self.before().into_iter().flat_map(Values::identifiers)

@@ -152,7 +152,7 @@ fn from_log(text: &mut impl BufRead) -> Result<Vec<Plan>> {
     Ok(plans)
 }
 
-fn from_json(text: &mut impl Read) -> Result<Plan> {
+fn from_json(text: &mut dyn Read) -> Result<Plan> {
     // serde_json takes one byte at a time, which is quick only from a `BufReader` that it owns.
     let mut records =
         serde_json::Deserializer::from_reader(BufReader::new(text)).into_iter::<Record>();

@@ -24,7 +24,7 @@ pub struct StateResource {
     pub is_aws_auth: bool,
     /// The blocks that it depends on, directly or through other resources. Only clusters and the resources
     /// of Kubernetes providers are kept.
-    pub depends_on: Rc<[Address]>,
+    pub depends_on: Rc<Vec<Address>>,
 }
 
 impl StateResource {
@@ -102,13 +102,15 @@ impl<'de> Visitor<'de> for WireResources {
     }
 
     fn visit_seq<A: SeqAccess<'de>>(mut self, mut list: A) -> Result<Self, A::Error> {
-        let is_kept = |kind: &str| is_cluster(kind) || provider_of(kind).is_some();
-        let (mut listed, mut kept) = (Vec::new(), Rc::default());
+        let is_kept = |block: &Address| {
+            is_cluster(block.resource_type()) || provider_of(block.resource_type()).is_some()
+        };
+        let (mut listed, mut kept) = (Vec::new(), Rc::<Vec<_>>::default());
         while let Some(wire) = list.next_element::<WireResource>()? {
             if wire.depends_on != listed {
                 listed.clone_from(&wire.depends_on);
                 let addresses = listed.iter().filter_map(|text| Address::parse(text));
-                kept = Rc::from_iter(addresses.filter(|block| is_kept(block.resource_type())));
+                kept = Rc::new(addresses.filter(is_kept).collect());
             }
             self.0.push(wire.into_resource(kept.clone()).into());
         }
@@ -122,7 +124,7 @@ struct WireId {
 }
 
 impl WireResource {
-    fn into_resource(self, depends_on: Rc<[Address]>) -> StateResource {
+    fn into_resource(self, depends_on: Rc<Vec<Address>>) -> StateResource {
         let kind = self.address.resource_type();
         let values = (is_cluster(kind) || [EKS_TOKEN, AZAPI_RESOURCE, AWS_CALLER].contains(&kind))
             .then(|| Box::new(Values::parse(&self.values, &self.sensitive_values)))

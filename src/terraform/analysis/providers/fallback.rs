@@ -69,7 +69,7 @@ pub(super) fn find(
     provider: &Provider,
     causes: &[Cause],
     cluster_change: Option<ClusterChange>,
-    all: &[Provider],
+
     analysis: &PlanAnalysis,
 ) -> FallbackTarget {
     let settings = &provider.settings;
@@ -103,7 +103,7 @@ pub(super) fn find(
     let mismatch = match is_own {
         Some(is_own) => (!is_own).then_some(Mismatch::Proven),
         None if is_new => None,
-        None => doubt(provider, causes, &server, all, analysis).map(Mismatch::Suspected),
+        None => doubt(provider, causes, &server, analysis).map(Mismatch::Suspected),
     };
     let context = context.name.clone();
     FallbackTarget::Generated { context, mismatch }
@@ -159,7 +159,6 @@ fn doubt(
     provider: &Provider,
     causes: &[Cause],
     server: &str,
-    all: &[Provider],
     analysis: &PlanAnalysis,
 ) -> Option<String> {
     if provider.settings.context != ContextSetting::NotShown {
@@ -168,8 +167,8 @@ fn doubt(
     let lost = &provider.objects.lost;
     // A destroy plan does not list what its refresh lost.
     if causes.is_empty() && lost.is_empty() {
-        let owner = (all.iter()).find(|other| other.server.as_deref() == Some(server))?;
-        let name = owner.name();
+        let is_owner = |other: &&Provider| other.server.as_deref() == Some(server);
+        let name = analysis.providers.iter().find(is_owner)?.name();
         return Some(format!("which is the cluster of provider `{name}`"));
     }
     let clusters = analysis.clusters.iter();

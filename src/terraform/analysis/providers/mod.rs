@@ -122,7 +122,8 @@ impl Provider {
     }
 }
 
-pub(super) fn all(analysis: &PlanAnalysis) -> Vec<Provider> {
+/// Fills in [`PlanAnalysis::providers`].
+pub(super) fn add_to(analysis: &mut PlanAnalysis) {
     let declared = analysis.configuration.providers();
     let mut providers: Vec<_> = declared
         .map(|declared| {
@@ -132,14 +133,12 @@ pub(super) fn all(analysis: &PlanAnalysis) -> Vec<Provider> {
         })
         .collect();
     objects::assign_to_providers(analysis, &mut providers);
-    let connections: Vec<_> = (providers.iter())
-        .map(|provider| connect(provider, &providers, analysis))
-        .collect();
-    for (provider, connection) in providers.iter_mut().zip(connections) {
-        provider.connection = connection;
-        provider.missing_host = MissingHost::of(provider, analysis);
+    analysis.providers = providers;
+    for number in 0..analysis.providers.len() {
+        analysis.providers[number].connection = connect(&analysis.providers[number], analysis);
+        let missing_host = MissingHost::of(&analysis.providers[number], analysis);
+        analysis.providers[number].missing_host = missing_host;
     }
-    providers
 }
 
 /// A provider whose resources and connection are still to be filled in.
@@ -165,18 +164,16 @@ fn unconnected(
     }
 }
 
-fn connect(provider: &Provider, all: &[Provider], analysis: &PlanAnalysis) -> Connection {
+fn connect(provider: &Provider, analysis: &PlanAnalysis) -> Connection {
     let settings = &provider.settings;
-    let fallback = |causes: &[Cause], cluster_change| {
-        fallback::find(provider, causes, cluster_change, all, analysis)
-    };
+
     if settings.is_rescued {
         return Connection::Rescued;
     }
     if !settings.has_host && settings.names_kubeconfig {
         return Connection::Kubeconfig;
     } else if !settings.has_host {
-        let fallback = fallback(&[], None);
+        let fallback = fallback::find(provider, &[], None, analysis);
         return Connection::Unconfigured { fallback };
     }
     let mut causes = causes::of_host(settings, analysis);
@@ -188,7 +185,7 @@ fn connect(provider: &Provider, all: &[Provider], analysis: &PlanAnalysis) -> Co
         return Connection::Direct;
     }
     let cluster_change = ClusterChange::of(&causes, &provider.host_sources, analysis);
-    let fallback = fallback(&causes, Some(cluster_change));
+    let fallback = fallback::find(provider, &causes, Some(cluster_change), analysis);
     Connection::Unknown {
         causes,
         cluster_change,
