@@ -14,6 +14,7 @@ pub mod fleet;
 #[cfg(any(test, fuzzing))]
 pub mod fuzz;
 mod login_file;
+pub mod logins;
 mod options;
 mod region;
 mod session;

@@ -8,6 +8,7 @@ use super::{
     region,
     settings::Settings,
     source::{self, Choice, CredentialSource},
+    sso::{automatic, login},
     sts::{self, CallerIdentity},
     token::{self, SignedToken},
 };
@@ -89,6 +90,19 @@ impl Session {
         }
         self.resolved.replace(Some(fetched.clone()));
         Ok(fetched)
+    }
+
+    /// Equal for all sessions that share an SSO login.
+    pub fn sso_login_name(&self) -> Option<String> {
+        self.source.sso_portal().map(login::name)
+    }
+
+    /// Refreshes the session's SSO login, or makes it anew where a plugin would. It fetches no credentials.
+    pub fn require_sso_login(&self) -> Result<()> {
+        match self.source.sso_portal() {
+            Some(portal) => automatic::with_access_token(&self.api, portal, |_| Ok(())),
+            None => Ok(()),
+        }
     }
 
     pub fn token(&self, cluster: &str) -> Result<SignedToken> {

@@ -1,7 +1,8 @@
 //! The list of commands. Doc comments on commands and flags become the help text and the man pages.
 
 use super::{
-    clusters::ClusterArgs, config, doctor, eks, explain, login, logout, run, shell, token, unlock,
+    clusters::ClusterArgs, config, doctor, eks, explain, login, logout, run, shell, status, token,
+    unlock,
 };
 use clap::{Parser, Subcommand};
 use std::path::PathBuf;
@@ -44,6 +45,9 @@ pub enum Command {
     /// Revoke logins to IAM Identity Center, and forget the role sessions made from them
     #[command(after_help = logout::EXAMPLES)]
     Logout(logout::Logout),
+    /// Show the current context, the identity that it signs as, and when each login ends
+    #[command(after_help = status::EXAMPLES)]
+    Status(status::Status),
     /// Read and edit kubeconfig files, safely beside other writers
     #[command(subcommand)]
     Config(config::ConfigCommand),

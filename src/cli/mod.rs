@@ -20,6 +20,7 @@ mod parse;
 mod path;
 mod run;
 mod shell;
+mod status;
 mod token;
 mod unlock;
 

@@ -32,6 +32,7 @@ pub fn shell(args: &Shell, environment: &Environment) -> Result<u8> {
     shell::run(context, namespace, kubeconfig, environment)
 }
 use super::flags::ReadingArgs;
+use super::flags::TokenTarget;
 use crate::session::shell;
 use clap::Args;
 use std::{ffi::OsString, num::NonZeroUsize};
@@ -62,7 +63,7 @@ pub struct Exec {
     command: Vec<OsString>,
 }
 
-pub fn exec(args: &Exec, environment: &Environment) -> Result<u8> {
+pub fn exec(args: &Exec, environment: &Environment, token_target: TokenTarget) -> Result<u8> {
     let namespace = args.namespace.as_deref();
     namespace.map(namespaces::check_name).transpose()?;
     let Some((program, arguments)) = args.command.split_first() else {
@@ -77,6 +78,7 @@ pub fn exec(args: &Exec, environment: &Environment) -> Result<u8> {
         at_once: args.parallel.get(),
         program,
         arguments,
+        parse: token_target,
     };
     let files = load_sound(args.reading.kubeconfig.as_deref(), environment)?;
     exec::run(&request, &files, environment)

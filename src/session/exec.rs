@@ -8,6 +8,7 @@ use super::{
     variables::{KUBE_CONFIG_PATH, REAL_FILES_VARIABLE},
 };
 use crate::{
+    eks::{logins, recognise::ArgumentParser},
     kubeconfig::{
         files::{Files, unknown_context},
         kuberc::Kuberc,
@@ -15,7 +16,7 @@ use crate::{
         yaml,
     },
     report::{
-        self, Code, Result,
+        self, Code, Error, Result,
         text::{count, name_list, one_line},
     },
     sys::{
@@ -27,6 +28,7 @@ use crate::{
         },
     },
 };
+use indexmap::{IndexMap, IndexSet};
 use std::{
     ffi::{OsStr, OsString},
     path::PathBuf,
@@ -43,6 +45,7 @@ pub struct Request<'a> {
     pub at_once: usize,
     pub program: &'a OsStr,
     pub arguments: &'a [OsString],
+    pub parse: ArgumentParser,
 }
 
 /// The exit code is that of the first context, in the kubeconfig's order, for which the command failed.
@@ -77,11 +80,15 @@ pub fn run(request: &Request, files: &Files, environment: &Environment) -> Resul
         return supervisor.run(&mut command_for(only, &mut directory)?);
     }
 
+    let mut ended_logins = logins::ended(files, &contexts, environment, request.parse);
     let signals = Deferred::begin();
     let mut directory = SessionDirectory::for_exec(environment)?;
     let (mut jobs, mut refusals) = (Vec::new(), Vec::new());
     for context in &contexts {
-        let command = command_for(context, &mut directory);
+        let command = match ended_logins.remove(context) {
+            Some(error) => Err(error),
+            None => command_for(context, &mut directory),
+        };
         let label = format!("{}: ", one_line(context));
         refusals.push(
             command
@@ -170,10 +177,18 @@ fn kubeconfig(name: &str, namespace: Option<&str>, users: &UserCopier) -> Result
 
 fn summarise(contexts: &[&str], outcomes: impl Iterator<Item = Option<Result<u8>>>) -> u8 {
     let (mut first_code, mut lines, mut not_started) = (None, Vec::new(), Vec::new());
+    let mut by_cause: IndexMap<String, Vec<&str>> = IndexMap::new();
+    let mut hints = IndexSet::new();
     for (context, outcome) in contexts.iter().zip(outcomes) {
         let (code, cause) = match outcome {
             Some(Ok(0)) => continue,
             Some(Ok(code)) => (code, format!("exit code {code}")),
+            Some(Err(error)) if error.shared_cause.is_some() => {
+                first_code.get_or_insert(error.code as u8);
+                hints.extend(error.hints());
+                by_cause.entry(error.message).or_default().push(context);
+                continue;
+            }
             Some(Err(error)) => (error.code as u8, error.message),
             None => {
                 first_code.get_or_insert(1);
@@ -184,7 +199,13 @@ fn summarise(contexts: &[&str], outcomes: impl Iterator<Item = Option<Result<u8>
         first_code.get_or_insert(code);
         lines.push(format!("`{context}`: {cause}"));
     }
-    let failed = lines.len() + not_started.len();
+    if !lines.is_empty() || hints.is_empty() {
+        hints.insert("each line of its output starts with the context's name".to_owned());
+    }
+    let failed = lines.len() + not_started.len() + by_cause.values().map(Vec::len).sum::<usize>();
+    for (cause, contexts) in by_cause {
+        lines.push(format!("{}: {cause}", name_list(contexts)));
+    }
     if !not_started.is_empty() {
         let reason = if batch::stdout_is_closed() {
             ", because stdout was closed"
@@ -199,8 +220,11 @@ fn summarise(contexts: &[&str], outcomes: impl Iterator<Item = Option<Result<u8>
             "the command failed for {failed} of {all}\n{}",
             lines.join("\n")
         );
-        let hint = "each line of its output starts with the context's name";
-        report::print_error(&Code::Problem.error(message).hint(hint));
+        report::print_error(
+            &hints
+                .into_iter()
+                .fold(Code::Problem.error(message), Error::hint),
+        );
     }
     first_code.unwrap_or(0)
 }

@@ -193,7 +193,6 @@ fn finding_out_about_credentials() {
             setups::sso_profile("") + "sso_registration_scopes = sso:account:access\n"
         ),
     );
-    sandbox.aws.state().approved_by = Some("sam");
     check("docs/credentials.md", &sandbox, |_, command| {
         if command.contains("--role-arn") {
             let message = format!(
@@ -205,6 +204,19 @@ fn finding_out_about_credentials() {
                 1,
                 xml_error_saying(403, "AccessDenied", &message),
             );
+        }
+    });
+}
+
+#[test]
+fn logging_in() {
+    let sandbox = Sandbox::without_keys();
+    sandbox.aws.state().approved_by = Some("sam");
+    check("docs/login.md", &sandbox, |position, _| {
+        if position == 1 {
+            let identity = format!("--sso-session corp --sso-account {ACCOUNT} --sso-role dev");
+            let add = format!("config add --cluster-name prod --alias prod {identity}");
+            sandbox.kubemoor(&add).ok();
         }
     });
 }

@@ -2,6 +2,7 @@
 
 use crate::support::{
     aws::*,
+    browser::Browser,
     setups::{self, generalise, sso_profile},
     terminal::Terminal,
     *,
@@ -132,9 +133,7 @@ fn each_tool_signs_with_and_refreshes_the_login_of_the_other() {
     ] {
         for profile in [&with_session, &legacy] {
             let sandbox = Sandbox::without_keys().with_tools();
-            // The AWS CLI would fetch any other start URL to see where it leads. This one it only passes on.
-            let config = format!("[profile p]\n{profile}").replace(".awsapps.test", ".awsapps.com");
-            sandbox.write(".aws/config", config);
+            sandbox.write(".aws/config", format!("[profile p]\n{profile}"));
             sandbox.aws.state().approved_by = Some("sam");
             sandbox.command(&format!("{login} --profile p")).ok();
             let sign = || {
@@ -165,6 +164,51 @@ fn each_tool_signs_with_and_refreshes_the_login_of_the_other() {
             );
         }
     }
+}
+
+/// The tools log in by turns. A second registration would mean that one did not accept the other's.
+#[test]
+fn each_tool_uses_the_section_and_the_client_registration_of_the_other() {
+    let mut sandbox = Sandbox::without_keys().with_tools();
+    let browser = Browser::install(&mut sandbox);
+    let profile =
+        format!("[profile p]\nsso_session = corp\nsso_account_id = {ACCOUNT}\nsso_role_name = dev");
+    sandbox.write(".aws/config", profile);
+    let ours = format!(
+        "kubemoor login --start-url {} --sso-region us-east-1",
+        files::SSO_URL
+    );
+    let theirs = "aws sso login".to_owned();
+    let log_in = |command: &str, flags: &str, person| {
+        sandbox.aws.state().approved_by = Some(person);
+        let login = sandbox
+            .command(&format!("{command} --sso-session corp {flags}"))
+            .spawn();
+        if flags.is_empty() {
+            browser.approve(person);
+        }
+        login.finish().exits(0);
+        sandbox.aws.calls("RegisterClient").len()
+    };
+    let aws_token = || sandbox.command("aws eks get-token --cluster-name prod --profile p");
+    let device = "--use-device-code --no-browser";
+
+    assert_eq!(log_in(&ours, "", "sam"), 1);
+    assert_eq!(signer(&aws_token().ok().token()).0, session("dev", "sam"));
+    assert_eq!(log_in(&theirs, "", "kim"), 1);
+    assert_eq!(sandbox.identity("--profile p"), session("dev", "kim"));
+    assert_eq!(
+        [&theirs, &ours].map(|tool| log_in(tool, device, "sam")),
+        [2, 2]
+    );
+    assert_eq!([&theirs, &ours].map(|tool| log_in(tool, "", "sam")), [3, 3]);
+    assert_eq!(
+        [&ours, &theirs].map(|tool| log_in(tool, device, "sam")),
+        [4, 4]
+    );
+
+    sandbox.kubemoor("logout --sso-session corp").ok();
+    assert_ne!(aws_token().run().code, 0);
 }
 
 #[test]

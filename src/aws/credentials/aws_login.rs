@@ -13,7 +13,9 @@ use crate::{
         settings::files,
     },
     report::{Code, Error, Result},
-    sys::{digest::digest, net, process::paste::flag, time::parse_timestamp},
+    sys::{
+        digest::digest, environment::Environment, net, process::paste::flag, time::parse_timestamp,
+    },
 };
 use aws_credential_types::Credentials;
 use aws_sdk_signin::types::CreateOAuth2TokenRequestBody;
@@ -64,47 +66,63 @@ impl ConsoleLogin {
     }
 }
 
-pub fn fetch(api: &Api, profile: &str, session: &str) -> Result<Credentials> {
-    let environment = &api.settings.environment;
-    let directory = files::locate(environment, "AWS_LOGIN_CACHE_DIRECTORY", "login/cache")
-        .ok_or_else(|| expired(api, profile))?;
+fn file(environment: &Environment, session: &str) -> Option<LoginFile> {
+    let directory = files::locate(environment, "AWS_LOGIN_CACHE_DIRECTORY", "login/cache")?;
     let name = hex::encode(Sha256::digest(session.trim()));
-    let file = LoginFile::new(&directory, &name, digest([session]));
-    let read = || file.read::<ConsoleLogin>();
-    if let Some(login) = read().filter(|login| !login.is_due()) {
-        return login.credentials().ok_or_else(|| expired(api, profile));
-    }
-    let _lock = file.lock(&api.cache);
-    let mut login = read().ok_or_else(|| expired(api, profile))?;
-    if login.is_due() {
-        refresh(api, profile, &mut login)?;
-        file.save_refreshed(&login);
-    }
-    login.credentials().ok_or_else(|| expired(api, profile))
+    Some(LoginFile::new(&directory, &name, digest([session])))
 }
 
-fn expired(api: &Api, profile: &str) -> Error {
-    let variables = file_variables::command_prefix(&api.settings.environment);
+/// When the stored keys end. `None` if there is no such login.
+pub fn expires_at(environment: &Environment, session: &str) -> Option<String> {
+    let login: ConsoleLogin = file(environment, session)?.read()?;
+    Some(login.access_token.expires_at)
+}
+
+pub fn fetch(api: &Api, profile: &str, session: &str) -> Result<Credentials> {
+    let expired = || expired(api, profile, session);
+    let file = file(&api.settings.environment, session).ok_or_else(expired)?;
+    let read = || file.read::<ConsoleLogin>();
+    if let Some(login) = read().filter(|login| !login.is_due()) {
+        return login.credentials().ok_or_else(expired);
+    }
+    let _lock = file.lock(&api.cache);
+    let mut login = read().ok_or_else(expired)?;
+    if login.is_due() {
+        refresh(api, profile, session, &mut login)?;
+        file.save_refreshed(&login);
+    }
+    login.credentials().ok_or_else(expired)
+}
+
+/// The command that makes the login of a profile.
+pub fn command(environment: &Environment, profile: &str) -> String {
+    let variables = file_variables::command_prefix(environment);
+    format!("{variables}aws login {}", flag("--profile", profile))
+}
+
+fn expired(api: &Api, profile: &str, session: &str) -> Error {
     Code::Login
         .error(format!(
             "the login of profile `{profile}` has expired, or was never made"
         ))
         .hint(format!(
-            "run: {variables}aws login {}",
-            flag("--profile", profile)
+            "run: {}",
+            command(&api.settings.environment, profile)
         ))
+        .sharing_cause(session)
 }
 
-fn refresh(api: &Api, profile: &str, login: &mut ConsoleLogin) -> Result<()> {
+fn refresh(api: &Api, profile: &str, session: &str, login: &mut ConsoleLogin) -> Result<()> {
+    let expired = || expired(api, profile, session);
     api.secrets.add(&login.refresh_token);
-    let key = p256::SecretKey::from_sec1_pem(&login.dpop_key).map_err(|_| expired(api, profile))?;
+    let key = p256::SecretKey::from_sec1_pem(&login.dpop_key).map_err(|_| expired())?;
     let key = SigningKey::from(key);
     let body = CreateOAuth2TokenRequestBody::builder()
         .client_id(&login.client_id)
         .grant_type("refresh_token")
         .refresh_token(&login.refresh_token)
         .build()
-        .map_err(|_| expired(api, profile))?;
+        .map_err(|_| expired())?;
     let region = api.region.as_deref().ok_or_else(region::missing)?;
     let service = api.service("signin", region, None)?;
     let request = aws_sdk_signin::Client::new(&service.config)
@@ -124,10 +142,10 @@ fn refresh(api: &Api, profile: &str, login: &mut ConsoleLogin) -> Result<()> {
     );
     let reply =
         net::block_on(service.call(&operation, send))?.map_err(|failed| match failed.status {
-            Some(401 | 403) => expired(api, profile)
+            Some(401 | 403) => expired()
                 .hint("if the new login soon expires too, the identity may lack the permission signin:CreateOAuth2Token")
                 .quoting(failed.error.quote),
-            Some(400) => expired(api, profile).quoting(failed.error.quote),
+            Some(400) => expired().quoting(failed.error.quote),
             _ => failed.error,
         })?;
     reply.require(&operation, |output| {

@@ -1,6 +1,6 @@
 //! Fetches credentials: one file for each source that has to be asked for them.
 
-mod aws_login;
+pub mod aws_login;
 mod container;
 pub mod instance;
 mod issued;

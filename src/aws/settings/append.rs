@@ -110,7 +110,7 @@ fn cannot_add(path: &Path, problem: impl fmt::Display, section: &NewSection) -> 
     Code::Write
         .error(format!("cannot write {}: {problem}", path.display()))
         .hint(format!(
-            "add these lines to your AWS config, and run the command again:\n{}",
+            "add these lines to your AWS config without their indentation, and run the command again:\n{}",
             section.lines().join("\n")
         ))
 }

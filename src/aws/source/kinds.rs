@@ -109,6 +109,15 @@ impl CredentialSource {
         }
     }
 
+    /// The portal whose login these credentials come from, directly or through roles.
+    pub fn sso_portal(&self) -> Option<&SsoPortal> {
+        match self {
+            Self::Sso(sso) => Some(&sso.portal),
+            Self::Role { source, .. } => source.sso_portal(),
+            _ => None,
+        }
+    }
+
     /// The account that the credentials will be for, if the configuration alone tells.
     pub fn account(&self) -> Option<&str> {
         let account = match self {

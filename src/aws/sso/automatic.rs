@@ -77,6 +77,5 @@ fn log_in_once<T>(
         // The command that we waited for was killed in the middle of its login.
         Err(ended)
     };
-    // A role that is denied is no failure of the login, but a pause after a good login costs nothing.
     outcome.inspect_err(|_| api.cache.set_marker(&failure_marker))
 }

@@ -29,7 +29,7 @@ pub fn log_out(Portal { settings, portal }: Portal) -> Result<()> {
 
 /// Ends every login in the AWS CLI's directory, whichever config file it was made for.
 pub fn log_out_of_all(environment: &Environment) -> Result<()> {
-    let api = Api::without_identity(Settings::load(environment, None)?);
+    let api = Api::without_identity(Settings::for_sso_session(environment)?);
     let paths = private::list(&login::directory(environment)?);
     // Other programs keep files of their own in the directory.
     let is_digest = |name: &&str| name.len() == 40 && hex::decode(name).is_ok();

@@ -36,7 +36,7 @@ pub fn log_in(environment: &Environment, session: &NewSession, method: Method) -
     if let Some(region) = session.region {
         region::check(region, Code::Usage)?;
     }
-    let settings = Settings::load(environment, None)?;
+    let settings = Settings::for_sso_session(environment)?;
     if session.is_in(&settings)? {
         return new_login::log_in(Portal::of_session(environment, session.name)?, method);
     }
@@ -71,7 +71,7 @@ pub fn log_in(environment: &Environment, session: &NewSession, method: Method) -
     let login = new_login::obtain(&oidc, Some(DEFAULT_SCOPE), method)?;
 
     // Another login may have added the section while this one waited for its approval.
-    let is_there = || session.is_in(&Settings::load(environment, None)?);
+    let is_there = || session.is_in(&Settings::for_sso_session(environment)?);
     if config.append_unless(is_there, &section, &api.cache)? {
         report::note(format!("added [{}] to {config}", section.header));
     }

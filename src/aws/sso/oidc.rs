@@ -1,6 +1,9 @@
 //! What both ways to log in share: the client of AWS's OIDC service, and the errors of a login.
 
-use super::{login::SsoLogin, registration::Registration};
+use super::{
+    login::{self, SsoLogin},
+    registration::Registration,
+};
 use crate::{
     aws::{
         api::{Api, CallError, Operation, Reply, Service},
@@ -155,5 +158,6 @@ impl<'a> Oidc<'a> {
         Code::Login
             .error(message)
             .hint(format!("to try again, run: {}", self.retry_command))
+            .sharing_cause(login::name(self.portal))
     }
 }

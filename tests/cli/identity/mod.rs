@@ -11,6 +11,7 @@ mod limits;
 mod login;
 mod logout;
 mod mfa;
+mod status;
 mod token_context;
 mod usage;
 mod without_profile;

@@ -307,6 +307,39 @@ fn a_login_is_renewed() {
     assert_eq!(kubectl_user(&sandbox), session("dev", "sam"));
 }
 
+/// kubectl calls itself interactive during completion too, and runs a plugin that fails several times.
+#[test]
+fn kubectl_in_a_terminal_logs_in_once_and_its_completion_never_does() {
+    let mut sandbox = working();
+    sandbox.variables.remove("AWS_ACCESS_KEY_ID");
+    sandbox.variables.remove("AWS_SECRET_ACCESS_KEY");
+    sandbox.write(".aws/config", format!("[default]\n{}", sso_profile("")));
+    let browser = browser::Browser::install(&mut sandbox);
+    let in_terminal = |script: &str| {
+        let terminal = terminal::Terminal::open();
+        (
+            terminal.spawn(sandbox.command("bash -c").arg(script)),
+            terminal,
+        )
+    };
+    let complete = "source <(kubectl completion bash); words=(kubectl get pods ''); __kubectl_get_completion_results";
+    let (completion, _terminal) = in_terminal(complete);
+    completion.finish();
+    assert!(!sandbox.files(".local/state/kubemoor/failures").is_empty());
+    assert!(browser.tabs().is_empty());
+
+    let (kubectl, terminal) = in_terminal("kubectl auth whoami");
+    browser.approve("sam");
+    kubectl.finish().exits(0);
+    terminal.wait_for(&session("dev", "sam"));
+
+    sandbox.kubemoor("logout").ok();
+    let (kubectl, _terminal) = in_terminal("kubectl get pods");
+    browser.refuse();
+    kubectl.finish().exits(1);
+    assert_eq!(browser.tabs().len(), 2);
+}
+
 /// The real AWS CLI runs the cure. One stand-in is both the EKS that takes the access entry, and the
 /// API server that honours it.
 #[test]
