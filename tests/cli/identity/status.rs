@@ -196,6 +196,18 @@ fn on_a_terminal_exec_and_an_entry_without_a_profile_log_in_once() {
 }
 
 #[test]
+fn neither_status_nor_our_completion_starts_a_login() {
+    let mut sandbox = with_contexts();
+    let browser = Browser::install(&mut sandbox);
+    sandbox.kubemoor("logout").ok();
+    for line in ["status", "complete -- 'kubemoor config namespace '"] {
+        let terminal = Terminal::open();
+        terminal.spawn(sandbox.kubemoor(line)).finish().exits(0);
+    }
+    assert!(browser.tabs().is_empty() && sandbox.aws.calls("RegisterClient").is_empty());
+}
+
+#[test]
 fn a_profile_that_decides_how_aws_is_reached_is_named_in_the_command() {
     let sandbox = Sandbox::without_keys();
     let endpoint = format!("endpoint_url = {}", sandbox.aws.url);
