@@ -179,11 +179,11 @@ impl Cache {
         self.logins.borrow_mut().insert(login);
     }
 
-    /// Deletes the sessions that come from these SSO logins, or may.
-    pub fn forget_sessions_of(&self, logins: &[String]) -> Result<()> {
+    /// Deletes the sessions that come from the SSO logins that `has_ended` names, or may.
+    pub fn forget_sessions_of(&self, has_ended: impl Fn(&String) -> bool) -> Result<()> {
         let is_affected = |entry: CachedSession| {
             let sources = entry.logins;
-            sources.is_none_or(|sources| logins.iter().any(|login| sources.contains(login)))
+            sources.is_none_or(|sources| sources.iter().any(&has_ended))
         };
         for path in self
             .trusted_directory()

@@ -24,7 +24,8 @@ use std::path::Path;
 
 pub fn log_out(Portal { settings, portal }: Portal) -> Result<()> {
     let api = Api::without_identity(settings);
-    end_each(&api, &[login::name(&portal)])
+    let name = login::name(&portal);
+    end_each(&api, std::slice::from_ref(&name), |login| *login == name)
 }
 
 /// Ends every login in the AWS CLI's directory, whichever config file it was made for.
@@ -37,18 +38,19 @@ pub fn log_out_of_all(environment: &Environment) -> Result<()> {
         let name = path.file_name()?.to_str()?.strip_suffix(".json");
         name.filter(is_digest).map(str::to_owned)
     });
-    end_each(&api, &Vec::from_iter(names))
+    // The AWS CLI may have removed a login whose role sessions we still have.
+    end_each(&api, &Vec::from_iter(names), |_| true)
 }
 
 /// One login's failure does not keep the others from ending. The last failure is the result.
-fn end_each(api: &Api, names: &[String]) -> Result<()> {
+fn end_each(api: &Api, names: &[String], has_ended: impl Fn(&String) -> bool) -> Result<()> {
     let directory = login::directory(&api.settings.environment)?;
     let mut outcomes: Vec<_> = names
         .iter()
         .map(|name| end(api, &directory, name))
         .collect();
     let forgotten = [
-        api.cache.forget_sessions_of(names),
+        api.cache.forget_sessions_of(has_ended),
         forget_sessions_of_aws_cli(&api.settings.environment),
     ];
     if outcomes.iter().all(|outcome| matches!(outcome, Ok(false))) {

@@ -81,6 +81,14 @@ fn every_login_ends_and_an_expired_one_is_refreshed_to_revoke_it() {
 }
 
 #[test]
+fn role_sessions_are_forgotten_also_if_another_tool_has_removed_their_login() {
+    let sandbox = logged_in();
+    std::fs::remove_dir_all(sandbox.path(LOGINS)).unwrap();
+    sandbox.kubemoor("logout").ok();
+    assert_eq!(cached_sessions(&sandbox), 1);
+}
+
+#[test]
 fn a_login_that_cannot_be_revoked_is_still_removed_and_that_is_an_error() {
     let sandbox = logged_in();
     sandbox
