@@ -16,6 +16,7 @@ pub mod fuzz;
 mod login_file;
 pub mod logins;
 mod options;
+mod paging;
 mod region;
 mod session;
 pub mod settings;
@@ -25,5 +26,6 @@ mod sts;
 pub mod target;
 pub mod token;
 
+pub use api::Pools;
 pub use options::Options;
 pub use session::Session;

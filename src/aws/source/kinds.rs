@@ -1,6 +1,6 @@
 //! The places that credentials can come from.
 
-use crate::aws::arn::Arn;
+use crate::aws::{arn::Arn, region};
 use aws_credential_types::Credentials;
 use std::{fmt, path::PathBuf};
 
@@ -49,7 +49,7 @@ impl SsoPortal {
 }
 
 /// A role of IAM Identity Center that flags name, in place of a profile.
-#[derive(Clone, PartialEq, Eq, Hash)]
+#[derive(Clone, PartialEq, Eq, Hash, serde::Serialize)]
 pub struct SsoIdentity {
     /// The name of the `sso-session` section.
     pub session: String,
@@ -114,6 +114,17 @@ impl CredentialSource {
         match self {
             Self::Sso(sso) => Some(&sso.portal),
             Self::Role { source, .. } => source.sso_portal(),
+            _ => None,
+        }
+    }
+
+    /// The partition that the credentials will be for, if the configuration alone tells.
+    pub fn partition(&self) -> Option<&str> {
+        match self {
+            Self::Role { role, .. } | Self::WebIdentity { role, .. } => {
+                Some(Arn::parse(&role.arn)?.partition)
+            }
+            Self::Sso(sso) => Some(region::partition_of(&sso.portal.region)),
             _ => None,
         }
     }
