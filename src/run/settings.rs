@@ -1,13 +1,17 @@
-//! The options of `run`, which the shims read from a file in the run's scratch directory.
+//! What the processes inside one `run` share through its scratch directory: the options, which the shims
+//! read, and the records that each Terraform process leaves.
 
-pub use crate::terraform::analysis::providers::GeneratedContext;
 use crate::{
     report::{Code, IoContext, Result},
     session::scratch::Scratch,
-    sys::fs::private,
+    sys::{digest::digest, fs::private},
+    terraform::analysis::{permissions::AllowedReplacement, providers::GeneratedContext},
 };
 use serde::{Deserialize, Serialize};
-use std::path::{Path, PathBuf};
+use std::{
+    io::ErrorKind,
+    path::{Path, PathBuf},
+};
 
 const FILE: &str = "run.json";
 const FORMAT: u32 = 2;
@@ -23,7 +27,7 @@ pub struct RunSettings {
     /// `--no-guard`.
     pub overrides_the_guard: bool,
     /// Where each Terraform process leaves its records: the outermost run's scratch directory.
-    pub records: PathBuf,
+    pub records: Records,
     /// The program that `TG_TF_PATH` named before it was pointed at a shim.
     pub terragrunt_program: Option<PathBuf>,
 }
@@ -63,15 +67,51 @@ impl RunSettings {
         }
     }
 
-    /// A `run` inside another keeps the outer one's permissions, and its kubeconfig unless it has its own.
+    /// A `run` inside another keeps the outer one's permissions, and its kubeconfig until it generates its own.
     pub fn inherit(&mut self, outer: Self) {
         self.allowed_replacements.extend(outer.allowed_replacements);
         self.allowed_fallbacks.extend(outer.allowed_fallbacks);
-        self.kubeconfig = self.kubeconfig.take().or(outer.kubeconfig);
+        self.kubeconfig = outer.kubeconfig;
         self.verbose |= outer.verbose;
         self.converges |= outer.converges;
         self.overrides_the_guard |= outer.overrides_the_guard;
         self.records = outer.records;
         self.terragrunt_program = outer.terragrunt_program;
+    }
+}
+
+/// A directory in which each record is a small file.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Records(pub PathBuf);
+
+impl Records {
+    pub fn note_start(&self) {
+        let _ = private::create(&self.0.join("started"), b"");
+    }
+
+    pub fn has_start(&self) -> bool {
+        self.0.join("started").exists()
+    }
+
+    /// The first Terraform to end decides the code.
+    pub fn note_exit_code(&self, code: u8) {
+        let _ = private::create(&self.0.join("exit-code"), code.to_string().as_bytes());
+    }
+
+    pub fn exit_code(&self) -> Option<u8> {
+        let text = std::fs::read_to_string(self.0.join("exit-code"));
+        text.ok()?.parse().ok()
+    }
+
+    /// Ties an allowance without a mark to the first object that it serves, and gives whether that is
+    /// `object`. Of several starts at once, only one can make the record.
+    pub fn claim(&self, given: &AllowedReplacement, object: &str) -> Result<bool> {
+        let path = (self.0).join(format!("allowed-{}", digest([given.to_string()])));
+        match private::create(&path, object.as_bytes()) {
+            Err(cause) if cause.kind() == ErrorKind::AlreadyExists => {
+                Ok(std::fs::read_to_string(&path).reading(&path, Code::Usage)? == object)
+            }
+            created => created.map(|_| true).writing(&path),
+        }
     }
 }

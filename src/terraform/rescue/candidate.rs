@@ -96,10 +96,7 @@ impl<'a> ProviderToRescue<'a> {
             .then(|| ForEach::of(&declared, configuration).ok_or(Obstacle::RemovedInstance))
             .transpose()?;
         // With `for_each`, some instances of the block may be on new clusters and others on old ones.
-        let has_no_old_cluster = matches!(
-            cluster_change,
-            ClusterChange::DeletedOutside | ClusterChange::Created
-        ) && !declared.has_instances();
+        let has_no_old_cluster = cluster_change.is_to_come() && !declared.has_instances();
         let is_constant = provider.settings.sources().is_empty() && provider.causes().is_empty();
         if has_no_old_cluster || is_constant && for_each.is_none() {
             return Err(Obstacle::NothingToRestore);

@@ -23,7 +23,7 @@ use crate::{
 use std::{path::Path, rc::Rc};
 
 /// Terraform's exit code when the user does not approve.
-const CANCELLED: u8 = 1;
+pub const CANCELLED: u8 = 1;
 
 impl Workflow<'_> {
     /// Applies a plan that `run` has just made. `later_losses` are those of later stages, which the user
@@ -75,7 +75,7 @@ impl Workflow<'_> {
             let approval = Question::Approve { is_destroy };
             for question in [approval].into_iter().chain(confirmations) {
                 if !self.terraform.ask(question)? {
-                    return self.cancel();
+                    return Err(Halt::Exit(CANCELLED));
                 }
             }
         }
@@ -189,16 +189,6 @@ impl Workflow<'_> {
                  with `kubemoor run --converge`, one apply restores custom resources too"
             ));
         }
-    }
-
-    pub(super) fn cancel<T>(&self) -> OrHalt<T> {
-        let is_destroy = self.options.command_line.is_destroy();
-        report::output(if is_destroy {
-            "Destroy cancelled.\n"
-        } else {
-            "Apply cancelled.\n"
-        })?;
-        Err(Halt::Exit(CANCELLED))
     }
 
     pub(super) fn can_confirm(&self) -> bool {

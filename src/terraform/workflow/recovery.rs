@@ -2,7 +2,7 @@
 //! a provider that is locked out, or workloads whose cluster is gone.
 
 use super::{
-    Access, OrHalt, Output, PlanKind, Question, Workflow,
+    Access, Halt, OrHalt, Output, PlanKind, Question, Workflow,
     access::{is_on_eks, new_grants},
     note,
     planning::Saved,
@@ -115,7 +115,7 @@ impl Workflow<'_> {
         if self.options.command_line.asks_for_approval()
             && !self.terraform.ask(Question::RemoveFromState(&gone))?
         {
-            return self.cancel();
+            return Err(Halt::Exit(super::applying::CANCELLED));
         }
         self.terraform.remove_from_state(&gone)?;
         Ok(())
