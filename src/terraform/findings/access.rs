@@ -76,6 +76,8 @@ pub fn diagnostics(analysis: &PlanAnalysis, found: &[Diagnostic]) -> Vec<Diagnos
             failure.symptom,
             ErrorKind::Unauthorized | ErrorKind::Forbidden
         ) && !failure.is_anonymous()
+            // The bare word may be from any provider.
+            && (failure.symptom == ErrorKind::Forbidden || !analysis.providers.is_empty())
     });
     let diagnostic = |errors: &Errors| {
         let grants = Grants::of(analysis);

@@ -243,6 +243,30 @@ fn access_that_comes_too_late_or_goes_too_early_is_cured_by_converge() {
 }
 
 #[test]
+fn a_refused_deletion_is_explained_although_terraform_names_no_resource() {
+    let destroy = |deleted: &str, error: &str| {
+        let plan = format!(
+            "  # {ENTRY} will be destroyed\n  # {deleted} will be destroyed\nPlan: 0 to add, 0 to change, 2 to destroy.\n"
+        );
+        verdict(&log(&format!("{plan}\nError: {error}\n\n")))
+    };
+    for error in [
+        "Unauthorized",
+        "Error waiting for deletion.\n\nError when waiting for resource \"a\" to be deleted: Unauthorized",
+        "Kubernetes cluster unreachable: the server has asked for the client to provide credentials",
+    ] {
+        assert_eq!(destroy(CONFIG_MAP, error), ["unauthorized 76"], "{error}");
+    }
+    for (deleted, error) in [
+        (CONFIG_MAP, "api error: UnauthorizedOperation"),
+        (CONFIG_MAP, "status 401: Unauthorized"),
+        ("vault_mount.a", "Unauthorized"),
+    ] {
+        assert_eq!(destroy(deleted, error), ["unexplained 76"], "{error}");
+    }
+}
+
+#[test]
 fn a_token_that_is_refused_while_planning_has_not_expired() {
     let scene = Scene::new(&provider(&format!(
         "{HOST}token = data.aws_eks_cluster_auth.this.token"

@@ -110,6 +110,14 @@ fn names_localhost(text: &str) -> bool {
     spellings.iter().any(|spelling| text.contains(spelling))
 }
 
+/// A Kubernetes client says just "Unauthorized", where others add the HTTP status or have a longer word.
+fn is_refusal_of_kubernetes(text: &str) -> bool {
+    let is_the_word =
+        |part: &str| part.split([' ', '.']).find(|word| !word.is_empty()) == Some("Unauthorized");
+    text.contains("the client to provide credentials")
+        || text.split(':').any(is_the_word) && !text.contains("401")
+}
+
 impl ErrorKind {
     /// The first phrase that matches decides.
     fn of(text: &str) -> Self {
@@ -167,9 +175,11 @@ impl Failure {
         // Other providers, too, can be refused or have localhost for their default.
         let is_on_a_cluster = match &address {
             Some(address) => provider_of(address.resource_type()).is_some(),
+            // Terraform names no resource with the error of a deletion.
+            None if symptom == ErrorKind::Unauthorized => is_refusal_of_kubernetes(text),
             None => !matches!(
                 symptom,
-                ErrorKind::Unauthorized | ErrorKind::Unreachable | ErrorKind::UnknownAuthority
+                ErrorKind::Unreachable | ErrorKind::UnknownAuthority
             ),
         };
         Self {

@@ -108,14 +108,11 @@ impl Stack {
     /// What `explain` says of the log of a command that has failed.
     #[track_caller]
     pub fn explain(&self, failed: Outcome) -> String {
-        self.project
-            .sandbox
-            .write("failed.log", failed.stdout + &failed.stderr);
-        self.project
-            .command("kubemoor explain ../failed.log")
-            .run()
-            .exits(76)
-            .stdout
+        let log = failed.stdout + &failed.stderr;
+        self.project.sandbox.write("failed.log", log);
+        let report = self.project.command("kubemoor explain ../failed.log").run();
+        assert!([75, 76].contains(&report.code), "{report}");
+        report.stdout
     }
 
     /// Whether the cluster has each of the workloads.
