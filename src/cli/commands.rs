@@ -42,6 +42,20 @@ pub enum Command {
     /// Read and edit kubeconfig files, safely beside other writers
     #[command(subcommand)]
     Config(config::ConfigCommand),
+    /// Make a context the current one; short for `config use`
+    #[command(after_help = "\
+Examples:
+  kubemoor use
+  kubemoor use prod -n web
+  kubemoor use -")]
+    Use(config::switch::Use),
+    /// Print, set, list or pick the namespace; short for `config namespace`
+    #[command(after_help = "\
+Examples:
+  kubemoor ns web
+  kubemoor ns --pick
+  kubemoor ns -")]
+    Ns(config::namespace::Namespace),
     /// Generate a kubeconfig and print its path, for Terraform's KUBE_CONFIG_PATH
     #[command(after_help = "\
 Example (on two lines, because `export VAR=$(...)` would hide a failure):

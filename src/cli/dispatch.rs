@@ -30,6 +30,8 @@ pub fn dispatch(cli: Cli, environment: &Environment) -> Result<u8> {
         Command::Login(args) => login::run(&args, environment, token_target),
         Command::Version => report::output(format!("kubemoor {}\n", env!("CARGO_PKG_VERSION"))),
         Command::Config(args) => return config::run(args, environment, token_target),
+        Command::Use(args) => config::switch::run(&args, environment),
+        Command::Ns(args) => config::namespace::run(&args, environment),
         Command::Path(args) => path::run(&args, environment),
         Command::External(_) => answer_query(environment),
         Command::Eks(args) => eks::run(args, cli.verbose, environment, token_target),

@@ -11,10 +11,9 @@ use clap::{
 use std::ffi::OsString;
 
 /// What other tools call our commands.
-const OTHER_NAMES: [(&str, &str); 8] = [
+const OTHER_NAMES: [(&str, &str); 7] = [
     ("sso", "login"),
-    ("ctx", "config use"),
-    ("ns", "config namespace"),
+    ("ctx", "use"),
     ("use-context", "config use"),
     ("current-context", "config current"),
     ("get-contexts", "config list"),
@@ -66,7 +65,7 @@ pub fn suggestion(error: &clap::Error, words: &[OsString]) -> Option<Error> {
     }
 }
 
-/// For `kubemoor use` and `kubemoor config shell`.
+/// For `kubemoor sync` and `kubemoor config shell`.
 fn misplaced_command(root: &clap::Command, word: &str) -> Option<Error> {
     let has = |parent: &clap::Command| {
         let found = parent.find_subcommand(word);

@@ -1,40 +1,62 @@
 //! `shell` and `exec`, which give a child process a current context of its own.
 
+use super::{config::picker, flags::ReadingArgs};
 use crate::{
     eks::namespaces,
-    kubeconfig::store::reading::load_sound,
+    kubeconfig::{files::Files, locate::locate, store::reading::load_sound},
     report::{Code, Result},
-    session::exec::{self, Request},
+    session::{
+        exec::{self, Request},
+        shell,
+    },
     sys::environment::Environment,
 };
+use clap::Args;
+use std::{ffi::OsString, num::NonZeroUsize};
 
 pub const SHELL_EXAMPLES: &str = "\
-Example:
-  kubemoor shell prod
+Examples:
+  kubemoor shell
+  kubemoor shell prod -n web
 
-For a prompt, see `kubemoor config current --help`.";
+The prompt of bash, zsh and fish shows the context and the namespace. KUBEMOOR_PROMPT=off hides them.";
 
 #[derive(Args)]
 pub struct Shell {
-    /// The context to start on [default: the current one]
+    /// The context to start on [default: pick one on a terminal, and else the current one]
     #[arg(value_name = "CONTEXT")]
     context: Option<String>,
     /// The namespace to start in [default: the context's own]
     #[arg(short, long, value_name = "NAMESPACE")]
     namespace: Option<String>,
+    /// Set the namespace without asking the cluster whether it exists
+    #[arg(short, long, requires = "namespace")]
+    force: bool,
     #[command(flatten)]
     reading: ReadingArgs,
 }
 
 pub fn shell(args: &Shell, environment: &Environment) -> Result<u8> {
-    let (context, namespace) = (args.context.as_deref(), args.namespace.as_deref());
-    let kubeconfig = args.reading.kubeconfig.as_deref();
-    shell::run(context, namespace, kubeconfig, environment)
+    let (namespace, kubeconfig) = (
+        args.namespace.as_deref(),
+        args.reading.kubeconfig.as_deref(),
+    );
+    namespace.map(namespaces::check_name).transpose()?;
+    let mut context = args.context.clone();
+    if context.is_none() && picker::has_terminal() {
+        context = Some(picker::pick_context(
+            &load_sound(kubeconfig, environment)?,
+            environment,
+        )?);
+    }
+    if let Some((context, namespace)) = context.as_deref().zip(namespace)
+        && namespaces::is_check_wanted(args.force)
+    {
+        let files = Files::load(&locate(kubeconfig, environment)?)?;
+        namespaces::refuse_if_absent(&files, context, namespace, environment)?;
+    }
+    shell::run(context.as_deref(), namespace, kubeconfig, environment)
 }
-use super::flags::ReadingArgs;
-use crate::session::shell;
-use clap::Args;
-use std::{ffi::OsString, num::NonZeroUsize};
 
 pub const EXEC_EXAMPLES: &str = "\
 Examples:

@@ -1,6 +1,7 @@
 //! Step 1: the files that kubectl would load.
 
 use super::{
+    misplaced,
     step::StepReport,
     subject::{Inquiry, command_on},
 };
@@ -145,6 +146,8 @@ fn read_member(
             Severity::Fatal | Severity::Ambiguous => diagnostic,
         });
     }
+    let misplaced = misplaced::namespaces(inspection.document.tree(), path);
+    step.note_all(misplaced.into_iter().take(PROBLEMS_SHOWN));
     if owner::is_open_to_others(path) {
         step.note(
             Diagnostic::warning(format!("{} has loose permissions", path.display()))

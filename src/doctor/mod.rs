@@ -3,10 +3,12 @@
 //! The chain has five *steps*, with a file each. A step gives facts, and a *diagnostic* for each thing
 //! that is wrong. A diagnostic with an exit code is a failure, and one without is a warning.
 
+mod aws_cli;
 mod cluster;
 mod context;
 mod files;
 mod identity;
+mod misplaced;
 pub mod render;
 mod server;
 mod step;

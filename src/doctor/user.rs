@@ -1,6 +1,7 @@
 //! Step 2: the context's user entry.
 
 use super::{
+    aws_cli,
     step::StepReport,
     subject::{Inquiry, Subject},
     terraform::is_terraform_directory,
@@ -123,6 +124,7 @@ fn check_plugin(
         step.note(missing_command(subject, exec, command, environment));
     }
     step.note_all(Kuberc::of(environment).check(command, environment));
+    step.note_all(aws_cli::unreadable_output(subject, exec, inquiry));
     let is_runnable = step.code().is_none();
     if subject.bodies.user().bypasses_exec() {
         step.note(hidden_plugin(subject));

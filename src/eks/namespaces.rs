@@ -16,7 +16,7 @@ use std::{
 
 /// The deadline when the user has asked for the list.
 pub const DEADLINE: Duration = Duration::from_secs(20);
-/// The deadline for a warning or for tab completion, which nobody wants to wait for.
+/// The deadline for checking a name or for tab completion, which nobody wants to wait for.
 pub const SHORT_DEADLINE: Duration = Duration::from_secs(2);
 
 /// Kubernetes takes only a DNS label, so any other name would fail every later call.
@@ -56,21 +56,40 @@ pub fn list(
     Ok(names)
 }
 
-/// Asks the cluster only on a terminal, so that a script never waits for the network. If the cluster
-/// does not answer, there is no warning.
-pub fn warn_if_absent(files: &Files, context: &str, namespace: &str, environment: &Environment) {
-    if !(io::stdin().is_terminal() && io::stdout().is_terminal() && io::stderr().is_terminal()) {
-        return;
-    }
-    match list(files, context, SHORT_DEADLINE, environment) {
-        Ok(names) if names.iter().any(|name| name == namespace) => {}
-        Ok(names) => {
-            let names: Vec<_> = names.iter().map(String::as_str).collect();
-            report::warn(format!(
-                "the cluster has no namespace `{namespace}`; the nearest names: {}",
-                name_list(nearest_names(namespace, &names))
-            ));
+/// A name is checked against the cluster only on a terminal, so that a script never waits for the network.
+pub fn is_check_wanted(is_forced: bool) -> bool {
+    !is_forced
+        && io::stdin().is_terminal()
+        && io::stdout().is_terminal()
+        && io::stderr().is_terminal()
+}
+
+/// Refuses a namespace that the context's cluster does not have. The name is accepted if the cluster does
+/// not answer in time, or does not let this user list its namespaces.
+pub fn refuse_if_absent(
+    files: &Files,
+    context: &str,
+    namespace: &str,
+    environment: &Environment,
+) -> Result<()> {
+    let names = match list(files, context, SHORT_DEADLINE, environment) {
+        Ok(names) => names,
+        Err(error) => {
+            report::trace(error.message);
+            return Ok(());
         }
-        Err(error) => report::trace(error.message),
+    };
+    let names: Vec<_> = names.iter().map(String::as_str).collect();
+    if names.contains(&namespace) {
+        return Ok(());
     }
+    Err(Code::Usage
+        .error(format!(
+            "the cluster of context `{context}` has no namespace `{namespace}`"
+        ))
+        .hint(format!(
+            "the nearest names: {}",
+            name_list(nearest_names(namespace, &names))
+        ))
+        .hint("to set it anyway, add --force"))
 }

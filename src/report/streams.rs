@@ -30,8 +30,12 @@ pub fn be_verbose() {
     VERBOSE.store(true, Relaxed);
 }
 
+pub fn has_colour(stream: &impl IsTerminal) -> bool {
+    COLOUR_ALLOWED.load(Relaxed) && stream.is_terminal()
+}
+
 pub fn paint(text: &str, colour: Colour, stream: &impl IsTerminal) -> String {
-    if COLOUR_ALLOWED.load(Relaxed) && stream.is_terminal() {
+    if has_colour(stream) {
         format!("\x1b[{}m{text}\x1b[0m", colour as u8)
     } else {
         text.to_owned()

@@ -2,6 +2,7 @@
 
 mod accounts;
 mod every_context;
+mod ignored_settings;
 mod report;
 mod snapshot;
 

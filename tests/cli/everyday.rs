@@ -96,24 +96,6 @@ fn a_mistyped_name_gets_the_nearest_few_and_never_a_match() {
 }
 
 #[test]
-fn on_a_terminal_a_context_is_picked_by_typing_part_of_it() {
-    let sandbox = with_contexts(30);
-    for (keys, code, expected) in [
-        ("\x03", -2, "old-0\n"),
-        ("\x1b", 64, "old-0\n"),
-        ("d27\r", 0, "old-27\n"),
-    ] {
-        let terminal = Terminal::open();
-        let picker = terminal.spawn(sandbox.kubemoor("config use").env("TERM", "xterm"));
-        terminal.wait_for("old-5");
-        terminal.press(keys);
-        picker.finish().exits(code);
-        terminal.wait_for("\x1b[?25h");
-        assert_eq!(current(&sandbox), expected);
-    }
-}
-
-#[test]
 fn on_a_terminal_the_list_fits_and_shows_the_profile() {
     let sandbox = Sandbox::new();
     sandbox.write(".aws/credentials", format!("[team-a]\n{}", keys("bob")));
@@ -142,7 +124,9 @@ fn on_a_terminal_the_list_fits_and_shows_the_profile() {
             "{screen}"
         );
         assert!(
-            screen.lines().all(|line| line.chars().count() <= width),
+            screen
+                .lines()
+                .all(|line| console::measure_text_width(line) <= width),
             "{screen}"
         );
     }
@@ -330,32 +314,11 @@ fn a_name_is_printed_as_one_line_of_text_in_every_format() {
 }
 
 #[test]
-fn the_picker_takes_words_in_any_order_and_starts_again_on_ctrl_u() {
-    let sandbox = with_contexts(3);
-    for command in ["rename old-1 team-a-eu-prod", "rename old-2 team-b-us-prod"] {
-        sandbox.kubemoor(&format!("config {command}")).ok();
-    }
-    let terminal = Terminal::open();
-    let picker = terminal.spawn(sandbox.kubemoor("config use").env("TERM", "xterm"));
-    terminal.wait_for("team-b");
-    terminal.press("zz");
-    terminal.wait_for("filter): zz");
-    // Between two reads, the terminal itself would take the key.
-    eventually("the query is empty again", || {
-        terminal.press("\x15");
-        terminal.screen().matches("filter): \r").count() > 1
-    });
-    terminal.press("prod us\r");
-    picker.finish().exits(0);
-    assert_eq!(current(&sandbox), "team-b-us-prod\n");
-}
-
-#[test]
 fn a_habit_from_another_tool_gets_the_command_that_was_meant() {
     let _transcript = Transcript::start();
     let sandbox = Sandbox::new();
     for (typed, meant) in [
-        ("use prod", "config use"),
+        ("ctx prod", "use"),
         ("sync", "config sync"),
         ("list", "config list"),
         ("config use-context prod", "config use"),

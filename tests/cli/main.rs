@@ -31,6 +31,7 @@ mod lossless;
 mod manual;
 mod members;
 mod namespaces;
+mod picker;
 mod released;
 mod restore;
 mod run;

@@ -22,10 +22,10 @@ fn place(sandbox: &Sandbox) -> String {
     current.ok().stdout.trim().to_owned()
 }
 
-/// What a terminal shows of a command that succeeds.
+/// What a terminal shows of a command, and of its exit code.
 fn on_a_terminal(sandbox: &Sandbox, command: &str) -> String {
     let terminal = Terminal::open();
-    let script = format!("SHELL=true kubemoor {command} && echo finished");
+    let script = format!("SHELL=true kubemoor {command}; echo exit $? finished");
     terminal.spawn(sandbox.sh(&script)).finish().exits(0);
     terminal.wait_for("finished");
     terminal.screen()
@@ -42,6 +42,8 @@ fn a_clusters_namespaces_are_listed_completed_and_picked() {
     );
     for (line, expected) in [
         ("config namespace p", "prod\n"),
+        ("ns p", "prod\n"),
+        ("use staging -n s", "staging\n"),
         ("config use staging -n s", "staging\n"),
         ("shell staging --namespace s", "staging\n"),
         ("exec st", "staging\n"),
@@ -90,16 +92,25 @@ fn a_dash_goes_back_in_each_context_apart() {
 }
 
 #[test]
-fn only_a_person_is_warned_of_a_namespace_that_the_cluster_lacks() {
+fn a_person_is_refused_a_namespace_that_the_cluster_lacks_unless_it_is_forced() {
     let sandbox = machine();
-    for command in ["config namespace", "config use prod -n", "shell staging -n"] {
-        // A busy machine can miss the short deadline, which rightly gives no warning.
-        eventually("the warning shows", || {
+    for command in [
+        "ns",
+        "config namespace",
+        "use staging -n",
+        "shell staging -n",
+    ] {
+        // A busy machine can miss the short deadline, and the name is then rightly accepted.
+        eventually("the name is refused", || {
+            sandbox.kubemoor("use prod -n default").ok();
             let screen = on_a_terminal(&sandbox, &format!("{command} wbe"));
-            screen.contains("no namespace `wbe`; the nearest names: `web`")
+            screen.contains("the nearest names: `web`") && screen.contains("exit 64")
         });
+        assert_eq!(place(&sandbox), "prod/default");
+        assert!(on_a_terminal(&sandbox, &format!("{command} wbe --force")).contains("exit 0"));
     }
-    assert!(!on_a_terminal(&sandbox, "config namespace web").contains("warning"));
+    on_a_terminal(&sandbox, "ns web");
+    assert_eq!(place(&sandbox), "prod/web");
 }
 
 #[test]
@@ -109,13 +120,13 @@ fn a_script_never_asks_and_a_person_does_not_wait_for_a_silent_cluster() {
     listener.set_nonblocking(true).unwrap();
     let silent = cluster(&format!("https://{}", listener.local_addr().unwrap()));
     sandbox.write(".kube/config", yaml(&single("lab", silent, json!({}))));
-    sandbox.kubemoor("config namespace a").ok();
+    sandbox.kubemoor("ns a").ok();
     sandbox.kubemoor("config use lab -n b").ok();
     assert!(listener.accept().is_err());
 
     let screen = on_a_terminal(&sandbox, "-v config namespace c");
     assert!(
-        screen.contains("did not answer in time") && !screen.contains("warning"),
+        screen.contains("did not answer in time") && screen.contains("exit 0"),
         "{screen}"
     );
     assert_eq!(place(&sandbox), "lab/c");

@@ -25,6 +25,7 @@ mod lifecycle;
 mod misread;
 mod other_writers;
 mod project;
+mod prompts;
 mod readme;
 mod rescue;
 mod shell_clusters;

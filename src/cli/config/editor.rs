@@ -139,7 +139,7 @@ impl<'a> Editor<'a> {
             }
             let current = plan.after.current();
             let moves_terminals = match edit {
-                Edit::Use { .. } | Edit::SetNamespace { .. } => true,
+                Edit::Use { .. } | Edit::UnsetCurrent | Edit::SetNamespace { .. } => true,
                 Edit::Rename { .. } => false,
                 _ => current.is_some() && current != scope.files.current(),
             };
@@ -254,6 +254,12 @@ impl<'a> Editor<'a> {
         Files {
             members: self.transaction.members.paths.iter().map(read).collect(),
         }
+    }
+
+    /// As [`Self::read_leniently`], but without the files that come before the one of `--kubeconfig`.
+    pub fn read_as_named(&self) -> Files {
+        let named = self.transaction.members.named;
+        self.read_leniently().starting_at(named.unwrap_or(0))
     }
 
     pub fn is_in_a_shell(&self) -> bool {

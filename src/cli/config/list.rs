@@ -3,14 +3,14 @@
 use super::table::Table;
 use crate::{
     cli::flags::{ReadingArgs, TokenTarget},
-    eks::recognise::recognise,
+    eks::{protection::is_protected, recognise::recognise},
     kubeconfig::{
         files::{ENDED_SHELL, Files, Located},
         model::{Section, User},
         store::reading::load_sound,
     },
     report::{
-        self, Result,
+        self, Colour, Result,
         text::{one_line, safe_url},
     },
     sys::environment::Environment,
@@ -47,6 +47,7 @@ struct Row<'a> {
     namespace: Option<&'a str>,
     file: String,
     profile: Option<String>,
+    protected: bool,
 }
 
 pub fn run(args: &List, environment: &Environment, token_target: TokenTarget) -> Result<()> {
@@ -86,6 +87,7 @@ fn row<'a>(
         namespace: context.entry.text("namespace"),
         file: context.member.path.to_string_lossy().into_owned(),
         profile: entry.and_then(|entry| entry.profile().map(str::to_owned)),
+        protected: is_protected(files, name),
     }
 }
 
@@ -110,7 +112,8 @@ fn for_a_terminal(rows: &[Row], width: usize) -> Table {
     const NAMESPACE: usize = 2;
     const PROFILE: usize = 3;
     const SERVER: usize = 4;
-    let mut table = Table::new(&["", "NAME", "NAMESPACE", "PROFILE", "SERVER"]);
+    const PROTECTED: usize = 5;
+    let mut table = Table::new(&["", "NAME", "NAMESPACE", "PROFILE", "SERVER", "PROTECTED"]);
     for row in rows {
         let server = row
             .server
@@ -118,7 +121,17 @@ fn for_a_terminal(rows: &[Row], width: usize) -> Table {
             .map(|server| server.trim_start_matches("https://"));
         let [namespace, profile, server] =
             [row.namespace, row.profile.as_deref(), server].map(|cell| cell.unwrap_or(NONE));
-        table.push(&[marker(row), row.name, namespace, profile, server]);
+        let protected = if row.protected { "yes" } else { NONE };
+        table.push(&[marker(row), row.name, namespace, profile, server, protected]);
+        if row.protected {
+            table.colour_last_row(NAME, Colour::Red);
+            table.colour_last_row(PROTECTED, Colour::Red);
+        } else if row.current {
+            table.colour_last_row(NAME, Colour::Green);
+        }
+    }
+    if !rows.iter().any(|row| row.protected) {
+        table.remove_column(PROTECTED);
     }
     table.narrow(SERVER, 24, width);
     if table.width() > width {

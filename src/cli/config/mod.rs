@@ -6,11 +6,10 @@ pub mod editor;
 mod import;
 mod list;
 mod migrate;
-mod namespace;
-mod picker;
-
+pub mod namespace;
+pub mod picker;
 mod restore;
-mod switch;
+pub mod switch;
 mod switch_notice;
 mod sync;
 mod table;

@@ -27,6 +27,9 @@ pub struct Namespace {
     /// Pick one of the cluster's namespaces, on a terminal
     #[arg(long, conflicts_with = "name")]
     pick: bool,
+    /// Set the namespace without asking the cluster whether it exists
+    #[arg(short, long, requires = "name")]
+    force: bool,
     #[command(flatten)]
     writing: Writing,
 }
@@ -52,8 +55,7 @@ pub fn run(args: &Namespace, environment: &Environment) -> Result<()> {
     if args.list {
         return report::output(String::from_iter(names.into_iter().map(|name| name + "\n")));
     }
-    let names: Vec<_> = names.iter().map(String::as_str).collect();
-    let picked = picker::pick("namespace", &names, Some(present))?;
+    let picked = picker::pick_namespace(&names, present)?;
     set(&picked, Some(context), args, environment)
 }
 
@@ -69,6 +71,17 @@ fn set(
     }
     let editor = Editor::for_switching(&args.writing, environment)?;
     let previous = editor.previous();
+    if picked_in.is_none() && namespaces::is_check_wanted(args.force) {
+        let files = editor.read_as_named();
+        // Without a current context, the edit below fails with a better message.
+        if let Some(context) = files.current() {
+            let namespace = match given {
+                "-" => previous.namespace(context)?,
+                _ => given.to_owned(),
+            };
+            namespaces::refuse_if_absent(&files, context, &namespace, environment)?;
+        }
+    }
     let (mut context, mut namespace, mut left) = (String::new(), given.to_owned(), String::new());
     let request = |scope: &Scope| {
         scope.seen.require_current()?.clone_into(&mut context);
@@ -96,13 +109,5 @@ fn set(
         &outcome,
         &format!("context `{context}` is in namespace `{namespace}`"),
     );
-    if picked_in.is_none() {
-        namespaces::warn_if_absent(
-            &outcome.result.plan.after,
-            &context,
-            &namespace,
-            environment,
-        );
-    }
     Ok(())
 }

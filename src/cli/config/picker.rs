@@ -1,25 +1,52 @@
-//! Lets a person choose a name. A script never gets here, and so never gets a fuzzy match.
+//! Lets a person choose a context or a namespace. A script never gets here, and so never gets a fuzzy match.
 
+use super::table::Table;
 use crate::{
-    report::{Code, Result, text::one_line},
-    sys::process::signals::Deferred,
+    aws::arn::Arn,
+    eks::{protection::is_protected, register::arn_of},
+    kubeconfig::{
+        files::Files,
+        model::{Entry, Section},
+        store::previous::Recent,
+    },
+    report::{self, Code, Colour, Layout, Result, text::one_line},
+    sys::{
+        environment::Environment,
+        process::signals::{self, Deferred},
+    },
 };
-use console::{Key, Term, truncate_str};
+use console::Term;
 use fuzzy_matcher::{FuzzyMatcher, skim::SkimMatcherV2};
+use inquire::{InquireError, Select, ui::RenderConfig};
 use std::{
     cmp::Reverse,
+    fmt,
     io::{self, IsTerminal},
 };
 
-const ROWS: usize = 15;
-const CTRL_N: char = '\x0e';
-const CTRL_P: char = '\x10';
-const CTRL_U: char = '\x15';
-const CTRL_W: char = '\x17';
+const MOST_ROWS: usize = 15;
+
+struct Choice<'a> {
+    name: &'a str,
+    /// The row on the screen, which may have colours and a shortened name.
+    row: String,
+    /// The other columns, which the filter searches too.
+    details: String,
+}
+
+impl fmt::Display for Choice<'_> {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str(&self.row)
+    }
+}
+
+pub fn has_terminal() -> bool {
+    io::stdin().is_terminal() && io::stderr().is_terminal()
+}
 
 /// `lister` is the command that shows the names of this kind.
 pub fn require_terminal(kind: &str, lister: &str) -> Result<()> {
-    if io::stdin().is_terminal() && io::stderr().is_terminal() {
+    if has_terminal() {
         return Ok(());
     }
     Err(Code::Usage
@@ -29,107 +56,149 @@ pub fn require_terminal(kind: &str, lister: &str) -> Result<()> {
         .hint(format!("name one; `{lister}` shows them")))
 }
 
-pub fn pick(kind: &str, names: &[&str], present: Option<&str>) -> Result<String> {
-    let mut picker = Picker {
-        labels: names.iter().map(|name| one_line(name)).collect(),
-        query: String::new(),
-        matches: (0..names.len()).collect(),
-        selected: (names.iter().position(|name| Some(*name) == present)).unwrap_or(0),
-    };
-    let terminal = Term::buffered_stderr();
-    // Ctrl-C takes effect once the cursor is back.
-    let _signals = Deferred::begin();
-    let picked = picker.run(kind, &terminal);
-    let _ = terminal.show_cursor().and_then(|()| terminal.flush());
-    let name = picked.ok().flatten().and_then(|index| names.get(index));
-    name.map(|name| (*name).to_owned()).ok_or_else(|| {
-        Code::Usage
-            .error(format!("no {kind} was picked"))
-            .hint("nothing has changed")
-    })
-}
+/// Lists the current context first, then the recent ones, and then the rest in the kubeconfig's order.
+pub fn pick_context(files: &Files, environment: &Environment) -> Result<String> {
+    const NAME: usize = 1;
+    const PROTECTION: usize = 4;
+    files.require_entries()?;
+    let recent = Recent::of(environment).contexts();
+    let mut contexts: Vec<_> = files.entries(Section::Context).collect();
+    contexts.sort_by_cached_key(|(name, _)| {
+        let position = recent.iter().position(|used| used == name);
+        (
+            files.current() != Some(*name),
+            position.unwrap_or(usize::MAX),
+        )
+    });
 
-struct Picker {
-    labels: Vec<String>,
-    query: String,
-    /// Positions in `labels`, the best first.
-    matches: Vec<usize>,
-    /// A position in `matches`.
-    selected: usize,
-}
-
-impl Picker {
-    fn run(&mut self, kind: &str, terminal: &Term) -> io::Result<Option<usize>> {
-        terminal.hide_cursor()?;
-        loop {
-            let drawn = self.draw(kind, terminal)?;
-            let key = terminal.read_key();
-            terminal.clear_last_lines(drawn)?;
-            let count = self.matches.len().max(1);
-            match key? {
-                Key::Escape => return Ok(None),
-                Key::Enter if !self.matches.is_empty() => {
-                    return Ok(self.matches.get(self.selected).copied());
-                }
-                Key::ArrowDown | Key::Tab | Key::Char(CTRL_N) => {
-                    self.selected = (self.selected + 1) % count;
-                }
-                Key::ArrowUp | Key::BackTab | Key::Char(CTRL_P) => {
-                    self.selected = (self.selected + count - 1) % count;
-                }
-                Key::Backspace => self.retype(|query| _ = query.pop()),
-                Key::Char(CTRL_U) => self.retype(String::clear),
-                Key::Char(CTRL_W) => self.retype(|query| {
-                    query.truncate(query.trim_end().rfind(' ').map_or(0, |space| space + 1));
-                }),
-                Key::Char(typed) if !typed.is_control() => self.retype(|query| query.push(typed)),
-                _ => {}
-            }
-        }
-    }
-
-    /// A name matches if each word does, in any order.
-    fn retype(&mut self, change: impl FnOnce(&mut String)) {
-        change(&mut self.query);
-        let matcher = SkimMatcherV2::default();
-        let score = |(index, label): (usize, &String)| {
-            let words = self.query.split_whitespace();
-            let scores = words.map(|word| matcher.fuzzy_match(label, word));
-            let total = scores.sum::<Option<i64>>()?;
-            Some((*label != self.query.trim(), Reverse(total), index))
+    let (mut table, mut details) = (Table::default(), Vec::new());
+    for (name, context) in &contexts {
+        let (account, region) = account_and_region(files, name, context.entry);
+        let marker = if files.current() == Some(*name) {
+            "*"
+        } else {
+            " "
         };
-        let mut ranked: Vec<_> = self.labels.iter().enumerate().filter_map(score).collect();
-        ranked.sort_unstable();
-        self.matches = ranked.into_iter().map(|(.., index)| index).collect();
-        self.selected = 0;
+        let protection = if is_protected(files, name) {
+            "protected"
+        } else {
+            ""
+        };
+        table.push(&[marker, name, account, region, protection]);
+        table.colour_last_row(PROTECTION, Colour::Red);
+        details.push(format!("{account} {region} {protection}"));
     }
+    // The selection marker takes two columns, and a row that filled the last one would wrap.
+    let (_, width) = Term::stderr().size();
+    table.narrow(NAME, 12, usize::from(width).saturating_sub(3));
+    let rows = table.lines(Layout::Stderr).into_iter().zip(details);
+    let choices = contexts.iter().zip(rows);
+    let choices = choices.map(|((name, _), (row, details))| Choice { name, row, details });
+    pick("context", choices.collect(), 0)
+}
 
-    /// Returns the number of lines drawn. Long lines are cut, so that the caller can clear exactly that many.
-    fn draw(&self, kind: &str, terminal: &Term) -> io::Result<usize> {
-        let (height, width) = terminal.size();
-        let rows = usize::from(height).saturating_sub(2).clamp(1, ROWS);
-        let first = (self.selected + 1).saturating_sub(rows);
-        let mut lines = vec![format!("Pick a {kind} (type to filter): {}", self.query)];
-        for (position, index) in self.matches.iter().enumerate().skip(first).take(rows) {
-            let marker = if position == self.selected { '>' } else { ' ' };
-            let label = &self.labels[*index];
-            // The end of an ARN says more than its start.
-            let excess = (label.chars().count() + 3).saturating_sub(width.into());
-            lines.push(match excess {
-                0 => format!("{marker} {label}"),
-                _ => format!(
-                    "{marker} …{}",
-                    String::from_iter(label.chars().skip(excess + 1))
-                ),
-            });
-        }
-        for line in &lines {
-            terminal.write_line(&truncate_str(
-                line,
-                usize::from(width).saturating_sub(1),
-                "",
-            ))?;
-        }
-        terminal.flush().map(|()| lines.len())
+/// Each is empty if the kubeconfig does not tell. Only an ARN has the account, but the address of an
+/// EKS cluster also has the region.
+fn account_and_region<'a>(
+    files: &'a Files,
+    name: &'a str,
+    context: &'a Entry,
+) -> (&'a str, &'a str) {
+    let names = [context.reference(Section::Cluster), Some(name)];
+    let mut arns = names
+        .into_iter()
+        .flatten()
+        .map(arn_of)
+        .filter_map(Arn::parse);
+    if let Some(arn) = arns.find(|arn| arn.cluster_name().is_some()) {
+        return (arn.account, arn.region);
+    }
+    let region = || {
+        let (host, _) = files.server_of(context)?.split_once(".eks.amazonaws.com")?;
+        Some(host.rsplit_once('.')?.1)
+    };
+    ("", region().unwrap_or_default())
+}
+
+pub fn pick_namespace(names: &[String], present: &str) -> Result<String> {
+    let choices = names.iter().map(|name| Choice {
+        name,
+        row: one_line(name),
+        details: String::new(),
+    });
+    let start = names.iter().position(|name| name == present);
+    pick("namespace", choices.collect(), start.unwrap_or(0))
+}
+
+fn pick(kind: &str, choices: Vec<Choice>, start: usize) -> Result<String> {
+    if choices.is_empty() {
+        return Err(Code::Kubeconfig
+            .error(format!("there is no {kind} to pick"))
+            .hint("`kubemoor doctor` checks the kubeconfig"));
+    }
+    let (height, _) = Term::stderr().size();
+    let style = match report::has_colour(&io::stderr()) {
+        true => RenderConfig::default_colored(),
+        false => RenderConfig::empty(),
+    };
+    let matcher = SkimMatcherV2::default();
+    // A signal takes effect only after the picker has restored the terminal.
+    let deferred = Deferred::begin();
+    let picked = Select::new(&format!("Pick a {kind}:"), choices)
+        .with_help_message("type to filter, Enter to pick, Esc to cancel")
+        .with_render_config(style)
+        .with_page_size(usize::from(height).saturating_sub(3).clamp(1, MOST_ROWS))
+        .with_starting_cursor(start)
+        .with_scorer(&|typed, choice, _, _| score(&matcher, typed, choice))
+        .with_sorter(&|scores| scores.sort_by_key(|(index, score)| (Reverse(*score), *index)))
+        .with_formatter(&|picked| one_line(picked.value.name))
+        .prompt()
+        .map(|choice| choice.name.to_owned());
+    drop(deferred);
+    match picked {
+        Ok(name) => Ok(name),
+        Err(InquireError::OperationInterrupted) => signals::end_as_interrupted(),
+        Err(InquireError::OperationCanceled) => Err(Code::Usage
+            .error(format!("no {kind} was picked"))
+            .hint("nothing has changed")),
+        Err(cause) => Err(Code::Usage
+            .error(format!("cannot use the terminal to pick a {kind}: {cause}"))
+            .hint("give the name on the command line")),
+    }
+}
+
+/// A choice matches if each typed word does, in any order. A word may skip letters of the name, but not
+/// of the other columns. The name that was typed in full always comes first.
+fn score(matcher: &SkimMatcherV2, typed: &str, choice: &Choice) -> Option<i64> {
+    // inquire puts the control keys that it does not know into the filter.
+    let typed = typed.replace(char::is_control, "");
+    if typed.trim() == choice.name {
+        return Some(i64::MAX);
+    }
+    let score_word = |word| {
+        let in_details = choice.details.contains(word).then_some(0);
+        matcher.fuzzy_match(choice.name, word).or(in_details)
+    };
+    typed.split_whitespace().map(score_word).sum()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn words_match_in_any_order_and_a_whole_name_comes_first() {
+        let score_of = |typed, name| {
+            let (row, details) = (String::new(), "111122223333 eu-west-1 protected".to_owned());
+            score(
+                &SkimMatcherV2::default(),
+                typed,
+                &Choice { name, row, details },
+            )
+        };
+        assert!(score_of("prod tm", "team-prod").is_some());
+        assert!(score_of("eu-west 2222 prod", "team-prod").is_some());
+        assert!(score_of("ewt", "lab").is_none());
+        assert!(score_of("prod", "prod") > score_of("prod", "prod-2"));
     }
 }

@@ -22,14 +22,14 @@ use crate::{
         },
     },
     report::{
-        self, IoContext, Result,
+        self, Colour, IoContext, Result,
         text::{count, name_list},
     },
-    sys::environment::Environment,
+    sys::{environment::Environment, time::parse_timestamp},
 };
 use clap::Args;
 use serde_json::json;
-use std::path::Path;
+use std::{path::Path, time::Duration};
 
 #[derive(Args)]
 pub struct Restore {
@@ -72,7 +72,7 @@ pub fn run(args: &Restore, environment: &Environment) -> Result<()> {
             .iter()
             .flat_map(|file| versions::list(file, environment))
             .collect();
-        return print(&listed, args.output);
+        return print(&listed, files.len(), args.output);
     }
     let file = versions::only_file_with_a_past(&files, args.missing, environment)?;
     let history = History::of(file, environment);
@@ -211,17 +211,21 @@ fn skipped_contexts(recovery: &Recovery, file: &Path, number: u64) -> Vec<String
     warnings
 }
 
-fn print(versions: &[Listed], format: Format) -> Result<()> {
+fn print(versions: &[Listed], files: usize, format: Format) -> Result<()> {
+    const NUMBER: usize = 0;
+    const KIND: usize = 2;
+    const FILE: usize = 5;
     if format == Format::Json {
         return report::output_json(&json!({"version": 1, "versions": versions}));
     }
     let mut table = Table::new(&[
-        "NUMBER", "TIME", "KIND", "CONTEXTS", "CURRENT", "FILE", "CHANGES",
+        "NUMBER", "AGE", "KIND", "CONTEXTS", "CURRENT", "FILE", "CHANGES",
     ]);
     for version in versions {
+        let elapsed = parse_timestamp(&version.time).and_then(|time| time.elapsed().ok());
         table.push(&[
             &version.number.to_string(),
-            &version.time,
+            &age(elapsed.unwrap_or_default()),
             version.kind,
             &version
                 .contexts
@@ -230,6 +234,39 @@ fn print(versions: &[Listed], format: Format) -> Result<()> {
             &version.file,
             &version.changes,
         ]);
+        if version.current {
+            table.colour_last_row(NUMBER, Colour::Green);
+        }
+        if version.kind == VersionKind::Broken.name() {
+            table.colour_last_row(KIND, Colour::Red);
+        }
+    }
+    // A pipe always gets the same columns.
+    if files == 1 && report::terminal_width().is_some() {
+        table.remove_column(FILE);
     }
     report::output(table.to_text())
+}
+
+/// One word, in the units of kubectl's AGE column.
+fn age(elapsed: Duration) -> String {
+    match elapsed.as_secs() / 60 {
+        0 => "<1m".to_owned(),
+        minutes @ ..120 => format!("{minutes}m"),
+        minutes @ ..2880 => format!("{}h", minutes / 60),
+        minutes => format!("{}d", minutes / 60 / 24),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_age_is_given_in_the_largest_unit_of_which_it_has_two() {
+        let ages = [59, 60, 7199, 7200, 172_799, 172_800]
+            .map(Duration::from_secs)
+            .map(age);
+        assert_eq!(ages, ["<1m", "1m", "119m", "2h", "47h", "2d"]);
+    }
 }

@@ -7,11 +7,12 @@ use super::{
 };
 use crate::{
     cli::flags::ReadingArgs,
-    eks::{namespaces, template::Template},
+    eks::{namespaces, protection::is_protected, template::Template},
     kubeconfig::{
         edit::{Edit, Scope},
+        files::Files,
         model::Section,
-        store::reading::load_sound,
+        store::{previous::Recent, reading::load_sound},
     },
     report::{self, Result, text::one_line},
     sys::environment::Environment,
@@ -26,6 +27,12 @@ pub struct Use {
     /// Also set its namespace
     #[arg(short, long, value_name = "NAMESPACE")]
     namespace: Option<String>,
+    /// Set the namespace without asking the cluster whether it exists
+    #[arg(short, long, requires = "namespace")]
+    force: bool,
+    /// Leave no context current
+    #[arg(short, long, conflicts_with_all = ["name", "namespace"])]
+    unset: bool,
     #[command(flatten)]
     writing: Writing,
 }
@@ -34,24 +41,30 @@ pub fn run(args: &Use, environment: &Environment) -> Result<()> {
     let namespace = args.namespace.as_deref();
     namespace.map(namespaces::check_name).transpose()?;
     let editor = Editor::for_switching(&args.writing, environment)?;
+    if args.unset {
+        return unset(&editor, args);
+    }
     let given = match &args.name {
         Some(name) => name.clone(),
         None => {
             picker::require_terminal("context", "kubemoor config list")?;
             let files = load_sound(args.writing.kubeconfig.as_deref(), environment)?;
-            files.require_entries()?;
-            let names: Vec<_> = files.names(Section::Context).collect();
-            picker::pick("context", &names, files.current())?
+            picker::pick_context(&files, environment)?
         }
     };
     let previous = editor.previous();
-    let mut name = given.clone();
-    let mut left_namespace = String::new();
+    // If a context is really called `-`, that context is meant.
+    let meant = |files: &Files| match given == "-" && files.find(Section::Context, "-").is_none() {
+        true => previous.context(files.current()),
+        false => Ok(given.clone()),
+    };
+    if let Some(namespace) = namespace.filter(|_| namespaces::is_check_wanted(args.force)) {
+        let files = editor.read_as_named();
+        namespaces::refuse_if_absent(&files, &meant(&files)?, namespace, environment)?;
+    }
+    let (mut name, mut left_namespace) = (String::new(), String::new());
     let request = |scope: &Scope| {
-        // If a context is really called `-`, that context is meant.
-        if given == "-" && scope.require_context("-").is_err() {
-            name = previous.context(scope.seen.current())?;
-        }
+        name = meant(&scope.seen)?;
         namespace_of(scope.require_context(&name)?.entry).clone_into(&mut left_namespace);
         Ok(Edit::Use {
             context: name.clone(),
@@ -65,23 +78,38 @@ pub fn run(args: &Use, environment: &Environment) -> Result<()> {
         if let Some(left) = outcome.result.review.as_ref().filter(|left| **left != name) {
             previous.remember_switch(left, &name);
         }
+        let used = [Some(name.as_str()), outcome.result.review.as_deref()];
+        Recent::of(environment).remember(&Vec::from_iter(used.into_iter().flatten()));
         if namespace.is_some_and(|namespace| namespace != left_namespace) {
             previous.remember_namespace(&name, &left_namespace);
         }
     }
-    let Some(namespace) = namespace else {
-        editor.announce(&outcome, &format!("the current context is `{name}`"));
-        return Ok(());
-    };
-    let done = format!("the current context is `{name}`, in namespace `{namespace}`");
+    let mut done = format!("the current context is `{name}`");
+    if let Some(namespace) = namespace {
+        done += &format!(", in namespace `{namespace}`");
+    }
     editor.announce(&outcome, &done);
-    namespaces::warn_if_absent(&outcome.result.plan.after, &name, namespace, environment);
+    Ok(())
+}
+
+fn unset(editor: &Editor, args: &Use) -> Result<()> {
+    let request = |scope: &Scope| scope.require_a_file().map(|()| Edit::UnsetCurrent);
+    let outcome = editor.apply(request, |scope, _| {
+        Ok(scope.seen.current().map(str::to_owned))
+    })?;
+    if let Some(left) = &outcome.result.review
+        && outcome.changed()
+        && !args.writing.dry_run
+    {
+        editor.previous().remember_switch(left, "");
+    }
+    editor.announce(&outcome, "no current context is set");
     Ok(())
 }
 
 #[derive(Args)]
 pub struct Current {
-    /// What to print, from {context} and {namespace} [default: {context}]
+    /// What to print, from {context}, {namespace} and {protected} [default: {context}]
     #[arg(long, value_name = "TEMPLATE", allow_hyphen_values = true)]
     format: Option<String>,
     #[command(flatten)]
@@ -90,11 +118,16 @@ pub struct Current {
 
 pub fn current(args: &Current, environment: &Environment) -> Result<()> {
     let pattern = args.format.as_deref().unwrap_or("{context}");
-    let template = Template::parse("--format", pattern, ["context", "namespace"])?;
+    let template = Template::parse("--format", pattern, ["context", "namespace", "protected"])?;
     let files = load_sound(args.reading.kubeconfig.as_deref(), environment)?;
     let name = files.require_current()?;
     // A prompt must still show a context that has gone.
     let context = files.find(Section::Context, name);
     let namespace = context.map_or("", |context| namespace_of(context.entry));
-    report::output(template.fill([&one_line(name), &one_line(namespace)]) + "\n")
+    let protected = if is_protected(&files, name) {
+        "protected"
+    } else {
+        ""
+    };
+    report::output(template.fill([&one_line(name), &one_line(namespace), protected]) + "\n")
 }

@@ -7,13 +7,14 @@ use crate::{
     },
     eks::failures::FailureRecord,
     report::{
-        Colour,
+        self, Colour,
         Layout::Stdout,
         diagnostic::{Cure, Diagnostic},
-        text::{count, one_line},
+        text::{count, name_list, one_line},
     },
     sys::process::paste::flag,
 };
+use indexmap::IndexMap;
 use std::path::Path;
 
 const FAILURES_SHOWN: usize = 5;
@@ -163,27 +164,55 @@ pub fn all_contexts(all: &AllContexts, named_file: Option<&Path>) -> String {
     let width = widths.max().unwrap_or(0).min(WIDEST_NAME_COLUMN);
     let line = |checkup: &Checkup| {
         let status = status_column(checkup.status(), "warning".len());
-        format!(
+        let line = format!(
             "{status}  {:width$}  {}",
             name(checkup),
             one_line(summary(checkup))
-        )
+        );
+        match report::terminal_width() {
+            Some(columns) => {
+                console::truncate_str(line.trim_end(), columns.max(40), "…").into_owned()
+            }
+            None => line.trim_end().to_owned(),
+        }
     };
     let lines: Vec<_> = all.contexts.iter().map(line).collect();
     if !lines.is_empty() {
         paragraphs.push(lines.join("\n"));
     }
+    paragraphs.extend(failures_by_cause(all));
 
     let first_with = |status| all.contexts.iter().find(|one| one.status() == status);
     let worst = first_with(StepStatus::Failed).or_else(|| first_with(StepStatus::Warning));
     if let Some(name) = worst.and_then(|checkup| checkup.context.as_ref()) {
         let command = format!("kubemoor doctor {}", flag("--context", name));
         paragraphs.push(format!(
-            "For a context's causes and cures:\n    {}",
+            "For the whole report on one context:\n    {}",
             one_line(&command_on(named_file, &command))
         ));
     }
     paragraphs.join("\n\n") + "\n"
+}
+
+/// The first problem of each context that failed. Contexts often share one, such as a login that has
+/// expired, and it is then shown once.
+fn failures_by_cause(all: &AllContexts) -> impl Iterator<Item = String> {
+    let mut contexts_by_cause: IndexMap<String, Vec<&str>> = IndexMap::new();
+    for checkup in &all.contexts {
+        if let Some(problem) = checkup.worst().filter(|worst| worst.is_problem()) {
+            let contexts = contexts_by_cause.entry(paragraph(problem)).or_default();
+            contexts.extend(checkup.context.as_deref());
+        }
+    }
+    contexts_by_cause.into_iter().map(|(cause, contexts)| {
+        let noun = if contexts.len() == 1 {
+            "Context"
+        } else {
+            "Contexts"
+        };
+        let heading = format!("{noun} {}:", name_list(contexts));
+        format!("{}\n{cause}", Stdout.flowed(&heading, 2))
+    })
 }
 
 fn verdict_of_all(all: &AllContexts) -> String {
@@ -203,13 +232,11 @@ fn verdict_of_all(all: &AllContexts) -> String {
     Stdout.labelled("verdict:", colour(status), &text, 0)
 }
 
-/// The worst headline, or else the last thing that the API server step says.
+/// The worst headline. A context that works needs none.
 fn summary(checkup: &Checkup) -> &str {
     match (checkup.worst(), checkup.steps.last()) {
         (Some(Diagnostic { headline, .. }), _) => headline,
-        (None, Some(server)) if server.status() != StepStatus::NotReached => {
-            server.facts.last().map_or("", String::as_str)
-        }
+        (None, Some(server)) if server.status() != StepStatus::NotReached => "",
         (None, _) => "the API server was not asked",
     }
 }

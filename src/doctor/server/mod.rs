@@ -1,6 +1,7 @@
 //! Step 5: DNS, TCP and TLS to the API server, and which user it authenticates.
 
 mod earlier_steps;
+mod sts_override;
 mod unauthorized;
 mod unreachable;
 
@@ -78,7 +79,7 @@ fn probe(
         }
         Admission::Unauthorized => {
             step.repeats_cluster_step = earlier.eks.mismatch.is_some();
-            return Err(unauthorized::diagnose(earlier));
+            return Err(unauthorized::diagnose(&credential, earlier));
         }
         Admission::Unexpected(status) => {
             let headline = format!("{url} answered HTTP {status}, and not as an API server does");

@@ -1,9 +1,10 @@
 //! Why the API server answered 401, which it never says itself.
 
-use super::earlier_steps::EarlierSteps;
+use super::{earlier_steps::EarlierSteps, sts_override};
 use crate::{
     aws::arn::Arn,
     doctor::identity::{Principal, StsAnswer},
+    kubernetes::exec::Credential,
     report::{
         Code,
         diagnostic::{Cure, Diagnostic},
@@ -12,11 +13,16 @@ use crate::{
     sys::process::paste::{flag, shell_word},
 };
 
-fn refused(cause: &str) -> Diagnostic {
+pub fn refused(cause: &str) -> Diagnostic {
     Diagnostic::problem(Code::Denied, format!("401 Unauthorized: {cause}"))
 }
 
-pub fn diagnose(earlier: &EarlierSteps) -> Diagnostic {
+pub fn diagnose(credential: &Credential, earlier: &EarlierSteps) -> Diagnostic {
+    if earlier.eks.mismatch.is_none()
+        && let Some(diagnostic) = sts_override::in_token(credential, earlier)
+    {
+        return diagnostic;
+    }
     let Some(principal) = earlier.principal else {
         return refused("the server does not accept this credential")
             .detail("the credential has probably expired or been revoked")
@@ -66,7 +72,8 @@ pub fn diagnose(earlier: &EarlierSteps) -> Diagnostic {
     if eks.reads_only_aws_auth {
         return not_in_aws_auth(arn);
     }
-    no_access_entry(arn, principal, earlier)
+    sts_override::unconfirmed_identity(principal, earlier)
+        .unwrap_or_else(|| no_access_entry(arn, principal, earlier))
 }
 
 /// `aws-auth` wants a role's ARN without its path, which is just what a session's ARN tells.

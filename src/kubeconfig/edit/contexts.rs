@@ -25,6 +25,15 @@ pub fn switch(scope: &Scope, name: &str, draft: &mut Draft) -> Result<()> {
     Ok(())
 }
 
+/// Clears every member, because kubectl would otherwise take the current context of a later one.
+pub fn unset_current(scope: &Scope, draft: &mut Draft) {
+    for (index, member) in scope.files.members.iter().enumerate() {
+        if scope.may_edit(index) && member.config.current().is_some() {
+            draft.set_current(index, "");
+        }
+    }
+}
+
 pub fn set_namespace(scope: &Scope, name: &str, namespace: &str, draft: &mut Draft) -> Result<()> {
     let context = scope.require_context(name)?;
     let body = Context(context.entry.body()).in_namespace(Some(namespace));

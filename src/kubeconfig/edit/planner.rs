@@ -75,6 +75,7 @@ fn choose_changes(scope: &Scope, edit: &Edit) -> Result<Changes> {
                 contexts::set_namespace(scope, context, namespace, &mut draft)?;
             }
         }
+        Edit::UnsetCurrent => contexts::unset_current(scope, &mut draft),
         Edit::SetNamespace { context, namespace } => {
             contexts::set_namespace(scope, context, namespace, &mut draft)?;
         }

@@ -18,6 +18,8 @@ pub enum Edit {
         context: String,
         namespace: Option<String>,
     },
+    /// Leaves no context current in the files that may be edited.
+    UnsetCurrent,
     SetNamespace {
         context: String,
         namespace: String,

@@ -62,7 +62,7 @@ pub fn gather(
             messages.warn_if_current_dangles(old, after);
         }
         Edit::SetNamespace { .. } => messages.warn_of_shadows(changes, after),
-        Edit::Rename { .. } | Edit::ReplaceUsers(_) => {}
+        Edit::Rename { .. } | Edit::UnsetCurrent | Edit::ReplaceUsers(_) => {}
     }
     messages
 }

@@ -1,7 +1,8 @@
-//! Where `config use -` and `config namespace -` go back to.
+//! Where `config use -` and `config namespace -` go back to, and which contexts the picker lists first.
 //!
 //! Format 1: `previous/DIGEST-OF-PATH.json` has the last switch that `config use` made in a file, and
 //! `DIGEST-OF-PATH.namespaces.json` the namespace that each context was last taken out of.
+//! `previous/recent.json` has the names of the contexts that were used last, in any file or shell.
 
 use super::history::History;
 use crate::{
@@ -15,6 +16,7 @@ use crate::{
         },
     },
 };
+use indexmap::IndexSet;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use std::{
     collections::{BTreeMap, HashMap},
@@ -24,6 +26,7 @@ use std::{
 const FORMAT: u32 = 1;
 const SWITCH: &str = ".json";
 const NAMESPACES: &str = ".namespaces.json";
+const MOST_RECENT: usize = 20;
 
 #[derive(Serialize, Deserialize)]
 struct Versioned<T> {
@@ -35,6 +38,7 @@ struct Versioned<T> {
 #[derive(Serialize, Deserialize)]
 struct Switch {
     from: String,
+    /// Empty after `config use --unset`.
     to: String,
 }
 
@@ -43,11 +47,72 @@ struct Namespaces {
     by_context: BTreeMap<String, String>,
 }
 
-/// Errors in writing these records are ignored, because the edit itself has succeeded.
+#[derive(Default, Serialize, Deserialize)]
+struct RecentContexts {
+    contexts: Vec<String>,
+}
+
+fn directory(environment: &Environment) -> Option<PathBuf> {
+    Some(private::own_directory(
+        &environment.state_directory()?,
+        "previous",
+    ))
+}
+
+fn read<T: DeserializeOwned>(path: &Path) -> Option<T> {
+    let stored: Versioned<T> = serde_json::from_slice(&private::read_trusted(path).ok()?).ok()?;
+    (stored.version == FORMAT).then_some(stored.record)
+}
+
+/// Errors are ignored, because the switch itself has succeeded.
+fn write(path: &Path, record: impl Serialize) {
+    let version = FORMAT;
+    let _ = private::trusted_directory(path.parent().unwrap_or(path)).and_then(|()| {
+        let json = serde_json::to_vec(&Versioned { version, record })?;
+        private::replace(path, &json, Durability::Unsynced)
+    });
+}
+
+pub struct Recent(Option<PathBuf>);
+
+impl Recent {
+    pub fn of(environment: &Environment) -> Self {
+        Self(directory(environment).map(|directory| directory.join("recent.json")))
+    }
+
+    /// The one that was used last comes first.
+    pub fn contexts(&self) -> Vec<String> {
+        let record: Option<RecentContexts> = self.0.as_deref().and_then(read);
+        record.unwrap_or_default().contexts
+    }
+
+    /// Puts these contexts first, in this order.
+    pub fn remember(&self, used: &[&str]) {
+        self.update(|known| {
+            used.iter()
+                .map(|name| (*name).to_owned())
+                .chain(known)
+                .collect()
+        });
+    }
+
+    fn update(&self, change: impl FnOnce(Vec<String>) -> IndexSet<String>) {
+        let known = self.contexts();
+        let contexts: Vec<_> = change(known.clone())
+            .into_iter()
+            .take(MOST_RECENT)
+            .collect();
+        if let Some(path) = self.0.as_ref().filter(|_| contexts != known) {
+            write(path, RecentContexts { contexts });
+        }
+    }
+}
+
 pub struct Previous {
     /// The records' path, without their endings.
     stem: Option<PathBuf>,
     history: History,
+    recent: Recent,
 }
 
 impl Previous {
@@ -58,30 +123,24 @@ impl Previous {
         } else {
             let target = links::resolve(file).unwrap_or_else(|_| file.to_owned());
             let name = digest([target.as_os_str().as_encoded_bytes()]);
-            let state = environment.state_directory();
-            state.map(|state| private::own_directory(&state, "previous").join(name))
+            directory(environment).map(|directory| directory.join(name))
         };
         let history = History::of(file, environment);
-        Self { stem, history }
+        Self {
+            stem,
+            history,
+            recent: Recent::of(environment),
+        }
     }
 
     fn read<T: DeserializeOwned>(&self, ending: &str) -> Option<T> {
-        let bytes = private::read_trusted(&links::sibling(self.stem.as_ref()?, "", ending)).ok()?;
-        let stored: Versioned<T> = serde_json::from_slice(&bytes).ok()?;
-        (stored.version == FORMAT).then_some(stored.record)
+        read(&links::sibling(self.stem.as_ref()?, "", ending))
     }
 
     fn write(&self, ending: &str, record: impl Serialize) {
-        let Some(stem) = &self.stem else { return };
-        let version = FORMAT;
-        let _ = private::trusted_directory(stem.parent().unwrap_or(stem)).and_then(|()| {
-            let json = serde_json::to_vec(&Versioned { version, record })?;
-            private::replace(
-                &links::sibling(stem, "", ending),
-                &json,
-                Durability::Unsynced,
-            )
-        });
+        if let Some(stem) = &self.stem {
+            write(&links::sibling(stem, "", ending), record);
+        }
     }
 
     pub fn remember_switch(&self, from: &str, to: &str) {
@@ -101,7 +160,8 @@ impl Previous {
                 .find(|name| Some(name.as_str()) != current)
         };
         let previous = match self.read::<Switch>(SWITCH) {
-            Some(switch) if Some(switch.to.as_str()) == current => Some(switch.from),
+            Some(switch) if switch.to == current.unwrap_or_default() => Some(switch.from),
+            Some(switch) if switch.to.is_empty() => in_history().or(Some(switch.from)),
             switch => in_history().or(switch.map(|switch| switch.to)),
         };
         previous.ok_or_else(|| {
@@ -133,6 +193,8 @@ impl Previous {
     /// Gives the records the contexts' new names, which `renamed` has by their old ones.
     pub fn follow(&self, renamed: &HashMap<String, String>) {
         let new_name = |name: &String| renamed.get(name).unwrap_or(name).clone();
+        self.recent
+            .update(|known| known.iter().map(new_name).collect());
         if let Some(Switch { from, to }) = self.read(SWITCH) {
             self.remember_switch(&new_name(&from), &new_name(&to));
         }

@@ -1,8 +1,9 @@
-# For bash and zsh: undoes what start-up files do to the variables that choose a cluster.
-# The two differ in arrays and word splitting, so these functions use neither.
+# These functions undo what start-up files do to the variables that choose a cluster. Both bash and
+# zsh read them. The two shells differ in arrays and word splitting, so the functions use neither.
 # shellcheck shell=bash disable=SC2043,SC2154,SC2195
 
-# Notes the values that this shell was started with.
+# Records the values that this shell was started with. Where /proc exists they are read from there,
+# because a start-up file may have run before this function.
 kubemoor_note_inherited() {
   [[ -z ${ZSH_VERSION-} ]] || emulate -L zsh
   local name entry environ=/proc/$$/environ
@@ -21,7 +22,7 @@ kubemoor_note_inherited() {
   elif [[ -r $environ ]]; then
     while IFS= read -r -d '' entry; do kubemoor_note_entry "$entry"; done <"$environ"
   else
-    # A start-up file may have run already. The value that it gives names one of the user's files.
+    # If KUBECONFIG names one of the user's own files, a start-up file has set it already.
     case :${KUBEMOOR_SHELL_REAL_FILES-}: in
       *:"${kubemoor_inherited_KUBECONFIG%%:*}":*) kubemoor_inherited_KUBECONFIG= ;;
     esac
@@ -50,7 +51,7 @@ kubemoor_after_start_up() {
       kubemoor_put_back "$name"
     fi
   done
-  # The shims go to the front of PATH again.
+  # Take the shims out of PATH, so that kubemoor_keep_hooks puts them at its front again.
   value=:${PATH-}:
   value=${value//":$KUBEMOOR_SHELL_HOOKS/bin:"/:}
   value=${value#:}
@@ -58,7 +59,8 @@ kubemoor_after_start_up() {
   kubemoor_keep_hooks
 }
 
-# Runs at each prompt, for `source ~/.bashrc`. Any other value is one that the user has chosen.
+# Runs before each prompt, in case the user has sourced a start-up file again. A variable is put back
+# only if it has the value that the start-up files gave it. The user has chosen any other value.
 kubemoor_before_prompt() {
   [[ -z ${ZSH_VERSION-} ]] || emulate -L zsh
   local name value start_up
@@ -69,6 +71,8 @@ kubemoor_before_prompt() {
   kubemoor_keep_hooks
 }
 
+# Gives a variable its inherited value. KUBE_CONFIG_PATH is never unset, because Terraform's providers
+# would then connect to localhost.
 kubemoor_put_back() {
   local inherited
   eval "inherited=\$kubemoor_inherited_$1"
@@ -81,7 +85,7 @@ kubemoor_put_back() {
   fi
 }
 
-# Start-up files also set the variables through which the next shell finds these hooks.
+# Restores the variables through which an inner shell finds these hooks, which start-up files set too.
 kubemoor_keep_hooks() {
   local hooks=$KUBEMOOR_SHELL_HOOKS bash_env="\$KUBEMOOR_SHELL_HOOKS/bash_env"
   if [[ -d $hooks/bin && :${PATH-}: != *:"$hooks/bin":* ]]; then

@@ -1,4 +1,4 @@
-# Undoes what start-up files do to the variables that choose a cluster. fish reads this file after
+# This file undoes what start-up files do to the variables that choose a cluster. fish reads it after
 # the user's conf.d, and before config.fish.
 set -q KUBEMOOR_SHELL_HOOKS; or exit
 
@@ -17,7 +17,7 @@ function kubemoor_note_inherited
         for name in @VARIABLES@
             set -g kubemoor_inherited_$name "$$name"
         end
-        # A start-up file may have run already. The value that it gives names one of the user's files.
+        # If KUBECONFIG names one of the user's own files, a start-up file has set it already.
         if contains -- (string split : -- "$KUBECONFIG")[1] (string split : -- "$KUBEMOOR_SHELL_REAL_FILES")
             set -g kubemoor_inherited_KUBECONFIG
         end
@@ -35,18 +35,18 @@ function kubemoor_put_back -a name
     if test "$$name" = "$inherited"
         return
     else if test -n "$inherited"; or set -qU $name
-        # A universal variable is the user's to keep, so it is only hidden.
+        # Erasing a universal variable would affect every other fish, so a global one hides it instead.
         set -gx $name $inherited
     else
         set -eg $name
     end
 end
 
-# Start-up files also set the variables through which the next shell finds these hooks.
+# Restores the variables through which an inner shell finds these hooks, which start-up files set too.
 function kubemoor_keep_hooks
     set -l hooks $KUBEMOOR_SHELL_HOOKS
     if test -d $hooks/bin; and test "$PATH[1]" != $hooks/bin
-        # During start-up the shims go to the front again. Later the order is the user's.
+        # During start-up, the shims move to the front again. After that, the user may reorder PATH.
         set -l others $PATH
         set -l place (contains -i -- $hooks/bin $others); and set -e others[$place]
         if test -z "$place"; or not set -q kubemoor_has_started
@@ -93,7 +93,8 @@ function kubemoor_on_change -v{@LIST@,PATH,BASH_ENV,ZDOTDIR,XDG_DATA_DIRS,TMUX_T
     end
 end
 
-# For `source config.fish`. Any other value is one that the user has chosen.
+# Runs before each prompt, in case the user has sourced config.fish again. A variable is put back
+# only if it has the value that the start-up files gave it. The user has chosen any other value.
 function kubemoor_before_prompt -e fish_prompt
     set -g kubemoor_has_started
     for name in @VARIABLES@

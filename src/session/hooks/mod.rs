@@ -12,6 +12,9 @@
 //! | bash, not interactive | `BASH_ENV` |
 //! | bash, interactive | A shim on `PATH` and in `SHELL` that adds `--rcfile`; else `PROMPT_COMMAND` |
 //!
+//! The `prompt.*` scripts put the context and the namespace in front of an interactive shell's prompt.
+//! They ask `kubemoor config current` each time, so they also follow a switch that kubectl has made.
+//!
 //! The hooks are the same for every shell and command, so they are written once and they stay.
 
 mod bash;
@@ -58,12 +61,21 @@ const HOOKS_VARIABLE: &str = "KUBEMOOR_SHELL_HOOKS";
 const STARTING_VARIABLE: &str = "KUBEMOOR_SHELL_STARTING";
 /// The user's `SHELL`, where that is a bash and our shim has taken its place.
 const BASH_VARIABLE: &str = "KUBEMOOR_SHELL_BASH";
+/// The kubemoor that the prompt asks, which may not be on the `PATH`.
+const PROGRAM_VARIABLE: &str = "KUBEMOOR_SHELL_PROGRAM";
 /// bash expands this value, so the path itself must not be in it.
 const BASH_ENV: &str = "$KUBEMOOR_SHELL_HOOKS/bash_env";
 const PROMPT_COMMAND: &str = r#". "$KUBEMOOR_SHELL_HOOKS/bash_prompt""#;
 
 const ZSH_FILE: &str = include_str!("file.zsh");
-const SCRIPTS: [(&str, &str); 10] = [
+const SCRIPTS: [(&str, &str); 14] = [
+    ("prompt.sh", include_str!("prompt.sh")),
+    ("prompt.bash", include_str!("prompt.bash")),
+    ("prompt.zsh", include_str!("prompt.zsh")),
+    (
+        "fish/vendor_conf.d/kubemoor-prompt.fish",
+        include_str!("prompt.fish"),
+    ),
     ("functions.sh", include_str!("functions.sh")),
     ("bashrc", include_str!("bashrc")),
     ("bash_env", include_str!("bash_env")),
@@ -108,6 +120,7 @@ pub(super) struct Selection<'a> {
 pub(super) struct Hooks<'a> {
     directory: PathBuf,
     has_bash_shim: bool,
+    own_program: Option<PathBuf>,
     environment: &'a Environment,
 }
 
@@ -146,6 +159,7 @@ impl<'a> Hooks<'a> {
         Ok(Self {
             directory,
             has_bash_shim: own.is_some() && shims.contains(&"bash"),
+            own_program: own,
             environment,
         })
     }
@@ -203,6 +217,7 @@ impl<'a> Hooks<'a> {
             .env(SESSION_FILE_VARIABLE, kubeconfig)
             .env(REAL_FILES_VARIABLE, real_list.writing(kubeconfig)?)
             .env(HOOKS_VARIABLE, &self.directory)
+            .envs(self.own_program.iter().map(|own| (PROGRAM_VARIABLE, own)))
             .env_remove(SHELL_FILE_VARIABLE)
             .env_remove(STARTING_VARIABLE);
         if selection.namespace.is_some() {

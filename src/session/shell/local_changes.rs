@@ -54,8 +54,8 @@ impl LocalChanges {
                     }
                 }
             }
-            // These two are made to the shell's file itself.
-            Edit::Use { .. } | Edit::SetNamespace { .. } => {}
+            // These are made to the shell's file itself.
+            Edit::Use { .. } | Edit::UnsetCurrent | Edit::SetNamespace { .. } => {}
             Edit::Rename { .. } | Edit::Remove(_) | Edit::ReplaceUsers(_) => {}
         }
         local_changes

@@ -16,11 +16,11 @@ use super::{
     variables::{KUBE_CONFIG_PATH, SHELL_FILE_VARIABLE, warn_of_unset_variables},
 };
 use crate::{
-    eks::namespaces,
     kubeconfig::{
         files::{Files, Member},
         locate::locate,
         model::Config,
+        store::previous::Recent,
     },
     report::{self, IoContext, Result},
     sys::{environment::Environment, process::supervisor::Supervisor},
@@ -59,10 +59,6 @@ pub fn run(
     };
     let context = context.map_or_else(|| files.require_current(), Ok)?;
     files.resolve(context)?;
-    if let Some(namespace) = namespace {
-        namespaces::check_name(namespace)?;
-        namespaces::warn_if_absent(&files, context, namespace, environment);
-    }
 
     // The shell is registered before its file has any content, so that it misses no edit.
     let file_in = |directory: &Path| {
@@ -87,6 +83,7 @@ pub fn run(
         real_paths: &real_paths,
         includes_providers: environment.path(KUBE_CONFIG_PATH).is_some_and(is_shared),
     })?;
+    Recent::of(environment).remember(&[context]);
     warn_of_unset_variables(environment);
     report::note(format!(
         "this shell is on context `{context}`; `exit` leaves it"

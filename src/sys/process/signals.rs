@@ -12,6 +12,12 @@ use std::sync::{
 /// Set once a file has been written. From then on, the exit status has to report success.
 static IS_TOO_LATE: AtomicBool = AtomicBool::new(false);
 
+/// Ends the process as Ctrl-C does, for a caller that has read that key itself.
+pub fn end_as_interrupted() -> ! {
+    const SIGINT: i32 = 2;
+    platform::die_of(SIGINT)
+}
+
 /// While this lives, an ending signal is only noted. It takes effect on drop, unless taken.
 pub struct Deferred(());
 

@@ -94,3 +94,15 @@ fn contexts_are_checked_at_the_same_time() {
         .ok()
         .says("no failure in 4 contexts");
 }
+
+#[test]
+fn a_cause_that_several_contexts_share_is_shown_once() {
+    let sandbox = healthy();
+    sandbox
+        .kubemoor("config add --cluster-name prod --alias again")
+        .ok();
+    let run = sandbox.kubemoor("doctor --all").unset("AWS_ACCESS_KEY_ID");
+    let report = run.unset("AWS_SECRET_ACCESS_KEY").run().exits(65);
+    let report = report.says("Contexts `prod`, `again`:");
+    assert_eq!(report.stdout.matches("problem:").count(), 1);
+}

@@ -209,6 +209,23 @@ fn an_entry_of_the_aws_cli_is_mended_and_still_runs_the_aws_cli() {
 }
 
 #[test]
+fn settings_that_spoil_the_token_of_the_aws_cli_are_found_and_cured() {
+    let sandbox = edited(|config| {
+        *exec(config) = json!({
+            "apiVersion": "client.authentication.k8s.io/v1beta1", "command": "aws",
+            "args": ["--region", "us-east-1", "eks", "get-token", "--cluster-name", "prod"],
+        })
+    });
+    sandbox.write(".aws/config", "[default]\noutput = table\n");
+    apply_cure(&sandbox, "which kubectl cannot read");
+    // The sandbox overrides every endpoint, and the AWS CLI puts that of STS into its token.
+    let report = sandbox.kubemoor("doctor").run().exits(67);
+    let report = report.never_says("access entry");
+    sandbox.sh(&printed_cure(&report, "is not AWS's STS")).ok();
+    assert_eq!(kubectl_user(&sandbox), user("alice"));
+}
+
+#[test]
 fn stale_entries_are_written_again() {
     let sandbox = edited(|config| exec(config)["args"][2] = json!("staging"));
     fails_until_cured(&sandbox, "You must be logged in", "for another cluster");

@@ -34,7 +34,7 @@ fn refuse_unasked_switch(edit: &Edit, before: &Files, after: &Files) -> Result<(
         return Ok(());
     };
     let is_asked_for = match edit {
-        Edit::Use { .. } => true,
+        Edit::Use { .. } | Edit::UnsetCurrent => true,
         Edit::Upsert(request) => {
             request.current.is_some() || request.remove.iter().any(|name| name == was)
         }

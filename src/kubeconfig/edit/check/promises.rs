@@ -71,7 +71,10 @@ impl<'a> Promises<'a> {
                     .map(|user| ((Some(user.member), user.name.as_str()), &user.body));
                 promises.named_users.extend(named);
             }
-            Edit::Rename { .. } | Edit::Use { .. } | Edit::SetNamespace { .. } => {}
+            Edit::Rename { .. }
+            | Edit::Use { .. }
+            | Edit::UnsetCurrent
+            | Edit::SetNamespace { .. } => {}
         }
         promises
     }
