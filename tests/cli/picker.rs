@@ -62,9 +62,7 @@ fn recent_contexts_come_first_whether_they_were_used_in_a_shell_or_renamed() {
 #[test]
 fn a_row_shows_account_region_and_protection_in_colour_unless_that_is_turned_off() {
     let sandbox = with_contexts(2);
-    for command in ["config migrate", "config protect old-1"] {
-        sandbox.kubemoor(command).ok();
-    }
+    protect(&sandbox, 1);
     let screen = pick(sandbox.kubemoor("use"), "\x1b", 64);
     assert!(screen.contains("\x1b[31mprotected"), "{screen:?}");
     let screen = pick(sandbox.kubemoor("use").env("NO_COLOR", 1), "protected\r", 0);

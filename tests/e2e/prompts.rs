@@ -59,8 +59,7 @@ fn wait_for_prompt(terminal: &Terminal, text: &str) {
 fn the_prompt_follows_each_switch_and_shows_a_name_as_text() {
     for (shell, start_file, start_up) in SHELLS {
         let sandbox = machine(shell, start_file, start_up);
-        sandbox.kubemoor("config migrate").ok();
-        sandbox.kubemoor("config protect old-2").ok();
+        protect(&sandbox, 2);
         sandbox.kubemoor("config rename old-3").arg(HOSTILE).ok();
         let terminal = Terminal::open();
         let session = start(&terminal, &sandbox, "kubemoor shell");
@@ -102,8 +101,7 @@ fn the_prompt_follows_each_switch_and_shows_a_name_as_text() {
 fn without_colour_a_protected_context_is_still_marked() {
     for (shell, start_file, start_up) in SHELLS {
         let sandbox = machine(shell, start_file, start_up);
-        sandbox.kubemoor("config migrate").ok();
-        sandbox.kubemoor("config protect old-2").ok();
+        protect(&sandbox, 2);
         let terminal = Terminal::open();
         let session = start(&terminal, &sandbox, "env NO_COLOR=1 kubemoor shell old-2");
         terminal.wait_for("[old-2:default protected] ");

@@ -157,3 +157,17 @@ fn sec1_key() -> String {
         &encoded[128..]
     )
 }
+
+/// Protects the context `old-N` of a [`large`] kubeconfig.
+pub fn protect(sandbox: &super::Sandbox, index: usize) {
+    sandbox.kubemoor("config migrate").ok();
+    let mut config = sandbox.config();
+    let arguments = config["users"][index]["user"]["exec"]["args"]
+        .as_array_mut()
+        .unwrap();
+    arguments.splice(
+        ..0,
+        ["protected", "0123456789abcdef", "--"].map(Value::from),
+    );
+    sandbox.write(".kube/config", yaml(&config));
+}
