@@ -208,7 +208,8 @@ fn every_link_leads_somewhere() {
         .unwrap()
         .map(|entry| entry.unwrap().path());
     for source in pages.chain([page("README.md")]) {
-        let text = std::fs::read_to_string(&source).unwrap();
+        let page = std::fs::read_to_string(&source).unwrap();
+        let text = String::from_iter(page.split("```").step_by(2));
         let links = text
             .split("](")
             .skip(1)

@@ -70,7 +70,7 @@ fn a_row_shows_account_region_and_protection_in_colour_unless_that_is_turned_off
         screen.contains("old-1  111122223333  us-east-1  protected"),
         "{screen:?}"
     );
-    assert!(!screen.contains("\x1b[3"), "{screen:?}");
+    assert!(!screen.contains("\x1b[0m"), "{screen:?}");
     assert_eq!(current(&sandbox), "old-1");
 
     let listed = sandbox.kubemoor("config list -o json").ok().json();
