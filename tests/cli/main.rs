@@ -32,6 +32,7 @@ mod manual;
 mod members;
 mod namespaces;
 mod picker;
+mod protection;
 mod released;
 mod restore;
 mod run;

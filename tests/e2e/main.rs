@@ -26,6 +26,7 @@ mod misread;
 mod other_writers;
 mod project;
 mod prompts;
+mod protection;
 mod readme;
 mod rescue;
 mod shell_clusters;

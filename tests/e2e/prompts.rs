@@ -11,7 +11,7 @@ const SHELLS: [(&str, &str, &str); 4] = [
     (
         "bash",
         ".bashrc",
-        r#"theme() { PS1='mine$?> '; }; PROMPT_COMMAND="$PROMPT_COMMAND; theme""#,
+        r#"set -u; theme() { PS1='mine$?> '; }; PROMPT_COMMAND="$PROMPT_COMMAND; theme""#,
     ),
     ("bash", ".bashrc", r#"PROMPT_COMMAND='PS1="mine$?> "'"#),
     (
@@ -59,7 +59,8 @@ fn wait_for_prompt(terminal: &Terminal, text: &str) {
 fn the_prompt_follows_each_switch_and_shows_a_name_as_text() {
     for (shell, start_file, start_up) in SHELLS {
         let sandbox = machine(shell, start_file, start_up);
-        protect(&sandbox, 2);
+        sandbox.kubemoor("config migrate").ok();
+        sandbox.kubemoor("config protect old-2").ok();
         sandbox.kubemoor("config rename old-3").arg(HOSTILE).ok();
         let terminal = Terminal::open();
         let session = start(&terminal, &sandbox, "kubemoor shell");
@@ -101,7 +102,8 @@ fn the_prompt_follows_each_switch_and_shows_a_name_as_text() {
 fn without_colour_a_protected_context_is_still_marked() {
     for (shell, start_file, start_up) in SHELLS {
         let sandbox = machine(shell, start_file, start_up);
-        protect(&sandbox, 2);
+        sandbox.kubemoor("config migrate").ok();
+        sandbox.kubemoor("config protect old-2").ok();
         let terminal = Terminal::open();
         let session = start(&terminal, &sandbox, "env NO_COLOR=1 kubemoor shell old-2");
         terminal.wait_for("[old-2:default protected] ");
