@@ -1,5 +1,5 @@
 # Shows the current context and namespace in front of bash's prompt.
-# shellcheck shell=bash disable=SC2016,SC2154
+# shellcheck shell=bash disable=SC2016,SC2128,SC2154,SC2178,SC2179
 # shellcheck source=/dev/null
 . "$KUBEMOOR_SHELL_HOOKS/prompt.sh"
 
@@ -22,7 +22,10 @@ kubemoor_print_prompt() {
 kubemoor_add_to_prompt() {
   local last_status=$? call='${kubemoor_has_started:+$(kubemoor_print_prompt)}' text colour
   if shopt -q promptvars; then
-    [[ ${PS1-} == *"$call"* ]] || PS1=$call${PS1-}
+    if [[ ${PS1-} != *"$call"* ]]; then
+      PS1=$call${PS1-}
+      kubemoor_run_last_again
+    fi
   else
     # This bash would show the call instead of making it, so the context gets a line of its own.
     PS1=${PS1//"$call"/}
@@ -30,4 +33,15 @@ kubemoor_add_to_prompt() {
     [[ -z $text ]] || printf '%s\n' "$text" >&2
   fi
   return "$last_status"
+}
+
+# If the user sources ~/.bashrc again, it may append a command that sets PS1 after ours has run. This
+# appends ours once more, which takes effect from the next prompt on. bash-preexec needs its own command
+# to be last, and the count ends a contest with any other tool that does.
+kubemoor_run_last_again() {
+  if [[ ${PROMPT_COMMAND-} == *kubemoor_add_to_prompt* && $PROMPT_COMMAND != *kubemoor_add_to_prompt &&
+    ${PROMPT_COMMAND[*]} != *__bp_interactive_mode ]] && ((${kubemoor_appends:=0} < 20)); then
+    kubemoor_appends=$((kubemoor_appends + 1))
+    PROMPT_COMMAND+=$'\nkubemoor_add_to_prompt'
+  fi
 }
