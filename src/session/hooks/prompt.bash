@@ -22,10 +22,8 @@ kubemoor_print_prompt() {
 kubemoor_add_to_prompt() {
   local last_status=$? call='${kubemoor_has_started:+$(kubemoor_print_prompt)}' text colour
   if shopt -q promptvars; then
-    if [[ ${PS1-} != *"$call"* ]]; then
-      PS1=$call${PS1-}
-      kubemoor_run_last_again
-    fi
+    [[ ${PS1-} == *"$call"* ]] || PS1=$call${PS1-}
+    kubemoor_run_last_again
   else
     # This bash would show the call instead of making it, so the context gets a line of its own.
     PS1=${PS1//"$call"/}

@@ -19,7 +19,7 @@ use super::{
 use crate::{
     kubeconfig::{
         files::{Files, Member},
-        locate::locate,
+        locate::{command_on, locate},
         model::Config,
         store::previous::Recent,
     },
@@ -92,7 +92,8 @@ pub fn run(
     let protection = protection_of(&files, context);
     if protection.is_some() && !is_chosen {
         report::warn(format!(
-            "context `{context}` is protected, and stays so in this shell; to work in it: kubemoor shell {}",
+            "context `{context}` is protected, and stays so in this shell; to work in it: {} {}",
+            command_on(kubeconfig, "kubemoor shell"),
             operand(context)
         ));
     }
