@@ -86,8 +86,8 @@ fn the_prompt_follows_each_switch_and_shows_a_name_as_text() {
             &sandbox,
             &format!("source ~/{start_file}; kubemoor use old-0"),
         );
-        // In bash, a theme that has just been appended again wins for one prompt.
-        terminal.press("\n");
+        // In bash and zsh, a theme that has just been installed again wins until the next command.
+        terminal.press("true\n");
         wait_for_prompt(&terminal, "[old-0:default] mine0> ");
         terminal.press("kubemoor use --unset\n");
         wait_for_prompt(&terminal, "[no context] mine0> ");
