@@ -2,6 +2,7 @@
 
 use super::table::Table;
 use crate::{
+    aws::source::SsoIdentity,
     cli::flags::{ReadingArgs, TokenTarget},
     eks::{protection::is_protected, recognise::recognise},
     kubeconfig::{
@@ -48,6 +49,9 @@ struct Row<'a> {
     file: String,
     profile: Option<String>,
     protected: bool,
+    /// For an entry that names an SSO role in place of a profile.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    sso: Option<SsoIdentity>,
 }
 
 pub fn run(args: &List, environment: &Environment, token_target: TokenTarget) -> Result<()> {
@@ -86,6 +90,9 @@ fn row<'a>(
         user: context.entry.reference(Section::User),
         namespace: context.entry.text("namespace"),
         file: context.member.path.to_string_lossy().into_owned(),
+        sso: entry
+            .as_ref()
+            .and_then(|entry| entry.target.identity.sso.clone()),
         profile: entry.and_then(|entry| entry.profile().map(str::to_owned)),
         protected: is_protected(files, name),
     }
@@ -119,8 +126,13 @@ fn for_a_terminal(rows: &[Row], width: usize) -> Table {
             .server
             .as_deref()
             .map(|server| server.trim_start_matches("https://"));
-        let [namespace, profile, server] =
-            [row.namespace, row.profile.as_deref(), server].map(|cell| cell.unwrap_or(NONE));
+        let role = row.sso.as_ref().map(|sso| format!("SSO role {}", sso.role));
+        let [namespace, profile, server] = [
+            row.namespace,
+            row.profile.as_deref().or(role.as_deref()),
+            server,
+        ]
+        .map(|cell| cell.unwrap_or(NONE));
         let protected = if row.protected { "yes" } else { NONE };
         table.push(&[marker(row), row.name, namespace, profile, server, protected]);
         if row.protected {

@@ -1,4 +1,4 @@
-//! Lets a person choose a context or a namespace. A script never gets here, and so never gets a fuzzy match.
+//! Lets a person choose a name from a list. A script never gets here, and so never gets a fuzzy match.
 
 use super::table::Table;
 use crate::{
@@ -32,6 +32,16 @@ struct Choice<'a> {
     row: String,
     /// The other columns, which the filter searches too.
     details: String,
+}
+
+impl<'a> Choice<'a> {
+    fn plain(name: &'a str) -> Self {
+        Self {
+            name,
+            row: one_line(name),
+            details: String::new(),
+        }
+    }
 }
 
 impl fmt::Display for Choice<'_> {
@@ -121,13 +131,18 @@ fn account_and_region<'a>(
 }
 
 pub fn pick_namespace(names: &[String], present: &str) -> Result<String> {
-    let choices = names.iter().map(|name| Choice {
-        name,
-        row: one_line(name),
-        details: String::new(),
-    });
     let start = names.iter().position(|name| name == present);
+    let choices = names.iter().map(|name| Choice::plain(name));
     pick("namespace", choices.collect(), start.unwrap_or(0))
+}
+
+/// Returns the position of the picked label.
+pub fn pick_label(kind: &str, labels: &[&str]) -> Result<usize> {
+    let picked = pick(kind, labels.iter().copied().map(Choice::plain).collect(), 0)?;
+    Ok(labels
+        .iter()
+        .position(|label| *label == picked)
+        .unwrap_or(0))
 }
 
 fn pick(kind: &str, choices: Vec<Choice>, start: usize) -> Result<String> {
