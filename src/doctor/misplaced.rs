@@ -3,7 +3,7 @@
 use crate::{
     kubeconfig::{
         model::Section,
-        yaml::{Id, Tree},
+        yaml::{NodeId, Tree},
     },
     report::diagnostic::Diagnostic,
 };
@@ -14,7 +14,7 @@ pub fn namespaces(tree: &Tree, file: &Path) -> Vec<Diagnostic> {
         return Vec::new();
     };
     let mut diagnostics = Vec::new();
-    let mut check = |mapping: Id, place: &dyn Fn() -> String| {
+    let mut check = |mapping: NodeId, place: &dyn Fn() -> String| {
         if let Some(value) = tree.get(mapping, "namespace") {
             let headline = format!("kubectl ignores the `namespace` {}", place());
             diagnostics.push(
@@ -28,7 +28,7 @@ pub fn namespaces(tree: &Tree, file: &Path) -> Vec<Diagnostic> {
     for section in Section::ALL {
         let (kind, list) = (section.singular(), tree.get(root, section.plural()));
         for &item in list.map_or(&[][..], |list| tree.items(list)) {
-            let name = tree.get(item, "name").map_or("", |name| tree.key(name));
+            let name = tree.get_string(item, "name").unwrap_or_default();
             check(item, &|| format!("beside the name of {kind} `{name}`"));
             if let Some(body) = tree.get(item, kind).filter(|_| section != Section::Context) {
                 check(body, &|| format!("in {kind} `{name}`"));
