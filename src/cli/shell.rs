@@ -1,6 +1,9 @@
 //! `shell` and `exec`, which give a child process a current context of its own.
 
-use super::{config::picker, flags::ReadingArgs};
+use super::{
+    config::picker,
+    flags::{ReadingArgs, TokenTarget},
+};
 use crate::{
     eks::namespaces,
     kubeconfig::{files::Files, locate::locate, store::reading::load_sound},
@@ -84,7 +87,7 @@ pub struct Exec {
     command: Vec<OsString>,
 }
 
-pub fn exec(args: &Exec, environment: &Environment) -> Result<u8> {
+pub fn exec(args: &Exec, environment: &Environment, token_target: TokenTarget) -> Result<u8> {
     let namespace = args.namespace.as_deref();
     namespace.map(namespaces::check_name).transpose()?;
     let Some((program, arguments)) = args.command.split_first() else {
@@ -99,6 +102,7 @@ pub fn exec(args: &Exec, environment: &Environment) -> Result<u8> {
         at_once: args.parallel.get(),
         program,
         arguments,
+        parse: token_target,
     };
     let files = load_sound(args.reading.kubeconfig.as_deref(), environment)?;
     exec::run(&request, &files, environment)

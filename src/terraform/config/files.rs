@@ -19,7 +19,7 @@ use sha2::{Digest, Sha256};
 use std::{
     collections::{BTreeSet, HashMap, HashSet, VecDeque},
     ffi::OsString,
-    io,
+    fmt, io,
     path::{Component, Path, PathBuf},
     rc::Rc,
 };
@@ -34,8 +34,9 @@ const TOTAL_LIMIT: usize = 128 << 20;
 /// Bounds the work on modules that each call others several times.
 const MODULE_LIMIT: usize = 2000;
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Default, PartialEq)]
 pub enum Dialect {
+    #[default]
     Terraform,
     /// Also reads `NAME.tofu`, which then hides `NAME.tf`.
     OpenTofu,
@@ -47,6 +48,12 @@ pub struct Unread {
     pub file: PathBuf,
     /// The reason never quotes the file, which may hold secrets.
     pub reason: String,
+}
+
+impl fmt::Display for Unread {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        write!(formatter, "{}: {}", self.file.display(), self.reason)
+    }
 }
 
 /// Where a root module is.
@@ -89,8 +96,10 @@ pub(super) struct ModuleRecord {
     pub dir: PathBuf,
 }
 
-/// Returns the directory of each module that `init` has installed, by the module's key.
-fn installed_modules(manifest: &Path) -> Result<HashMap<String, PathBuf>, String> {
+/// The directory of each module that `init` has installed, by the module's key.
+type Installed = HashMap<String, PathBuf>;
+
+fn installed_modules(manifest: &Path) -> Result<Installed, String> {
     #[derive(Deserialize)]
     #[serde(rename_all = "PascalCase")]
     struct Manifest {
@@ -117,7 +126,8 @@ fn locked_versions(lock_file: &Path) -> Result<IndexMap<String, u32>, String> {
     Ok(body.blocks.iter().filter_map(locked).collect())
 }
 
-/// A module that is still to be read.
+/// A module that is still to be read. The default is the root module.
+#[derive(Default)]
 struct Pending {
     address: Address,
     /// The module's directory, relative to the root module.
@@ -134,13 +144,8 @@ impl Configuration {
         let locked = reader.read_or_record(&lock_file, locked_versions);
         let installed = reader.read_or_record(&manifest, installed_modules);
         reader.all_modules(&installed.unwrap_or_default());
-        let configuration = reader.configuration;
-        Self {
-            is_partial: !configuration.unread.is_empty()
-                || configuration.calls_a_module_that_is_missing(),
-            locked: locked.unwrap_or_default(),
-            ..configuration
-        }
+        reader.configuration.locked = locked.unwrap_or_default();
+        reader.finish()
     }
 
     /// Each module is one file, whose name tells its syntax. The root module's address is empty.
@@ -151,7 +156,7 @@ impl Configuration {
             let mut module = Module::default();
             let body = hcl::parse(name, text);
             configuration.is_partial |= body.is_err();
-            module.add(body.unwrap_or_default());
+            module.add(body.unwrap_or_default(), false);
             let address = Address::parse(address).unwrap_or_default();
             configuration.modules.insert(address, Rc::new(module));
         }
@@ -165,27 +170,34 @@ pub(super) fn local_source(call: &Block) -> Option<&str> {
     source.filter(|source| prefixes.iter().any(|prefix| source.starts_with(prefix)))
 }
 
-pub(super) struct Reader<'a> {
-    root: &'a Path,
+#[derive(Default)]
+pub(super) struct Reader {
+    root: PathBuf,
     dialect: Dialect,
-    /// How many more bytes may be read.
-    room: usize,
+    bytes_read: usize,
     budget: Budget,
     /// The files in `configuration.unread`. Many module calls may lead to the same file.
     recorded: HashSet<PathBuf>,
     pub configuration: Configuration,
 }
 
-impl<'a> Reader<'a> {
-    pub fn new(root: &'a Path, dialect: Dialect) -> Self {
+impl Reader {
+    pub fn new(root: &Path, dialect: Dialect) -> Self {
         Self {
-            root,
+            root: root.to_owned(),
             dialect,
-            room: TOTAL_LIMIT,
-            budget: Budget::default(),
-            recorded: HashSet::new(),
-            configuration: Configuration::default(),
+            ..Self::default()
         }
+    }
+
+    pub fn finish(self) -> Configuration {
+        let mut read = self.configuration;
+        let lacks_a_module = read.modules.iter().any(|(address, module)| {
+            let mut called = module.calls.keys();
+            called.any(|name| !read.modules.contains_key(&address.call(Step::named(name))))
+        });
+        read.is_partial = lacks_a_module || !read.unread.is_empty();
+        read
     }
 
     fn record(&mut self, file: &Path, reason: String) {
@@ -204,13 +216,9 @@ impl<'a> Reader<'a> {
         result.ok()
     }
 
-    fn all_modules(&mut self, installed: &HashMap<String, PathBuf>) {
+    fn all_modules(&mut self, installed: &Installed) {
         let mut by_directory = HashMap::new();
-        let mut pending = VecDeque::from([Pending {
-            address: Address::default(),
-            path: PathBuf::new(),
-            callers: Vec::new(),
-        }]);
+        let mut pending = VecDeque::from([Pending::default()]);
         let mut call_count = 0;
         while let Some(mut next) = pending.pop_front() {
             let directory = self.root.join(&next.path);
@@ -229,7 +237,7 @@ impl<'a> Reader<'a> {
                 let path = match local_source(call) {
                     // Terraform takes a backslash for a slash on every platform.
                     Some(source) => Some(next.path.join(source.replace('\\', "/"))),
-                    None => self.installed_path(&address, installed),
+                    None => self.installed_path(&address, installed).cloned(),
                 };
                 let Some(path) = path else {
                     continue;
@@ -253,15 +261,10 @@ impl<'a> Reader<'a> {
     }
 
     /// `None` if `init` has not installed the module, or if its directory has been deleted since.
-    fn installed_path(
-        &self,
-        module: &Address,
-        installed: &HashMap<String, PathBuf>,
-    ) -> Option<PathBuf> {
+    fn installed_path<'i>(&self, module: &Address, all: &'i Installed) -> Option<&'i PathBuf> {
         let key: Vec<_> = module.calls().iter().map(|call| call.name).collect();
-        let path = installed.get(&key.join("."))?;
-        let is_gone = matches!(self.root.join(path).try_exists(), Ok(false));
-        (!is_gone).then(|| path.clone())
+        let path = all.get(&key.join("."))?;
+        (!matches!(self.root.join(path).try_exists(), Ok(false))).then_some(path)
     }
 
     /// `path` is the module's directory, relative to the root module.
@@ -283,23 +286,19 @@ impl<'a> Reader<'a> {
         let dialect = self.dialect;
         let names = self.read_or_record(&module.directory, |path| file_names(path, dialect));
         for name in names.unwrap_or_default() {
-            self.add_file(&mut module, name.as_ref(), read_regular_file);
+            let content = read_regular_file(&module.directory.join(&name));
+            self.add_file(&mut module, name.as_ref(), content);
         }
         module
     }
 
-    /// Adds the file that `read` returns to its module, or records why it could not be read.
-    pub fn add_file(
-        &mut self,
-        module: &mut Module,
-        name: &Path,
-        read: impl FnOnce(&Path) -> io::Result<Vec<u8>>,
-    ) {
-        let path = module.directory.join(name);
-        if let Some(bytes) = self.read_or_record(&path, read)
-            && let Err(reason) = self.parse_into(module, &name.to_string_lossy(), &bytes)
-        {
-            self.record(&path, reason);
+    /// Adds a file to its module, or records why it could not be read.
+    pub fn add_file(&mut self, module: &mut Module, name: &Path, content: io::Result<Vec<u8>>) {
+        let added = content
+            .map_err(|cause| cause.to_string())
+            .and_then(|bytes| self.parse_into(module, &name.to_string_lossy(), &bytes));
+        if let Err(reason) = added {
+            self.record(&module.directory.join(name), reason);
         }
     }
 
@@ -309,17 +308,15 @@ impl<'a> Reader<'a> {
             self.configuration.our_files.push(path);
             return Ok(());
         }
-        let limit = TOTAL_LIMIT >> 20;
-        let passed = || format!("the files pass the limit of {limit} MiB in all");
-        self.room = self.room.checked_sub(bytes.len()).ok_or_else(passed)?;
+        if self.bytes_read + bytes.len() > TOTAL_LIMIT {
+            let limit = TOTAL_LIMIT >> 20;
+            return Err(format!("the files pass the limit of {limit} MiB in all"));
+        }
+        self.bytes_read += bytes.len();
         // Terraform allows any bytes in a comment.
         let text = String::from_utf8_lossy(bytes);
         let body = hcl::parse_within(&format!("{}{name}", module.prefix), &text, &mut self.budget)?;
-        if is_override(name) {
-            module.add_override(body);
-        } else {
-            module.add(body);
-        }
+        module.add(body, is_override(name));
         module.files.push(ModuleFile {
             name: name.to_owned(),
             is_override: is_override(name),

@@ -2,24 +2,21 @@
 //! `cluster-unproven`, `access-removed` and `aws-auth-deleted`.
 
 use super::{
-    cluster_deleted, cluster_replaced, cures,
-    renames::Renames,
-    wording::{self, verb},
+    cluster_creator::principal, cluster_deleted, cluster_replaced, cures, renames::Renames, wording,
 };
 use crate::{
     report::{
         Code,
         diagnostic::{Cure, Diagnostic, Kind},
     },
-    sys::process::paste::shell_word,
     terraform::{
         analysis::{
             PlanAnalysis,
             losses::{self, Harm, Loss},
             permissions::{AllowedReplacement, looks_like_a_destroy},
-            providers::{ClusterChange, Provider},
+            providers::Provider,
         },
-        plan::{Action, Change, Values},
+        plan::{Action, Change},
     },
 };
 
@@ -52,22 +49,16 @@ pub fn of_losses(analysis: &PlanAnalysis, losses: &[Loss]) -> Vec<Diagnostic> {
             }
         };
         found.subject.providers = loss.providers.clone();
-        let flag = format!(
-            "--allow-cluster-replacement={}",
-            AllowedReplacement::of(change)
-        );
+        let advice = "to allow this plan anyway, pass this flag to kubemoor";
         (found.resource(address).affecting(&loss.objects))
             .at(analysis.configuration.place_of(address))
-            .cure(Cure::guided(
-                "to allow this plan anyway, pass this flag to kubemoor",
-                shell_word(&flag),
-            ))
+            .cure(Cure::guided(advice, AllowedReplacement::of(change).flag()))
     };
     losses.iter().map(diagnostic).collect()
 }
 
 fn destroys(kind: Kind, change: &Change) -> Diagnostic {
-    let headline = format!("the plan {} `{}`", verb(change), change.address);
+    let headline = format!("the plan {} `{}`", change.verb(), change.address);
     Diagnostic::of_kind(kind, Some(Code::Destructive), headline)
 }
 
@@ -80,8 +71,7 @@ fn unproven(analysis: &PlanAnalysis, change: &Change, providers: &[&Provider]) -
         return found;
     }
     for unread in &analysis.configuration.unread {
-        let (file, reason) = (unread.file.display(), &unread.reason);
-        found = found.detail(format!("kubemoor could not read {file}: {reason}"));
+        found = found.detail(format!("kubemoor could not read {unread}"));
     }
     if analysis.configuration.unread.is_empty() {
         found = found.detail(format!(
@@ -93,9 +83,6 @@ fn unproven(analysis: &PlanAnalysis, change: &Change, providers: &[&Provider]) -
 }
 
 fn access_removed(change: &Change) -> Diagnostic {
-    fn principal(values: Option<&Values>) -> Option<&str> {
-        values?.printable("principal_arn")?.as_str()
-    }
     let effect = match (principal(change.before()), principal(change.after())) {
         (Some(old), Some(new)) if old != new => {
             format!("that would take access to the cluster away from {old}, and give it to {new}")
@@ -103,7 +90,7 @@ fn access_removed(change: &Change) -> Diagnostic {
         (Some(old), _) => format!("that would take access to the cluster away from {old}"),
         (None, _) => "that may take someone's access to the cluster away".to_owned(),
     };
-    let (verb, address) = (verb(change), &change.address);
+    let (verb, address) = (change.verb(), &change.address);
     let headline = format!("a stage of --converge {verb} `{address}`");
     Diagnostic::of_kind(Kind::AccessRemoved, Some(Code::Destructive), headline)
         .detail(effect)
@@ -127,10 +114,7 @@ fn with_providers(
         return found.detail(format!("{subject} from this cluster"));
     };
     let verb = if providers.len() == 1 { "has" } else { "have" };
-    let is_renamed = matches!(
-        first.cluster_change(),
-        Some(ClusterChange::DeletedOutside | ClusterChange::Created)
-    );
+    let is_renamed = first.awaits_its_cluster();
     let found = found.inferred(cause.inferred || is_renamed).detail(format!(
         "{subject} from `{}`, and so {verb} no host while planning",
         cause.value()

@@ -8,7 +8,7 @@ use crate::{
     },
     terraform::{
         analysis::{Outcome, PlanAnalysis, providers::Provider},
-        plan::{Action, Change, ErrorKind},
+        plan::ErrorKind,
     },
 };
 
@@ -34,9 +34,7 @@ pub fn about_all(
 }
 
 pub fn have_failed(providers: &[&Provider]) -> bool {
-    providers
-        .iter()
-        .any(|provider| provider.objects.has_failed())
+    providers.iter().any(|one| one.objects.has_failed())
 }
 
 /// "provider `a` " and `singular`, or "the providers `a`, `b` " and `plural`.
@@ -52,23 +50,13 @@ pub fn take_their_host(providers: &[&Provider]) -> String {
     subject(providers, "takes its host", "take their host")
 }
 
-/// What the plan does to a resource that it destroys.
-pub fn verb(change: &Change) -> &'static str {
-    match change.action {
-        Action::Replace => "replaces",
-        _ => "deletes",
-    }
-}
-
 /// Ties a cause to the error that the user saw, if the providers failed.
 pub fn with_symptom(
     found: Diagnostic,
     analysis: &PlanAnalysis,
     providers: &[&Provider],
 ) -> Diagnostic {
-    let failed: Vec<_> = (providers.iter())
-        .flat_map(|provider| &provider.objects.failed)
-        .collect();
+    let failed = Vec::from_iter(providers.iter().flat_map(|one| &one.objects.failed));
     if !have_failed(providers) {
         return found;
     }
