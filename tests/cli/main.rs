@@ -32,6 +32,7 @@ mod lossless;
 mod manual;
 mod members;
 mod namespaces;
+mod picker;
 mod protection;
 mod released;
 mod restore;
