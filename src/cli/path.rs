@@ -5,12 +5,9 @@ use crate::{
     report::{self, IoContext, Result},
     session::{
         generate::{self, Purpose},
-        variables,
+        path_files, variables,
     },
-    sys::{
-        environment::Environment,
-        fs::{owner, private},
-    },
+    sys::{environment::Environment, fs::private},
     terraform::config::{Configuration, Dialect, Location},
 };
 use std::path::PathBuf;
@@ -30,16 +27,14 @@ pub fn run(args: &ClusterArgs, environment: &Environment) -> Result<()> {
             environment,
         )
     };
-    // A container often has no HOME, or a read-only one.
-    let at_home = environment
-        .state_directory()
-        .map(|state| write_in(private::own_directory(&state, "kubeconfigs")));
+    let (usual, fallback) = path_files::directories(environment);
+    let at_home = usual.map(write_in);
     if let Some(Err(error)) = &at_home {
         report::trace(&error.message);
     }
     let path = match at_home.and_then(Result::ok) {
         Some(path) => path,
-        None => write_in(std::env::temp_dir().join(format!("kubemoor-{}", owner::user_id())))?,
+        None => write_in(fallback)?,
     };
     for entry in entries.iter().filter(|entry| entry.protection().is_some()) {
         report::note(format!(

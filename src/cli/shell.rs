@@ -56,7 +56,7 @@ pub fn shell(args: &Shell, environment: &Environment) -> Result<u8> {
         && namespaces::is_check_wanted(args.force)
     {
         let files = Files::load(&locate(kubeconfig, environment)?)?;
-        namespaces::refuse_if_absent(&files, context, namespace, environment)?;
+        namespaces::refuse_if_absent_from_chosen(&files, context, namespace, environment)?;
     }
     shell::run(context.as_deref(), namespace, kubeconfig, environment)
 }

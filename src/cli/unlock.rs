@@ -61,7 +61,7 @@ pub fn lock(args: &Lock, environment: &Environment) -> Result<()> {
         None => unlocks::lock_all(environment)?,
         Some(name) => {
             let protection = require_protection(name, &args.reading, environment)?;
-            Vec::from_iter(unlocks::lock(&protection, environment)?.then(|| name.clone()))
+            Vec::from_iter(unlocks::lock(name, &protection, environment)?.then(|| name.clone()))
         }
     };
     report::note(match (&locked[..], &args.context) {

@@ -1,8 +1,11 @@
 //! The namespaces of a context's cluster.
 
-use super::{client, protection::Gate};
+use super::{
+    client,
+    protection::{Gate, is_protected, remove_protection},
+};
 use crate::{
-    kubeconfig::files::Files,
+    kubeconfig::{files::Files, model::Resolved},
     report::{
         self, Code, Result,
         text::{name_list, nearest_names},
@@ -37,12 +40,21 @@ pub fn list(
     limit: Duration,
     environment: &Environment,
 ) -> Result<Vec<String>> {
-    let deadline = Instant::now() + limit;
     let bodies = files.resolve(context)?;
     // The plugin would refuse too, but its message would be hidden, and each Tab would record a failure.
     if let Some(gate) = Gate::of_context(files, context) {
         gate.require_access(environment)?;
     }
+    list_as(&bodies, context, limit, environment)
+}
+
+fn list_as(
+    bodies: &Resolved,
+    context: &str,
+    limit: Duration,
+    environment: &Environment,
+) -> Result<Vec<String>> {
+    let deadline = Instant::now() + limit;
     let ask = || {
         let credential = client::credential(bodies.user(), bodies.cluster(), limit)?;
         let mut server = client::server(bodies.cluster(), credential.as_ref(), environment)?;
@@ -76,7 +88,28 @@ pub fn refuse_if_absent(
     namespace: &str,
     environment: &Environment,
 ) -> Result<()> {
-    let names = match list(files, context, SHORT_DEADLINE, environment) {
+    let listed = list(files, context, SHORT_DEADLINE, environment);
+    refuse_unless_listed(listed, context, namespace)
+}
+
+/// As [`refuse_if_absent`], for `shell`. The user has chosen the context, so it is asked even if it is protected.
+pub fn refuse_if_absent_from_chosen(
+    files: &Files,
+    context: &str,
+    namespace: &str,
+    environment: &Environment,
+) -> Result<()> {
+    let listed = files.resolve(context).and_then(|mut bodies| {
+        if is_protected(files, context) {
+            remove_protection(&mut bodies.user);
+        }
+        list_as(&bodies, context, SHORT_DEADLINE, environment)
+    });
+    refuse_unless_listed(listed, context, namespace)
+}
+
+fn refuse_unless_listed(listed: Result<Vec<String>>, context: &str, namespace: &str) -> Result<()> {
+    let names = match listed {
         Ok(names) => names,
         Err(error) => {
             report::trace(error.message);

@@ -12,6 +12,7 @@ pub mod import;
 pub mod kuberc;
 pub mod locate;
 pub mod model;
+pub mod patterns;
 pub mod problems;
 mod reinstate;
 pub mod store;

@@ -250,6 +250,47 @@ enum SnapshotContent {
         credential: Credential,
         token_file: Option<PathBuf>,
     },
+    /// The protection of the original context has changed since the copy was made.
+    Revoked { revoked_context: String },
+}
+
+/// Writes the snapshot, and returns the command and the arguments that serve it.
+fn store_snapshot(
+    file: &Path,
+    content: SnapshotContent,
+    requires_guard: bool,
+    durability: Durability,
+    environment: &Environment,
+) -> Result<(PluginCommand, [String; 2])> {
+    let snapshot = Snapshot {
+        version: FORMAT,
+        content,
+        requires_guard,
+    };
+    let json = serde_json::to_vec(&snapshot).map_err(Into::into);
+    json.and_then(|json| private::replace(file, &json, durability))
+        .writing(file)?;
+    let arguments = [
+        SNAPSHOT_COMMAND.to_owned(),
+        file.to_string_lossy().into_owned(),
+    ];
+    Ok((PluginCommand::new(None, environment)?, arguments))
+}
+
+/// Makes the user of a generated kubeconfig fail, with an error that says how to get a new one.
+pub(super) fn revoke(
+    user: &mut Value,
+    context: &str,
+    file: &Path,
+    environment: &Environment,
+) -> Result<()> {
+    let content = SnapshotContent::Revoked {
+        revoked_context: context.to_owned(),
+    };
+    let (command, arguments) =
+        store_snapshot(file, content, false, Durability::Synced, environment)?;
+    run_kubemoor(user, &command, &arguments);
+    Ok(())
 }
 
 /// Moves whatever a provider must not see into `file`, and returns the user entry that remains.
@@ -261,26 +302,12 @@ pub(super) fn user_for_providers(
     environment: &Environment,
 ) -> Result<Value> {
     let mut user = bodies.user.clone();
-    let arguments = [
-        SNAPSHOT_COMMAND.to_owned(),
-        file.to_string_lossy().into_owned(),
-    ];
-    let store = |content| {
-        let snapshot = Snapshot {
-            version: FORMAT,
-            content,
-            requires_guard,
-        };
-        let json = serde_json::to_vec(&snapshot).map_err(Into::into);
-        json.and_then(|json| private::replace(file, &json, durability))
-            .writing(file)?;
-        PluginCommand::new(None, environment)
-    };
+    let store = |content| store_snapshot(file, content, requires_guard, durability, environment);
     if let Some(mut credential) = client::static_credential(bodies.user())? {
         let token_file = bodies.user().token_file().map(PathBuf::from);
         credential.token.take_if(|_| token_file.is_some());
         let server = server_identity(bodies.server());
-        let command = store(SnapshotContent::Static {
+        let (command, arguments) = store(SnapshotContent::Static {
             server,
             credential,
             token_file,
@@ -304,7 +331,7 @@ pub(super) fn user_for_providers(
         exec.remove_variables(&Vec::from_iter(
             variables.iter().map(|(name, _)| name.as_str()),
         ));
-        let command = store(SnapshotContent::Plugin {
+        let (command, arguments) = store(SnapshotContent::Plugin {
             command: original.command().unwrap_or_default().to_owned(),
             arguments: original.arguments(),
             variables,
@@ -345,6 +372,12 @@ pub fn serve_snapshot(file: &Path, environment: &Environment) -> Result<()> {
             Ok(credential)
         })
         .inspect_err(record),
+        SnapshotContent::Revoked { revoked_context } => Err(Code::Denied
+            .error(format!(
+                "the protection of context `{revoked_context}` has changed since `kubemoor path` made this kubeconfig"
+            ))
+            .hint("run the same `kubemoor path` command again"))
+        .inspect_err(record),
     }
 }
 
@@ -362,7 +395,7 @@ pub(super) fn protection_of_user(user: User) -> Option<Protection> {
         [command, file] if command == SNAPSHOT_COMMAND => {
             match read_snapshot(file.as_ref()).ok()?.content {
                 SnapshotContent::Plugin { arguments, .. } => Some(arguments),
-                SnapshotContent::Static { .. } => None,
+                SnapshotContent::Static { .. } | SnapshotContent::Revoked { .. } => None,
             }
         }
         _ => None,

@@ -10,9 +10,10 @@ use super::{
 use crate::{
     eks::{logins, recognise::ArgumentParser},
     kubeconfig::{
-        files::{Files, unknown_context},
+        files::Files,
         kuberc::Kuberc,
         model::{Config, Section},
+        patterns::matching,
         yaml,
     },
     report::{
@@ -34,7 +35,6 @@ use std::{
     path::PathBuf,
     process::Command,
 };
-use wildmatch::WildMatch;
 
 const HEADER: &str = "# One context for `kubemoor exec` (format 2). It goes when that ends.\n";
 
@@ -50,7 +50,8 @@ pub struct Request<'a> {
 
 /// The exit code is that of the first context, in the kubeconfig's order, for which the command failed.
 pub fn run(request: &Request, files: &Files, environment: &Environment) -> Result<u8> {
-    let contexts = matching(request.patterns, files)?;
+    files.require_entries()?;
+    let contexts = matching(request.patterns, files.names(Section::Context).collect())?;
     refuse_protected_matches(&contexts, request, files)?;
     let kuberc = Kuberc::of(environment);
     let users = UserCopier::new(files, &kuberc, environment);
@@ -103,22 +104,6 @@ pub fn run(request: &Request, files: &Files, environment: &Environment) -> Resul
     });
     let code = summarise(&contexts, outcomes);
     Ok(signals.take().map_or(code, |signal| (128 + signal) as u8))
-}
-
-/// The matching contexts, in the kubeconfig's order. A pattern that matches nothing is a mistake, even if another matches.
-fn matching<'a>(patterns: &[String], files: &'a Files) -> Result<Vec<&'a str>> {
-    files.require_entries()?;
-    let names: Vec<_> = files.names(Section::Context).collect();
-    let globs: Vec<_> = patterns.iter().map(|text| WildMatch::new(text)).collect();
-    for (pattern, glob) in patterns.iter().zip(&globs) {
-        if !names.iter().any(|name| glob.matches(name)) {
-            let mut error = unknown_context(pattern, names);
-            error.message = format!("no context matches `{pattern}`");
-            return Err(error);
-        }
-    }
-    let is_chosen = |name: &&str| globs.iter().any(|glob| glob.matches(name));
-    Ok(names.into_iter().filter(is_chosen).collect())
 }
 
 /// A pattern may match more than the user has in mind, so it does not choose a protected context.

@@ -311,10 +311,11 @@ pub fn write(
         Purpose::Path => (false, Durability::Synced),
         Purpose::Run { requires_guard } => (requires_guard, Durability::Unsynced),
     };
+    let path = directory.join(format!("{stem}.yaml"));
     let mut config = Config::default();
     for (index, entry) in entries.iter().enumerate() {
         let Entry { name, bodies, .. } = entry;
-        let file = directory.join(format!("{stem}.{index}.credential"));
+        let file = snapshot_path(&path, index);
         let user = credentials::user_for_providers(
             bodies,
             &file,
@@ -350,12 +351,20 @@ pub fn write(
             invalid_cluster(UNGUARDED_CLUSTER),
         );
     }
-    let path = directory.join(format!("{stem}.yaml"));
-    private::replace(
-        &path,
-        (HEADER.to_owned() + &yaml::to_text(&config.to_value())).as_bytes(),
-        durability,
-    )
-    .writing(&path)?;
+    save(&path, config, durability)?;
     Ok(path)
+}
+
+pub(super) fn save(path: &Path, config: Config, durability: Durability) -> Result<()> {
+    let text = HEADER.to_owned() + &yaml::to_text(&config.to_value());
+    private::replace(path, text.as_bytes(), durability).writing(path)
+}
+
+pub(super) fn is_generated(content: &[u8]) -> bool {
+    content.starts_with(HEADER.as_bytes())
+}
+
+/// The file beside a generated kubeconfig that holds the credential of its user at this position.
+pub(super) fn snapshot_path(kubeconfig: &Path, index: usize) -> PathBuf {
+    kubeconfig.with_extension(format!("{index}.credential"))
 }

@@ -13,6 +13,7 @@ mod directory;
 pub mod exec;
 pub mod generate;
 pub mod hooks;
+pub mod path_files;
 pub mod scratch;
 pub mod search_path;
 pub mod shell;

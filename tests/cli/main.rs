@@ -33,6 +33,7 @@ mod manual;
 mod members;
 mod namespaces;
 mod picker;
+mod progress;
 mod protection;
 mod released;
 mod restore;

@@ -43,6 +43,19 @@ fn a_context_is_picked_by_typing_parts_of_its_name_in_any_order() {
 }
 
 #[test]
+fn ctrl_n_does_not_leave_the_terminal_in_its_other_character_set() {
+    let sandbox = with_contexts(2);
+    let terminal = Terminal::open();
+    let picker = terminal.spawn(sandbox.kubemoor("use").env("TERM", "linux"));
+    terminal.wait_for("to cancel");
+    terminal.press("\x0eold-1\r");
+    picker.finish().exits(0);
+    terminal.wait_for("current context");
+    let screen = terminal.screen();
+    assert!(screen.rfind('\x0f') > screen.rfind('\x0e'), "{screen:?}");
+}
+
+#[test]
 fn recent_contexts_come_first_whether_they_were_used_in_a_shell_or_renamed() {
     let sandbox = with_contexts(6);
     for command in [

@@ -19,9 +19,12 @@ use crate::{
         },
     },
     report::{self, Result},
-    session::shell::{
-        self, LocalChanges,
-        membership::{KUBECONFIG_OVERRIDDEN, Membership, would_move_other_terminals},
+    session::{
+        path_files,
+        shell::{
+            self, LocalChanges,
+            membership::{KUBECONFIG_OVERRIDDEN, Membership, would_move_other_terminals},
+        },
     },
     sys::{environment::Environment, fs::private},
 };
@@ -171,6 +174,7 @@ impl<'a> Editor<'a> {
         plan.messages.notes.iter().for_each(report::note);
         // A renamed context is still the same one.
         if !renames {
+            self.revoke_path_files(&before, &plan.after);
             let changed = outcome.changed_members.iter();
             let changed: Vec<_> = changed.map(|index| &before.members[*index]).collect();
             self.report_switch(&before, &plan.after, &changed);
@@ -292,6 +296,14 @@ impl<'a> Editor<'a> {
         };
         if self.transaction.mode == WriteMode::Write {
             shell::refresh_others(&changed, own, self.transaction.environment);
+        }
+    }
+
+    pub fn revoke_path_files(&self, before: &Files, after: &Files) {
+        if self.transaction.mode == WriteMode::Write {
+            let named = self.transaction.members.named.unwrap_or(0);
+            let [before, after] = [before, after].map(|files| files.starting_at(named));
+            path_files::revoke_outdated(&before, &after, self.transaction.environment);
         }
     }
 

@@ -25,6 +25,7 @@ use std::{
 };
 
 const MOST_ROWS: usize = 15;
+const SHIFT_IN: &str = "\x0f";
 
 struct Choice<'a> {
     name: &'a str,
@@ -160,7 +161,7 @@ fn pick(kind: &str, choices: Vec<Choice>, start: usize) -> Result<String> {
     // A signal takes effect only after the picker has restored the terminal.
     let deferred = Deferred::begin();
     let picked = Select::new(&format!("Pick a {kind}:"), choices)
-        .with_help_message("type to filter, Enter to pick, Esc to cancel")
+        .with_help_message("type to filter, arrows to move, Enter to pick, Esc to cancel")
         .with_render_config(style)
         .with_page_size(usize::from(height).saturating_sub(3).clamp(1, MOST_ROWS))
         .with_starting_cursor(start)
@@ -169,6 +170,10 @@ fn pick(kind: &str, choices: Vec<Choice>, start: usize) -> Result<String> {
         .with_formatter(&|picked| one_line(picked.value.name))
         .prompt()
         .map(|choice| choice.name.to_owned());
+    // inquire echoes Ctrl-N, which switches some terminals to line-drawing characters until Shift In.
+    if cfg!(unix) {
+        let _ = Term::stderr().write_str(SHIFT_IN);
+    }
     drop(deferred);
     match picked {
         Ok(name) => Ok(name),

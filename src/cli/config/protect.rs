@@ -11,8 +11,9 @@ use crate::{
     },
     kubeconfig::{
         edit::{Edit, Scope, Upsert, Wanted},
-        files::{Files, unknown_context},
+        files::Files,
         model::Section,
+        patterns,
     },
     report::{
         self, Code, Result,
@@ -24,7 +25,6 @@ use crate::{
     },
 };
 use clap::Args;
-use indexmap::IndexSet;
 use std::path::Path;
 use wildmatch::WildMatch;
 
@@ -109,7 +109,8 @@ pub fn unprotect(args: &Unprotect, environment: &Environment) -> Result<()> {
                 let mut wanted = edits::as_it_is(scope, name)?;
                 edits::unprotect(&mut wanted)?;
                 contexts.push(wanted);
-                ended.extend(Protection::of_context(&scope.seen, name));
+                let protection = Protection::of_context(&scope.seen, name);
+                ended.extend(protection.map(|protection| (name.to_owned(), protection)));
             }
         }
         Ok(contexts)
@@ -120,8 +121,8 @@ pub fn unprotect(args: &Unprotect, environment: &Environment) -> Result<()> {
     };
     apply(&args.writing, request, describe, environment)?;
     // Protecting the context again gives it the same id, and it must then be locked.
-    for protection in ended.iter().filter(|_| !args.writing.dry_run) {
-        if let Err(error) = unlocks::lock(protection, environment) {
+    for (name, protection) in ended.iter().filter(|_| !args.writing.dry_run) {
+        if let Err(error) = unlocks::lock(name, protection, environment) {
             report::warn(error.message);
         }
     }
@@ -150,25 +151,11 @@ fn apply(
     Ok(())
 }
 
-/// A pattern that is a context's name means only that context. One that matches nothing is a mistake.
-fn matching<'a>(patterns: &[String], scope: &'a Scope) -> Result<IndexSet<&'a str>> {
+fn matching<'a>(patterns: &[String], scope: &'a Scope) -> Result<Vec<&'a str>> {
     scope.require_a_file()?;
     let contexts = scope.seen.entries(Section::Context);
     let editable = contexts.filter(|(_, found)| scope.may_edit(found.index));
-    let names: Vec<_> = editable.map(|(name, _)| name).collect();
-    let mut chosen = IndexSet::new();
-    for pattern in patterns {
-        let (glob, is_a_name) = (WildMatch::new(pattern), names.contains(&pattern.as_str()));
-        let mut found = names.clone();
-        found.retain(|name| name == pattern || !is_a_name && glob.matches(name));
-        if found.is_empty() {
-            let mut error = unknown_context(pattern, names);
-            error.message = format!("no context matches `{pattern}`");
-            return Err(error);
-        }
-        chosen.extend(found);
-    }
-    Ok(chosen)
+    patterns::matching(patterns, editable.map(|(name, _)| name).collect())
 }
 
 /// Protects the contexts of a sync whose own name or cluster name matches a pattern. Returns the

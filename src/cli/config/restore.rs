@@ -92,6 +92,7 @@ pub fn run(args: &Restore, environment: &Environment) -> Result<()> {
     let others = editor.read_leniently();
     editor.transaction.members = Members::only(file);
     let mut configs = (None, None);
+    let mut judged = <(Files, Files)>::default();
     let outcome = editor.transaction.replace(|present| {
         let (number, restored) = versions::choose(file, &history, args.number, present)?;
         let config = |bytes: &[u8]| Some(Document::parse_whole(bytes.to_vec()).ok()?.config());
@@ -107,9 +108,11 @@ pub fn run(args: &Restore, environment: &Environment) -> Result<()> {
             }
         });
         refuse_unprotected_version(&before, &after, file, number)?;
+        judged = (before, after);
         Ok((number, restored))
     })?;
     editor.refresh_other_shells(&outcome);
+    editor.revoke_path_files(&judged.0, &judged.1);
     report::output(&outcome.preview)?;
     let position = others
         .members

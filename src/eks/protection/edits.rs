@@ -22,6 +22,7 @@ use crate::{
     report::{Code, Error, Result, text::server_identity},
     sys::{digest::digest, process::paste::operand},
 };
+use indexmap::IndexMap;
 use serde_json::Value;
 use std::collections::{HashMap, HashSet};
 
@@ -77,7 +78,7 @@ pub fn protect(
 pub fn unprotect(wanted: &mut Wanted) -> Result<()> {
     match &mut wanted.user {
         Some(user) if Protection::of_user(User(&user.body)).is_some() => {
-            entry::remove(&mut user.body);
+            entry::remove_protection(&mut user.body);
             Ok(())
         }
         _ => Err(Code::Kubeconfig
@@ -275,6 +276,14 @@ fn settings(files: &Files, context: &str) -> (bool, Option<(String, Option<Viewe
     (is_protected(files, context), settings)
 }
 
+/// The contexts of `after` that have gained or lost a protection or a viewer.
+pub fn with_changed_protection<'a>(before: &Files, after: &'a Files) -> Vec<&'a str> {
+    let names = after.names(Section::Context);
+    names
+        .filter(|name| settings(before, name) != settings(after, name))
+        .collect()
+}
+
 fn would_lose(scope: &Scope, name: &str) -> Error {
     let unprotect = command(scope, "unprotect");
     Code::Usage
@@ -291,31 +300,37 @@ fn command(scope: &Scope, subcommand: &str) -> String {
     command_on(file, &format!("kubemoor config {subcommand}"))
 }
 
-/// Protection never passes to another context. So that a habit such as `eks update-kubeconfig` does not
-/// open a second way to a protected cluster unnoticed, each new context that does so gets a warning.
+/// Protection never passes to another context. So that a second way to a protected cluster does not go
+/// unnoticed, an unprotected context on it gets one warning: when it is added, or when the other is protected.
 pub fn warn_of_open_twins(scope: &Scope, edit: &Edit, plan: &mut EditPlan) {
     let Edit::Upsert(request) = edit else {
         return;
     };
-    let after = &plan.after;
-    let names = request.contexts.iter().map(|wanted| wanted.name.as_str());
-    let mut open: HashMap<_, Vec<_>> = HashMap::new();
-    for name in names.filter(|name| scope.files.find(Section::Context, name).is_none()) {
-        if let Some(server) = server(after, name).filter(|_| !is_protected(after, name)) {
-            open.entry(server).or_default().push(name);
+    let (before, after) = (&scope.files, &plan.after);
+    let is_new = |name: &str| before.find(Section::Context, name).is_none();
+    let is_newly_protected = |name: &str| is_protected(after, name) && !is_protected(before, name);
+    let written = request.contexts.iter().map(|wanted| wanted.name.as_str());
+    let mut by_server: IndexMap<_, Vec<_>> = written
+        .filter(|name| is_new(name) || is_newly_protected(name))
+        .filter_map(|name| Some((server(after, name)?, Vec::new())))
+        .collect();
+    if by_server.is_empty() {
+        return;
+    }
+    for name in after.names(Section::Context) {
+        if let Some(names) = server(after, name).and_then(|server| by_server.get_mut(&server)) {
+            names.push(name);
         }
     }
-    for other in after.names(Section::Context) {
-        if open.is_empty() {
-            return;
-        }
-        let Some(server) = server(after, other) else {
-            continue;
-        };
-        if open.contains_key(&server) && is_protected(after, other) {
-            for name in open.remove(&server).unwrap_or_default() {
+    for names in by_server.into_values() {
+        let (protected, open): (Vec<_>, Vec<_>) =
+            (names.into_iter()).partition(|name| is_protected(after, name));
+        for name in open {
+            let mut others = protected.iter();
+            if let Some(other) = others.find(|other| is_new(name) || is_newly_protected(other)) {
+                let new = if is_new(name) { "the new " } else { "" };
                 plan.messages.warnings.push(format!(
-                    "the new context `{name}` is not protected, although `{other}` on the same cluster is; to protect it: {} {}",
+                    "{new}context `{name}` is not protected, although `{other}` on the same cluster is; to protect it: {} {}",
                     command(scope, "protect"),
                     operand(name)
                 ));
@@ -324,7 +339,7 @@ pub fn warn_of_open_twins(scope: &Scope, edit: &Edit, plan: &mut EditPlan) {
     }
 }
 
-fn server(files: &Files, context: &str) -> Option<String> {
+pub fn server(files: &Files, context: &str) -> Option<String> {
     let context = files.find(Section::Context, context)?;
     files.server_of(context.entry).map(server_identity)
 }

@@ -81,7 +81,7 @@ pub(super) fn write(user: &mut Value, id: &str, viewer: Option<&Viewer>) {
     set_prefix(user, prefix);
 }
 
-pub(super) fn remove(user: &mut Value) {
+pub fn remove_protection(user: &mut Value) {
     set_prefix(user, Vec::new());
 }
 

@@ -83,8 +83,8 @@ impl Gate {
         };
         let command = |name: &str| command_on(file.as_deref(), &format!("kubemoor {name}"));
         let (word, context_flag) = (operand(&name), flag("--context", &name));
-        // `exec` would take such a name for a flag or a pattern.
-        let suits_exec = !name.starts_with('-') && !name.contains(['*', '?']);
+        // `exec` would take such a name for a flag.
+        let suits_exec = !name.starts_with('-');
         let is_terraform = environment.raw("TF_PLUGIN_MAGIC_COOKIE").is_some();
         let one_command = match suits_exec && !is_terraform {
             true => format!("{} {word}", command("exec")),

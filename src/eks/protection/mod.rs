@@ -14,5 +14,5 @@ mod gate;
 pub mod permit;
 pub mod unlocks;
 
-pub use entry::{COMMAND, Protection, Viewer, is_protected};
+pub use entry::{COMMAND, Protection, Viewer, is_protected, remove_protection};
 pub use gate::Gate;

@@ -83,19 +83,28 @@ pub fn unlock(
         .writing(&path)
 }
 
-/// Ends the unlock of one context, and returns whether there was one.
-pub fn lock(protection: &Protection, environment: &Environment) -> Result<bool> {
-    match directory(environment) {
-        Some(directory) => Ok(remove(&directory.join(file_name(protection)))?.is_some()),
-        None => Ok(false),
+/// Ends the unlock of one context, and returns whether there was one. That includes an unlock from before
+/// the context's entry was changed, because a running app still uses the old entry.
+pub fn lock(context: &str, protection: &Protection, environment: &Environment) -> Result<bool> {
+    let mut was_unlocked = false;
+    for file in all_files(environment) {
+        let has_that_name = || Unlock::in_force(&file).is_some_and(|it| it.context == context);
+        if file.ends_with(file_name(protection)) || has_that_name() {
+            was_unlocked |= remove(&file)?.is_some();
+        }
     }
+    Ok(was_unlocked)
+}
+
+fn all_files(environment: &Environment) -> Vec<PathBuf> {
+    let files = directory(environment).map(|directory| private::list(&directory));
+    files.unwrap_or_default()
 }
 
 /// Ends every unlock, and returns the names of the contexts that were unlocked.
 pub fn lock_all(environment: &Environment) -> Result<Vec<String>> {
-    let files = directory(environment).map(|directory| private::list(&directory));
     let mut contexts = Vec::new();
-    for file in files.unwrap_or_default() {
+    for file in all_files(environment) {
         contexts.extend(remove(&file)?.map(|unlock| unlock.context));
     }
     contexts.sort();

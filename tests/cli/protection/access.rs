@@ -302,3 +302,17 @@ fn a_protection_that_was_changed_by_hand_or_by_a_later_version_gives_no_token() 
         .command(&format!("{prefix} -- token --context open"))
         .fails(64, "another context");
 }
+
+#[test]
+fn lock_reaches_an_app_that_read_the_entry_before_it_changed() {
+    let sandbox = machine();
+    sandbox.kubemoor("unlock prod").ok();
+    let old = plugin(&sandbox, "prod");
+    sandbox
+        .kubemoor(&format!("{} --role-arn {}", add("prod"), role("admin")))
+        .ok();
+    assert_ne!(plugin(&sandbox, "prod"), old);
+    sandbox.command(&old).ok();
+    sandbox.kubemoor("lock prod").ok();
+    sandbox.command(&old).fails(67, REFUSAL);
+}

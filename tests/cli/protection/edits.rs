@@ -314,3 +314,20 @@ fn the_advice_of_an_edit_works_when_pasted_on_a_named_file() {
     );
     token().fails(67, "is protected");
 }
+
+#[test]
+fn protecting_a_context_warns_once_of_another_way_to_its_cluster() {
+    let sandbox = machine();
+    sandbox
+        .kubemoor("config protect prod")
+        .ok()
+        .never_says("warning");
+    sandbox.kubemoor("config unprotect prod").ok();
+    let warned = sandbox.kubemoor("config protect prod").ok();
+    let (_, advice) = warned.stderr.split_once("to protect it: ").unwrap();
+    sandbox
+        .sh(advice.lines().next().unwrap())
+        .ok()
+        .never_says("warning");
+    assert_eq!(refusing(&sandbox), ["open", "prod"]);
+}

@@ -2,6 +2,8 @@
 
 mod access;
 mod edits;
+mod path_files;
+mod switching;
 
 use crate::support::{files::*, *};
 
