@@ -33,7 +33,6 @@ mod manual;
 mod members;
 mod namespaces;
 mod picker;
-mod progress;
 mod protection;
 mod released;
 mod restore;

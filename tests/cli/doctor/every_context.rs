@@ -106,3 +106,15 @@ fn a_cause_that_several_contexts_share_is_shown_once() {
     let report = report.says("Contexts `prod`, `again`:");
     assert_eq!(report.stdout.matches("problem:").count(), 1);
 }
+
+#[test]
+fn progress_is_shown_on_a_terminal_and_nowhere_else() {
+    let sandbox = healthy();
+    let add = "config add --cluster-name prod --alias second";
+    sandbox.kubemoor(add).ok();
+    let doctor = || sandbox.kubemoor("doctor --all").env("TERM", "xterm");
+    doctor().ok().never_says("checked 1 of 2");
+    let terminal = crate::support::terminal::Terminal::open();
+    terminal.spawn(doctor()).finish().exits(0);
+    terminal.wait_for("checked 1 of 2");
+}

@@ -309,7 +309,11 @@ fn lock_reaches_an_app_that_read_the_entry_before_it_changed() {
     sandbox.kubemoor("unlock prod").ok();
     let old = plugin(&sandbox, "prod");
     sandbox
-        .kubemoor(&format!("{} --role-arn {}", add("prod"), role("admin")))
+        .kubemoor(&format!(
+            "{} --overwrite --role-arn {}",
+            add("prod"),
+            role("admin")
+        ))
         .ok();
     assert_ne!(plugin(&sandbox, "prod"), old);
     sandbox.command(&old).ok();
