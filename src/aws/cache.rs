@@ -258,10 +258,7 @@ fn store(path: &Path, credentials: &Credentials, logins: &BTreeSet<String>) -> i
 
 fn prune(directory: &Path) {
     for path in private::list(directory) {
-        let left_over = || {
-            path.metadata()
-                .is_ok_and(|metadata| private::age(&metadata) > LEFTOVER_AGE)
-        };
+        let left_over = || private::is_older_than(&path, LEFTOVER_AGE);
         if CachedSession::read(&path).map_or_else(left_over, |entry| entry.seconds_left() == 0) {
             let _ = std::fs::remove_file(&path);
         }

@@ -8,6 +8,7 @@ use crate::{
             self,
             private::{self, Durability},
         },
+        locked,
         time::{parse_timestamp, timestamp},
     },
 };
@@ -16,7 +17,7 @@ use std::{
     fs::File,
     io,
     path::{Path, PathBuf},
-    sync::{Mutex, MutexGuard, PoisonError},
+    sync::{Mutex, MutexGuard},
     time::{Duration, SystemTime},
 };
 
@@ -52,7 +53,7 @@ impl LoginFile {
     /// A refresh token works once, so only one caller at a time may refresh. Read again once locked.
     pub fn lock(&self, cache: &Cache) -> RefreshLock {
         static THREADS: Mutex<()> = Mutex::new(());
-        let threads = THREADS.lock().unwrap_or_else(PoisonError::into_inner);
+        let threads = locked(&THREADS);
         RefreshLock {
             _processes: cache.lock(&self.lock_name, LOCK_PATIENCE),
             _threads: threads,

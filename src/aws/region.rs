@@ -49,6 +49,9 @@ const OPT_IN: [&str; 17] = [
     "mx-central-1",
 ];
 
+/// The regions of the `aws` partition in which EKS has a FIPS endpoint.
+const WITH_FIPS: [&str; 4] = ["us-east-1", "us-east-2", "us-west-1", "us-west-2"];
+
 /// Each other partition, how its regions begin, and those of them that have EKS.
 const OTHER_PARTITIONS: [(&str, &str, &[&str]); 7] = [
     ("aws-cn", "cn-", &["cn-north-1", "cn-northwest-1"]),
@@ -108,13 +111,14 @@ pub fn partition_of(region: &str) -> &'static str {
     other.map_or("aws", |(partition, ..)| partition)
 }
 
-/// The regions of a partition that have EKS, sorted.
-pub fn all_of(partition: &str) -> Vec<&'static str> {
+/// The regions of a partition that have EKS, sorted. With `fips`, those that have no such endpoint are left out.
+pub fn all_of(partition: &str, fips: bool) -> Vec<&'static str> {
     let other = OTHER_PARTITIONS
         .iter()
         .find(|(name, ..)| *name == partition);
     let mut regions = match other {
         Some((.., regions)) => regions.to_vec(),
+        None if fips => WITH_FIPS.to_vec(),
         None => [ALWAYS_ENABLED, OPT_IN].concat(),
     };
     regions.sort_unstable();

@@ -82,9 +82,9 @@ impl Session {
         Ok(fetched)
     }
 
-    /// Equal for all sessions that share an SSO login.
-    pub fn sso_login_name(&self) -> Option<String> {
-        self.source.sso_portal().map(login::name)
+    /// The error that this session gives if its SSO login has ended. `None` if it uses no such login.
+    pub fn ended_login_error(&self) -> Option<Error> {
+        Some(login::expired(&self.api, self.source.sso_portal()?))
     }
 
     /// Refreshes the session's SSO login, or makes it anew where a plugin would. It fetches no credentials.

@@ -7,7 +7,7 @@ use super::{
     streams::Colour,
 };
 use indexmap::IndexSet;
-use std::fmt;
+use std::{fmt, sync::Arc};
 
 #[derive(Clone, Default)]
 pub struct Diagnostic {
@@ -24,6 +24,8 @@ pub struct Diagnostic {
     /// Set only for findings about Terraform.
     pub kind: Option<Kind>,
     pub subject: Box<Subject>,
+    /// That of the error which this was made from.
+    pub shared_cause: Option<Arc<String>>,
 }
 
 /// The parts of a Terraform configuration that a diagnostic is about.
@@ -135,6 +137,7 @@ impl Diagnostic {
     pub fn cause_of(error: &Error) -> Self {
         Self {
             details: error.quote.iter().cloned().collect(),
+            shared_cause: error.shared_cause.clone(),
             ..Self::problem(error.code, &error.message)
         }
     }

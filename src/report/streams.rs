@@ -79,13 +79,27 @@ pub fn trace(text: impl AsRef<str>) {
 }
 
 pub fn print_error(error: &Error) {
-    labelled("error:", Colour::Red, &error.message);
-    if let Some(quote) = &error.quote {
-        labelled("cause:", Colour::Red, quote);
+    for (label, colour, text) in parts_of(error) {
+        labelled(label, colour, &text);
     }
-    for hint in error.hints() {
-        labelled("hint:", Colour::Cyan, &hint);
-    }
+}
+
+/// The lines that [`print_error`] writes to a pipe.
+pub fn error_lines(error: &Error) -> Vec<String> {
+    let plain = |(label, _, text): (_, _, String)| format!("{label} {}", indent_later_lines(&text));
+    parts_of(error).map(plain).collect()
+}
+
+fn parts_of(error: &Error) -> impl Iterator<Item = (&'static str, Colour, String)> {
+    let mut parts = vec![("error:", Colour::Red, error.message.clone())];
+    parts.extend(
+        error
+            .quote
+            .clone()
+            .map(|quote| ("cause:", Colour::Red, quote)),
+    );
+    let hints = error.hints().into_iter();
+    (parts.into_iter()).chain(hints.map(|hint| ("hint:", Colour::Cyan, hint)))
 }
 
 /// Writes data to stdout. It is not an error if the reader, such as `head`, closes the pipe early.

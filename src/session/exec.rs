@@ -16,7 +16,7 @@ use crate::{
         yaml,
     },
     report::{
-        self, Code, Error, Result,
+        self, Code, Result,
         text::{count, name_list, one_line},
     },
     sys::{
@@ -28,7 +28,6 @@ use crate::{
         },
     },
 };
-use indexmap::{IndexMap, IndexSet};
 use std::{
     ffi::{OsStr, OsString},
     path::PathBuf,
@@ -80,21 +79,18 @@ pub fn run(request: &Request, files: &Files, environment: &Environment) -> Resul
         return supervisor.run(&mut command_for(only, &mut directory)?);
     }
 
-    let mut ended_logins = logins::ended(files, &contexts, environment, request.parse);
+    let ended_logins = logins::ended(files, &contexts, environment, request.parse);
     let signals = Deferred::begin();
     let mut directory = SessionDirectory::for_exec(environment)?;
     let (mut jobs, mut refusals) = (Vec::new(), Vec::new());
     for context in &contexts {
-        let command = match ended_logins.remove(context) {
-            Some(error) => Err(error),
-            None => command_for(context, &mut directory),
-        };
-        let label = format!("{}: ", one_line(context));
-        refusals.push(
-            command
-                .map(|command| jobs.push(Job { label, command }))
-                .err(),
-        );
+        let ended_login = ended_logins.get(context);
+        let job = command_for(context, &mut directory).map(|command| Job {
+            label: format!("{}: ", one_line(context)),
+            command,
+            omitted_errors: ended_login.map(report::error_lines).unwrap_or_default(),
+        });
+        refusals.push(job.map(|job| jobs.push(job)).err());
     }
     let mut results = batch::run_all(jobs, request.at_once, &signals).into_iter();
     let outcomes = refusals.into_iter().map(|refusal| match refusal {
@@ -102,6 +98,7 @@ pub fn run(request: &Request, files: &Files, environment: &Environment) -> Resul
         None => results.next().flatten(),
     });
     let code = summarise(&contexts, outcomes);
+    logins::warn_once_of_each(&ended_logins);
     Ok(signals.take().map_or(code, |signal| (128 + signal) as u8))
 }
 
@@ -177,18 +174,10 @@ fn kubeconfig(name: &str, namespace: Option<&str>, users: &UserCopier) -> Result
 
 fn summarise(contexts: &[&str], outcomes: impl Iterator<Item = Option<Result<u8>>>) -> u8 {
     let (mut first_code, mut lines, mut not_started) = (None, Vec::new(), Vec::new());
-    let mut by_cause: IndexMap<String, Vec<&str>> = IndexMap::new();
-    let mut hints = IndexSet::new();
     for (context, outcome) in contexts.iter().zip(outcomes) {
         let (code, cause) = match outcome {
             Some(Ok(0)) => continue,
             Some(Ok(code)) => (code, format!("exit code {code}")),
-            Some(Err(error)) if error.shared_cause.is_some() => {
-                first_code.get_or_insert(error.code as u8);
-                hints.extend(error.hints());
-                by_cause.entry(error.message).or_default().push(context);
-                continue;
-            }
             Some(Err(error)) => (error.code as u8, error.message),
             None => {
                 first_code.get_or_insert(1);
@@ -199,13 +188,7 @@ fn summarise(contexts: &[&str], outcomes: impl Iterator<Item = Option<Result<u8>
         first_code.get_or_insert(code);
         lines.push(format!("`{context}`: {cause}"));
     }
-    if !lines.is_empty() || hints.is_empty() {
-        hints.insert("each line of its output starts with the context's name".to_owned());
-    }
-    let failed = lines.len() + not_started.len() + by_cause.values().map(Vec::len).sum::<usize>();
-    for (cause, contexts) in by_cause {
-        lines.push(format!("{}: {cause}", name_list(contexts)));
-    }
+    let failed = lines.len() + not_started.len();
     if !not_started.is_empty() {
         let reason = if batch::stdout_is_closed() {
             ", because stdout was closed"
@@ -220,11 +203,8 @@ fn summarise(contexts: &[&str], outcomes: impl Iterator<Item = Option<Result<u8>
             "the command failed for {failed} of {all}\n{}",
             lines.join("\n")
         );
-        report::print_error(
-            &hints
-                .into_iter()
-                .fold(Code::Problem.error(message), Error::hint),
-        );
+        let hint = "each line of its output starts with the context's name";
+        report::print_error(&Code::Problem.error(message).hint(hint));
     }
     first_code.unwrap_or(0)
 }

@@ -8,6 +8,7 @@ use crate::support::{
     terminal::Terminal,
     *,
 };
+use std::collections::BTreeSet;
 
 const SYNC: &str = "config sync --sso-session corp --region us-east-1";
 const NAMED: &str = "--alias '{account_name}-{role}-{name}'";
@@ -334,6 +335,24 @@ fn a_closed_region_is_one_line_and_no_failure_and_is_not_pruned() {
 }
 
 #[test]
+fn a_region_that_does_not_answer_is_not_tried_for_every_account() {
+    let mut sandbox = Sandbox::with_login();
+    sandbox.set("AWS_MAX_ATTEMPTS", 1);
+    for number in 0..24 {
+        sandbox.aws.assign(&account(number), "team", &["Reader"]);
+        sandbox.aws.add_in(&account(number), "us-east-1", "prod");
+    }
+    sandbox.aws.cut_off("eu-west-2");
+    let sync = sandbox.kubemoor(&format!("{SYNC} --region eu-west-2"));
+    sync.fails(71, "in eu-west-2").says("24 added");
+    // Sixteen accounts are listed at once.
+    let calls = sandbox.aws.calls("ListClusters").into_iter();
+    let calls = calls.filter(|call| call.region.as_deref() == Some("eu-west-2"));
+    let callers = BTreeSet::from_iter(calls.map(|call| call.caller));
+    assert!((1..=16).contains(&callers.len()), "{callers:?}");
+}
+
+#[test]
 fn a_refusal_in_every_region_or_of_a_listed_cluster_is_a_failure() {
     let sandbox = organisation();
     sandbox.aws.disable_opt_in_regions();
@@ -487,6 +506,19 @@ fn again_forgets_a_sync_whose_contexts_were_removed_but_not_one_that_pruned_them
     sandbox.kubemoor(AGAIN).ok().never_says("Admin");
     assert_eq!(contexts(&sandbox), [prod_of(0)]);
     assert_eq!(signer(&sandbox, &prod_of(0)), as_role(0, "Reader"));
+}
+
+#[test]
+fn again_does_not_bring_back_a_removed_context_for_its_namesake_in_another_region() {
+    let sandbox = organisation();
+    let namesake = sandbox.aws.add_in(&account(0), "eu-west-1", "prod");
+    for region in ["us-east-1", "eu-west-1"] {
+        let sync = format!("config sync --sso-session corp --account dev --region {region}");
+        sandbox.kubemoor(&sync).ok();
+    }
+    sandbox.kubemoor("config remove").arg(&namesake).ok();
+    sandbox.kubemoor(AGAIN).ok();
+    assert_eq!(contexts(&sandbox), [prod_of(0)]);
 }
 
 #[test]

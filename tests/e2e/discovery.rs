@@ -1,8 +1,12 @@
-//! From an empty HOME to real API servers in two accounts, with two commands.
+//! From an empty HOME to real API servers in two accounts, and what Terraform does without a login.
 
 use crate::{
     clusters::*,
-    support::{browser::Browser, files::SSO_URL, fleet::account, *},
+    project::{Module, Project},
+    support::{
+        browser::Browser, files::SSO_URL, fleet::account, setups::sso_profile, terminal::Terminal,
+        *,
+    },
 };
 use std::collections::BTreeSet;
 
@@ -60,4 +64,36 @@ fn a_new_laptop_reaches_every_cluster_as_the_right_role_after_two_commands() {
         BTreeSet::from_iter(asked.map(|call| call.region.unwrap())),
         BTreeSet::from_iter(known.split_whitespace().map(str::to_owned))
     );
+}
+
+/// A provider gets Terraform's stdin, so on a terminal it tells the plugin that it is interactive.
+#[test]
+fn terraform_on_a_terminal_starts_no_login() {
+    let project = Project::new("terraform", "ci-wrapper", Module::Quick);
+    let sandbox = &project.sandbox;
+    sandbox.write(".aws/config", format!("[profile dev]\n{}", sso_profile("")));
+    // A login would succeed at once.
+    sandbox.aws.state().approved_by = Some("sam");
+    let plugin = "echo \"$KUBERNETES_EXEC_INFO\" >~/request; exec kubemoor token --cluster-name prod --profile dev";
+    sandbox.script("plugin", plugin);
+    let main = format!(
+        r#"provider "kubernetes" {{
+  host     = "{}"
+  insecure = true
+  exec {{
+    api_version = "client.authentication.k8s.io/v1"
+    command     = "plugin"
+  }}
+}}
+data "kubernetes_all_namespaces" "all" {{}}
+"#,
+        PROD.url
+    );
+    sandbox.write("project/main.tf", main);
+    project.init();
+    let terminal = Terminal::open();
+    terminal.spawn(project.tf("plan")).finish().exits(1);
+    terminal.wait_for("exit code 66");
+    assert!(sandbox.read("request").contains(r#""interactive":true"#));
+    assert_eq!(sandbox.aws.calls("RegisterClient"), []);
 }

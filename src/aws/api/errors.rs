@@ -51,6 +51,8 @@ pub struct CallError {
     /// AWS's error code without `Exception` at its end; empty if there was none.
     pub aws_code: Box<str>,
     pub status: Option<u16>,
+    /// Whether the last request got no answer at all.
+    pub is_unanswered: bool,
     pub clock_skew: Option<i32>,
 }
 
@@ -66,6 +68,7 @@ impl From<Error> for CallError {
             error,
             aws_code: Box::default(),
             status: None,
+            is_unanswered: false,
             clock_skew: None,
         }
     }
@@ -141,6 +144,7 @@ impl FailedAttempt {
             aws_code: self.short_code().into(),
             error: error.quoting(self.message.map(|text| format!("AWS says: {text}"))),
             status: self.attempt.status,
+            is_unanswered: self.attempt.no_answer.is_some(),
             clock_skew: self.attempt.clock_skew,
         }
     }

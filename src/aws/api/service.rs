@@ -5,13 +5,13 @@ use super::{
     secrets::Secrets,
     transport::{Attempt, Pools, observe},
 };
-use crate::report::Error;
+use crate::{report::Error, sys::locked};
 use aws_config::SdkConfig;
 use aws_smithy_runtime_api::client::{orchestrator::HttpResponse, result::SdkError};
 use aws_smithy_types::error::metadata::ProvideErrorMetadata;
 use std::{
     hash::{BuildHasher, RandomState},
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    sync::{Arc, Mutex, MutexGuard},
     time::Duration,
 };
 use tokio::time::{Instant, sleep, sleep_until, timeout};
@@ -149,7 +149,7 @@ impl Pace {
     }
 
     fn state(&self) -> MutexGuard<'_, PaceState> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+        locked(&self.state)
     }
 
     /// Waits until a request may start.

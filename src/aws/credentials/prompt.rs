@@ -8,13 +8,16 @@ use crate::{
         target::{DEFAULT_SESSION_NAME, IdentityFlags},
     },
     report::{self, Code, Error, Remedy, Result, text::printable},
-    sys::process::{ControllingTerminal, paste::shell_word},
+    sys::{
+        locked,
+        process::{ControllingTerminal, paste::shell_word},
+    },
 };
 use std::{
     fs::File,
     io::{BufReader, Read, Write},
     sync::{
-        Mutex, MutexGuard, PoisonError,
+        Mutex, MutexGuard,
         atomic::{AtomicBool, Ordering},
         mpsc,
     },
@@ -125,7 +128,7 @@ static TERMINAL: Mutex<()> = Mutex::new(());
 
 /// Waits until nobody else is asking anything. The terminal is ours until the guard is dropped.
 pub fn take_turn() -> MutexGuard<'static, ()> {
-    let turn = TERMINAL.lock().unwrap_or_else(PoisonError::into_inner);
+    let turn = locked(&TERMINAL);
     report::end_progress();
     turn
 }

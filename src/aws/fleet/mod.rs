@@ -3,11 +3,15 @@
 //! A *place* is one identity in one region. Each identity has a thread, because getting credentials
 //! may block on a lock, a helper or a prompt. It gets them once, and visits all its regions with them.
 
+mod outages;
 mod regions;
 
 pub use regions::{Closure, Regions};
 
-use self::regions::{Itinerary, nowhere_listed};
+use self::{
+    outages::Outages,
+    regions::{Itinerary, nowhere_listed},
+};
 use super::{
     api::Pools,
     arn::Arn,
@@ -22,13 +26,13 @@ use super::{
 };
 use crate::{
     report::{Code, Error, Result},
-    sys::{environment::Environment, map_in_parallel, net},
+    sys::{environment::Environment, locked, map_in_parallel, net},
 };
 use futures_util::future::join_all;
 use std::{
     cell::{Cell, LazyCell},
     fmt,
-    sync::{Arc, Mutex, PoisonError},
+    sync::{Arc, Mutex},
 };
 
 const PARALLEL_IDENTITIES: usize = 16;
@@ -124,6 +128,7 @@ pub fn survey(
         environment,
         regions,
         pools,
+        outages: Outages::default(),
         progress: Mutex::new(SurveyProgress {
             places_done: 0,
             places: plans.iter().map(|(_, it)| it.regions.len().max(1)).sum(),
@@ -147,6 +152,7 @@ struct Surveyor<'a> {
     environment: &'a Environment,
     regions: &'a Regions,
     pools: Arc<Pools>,
+    outages: Outages,
     progress: Mutex<SurveyProgress>,
     show_progress: &'a (dyn Fn(SurveyProgress) + Sync),
 }
@@ -243,7 +249,7 @@ impl Surveyor<'_> {
             .collect();
         let visits = clients.into_iter().map(async |client| {
             let clusters = match client {
-                Ok((region, eks)) => self.clusters(&eks, region).await,
+                Ok((region, eks)) => self.clusters(session, &eks, region).await,
                 Err(error) => Err(error.into()),
             };
             self.advance(|progress| progress.places_done += 1);
@@ -268,10 +274,14 @@ impl Surveyor<'_> {
 
     async fn clusters(
         &self,
+        session: &Session,
         eks: &EksClient,
         region: &str,
     ) -> Result<(Vec<String>, Vec<Description>), Unlisted> {
-        let names = eks.names().await.map_err(|failed| Unlisted {
+        let names = self
+            .outages
+            .unless_down(&session.settings, region, eks.names());
+        let names = names.await.map_err(|failed| Unlisted {
             closure: self.regions.closure(region, &failed),
             error: failed.error,
         })?;
@@ -284,7 +294,7 @@ impl Surveyor<'_> {
     }
 
     fn advance(&self, change: impl FnOnce(&mut SurveyProgress)) {
-        let mut progress = self.progress.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut progress = locked(&self.progress);
         change(&mut progress);
         prompt::unless_asking(|| (self.show_progress)(*progress));
     }

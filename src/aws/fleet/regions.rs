@@ -34,6 +34,8 @@ impl Regions {
             // If the identity is broken, opening its session will say so.
             let options = identity.options(environment);
             let chosen = options.and_then(|options| choose_source(environment, &options));
+            let fips =
+                (chosen.as_ref()).is_ok_and(|(settings, _)| settings.is_true("use_fips_endpoint"));
             let (own, partition) = chosen.map_or((None, None), |(settings, choice)| {
                 (
                     settings.region(),
@@ -43,7 +45,7 @@ impl Regions {
             let partition = partition
                 .as_deref()
                 .or(own.as_deref().map(region::partition_of));
-            let known = region::all_of(partition.unwrap_or("aws"));
+            let known = region::all_of(partition.unwrap_or("aws"), fips);
             let likely = [own.as_deref().unwrap_or_default(), "us-east-1"];
             sts_regions.extend(
                 likely
@@ -109,4 +111,37 @@ pub(super) fn nowhere_listed<'a>(
             .sharing_cause("denied in every region"),
         _ => error,
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn with_fips_only_the_regions_that_have_such_an_endpoint_are_searched() {
+        let regions = Regions {
+            named: vec!["ca-central-1".to_owned()],
+            all: true,
+        };
+        let searched_from = |region| {
+            let variables = [
+                ("AWS_ACCESS_KEY_ID", "AKIA"),
+                ("AWS_SECRET_ACCESS_KEY", "x"),
+                ("AWS_USE_FIPS_ENDPOINT", "true"),
+                ("AWS_REGION", region),
+            ];
+            let variables = variables.map(|(name, value)| (name.to_owned(), value.to_owned()));
+            let environment = Environment::empty().with(variables);
+            let itinerary = regions.itinerary(&IdentityFlags::default(), &environment);
+            itinerary.regions.join(" ")
+        };
+        assert_eq!(
+            searched_from("us-west-2"),
+            "ca-central-1 us-east-1 us-east-2 us-west-1 us-west-2"
+        );
+        assert_eq!(
+            searched_from("us-gov-west-1"),
+            "ca-central-1 us-gov-east-1 us-gov-west-1"
+        );
+    }
 }

@@ -197,14 +197,16 @@ pub fn all_contexts(all: &AllContexts, named_file: Option<&Path>) -> String {
 /// The first problem of each context that failed. Contexts often share one, such as a login that has
 /// expired, and it is then shown once.
 fn failures_by_cause(all: &AllContexts) -> impl Iterator<Item = String> {
-    let mut contexts_by_cause: IndexMap<String, Vec<&str>> = IndexMap::new();
+    let mut contexts_by_cause: IndexMap<String, (String, Vec<&str>)> = IndexMap::new();
     for checkup in &all.contexts {
         if let Some(problem) = checkup.worst().filter(|worst| worst.is_problem()) {
-            let contexts = contexts_by_cause.entry(paragraph(problem)).or_default();
+            let text = paragraph(problem);
+            let cause = problem.shared_cause.as_deref().unwrap_or(&text).clone();
+            let (_, contexts) = contexts_by_cause.entry(cause).or_insert((text, Vec::new()));
             contexts.extend(checkup.context.as_deref());
         }
     }
-    contexts_by_cause.into_iter().map(|(cause, contexts)| {
+    contexts_by_cause.into_values().map(|(cause, contexts)| {
         let noun = if contexts.len() == 1 {
             "Context"
         } else {

@@ -91,9 +91,12 @@ pub type Fingerprints = BTreeSet<String>;
 pub fn fingerprint(entry: &EksEntry, alias: Option<&str>) -> String {
     let identity = identity_of(entry);
     let alias = alias.unwrap_or_default();
+    let flags = &entry.target.identity;
     digest([
         identity.kind(),
         &identity.label(),
+        flags.sso.as_ref().map_or("", |sso| &sso.session),
+        flags.region.as_deref().unwrap_or_default(),
         &entry.target.name,
         alias,
     ])

@@ -91,6 +91,10 @@ pub fn reconcile(
                 || known.name == name
                 || known::was_synced_as(known.context.entry.body(), name);
             is_there |= is_wanted;
+            if is_wanted {
+                // An entry that another tool wrote may name no region, and so have another fingerprint.
+                (result.fingerprints).insert(known::fingerprint(&known.entry, alias));
+            }
             let own_tunnel = tunnel_of(known, &registrar.scope.seen, &new.cluster.endpoint)?;
             let cluster = known.context.entry.reference(Section::Cluster);
             if cluster.is_some_and(|name| concurrent.contradicts(name, &new.cluster)) {

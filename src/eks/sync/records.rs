@@ -165,9 +165,7 @@ impl SyncRecords {
 
     fn remove_orphans(&self) {
         for path in self.paths() {
-            let is_old = path
-                .metadata()
-                .is_ok_and(|it| private::age(&it) > ORPHAN_AGE);
+            let is_old = private::is_older_than(&path, ORPHAN_AGE);
             let is_orphan = |record: SyncRecord| !Path::new(&record.kubeconfig).exists();
             if is_old && SyncRecord::read(&path).is_ok_and(is_orphan) {
                 let _ = std::fs::remove_file(&path);

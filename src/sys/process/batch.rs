@@ -31,6 +31,8 @@ static STDOUT_IS_BROKEN: AtomicBool = AtomicBool::new(false);
 pub struct Job {
     pub label: String,
     pub command: Command,
+    /// Lines of its stderr that are not passed on, because the caller reports them once for all jobs.
+    pub omitted_errors: Vec<String>,
 }
 
 /// Each job's exit code, in the jobs' order. After a signal, or once our stdout is closed, no further
@@ -79,16 +81,23 @@ fn write_line(mut stream: impl Write + IsTerminal, line: &[u8]) -> io::Result<()
     }
 }
 
-fn run(Job { label, mut command }: Job, relay: &mut Relay, signals: &Deferred) -> Result<u8> {
+fn run(job: Job, relay: &mut Relay, signals: &Deferred) -> Result<u8> {
+    let Job {
+        label,
+        mut command,
+        omitted_errors,
+    } = job;
     let (sender, drained) = mpsc::channel();
-    let label_into = |sink: fn(&[u8]) -> io::Result<()>| {
+    let label_into = |sink: fn(&[u8]) -> io::Result<()>, omitted: Vec<String>| {
         let (source, pipe) = io::pipe()?;
         let (label, sender) = (label.clone(), sender.clone());
-        thread::Builder::new().spawn(move || sender.send(copy_lines(source, &label, sink)))?;
+        thread::Builder::new()
+            .spawn(move || sender.send(copy_lines(source, &label, &omitted, sink)))?;
         io::Result::Ok(pipe)
     };
-    let stdout = label_into(write_to_stdout).map_err(cannot_supervise)?;
-    let stderr = label_into(|line| write_line(io::stderr(), line)).map_err(cannot_supervise)?;
+    let stdout = label_into(write_to_stdout, Vec::new()).map_err(cannot_supervise)?;
+    let stderr = label_into(|line| write_line(io::stderr(), line), omitted_errors)
+        .map_err(cannot_supervise)?;
     let started = command
         .stdin(Stdio::null())
         .stdout(stdout)
@@ -115,7 +124,12 @@ fn run(Job { label, mut command }: Job, relay: &mut Relay, signals: &Deferred) -
 }
 
 /// One write a line, so that lines never mix. If the sink closes, so does the command's pipe.
-fn copy_lines(source: impl Read, label: &str, sink: fn(&[u8]) -> io::Result<()>) -> io::Result<()> {
+fn copy_lines(
+    source: impl Read,
+    label: &str,
+    omitted: &[String],
+    sink: fn(&[u8]) -> io::Result<()>,
+) -> io::Result<()> {
     let mut source = BufReader::new(source);
     let mut line = label.as_bytes().to_vec();
     while (&mut source)
@@ -126,7 +140,10 @@ fn copy_lines(source: impl Read, label: &str, sink: fn(&[u8]) -> io::Result<()>)
         if line.last() != Some(&b'\n') {
             line.push(b'\n');
         }
-        sink(&line)?;
+        let text = line[label.len()..].trim_ascii_end();
+        if !omitted.iter().any(|omitted| omitted.as_bytes() == text) {
+            sink(&line)?;
+        }
         line.truncate(label.len());
     }
     Ok(())

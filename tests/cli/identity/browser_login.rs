@@ -170,6 +170,50 @@ fn the_device_code_is_used_when_asked_for_over_ssh_and_with_no_display() {
 }
 
 #[test]
+fn the_desktops_opener_or_the_command_in_browser_gets_the_link() {
+    let (mut sandbox, browser) = desktop();
+    sandbox.variables.remove("BROWSER");
+    let mut cases = vec![
+        ("my browser", "BROWSER=\"$HOME/../bin/my browser\"", ""),
+        (
+            "firefox",
+            "BROWSER='absent:firefox -P work --url=%s'",
+            "-P work --url=",
+        ),
+    ];
+    if cfg!(target_os = "macos") {
+        cases.push(("open", "", ""));
+    } else {
+        // Each opener is preferred to the one before it.
+        let wsl = "DISPLAY= WSL_DISTRO_NAME=Debian";
+        cases.extend([
+            ("x-www-browser", "", ""),
+            ("gio", "", "open "),
+            ("xdg-open", "DISPLAY= WAYLAND_DISPLAY=scripted", ""),
+            ("rundll32.exe", wsl, "url.dll,FileProtocolHandler "),
+            ("wslview", wsl, ""),
+        ]);
+    }
+    for (program, variables, arguments) in cases {
+        sandbox.script("opener", &format!("exec browser '{program}' \"$@\""));
+        std::fs::rename(
+            sandbox.path("../bin/opener"),
+            sandbox.path("../bin").join(program),
+        )
+        .unwrap();
+        // This PATH has none of the machine's own openers.
+        let login = sandbox.sh(&format!(
+            "PATH=$HOME/../bin {variables} kubemoor {FIRST_LOGIN}"
+        ));
+        let login = login.spawn();
+        let tab = browser.next_tab();
+        let link = tab.strip_prefix(&format!("{program} {arguments}"));
+        browser::get(&browser.answer(link.expect(&tab), Some("sam")));
+        login.finish().exits(0);
+    }
+}
+
+#[test]
 fn with_no_browser_the_printed_link_completes_the_login() {
     let (sandbox, browser) = desktop();
     let login = sandbox.sh(&format!("kubemoor {FIRST_LOGIN} --no-browser 2>said"));

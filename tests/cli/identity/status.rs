@@ -4,8 +4,6 @@ use crate::support::{
     aws::*, browser::Browser, files::*, setups::sso_profile, terminal::Terminal, *,
 };
 
-const LOGIN: &str = "kubemoor login --sso-session corp";
-
 /// Three contexts share the login `corp`: through a profile, through a role, and with no profile.
 /// A fourth, `keys`, needs no login.
 fn with_contexts() -> Sandbox {
@@ -158,15 +156,59 @@ fn a_locked_context_shows_the_identity_that_it_has_now() {
     );
 }
 
-#[test]
-fn exec_reports_an_ended_login_once_and_runs_the_other_contexts() {
+/// The login `corp` has ended. Its profiles each reach AWS in their own way, so their errors name
+/// different commands.
+fn with_ended_login() -> Sandbox {
     let sandbox = with_contexts();
     sandbox.sso_login("corp", "sam", -60, false);
-    let exec = sandbox.kubemoor("exec '*' -- echo ran").run().exits(66);
-    assert_eq!(exec.stdout, "keys: ran\n");
-    for once in ["has expired", LOGIN, "`dev`, `admin`, `ops`"] {
+    let own_way = "[profile dev]\nuse_fips_endpoint = false\n";
+    let config = sandbox.read(".aws/config");
+    sandbox.write(".aws/config", config.replace("[profile dev]\n", own_way));
+    sandbox
+}
+
+#[test]
+fn exec_runs_the_command_for_every_context_and_reports_an_ended_login_once() {
+    let sandbox = with_ended_login();
+    let exec = sandbox.kubemoor("exec '*' -- echo ran").ok();
+    assert_eq!(exec.stdout.lines().count(), 4);
+
+    let sign = "echo own >&2; kubemoor token --context $KUBEMOOR_CONTEXT >/dev/null || exit 3";
+    let exec = sandbox.kubemoor("exec '*' -- sh -c").arg(sign).run();
+    let exec = exec.exits(3).says("failed for 3 of 4 contexts");
+    assert_eq!(exec.stderr.matches(": own\n").count(), 4, "{exec}");
+    for once in ["has expired", "kubemoor login", "`dev`, `admin`, `ops`"] {
         assert_eq!(exec.stderr.matches(once).count(), 1, "{exec}");
     }
+    sandbox.aws.state().approved_by = Some("kim");
+    sandbox.sh(exec.stderr.split("run: ").nth(1).unwrap()).ok();
+    let exec = sandbox.kubemoor("exec '*' -- sh -c").arg(sign).ok();
+    exec.never_says("warning");
+}
+
+#[test]
+fn exec_runs_the_command_also_if_the_login_is_refused() {
+    let mut sandbox = with_ended_login();
+    let (browser, terminal) = (Browser::install(&mut sandbox), Terminal::open());
+    let running = terminal.spawn(sandbox.kubemoor("exec '*' -- echo ran"));
+    browser.refuse();
+    running.finish().exits(0);
+    terminal.wait_for("the login was denied");
+    terminal.wait_for("ops: ran");
+    assert_eq!(browser.tabs().len(), 1);
+}
+
+#[test]
+fn doctor_gives_one_command_for_all_contexts_of_an_ended_login() {
+    let sandbox = with_ended_login();
+    sandbox.kubemoor("config remove keys").ok();
+    let doctor = sandbox.kubemoor("doctor --all").run().exits(66);
+    let doctor = doctor.says("Contexts `dev`, `admin`, `ops`:");
+    assert_eq!(
+        doctor.stdout.matches("kubemoor login").count(),
+        1,
+        "{doctor}"
+    );
 }
 
 #[test]
