@@ -1,4 +1,4 @@
-//! From an empty HOME to real API servers in two accounts, and what Terraform does without a login.
+//! From an empty HOME to real API servers in two accounts, and the cases in which no login can start.
 
 use crate::{
     clusters::*,
@@ -96,4 +96,24 @@ data "kubernetes_all_namespaces" "all" {{}}
     terminal.wait_for("exit code 66");
     assert!(sandbox.read("request").contains(r#""interactive":true"#));
     assert_eq!(sandbox.aws.calls("RegisterClient"), []);
+}
+
+/// The system chooses the port, so it is busy only if all are. A network namespace has just one here.
+#[test]
+fn with_no_free_port_the_login_is_kept_and_the_device_code_works() {
+    let mut sandbox = Sandbox::with_login().with_tools();
+    let browser = Browser::install(&mut sandbox);
+    // With the registration of this login, the next needs no connection before it listens.
+    let login = sandbox.kubemoor("login --sso-session corp").spawn();
+    browser.approve("sam");
+    login.finish().exits(0);
+    let before = sandbox.files(".aws");
+    let hold_the_port = "import os, socket; s = socket.create_server(('127.0.0.1', 40000)); \
+        s.set_inheritable(True); os.execvp('kubemoor', ['kubemoor', 'login', '--sso-session', 'corp'])";
+    let script = "ip link set lo up && echo 40000 40000 >/proc/sys/net/ipv4/ip_local_port_range && python -c \"$0\"";
+    let login = sandbox.command("unshare -n sh -c").arg(script);
+    let failure = login.arg(hold_the_port).fails(66, "cannot listen");
+    assert_eq!(sandbox.files(".aws"), before);
+    let (_, cure) = failure.stderr.split_once("run: ").unwrap();
+    sandbox.sh(cure).ok();
 }

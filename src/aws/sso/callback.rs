@@ -34,8 +34,9 @@ pub enum Answer {
 pub struct Listener(TcpListener);
 
 impl Listener {
-    pub async fn bind(port: u16) -> io::Result<Self> {
-        Ok(Self(TcpListener::bind((Ipv4Addr::LOCALHOST, port)).await?))
+    /// The system chooses a free port.
+    pub async fn bind() -> io::Result<Self> {
+        Ok(Self(TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?))
     }
 
     pub fn redirect_uri(&self) -> io::Result<String> {
@@ -140,7 +141,7 @@ mod tests {
     #[test]
     fn the_listener_is_on_loopback_and_gives_up_at_its_deadline() {
         let waiting = async {
-            let listener = Listener::bind(0).await.unwrap();
+            let listener = Listener::bind().await.unwrap();
             let address = listener.0.local_addr().unwrap();
             assert!(address.ip().is_loopback());
             let _silent = TcpStream::connect(address).await.unwrap();

@@ -17,8 +17,6 @@ use std::{io, time::Duration};
 
 /// The AWS CLI waits as long.
 const LONGEST_WAIT: Duration = Duration::from_secs(10 * 60);
-/// Has the system choose a free port.
-const ANY_PORT: u16 = 0;
 
 pub async fn log_in(
     oidc: &Oidc<'_>,
@@ -26,7 +24,7 @@ pub async fn log_in(
     browser: Option<&Browser>,
 ) -> Result<SsoLogin> {
     let cannot_listen = |cause| cannot_listen(&cause, &oidc.retry_command);
-    let listener = Listener::bind(ANY_PORT).await.map_err(cannot_listen)?;
+    let listener = Listener::bind().await.map_err(cannot_listen)?;
     let redirect_uri = listener.redirect_uri().map_err(cannot_listen)?;
     let (state, verifier) = (random_text()?, random_text()?);
     oidc.api.secrets.add(&verifier);
@@ -105,19 +103,4 @@ fn random_text() -> Result<String> {
 
 fn challenge(verifier: &str) -> String {
     BASE64_URL_SAFE_NO_PAD.encode(Sha256::digest(verifier))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::sys::net::block_on;
-
-    #[test]
-    fn a_busy_port_is_an_error_that_offers_the_device_code() {
-        let taken = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
-        let bound = block_on(Listener::bind(taken.local_addr().unwrap().port())).unwrap();
-        let error = cannot_listen(&bound.err().unwrap(), "kubemoor login");
-        assert_eq!(error.code, Code::Login);
-        assert!(error.hints()[0].ends_with("run: kubemoor login --use-device-code"));
-    }
 }

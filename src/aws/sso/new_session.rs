@@ -33,6 +33,10 @@ pub struct NewSession<'a> {
 /// The section is added only once the login is approved, so a mistyped URL leaves nothing behind.
 pub fn log_in(environment: &Environment, session: &NewSession, method: Method) -> Result<()> {
     session.check_start_url()?;
+    let session = &NewSession {
+        start_url: start_url::without_fragment(session.start_url),
+        ..*session
+    };
     if let Some(region) = session.region {
         region::check(region, Code::Usage)?;
     }

@@ -2,10 +2,11 @@
 
 use crate::{
     aws::{
+        file_variables,
         settings::Settings,
         source::{self, SsoPortal},
     },
-    report::{Code, Result},
+    report::{Code, Result, text::name_list},
     sys::{environment::Environment, process::paste::flag},
 };
 
@@ -36,9 +37,9 @@ impl Portal {
                 "it uses a console login; run: aws login {}",
                 flag("--profile", profile)
             )),
-            None => {
-                error.hint("choose a profile that has sso_session or sso_start_url with --profile")
-            }
+            None => error
+                .hint("choose a profile that has sso_session or sso_start_url with --profile")
+                .hint(login_without_profile(&settings)),
         })
     }
 
@@ -46,5 +47,21 @@ impl Portal {
         let settings = Settings::for_sso_session(environment)?;
         let portal = source::session_portal(&settings, name)?;
         Ok(Self { settings, portal })
+    }
+}
+
+fn login_without_profile(settings: &Settings) -> String {
+    match Vec::from_iter(settings.sso_sessions.keys())[..] {
+        [] => "for a first login, pass --start-url URL --sso-region REGION --sso-session NAME"
+            .to_owned(),
+        [only] => format!(
+            "or run: {}kubemoor login {}",
+            file_variables::command_prefix(&settings.environment),
+            flag("--sso-session", only)
+        ),
+        ref several => format!(
+            "or name one of these with --sso-session: {}",
+            name_list(several)
+        ),
     }
 }

@@ -42,6 +42,12 @@ pub fn parse(text: &str) -> Option<Uri> {
     is_plain.then_some(uri)
 }
 
+/// A URL that is copied from the browser ends in the portal's present page, such as `/#/?tab=accounts`.
+pub fn without_fragment(url: &str) -> &str {
+    let parts = url.split_once('#');
+    parts.map_or(url, |(address, _)| address.trim_end_matches('/'))
+}
+
 /// Equal for two spellings of one portal's address, such as `/start` and `/start/#`.
 pub fn normalise(uri: &Uri) -> String {
     let host = uri.host().unwrap_or_default().to_lowercase();

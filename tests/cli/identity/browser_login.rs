@@ -72,6 +72,23 @@ fn a_first_login_adds_the_section_and_a_second_changes_nothing_in_it() {
 }
 
 #[test]
+fn a_url_from_the_address_bar_works_and_commands_without_flags_point_to_the_session() {
+    let sandbox = over_ssh();
+    sandbox.kubemoor("login").fails(65, "--start-url");
+    let copied = FIRST_LOGIN.replace("/start ", "/start/#/?tab=accounts ");
+    sandbox.kubemoor(&copied).ok();
+    assert_eq!(sandbox.read(CONFIG), SECTION);
+    assert_eq!(sandbox.aws.state().oidc.start_urls, [SSO_URL]);
+
+    let sync = sandbox.kubemoor("config sync --all-regions");
+    sync.fails(65, "add --sso-session; available sessions: `corp`");
+    let bare = sandbox.kubemoor("login").fails(65, "or run: ");
+    sandbox
+        .sh(bare.stderr.split("or run: ").nth(1).unwrap())
+        .ok();
+}
+
+#[test]
 fn logins_at_once_each_get_a_port_and_add_each_section_once() {
     let (sandbox, browser) = desktop();
     let other = FIRST_LOGIN.replace("session corp", "session other");

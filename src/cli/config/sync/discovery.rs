@@ -78,7 +78,23 @@ pub fn discover(
     note_closed_regions(&survey);
     let mut fleet = Fleet::of(survey.places, &assignments, choices, &command, environment)?;
     fleet.failures.splice(..0, failures);
+    if options.uses_default_credentials() && fleet.listed.is_empty() {
+        suggest_sso_session(&mut fleet.failures, environment)?;
+    }
     Ok(fleet)
+}
+
+/// After `login --start-url`, a user has a login but no default credentials.
+fn suggest_sso_session(failures: &mut [Error], environment: &Environment) -> Result<()> {
+    let sessions = Settings::for_sso_session(environment)?.sso_sessions;
+    let failure = failures.iter_mut().find(|it| it.code == Code::Credentials);
+    if let Some(failure) = failure.filter(|_| !sessions.is_empty()) {
+        *failure = failure.clone().hint(format!(
+            "to use the accounts of an SSO login, add --sso-session; available sessions: {}",
+            name_list(sessions.keys())
+        ));
+    }
+    Ok(())
 }
 
 fn require_a_region(environment: &Environment) -> Result<()> {
