@@ -74,6 +74,7 @@ pub enum Kind {
     NoProviderConfiguration,
     OtherCluster,
     Placeholder,
+    ProviderInstanceRemoved,
     ProviderOutOfReach,
     TokenBesideExec,
     Unauthorized,
