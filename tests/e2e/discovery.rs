@@ -1,8 +1,12 @@
-//! From an empty HOME to real API servers in two accounts, with two commands.
+//! From an empty HOME to real API servers in two accounts, and the cases in which no login can start.
 
 use crate::{
     clusters::*,
-    support::{browser::Browser, files::SSO_URL, fleet::account, *},
+    project::{Module, Project},
+    support::{
+        browser::Browser, files::SSO_URL, fleet::account, setups::sso_profile, terminal::Terminal,
+        *,
+    },
 };
 use std::collections::BTreeSet;
 
@@ -60,4 +64,56 @@ fn a_new_laptop_reaches_every_cluster_as_the_right_role_after_two_commands() {
         BTreeSet::from_iter(asked.map(|call| call.region.unwrap())),
         BTreeSet::from_iter(known.split_whitespace().map(str::to_owned))
     );
+}
+
+/// A provider gets Terraform's stdin, so on a terminal it tells the plugin that it is interactive.
+#[test]
+fn terraform_on_a_terminal_starts_no_login() {
+    let project = Project::new("terraform", "ci-wrapper", Module::Quick);
+    let sandbox = &project.sandbox;
+    sandbox.write(".aws/config", format!("[profile dev]\n{}", sso_profile("")));
+    // A login would succeed at once.
+    sandbox.aws.state().approved_by = Some("sam");
+    let plugin = "echo \"$KUBERNETES_EXEC_INFO\" >~/request; exec kubemoor token --cluster-name prod --profile dev";
+    sandbox.script("plugin", plugin);
+    let main = format!(
+        r#"provider "kubernetes" {{
+  host     = "{}"
+  insecure = true
+  exec {{
+    api_version = "client.authentication.k8s.io/v1"
+    command     = "plugin"
+  }}
+}}
+data "kubernetes_all_namespaces" "all" {{}}
+"#,
+        PROD.url
+    );
+    sandbox.write("project/main.tf", main);
+    project.init();
+    let terminal = Terminal::open();
+    terminal.spawn(project.tf("plan")).finish().exits(1);
+    terminal.wait_for("exit code 66");
+    assert!(sandbox.read("request").contains(r#""interactive":true"#));
+    assert_eq!(sandbox.aws.calls("RegisterClient"), []);
+}
+
+/// The system chooses the port, so it is busy only if all are. A network namespace has just one here.
+#[test]
+fn with_no_free_port_the_login_is_kept_and_the_device_code_works() {
+    let mut sandbox = Sandbox::with_login().with_tools();
+    let browser = Browser::install(&mut sandbox);
+    // With the registration of this login, the next needs no connection before it listens.
+    let login = sandbox.kubemoor("login --sso-session corp").spawn();
+    browser.approve("sam");
+    login.finish().exits(0);
+    let before = sandbox.files(".aws");
+    let hold_the_port = "import os, socket; s = socket.create_server(('127.0.0.1', 40000)); \
+        s.set_inheritable(True); os.execvp('kubemoor', ['kubemoor', 'login', '--sso-session', 'corp'])";
+    let script = "ip link set lo up && echo 40000 40000 >/proc/sys/net/ipv4/ip_local_port_range && python -c \"$0\"";
+    let login = sandbox.command("unshare -n sh -c").arg(script);
+    let failure = login.arg(hold_the_port).fails(66, "cannot listen");
+    assert_eq!(sandbox.files(".aws"), before);
+    let (_, cure) = failure.stderr.split_once("run: ").unwrap();
+    sandbox.sh(cure).ok();
 }

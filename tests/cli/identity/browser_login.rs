@@ -72,6 +72,23 @@ fn a_first_login_adds_the_section_and_a_second_changes_nothing_in_it() {
 }
 
 #[test]
+fn a_url_from_the_address_bar_works_and_commands_without_flags_point_to_the_session() {
+    let sandbox = over_ssh();
+    sandbox.kubemoor("login").fails(65, "--start-url");
+    let copied = FIRST_LOGIN.replace("/start ", "/start/#/?tab=accounts ");
+    sandbox.kubemoor(&copied).ok();
+    assert_eq!(sandbox.read(CONFIG), SECTION);
+    assert_eq!(sandbox.aws.state().oidc.start_urls, [SSO_URL]);
+
+    let sync = sandbox.kubemoor("config sync --all-regions");
+    sync.fails(65, "add --sso-session; available sessions: `corp`");
+    let bare = sandbox.kubemoor("login").fails(65, "or run: ");
+    sandbox
+        .sh(bare.stderr.split("or run: ").nth(1).unwrap())
+        .ok();
+}
+
+#[test]
 fn logins_at_once_each_get_a_port_and_add_each_section_once() {
     let (sandbox, browser) = desktop();
     let other = FIRST_LOGIN.replace("session corp", "session other");
@@ -167,6 +184,50 @@ fn the_device_code_is_used_when_asked_for_over_ssh_and_with_no_display() {
     }
     let quiet = login().arg("--use-device-code").arg("--no-browser").ok();
     quiet.says("open this link in a browser: https://device.sso.test/?user_code=WXYZ-1234");
+}
+
+#[test]
+fn the_desktops_opener_or_the_command_in_browser_gets_the_link() {
+    let (mut sandbox, browser) = desktop();
+    sandbox.variables.remove("BROWSER");
+    let mut cases = vec![
+        ("my browser", "BROWSER=\"$HOME/../bin/my browser\"", ""),
+        (
+            "firefox",
+            "BROWSER='absent:firefox -P work --url=%s'",
+            "-P work --url=",
+        ),
+    ];
+    if cfg!(target_os = "macos") {
+        cases.push(("open", "", ""));
+    } else {
+        // Each opener is preferred to the one before it.
+        let wsl = "DISPLAY= WSL_DISTRO_NAME=Debian";
+        cases.extend([
+            ("x-www-browser", "", ""),
+            ("gio", "", "open "),
+            ("xdg-open", "DISPLAY= WAYLAND_DISPLAY=scripted", ""),
+            ("rundll32.exe", wsl, "url.dll,FileProtocolHandler "),
+            ("wslview", wsl, ""),
+        ]);
+    }
+    for (program, variables, arguments) in cases {
+        sandbox.script("opener", &format!("exec browser '{program}' \"$@\""));
+        std::fs::rename(
+            sandbox.path("../bin/opener"),
+            sandbox.path("../bin").join(program),
+        )
+        .unwrap();
+        // This PATH has none of the machine's own openers.
+        let login = sandbox.sh(&format!(
+            "PATH=$HOME/../bin {variables} kubemoor {FIRST_LOGIN}"
+        ));
+        let login = login.spawn();
+        let tab = browser.next_tab();
+        let link = tab.strip_prefix(&format!("{program} {arguments}"));
+        browser::get(&browser.answer(link.expect(&tab), Some("sam")));
+        login.finish().exits(0);
+    }
 }
 
 #[test]
