@@ -15,14 +15,12 @@ pub fn contexts(sandbox: &Sandbox) {
         ("true", 50),
         ("empty", 50),
         ("kubectx --current", 2),
-        ("kubemoor-baseline config current", 50),
     ];
-    let [ours, dynamic, empty, kubectx, baseline] = in_turns(9, contenders, timed);
+    let [ours, dynamic, empty, kubectx] = in_turns(9, contenders, timed);
     let peers = [
         ("`true`", dynamic),
         ("an empty static program", empty),
         ("kubectx (the shell version)", kubectx),
-        ("the baseline", baseline),
     ];
     rows("`config current`, 60 contexts", &ours, &peers);
 

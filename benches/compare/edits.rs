@@ -19,6 +19,13 @@ fn timed(sandbox: &Sandbox, original: &str, reset: &str, command: &str, runs: us
     measure(sandbox, command, runs, Some(&prepare))
 }
 
+/// Its shell ends at once.
+pub fn with_no_shell() -> Sandbox {
+    let mut sandbox = Sandbox::new();
+    sandbox.set("SHELL", "/bin/true");
+    sandbox
+}
+
 pub fn switch(sandbox: &Sandbox) {
     let file = large(1000);
     let copy = "dd if=.kube/config of=copy bs=4M conv=fsync status=none";
@@ -27,18 +34,17 @@ pub fn switch(sandbox: &Sandbox) {
         (OUR_WRITE, copy, 8),
         (OUR_WRITE, "kubectl config use-context old-500", 1),
         (OUR_WRITE, "kubectx old-500", 1),
-        (OUR_WRITE, "kubemoor-baseline config use old-500", 8),
         ("true", SWITCH, 8),
+        (OUR_WRITE, "kubemoor shell old-500", 8),
     ];
-    let [ours, copy, kubectl, kubectx, baseline, after_another] =
-        in_turns(4, contenders, |(reset, command, runs)| {
+    let [ours, copy, kubectl, kubectx, after_another, shell] =
+        in_turns(5, contenders, |(reset, command, runs)| {
             timed(sandbox, &file, reset, command, runs)
         });
     let peers = [
         ("a synced copy by `dd`", copy),
         ("kubectl", kubectl),
         ("kubectx (the shell version)", kubectx),
-        ("the baseline", baseline),
     ];
     let megabytes = file.len() as f64 / 1e6;
     let work = format!("`config use`, 1,000 contexts ({megabytes:.1} MB)");
@@ -50,8 +56,10 @@ pub fn switch(sandbox: &Sandbox) {
     let on_big = timed(sandbox, &big, OUR_WRITE, SWITCH, 5);
     // hyperfine's peak takes in what prepares a run, so memory gets a run of its own.
     let peak = measure(sandbox, OUR_WRITE, 1, None).mebibytes;
-    let ours = format!("{on_big}, {peak:.0} MiB");
-    row("The same on 10,000 contexts", &ours, "", "");
+    let on_big = format!("{on_big}, {peak:.0} MiB");
+    row("The same on 10,000 contexts", &on_big, "", "");
+    let work = "Starting and leaving `shell`, 1,000 contexts";
+    rows(work, &shell, &[("`config use`", ours)]);
 }
 
 pub fn add(sandbox: &Sandbox) {
@@ -60,7 +68,7 @@ pub fn add(sandbox: &Sandbox) {
         ("kubemoor config add --cluster-name prod", 10),
         ("aws eks update-kubeconfig --name prod", 1),
     ];
-    let [ours, cli] = in_turns(2, contenders, |(command, runs)| {
+    let [ours, cli] = in_turns(3, contenders, |(command, runs)| {
         timed(sandbox, &file, OUR_WRITE, command, runs)
     });
     rows("`config add`, 1,000 contexts", &ours, &[("AWS CLI", cli)]);
@@ -105,14 +113,14 @@ pub fn crowd(sandbox: &Sandbox) {
             config.and_then(|config| Some(config["contexts"].as_array()?.len())),
         )
     };
-    let [ours, baseline] = in_turns(2, ["kubemoor", "kubemoor-baseline"], |program| {
+    let [ours, baseline] = in_turns(3, ["kubemoor", "kubemoor-baseline"], |program| {
         let (measured, contexts) =
             at_once(1024, &format!("{program} config add --cluster-name c$n"));
         assert_eq!(contexts, Some(1044), "{program} lost a write");
         measured
     });
     let work = "1,024 `config add` at once, which all land";
-    rows(work, &ours, &[("the baseline", baseline)]);
+    rows(work, &ours, &[("commit 20093ac", baseline)]);
     let (_, contexts) = at_once(32, "aws eks update-kubeconfig --name c$n");
     let left = contexts.map_or("a file that does not parse".to_owned(), |left| {
         format!("{left} of 52 contexts")

@@ -33,7 +33,10 @@ fn main() {
     let parts = [
         part("tokens", tokens::tokens),
         part("contexts", contexts::contexts),
-        part("switch", edits::switch),
+        Part {
+            machine: edits::with_no_shell,
+            ..part("switch", edits::switch)
+        },
         part("add", edits::add),
         part("bulk", edits::bulk),
         part("crowd", edits::crowd),

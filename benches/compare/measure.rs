@@ -2,11 +2,12 @@
 
 use crate::support::*;
 
-/// The least of each time in milliseconds, as other work on the machine only ever adds to them.
+/// Times are in milliseconds.
 #[derive(Clone, Copy)]
 pub struct Measured {
+    /// The median of the runs.
     pub elapsed: f64,
-    /// User and system time, with that of the command's children.
+    /// The mean user and system time, with that of the command's children.
     pub cpu: f64,
     /// The peak, which takes in what prepares a run.
     pub mebibytes: f64,
@@ -20,11 +21,18 @@ impl Measured {
         format!("{} ({})", ratio(elapsed), ratio(cpu))
     }
 
-    fn best(self, other: Self) -> Self {
+    fn of_rounds(rounds: &[Self]) -> Self {
+        let sorted = |part: fn(&Self) -> f64| {
+            let mut values: Vec<_> = rounds.iter().map(part).collect();
+            values.sort_by(f64::total_cmp);
+            values
+        };
+        let last = rounds.len() - 1;
+        let median = |values: Vec<f64>| values[last / 2].midpoint(values[last.div_ceil(2)]);
         Self {
-            elapsed: self.elapsed.min(other.elapsed),
-            cpu: self.cpu.min(other.cpu),
-            mebibytes: self.mebibytes.max(other.mebibytes),
+            elapsed: median(sorted(|round| round.elapsed)),
+            cpu: median(sorted(|round| round.cpu)),
+            mebibytes: sorted(|round| round.mebibytes)[last],
         }
     }
 }
@@ -60,26 +68,23 @@ pub fn measure(sandbox: &Sandbox, command: &str, runs: usize, prepare: Option<&s
         .filter_map(Value::as_f64)
         .fold(0.0, f64::max);
     Measured {
-        elapsed: milliseconds("min"),
+        elapsed: milliseconds("median"),
         cpu: milliseconds("user") + milliseconds("system"),
         mebibytes: peak / f64::from(1 << 20),
     }
 }
 
 /// Measures the contenders one after another, several times over, so that a change in the machine's
-/// speed falls on all of them.
+/// speed falls on all of them. Gives the median of the rounds.
 pub fn in_turns<T: Copy, const N: usize>(
     rounds: usize,
     contenders: [T; N],
     measure: impl Fn(T) -> Measured,
 ) -> [Measured; N] {
-    let mut best = contenders.map(&measure);
-    for _ in 1..rounds {
-        for (best, contender) in best.iter_mut().zip(contenders) {
-            *best = best.best(measure(contender));
-        }
-    }
-    best
+    let rounds: Vec<_> = (0..rounds).map(|_| contenders.map(&measure)).collect();
+    std::array::from_fn(|index| {
+        Measured::of_rounds(&Vec::from_iter(rounds.iter().map(|round| round[index])))
+    })
 }
 
 pub fn row(work: &str, ours: &str, beside: &str, result: &str) {

@@ -6,13 +6,25 @@ use crate::{
 };
 
 const CONFIGURATION: &str = r#"
-resource "terraform_data" "cluster" { input = "https://prod.eks.test" }
-provider "kubernetes" { host = terraform_data.cluster.output }
-variable "apps" {}
+provider "aws" {}
+data "aws_eks_cluster" "prod" { name = "prod" }
+data "aws_eks_cluster_auth" "prod" { name = "prod" }
+provider "kubernetes" {
+  host                   = data.aws_eks_cluster.prod.endpoint
+  cluster_ca_certificate = base64decode(data.aws_eks_cluster.prod.certificate_authority[0].data)
+  token                  = data.aws_eks_cluster_auth.prod.token
+}
+variable "apps" { default = 0 }
+resource "aws_eks_access_entry" "app" {
+  count         = var.apps
+  cluster_name  = data.aws_eks_cluster.prod.name
+  principal_arn = "arn:aws:iam::111122223333:role/app"
+}
 resource "kubernetes_config_map_v1" "app" {
   count = var.apps
   metadata { name = "app" }
 }
+resource "terraform_data" "job" {}
 "#;
 
 /// The config map is never created, so a plan needs no API server.
@@ -27,24 +39,26 @@ pub fn plans(sandbox: &Sandbox) {
     );
     sandbox.write("main.tf", CONFIGURATION);
     sandbox.command("terraform init").ok();
-    sandbox
-        .command("terraform apply -auto-approve -var apps=0")
-        .ok();
-    for (apps, work, says) in [
-        (0, "with no changes", "No changes"),
-        (1, "with changes", "1 to add"),
+    sandbox.command("terraform apply -auto-approve").ok();
+    for (more, work, says, rounds) in [
+        ("", "only adds", "2 to add", 7),
+        (
+            " -replace=terraform_data.job",
+            "also replaces",
+            "1 to destroy",
+            3,
+        ),
     ] {
-        let bare = format!("terraform plan -var apps={apps}");
-        let [ours, baseline] =
-            ["kubemoor", "kubemoor-baseline"].map(|program| format!("{program} run -- {bare}"));
+        let bare = format!("terraform plan -var apps=1{more}");
+        let ours = format!("kubemoor run -- {bare}");
         let calls = calls_of_terraform(sandbox, &ours, says);
-        let [ours, bare, baseline] = in_turns(9, [&ours, &bare, &baseline], |command| {
+        let [ours, bare] = in_turns(rounds, [&ours, &bare], |command| {
             measure(sandbox, command, 1, None)
         });
         rows(
-            &format!("`run -- terraform plan` {work}; calls of Terraform: {calls}"),
+            &format!("`run -- terraform plan` that {work}; calls of Terraform: {calls}"),
             &ours,
-            &[("the bare plan", bare), ("the baseline", baseline)],
+            &[("the bare plan", bare)],
         );
     }
 }
@@ -88,19 +102,16 @@ pub fn explain(sandbox: &Sandbox) {
             text.replace(&json!(list).to_string(), &copies.join(","))
         });
     sandbox.write("plan.json", &text);
-    let (measured, size) = (
-        measure(sandbox, "kubemoor explain plan.json", 3, None),
-        text.len() as f64 / f64::from(1 << 20),
-    );
-    let (ours, share) = (
-        format!("{measured}, {:.0} MiB", measured.mebibytes),
-        measured.mebibytes / size,
-    );
+    let [ours, baseline] = in_turns(5, ["kubemoor", "kubemoor-baseline"], |program| {
+        measure(sandbox, &format!("{program} explain plan.json"), 1, None)
+    });
     let work = format!("`explain`, a plan of {} MB", text.len() / 1_000_000);
+    rows(&work, &ours, &[("commit 20093ac", baseline)]);
+    let share = ours.mebibytes * f64::from(1 << 20) / text.len() as f64;
     row(
-        &work,
-        &ours,
+        "Peak memory of that",
+        &format!("{:.0} MiB", ours.mebibytes),
         "",
-        &format!("{:.0} % of its size", share * 100.0),
+        &format!("{:.0} % of the plan's size", share * 100.0),
     );
 }

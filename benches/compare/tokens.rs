@@ -15,15 +15,13 @@ pub fn tokens(sandbox: &Sandbox) {
         ("empty", 100),
         ("aws-iam-authenticator token -i prod", 3),
         ("aws eks get-token --cluster-name prod", 1),
-        ("kubemoor-baseline token --cluster-name prod", 100),
     ];
-    let [ours, dynamic, empty, authenticator, cli, baseline] = in_turns(7, contenders, timed);
+    let [ours, dynamic, empty, authenticator, cli] = in_turns(7, contenders, timed);
     let peers = [
         ("`true`", dynamic),
         ("an empty static program", empty),
         ("aws-iam-authenticator", authenticator),
         ("AWS CLI", cli),
-        ("the baseline", baseline),
     ];
     rows("`token`, keys in the environment", &ours, &peers);
 
@@ -54,5 +52,12 @@ pub fn tokens(sandbox: &Sandbox) {
         &format!("{peak:.1} MiB"),
         &format!("AWS CLI {:.0} MiB", cli.mebibytes),
         &format!("{:.0} x less", cli.mebibytes / peak),
+    );
+    let size = sandbox.path("../bin/kubemoor").metadata().unwrap().len();
+    row(
+        "Size of the static binary",
+        &format!("{:.1} MB", size as f64 / 1e6),
+        "",
+        "",
     );
 }

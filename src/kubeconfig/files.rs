@@ -71,7 +71,7 @@ pub struct Located<'a> {
 impl Located<'_> {
     /// The body, with absolute paths.
     pub fn anchored(&self) -> Result<Value> {
-        paths::anchored(self.entry.body(), &self.member.directory)
+        paths::into_anchored(self.entry.to_body(), &self.member.directory)
     }
 }
 
@@ -88,7 +88,25 @@ pub fn read_bytes(path: &Path) -> Result<Option<Vec<u8>>> {
 
 impl Files {
     pub fn load(paths: &[PathBuf]) -> Result<Self> {
+        Self::reload(paths, &Self::default())
+    }
+
+    /// Like [`Self::load`], but a file that has not changed since `earlier` was loaded is not parsed again.
+    pub fn reload(paths: &[PathBuf], earlier: &Self) -> Result<Self> {
         Self::load_with(paths, |path, bytes| {
+            let is_same = |config: &&Config| {
+                config
+                    .source()
+                    .is_some_and(|tree| tree.text.as_bytes() == bytes)
+            };
+            if let Some(known) = earlier
+                .members
+                .iter()
+                .map(|member| &member.config)
+                .find(is_same)
+            {
+                return Ok(known.clone());
+            }
             let document = Document::parse_whole(bytes).map_err(|error| error.in_file(path))?;
             Ok(document.config())
         })

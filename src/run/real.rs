@@ -92,6 +92,10 @@ impl Terraform for RealTerraform<'_> {
         Ok(plan)
     }
 
+    fn outline(&mut self, file: &Path) -> Option<Plan> {
+        Plan::outline(&self.location.directory.join(file))
+    }
+
     fn console(&mut self, expressions: &[String], files: Option<&Files>) -> OrHalt<ConsoleAnswers> {
         let answers = self.with_files(files, Map::new(), |this, more| {
             console::evaluate(&mut this.caller, expressions, &more)

@@ -10,12 +10,11 @@ use crate::{
         files::Files,
         import::Import,
         model::{Cluster, Config, Context, Entry, Section, User, extensions},
-        yaml,
     },
     report,
     sys::{digest::digest, environment::Environment, fs::private, process::paste::operand},
 };
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 use std::{
     io,
     path::{Path, PathBuf},
@@ -45,21 +44,25 @@ fn stamp(section: Section, name: &str, body: &Value) -> Value {
         ])),
         Section::User => summary(json!([user.credentials(), user.impersonation()])),
     };
-    json!({"name": NAME, "extension": extension})
+    Value::from_iter([("name", NAME.into()), ("extension", extension)])
 }
 
 pub fn is_copy(section: Section, name: &str, body: &Value) -> bool {
     extensions(body).contains(&stamp(section, name, body))
 }
 
-pub fn stamped(section: Section, name: &str, body: &Value) -> Value {
-    with_stamp(body, Some(stamp(section, name, body)))
+pub fn stamped(section: Section, name: &str, body: Value) -> Value {
+    let stamp = stamp(section, name, &body);
+    with_stamp(body, Some(stamp))
 }
 
-fn with_stamp(body: &Value, stamp: Option<Value>) -> Value {
-    let others = extensions(body).iter().filter(|item| item["name"] != NAME);
+fn with_stamp(body: Value, stamp: Option<Value>) -> Value {
+    let others = extensions(&body).iter().filter(|item| item["name"] != NAME);
     let all: Vec<_> = others.cloned().chain(stamp).collect();
-    let mut fields = body.as_object().cloned().unwrap_or_default();
+    let mut fields = match body {
+        Value::Object(fields) => fields,
+        _ => Map::new(),
+    };
     fields.shift_remove("extensions");
     if !all.is_empty() {
         fields.insert("extensions".to_owned(), all.into());
@@ -94,7 +97,7 @@ pub fn save_local_entries(
         true => (", replacing your entries of the same names", " --overwrite"),
         false => ("", ""),
     };
-    let text = yaml::to_text(&saved.to_value());
+    let text = saved.into_text();
     let kept = state::in_first_usable(environment, |place| save_in(place, &text));
     let can_be_imported = |path| Import::parse(text.clone().into_bytes(), path, None).is_ok();
     let written = "a tool wrote entries into the private kubeconfig of `shell` or `exec`";
@@ -145,7 +148,7 @@ fn local_entries(last: &Config, real: &Files) -> Config {
             .and_then(|found| found.anchored().ok())
             .or_else(|| {
                 last.get(section, name)
-                    .map(|entry| with_stamp(entry.body(), None))
+                    .map(|entry| with_stamp(entry.to_body(), None))
             });
         if let Some(body) = body {
             saved.put(section, name, credentials::without_reference(body));

@@ -164,8 +164,13 @@ impl<'a> SessionDirectory<'a> {
             .path
             .join(format!("config-{}.yaml", self.written.len()));
         let created = private::create(&path, text.as_bytes());
-        self.written.insert(path.clone(), text);
+        self.note_copies_only(&path, text);
         created.writing(&path).map(|_| path)
+    }
+
+    /// As long as the file has this text, it has no local entries to save.
+    pub fn note_copies_only(&mut self, path: &Path, text: String) {
+        self.written.insert(path.to_owned(), text);
     }
 
     /// Lets `command` use the context with this protection until the session ends, and no other protected one.
@@ -204,11 +209,11 @@ impl<'a> SessionDirectory<'a> {
                 WriteMode::Write,
                 Some(LOCK_TIMEOUT),
             )
-            .replace(|last| Ok((last.to_vec(), ended.clone())))
+            .replace(|last| Ok(((last != seen).then(|| last.to_vec()), ended.clone())))
         {
             // A process that outlives the shell may have written in between.
-            if outcome.result != seen {
-                save(&outcome.result);
+            if let Some(last) = outcome.result {
+                save(&last);
             }
         } else if overwrite(path, &ended).is_err() {
             let _ = fs::remove_file(path);

@@ -13,7 +13,6 @@ use crate::{
         files::{Files, unknown_context},
         kuberc::Kuberc,
         model::{Config, Section},
-        yaml,
     },
     report::{
         self, Code, Error, Result,
@@ -29,6 +28,7 @@ use crate::{
     },
 };
 use indexmap::{IndexMap, IndexSet};
+use serde_json::Value;
 use std::{
     ffi::{OsStr, OsString},
     path::PathBuf,
@@ -156,8 +156,9 @@ fn kubeconfig(name: &str, namespace: Option<&str>, users: &UserCopier) -> Result
     let bodies = users.files.resolve(name)?;
     let context = bodies.context();
     let mut config = Config::default();
-    let mut put =
-        |section, name: &str, body: &_| config.put(section, name, stamped(section, name, body));
+    let mut put = |section, name: &str, body: &Value| {
+        config.put(section, name, stamped(section, name, body.clone()))
+    };
     put(
         Section::Context,
         name,
@@ -172,7 +173,7 @@ fn kubeconfig(name: &str, namespace: Option<&str>, users: &UserCopier) -> Result
         put(Section::User, user, &users.copy(user, bodies.user.clone())?);
     }
     config.set_current(name);
-    Ok(HEADER.to_owned() + &yaml::to_text(&config.to_value()))
+    Ok(HEADER.to_owned() + &config.into_text())
 }
 
 fn summarise(contexts: &[&str], outcomes: impl Iterator<Item = Option<Result<u8>>>) -> u8 {

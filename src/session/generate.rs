@@ -21,7 +21,6 @@ use crate::{
         files::Files,
         locate::locate,
         model::{Config, Resolved, Section, User, paths},
-        yaml,
     },
     kubernetes::exec::{INTERACTIVE_MODES, V1, V1_BETA},
     report::{self, Code, Error, IoContext, Result, text::safe_url},
@@ -353,7 +352,7 @@ pub fn write(
     let path = directory.join(format!("{stem}.yaml"));
     private::replace(
         &path,
-        (HEADER.to_owned() + &yaml::to_text(&config.to_value())).as_bytes(),
+        (HEADER.to_owned() + &config.into_text()).as_bytes(),
         durability,
     )
     .writing(&path)?;

@@ -5,6 +5,7 @@ pub mod digest;
 pub mod encoding;
 pub mod environment;
 pub mod fs;
+mod memory;
 pub mod net;
 pub mod process;
 pub mod time;

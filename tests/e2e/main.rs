@@ -20,6 +20,7 @@ mod file_systems;
 mod generated;
 mod guard;
 mod guard_bypasses;
+mod healthy_plans;
 mod inner_shells;
 mod installed;
 mod lifecycle;

@@ -2,9 +2,9 @@
 //! as an edit touches a few entries of thousands.
 
 use super::secret::secrets;
-use crate::kubeconfig::yaml::{NodeId, Tree};
+use crate::kubeconfig::yaml::{NodeId, Tree, to_text};
 use indexmap::IndexMap;
-use serde_json::Value;
+use serde_json::{Value, json};
 use std::sync::{Arc, OnceLock};
 
 pub struct Entry {
@@ -18,6 +18,14 @@ impl Entry {
             Some((tree, node)) => tree.value(*node),
             None => Value::Null,
         })
+    }
+
+    /// The body for a caller that changes it. Unlike [`Self::body`], this keeps no copy.
+    pub fn to_body(&self) -> Value {
+        match &self.source {
+            Some((tree, node)) => tree.value(*node),
+            None => self.body().clone(),
+        }
     }
 
     /// A string field that is set and not empty. Reading it builds no body.
@@ -152,14 +160,24 @@ impl Config {
     }
 
     /// The whole of it, for a file that kubemoor generates.
-    pub fn to_value(&self) -> Value {
-        let mut value = serde_json::json!({"apiVersion": "v1", "kind": "Config"});
-        for section in Section::ALL {
-            let item = |(name, entry): (&str, &Entry)| serde_json::json!({"name": name, section.singular(): entry.body()});
-            value[section.plural()] = self.entries(section).map(item).collect();
+    pub fn into_text(self) -> String {
+        let mut file = json!({"apiVersion": "v1", "kind": "Config"});
+        for (section, entries) in Section::ALL.into_iter().zip(self.sections) {
+            let item = |(name, entry): (String, Arc<Entry>)| {
+                let body = match Arc::try_unwrap(entry) {
+                    Ok(Entry { source: None, body }) => body.into_inner().unwrap_or_default(),
+                    Ok(entry) => entry.to_body(),
+                    Err(shared) => shared.to_body(),
+                };
+                Value::from_iter([("name", name.into()), (section.singular(), body)])
+            };
+            file[section.plural()] = Arc::unwrap_or_clone(entries)
+                .into_iter()
+                .map(item)
+                .collect();
         }
-        value["current-context"] = self.current().unwrap_or_default().into();
-        value
+        file["current-context"] = self.current.unwrap_or_default().into();
+        to_text(&file)
     }
 }
 

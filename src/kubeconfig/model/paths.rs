@@ -45,7 +45,10 @@ fn relative_paths(body: &Value) -> Vec<String> {
 /// A body whose paths mean the same from anywhere. kubectl takes them from the kubeconfig's
 /// `directory`, which must be absolute.
 pub fn anchored(body: &Value, directory: &Path) -> Result<Value> {
-    let mut body = body.clone();
+    into_anchored(body.clone(), directory)
+}
+
+pub fn into_anchored(mut body: Value, directory: &Path) -> Result<Value> {
     fields_mut(&mut body);
     for pointer in relative_paths(&body) {
         let Some(Value::String(path)) = body.pointer_mut(&pointer) else {

@@ -67,6 +67,9 @@ pub fn write_whole(
     environment: &Environment,
 ) -> Result<bool> {
     let history = History::of(path, environment);
+    if !history.is_kept() {
+        return write(locks, reading, old, new);
+    }
     match Inspection::of(path, old.to_vec(), environment) {
         Ok(mut inspection) => inspection.remember(),
         Err(_) => {

@@ -132,6 +132,10 @@ impl History {
         }
     }
 
+    pub fn is_kept(&self) -> bool {
+        self.directory.is_some()
+    }
+
     /// Newest first.
     pub fn versions(&self) -> Vec<Version> {
         let version = |path: PathBuf| {

@@ -17,7 +17,7 @@ use crate::{
         model::Config,
     },
     report::{self, Code, Result},
-    sys::environment::Environment,
+    sys::{environment::Environment, fs::private},
 };
 pub use members::Members;
 use std::{path::Path, time::Duration};
@@ -100,10 +100,12 @@ impl<'a> Transaction<'a> {
 
     fn begin(&self) -> Result<Turn<'_>> {
         let mut turn = Turn::new(&self.members.paths, self.lock_timeout);
+        // An edit that fails must leave no lock beside a user's file that is missing.
+        let may_be_locked = |path: &Path| path.is_file() || private::is_in_scratch_directory(path);
         match &self.members.paths[..] {
             _ if self.mode != WriteMode::Write => {}
-            // The usual case needs one round. An edit that fails leaves no lock beside a missing file.
-            [only] if only.is_file() && members::can_write(only) => turn.lock([0])?,
+            // The usual case needs one round.
+            [only] if may_be_locked(only) && members::can_write(only) => turn.lock([0])?,
             [_] => {}
             _ => turn.join_queues()?,
         }

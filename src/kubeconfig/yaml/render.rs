@@ -5,6 +5,7 @@ use super::{
     tree::{Kind, Tree},
 };
 use serde_json::Value;
+use std::borrow::Cow;
 
 pub struct Style {
     pub newline: &'static str,
@@ -29,16 +30,18 @@ impl Default for Style {
 
 /// Writes a whole new document, in the layout that kubectl uses.
 pub fn to_text(value: &Value) -> String {
-    Style::default().block(value, 0).trim_start().to_owned() + "\n"
+    let mut text = String::new();
+    Style::default().write_block(&mut text, value, 0, true);
+    text + "\n"
 }
 
 /// The text of a value that fits on its key's line, which is a scalar or an empty collection.
-pub fn inline(value: &Value) -> Option<String> {
+pub fn inline(value: &Value) -> Option<Cow<'_, str>> {
     match value {
         Value::String(text) => Some(plain_or_quoted(text)),
         Value::Array(items) if !items.is_empty() => None,
         Value::Object(fields) if !fields.is_empty() => None,
-        _ => Some(value.to_string()),
+        _ => Some(value.to_string().into()),
     }
 }
 
@@ -79,32 +82,60 @@ impl Style {
         format!("{}{}", self.newline, " ".repeat(column))
     }
 
-    fn block(&self, value: &Value, column: usize) -> String {
-        let entries = entries(value);
-        entries
-            .map(|(key, value)| self.entry(key, value, column))
-            .collect()
-    }
-
     /// The lines of a block collection whose parent key or dash is in `column`.
     pub fn below(&self, value: &Value, column: usize, under_dash: bool) -> String {
-        let indent = match value {
-            _ if under_dash => 2,
-            Value::Array(_) => self.sequence_indent,
-            _ => self.mapping_indent,
-        };
-        self.block(value, column + indent)
+        let mut text = String::new();
+        self.write_block(
+            &mut text,
+            value,
+            column + self.indent(value, under_dash),
+            false,
+        );
+        text
     }
 
     /// One entry of a block collection: a key with its value or, if there is no key, a sequence item.
     pub fn entry(&self, key: Option<&str>, value: &Value, column: usize) -> String {
-        let start = key.map_or("-".to_owned(), |key| plain_or_quoted(key) + ":");
-        let value = match (inline(value), key) {
-            (Some(text), _) => format!(" {text}"),
-            (None, Some(_)) => self.below(value, column, false),
-            (None, None) => format!(" {}", self.below(value, column, true).trim_start()),
-        };
-        format!("{}{start}{value}", self.line(column))
+        let mut text = self.line(column);
+        self.write_entry(&mut text, key, value, column);
+        text
+    }
+
+    fn indent(&self, value: &Value, under_dash: bool) -> usize {
+        match value {
+            _ if under_dash => 2,
+            Value::Array(_) => self.sequence_indent,
+            _ => self.mapping_indent,
+        }
+    }
+
+    /// With `is_in_line`, the first entry goes on the line that has already begun.
+    fn write_block(&self, text: &mut String, value: &Value, column: usize, is_in_line: bool) {
+        for (index, (key, value)) in entries(value).enumerate() {
+            if index > 0 || !is_in_line {
+                text.push_str(self.newline);
+                text.extend(std::iter::repeat_n(' ', column));
+            }
+            self.write_entry(text, key, value, column);
+        }
+    }
+
+    fn write_entry(&self, text: &mut String, key: Option<&str>, value: &Value, column: usize) {
+        match key {
+            Some(key) => text.extend([&*plain_or_quoted(key), ":"]),
+            None => text.push('-'),
+        }
+        if let Some(inline) = inline(value) {
+            return text.extend([" ", &*inline]);
+        }
+        let under_dash = key.is_none();
+        text.extend(under_dash.then_some(' '));
+        self.write_block(
+            text,
+            value,
+            column + self.indent(value, under_dash),
+            under_dash,
+        );
     }
 
     /// Writes JSON. It is spread over lines that start with `indentation` if that is given.

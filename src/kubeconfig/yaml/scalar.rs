@@ -1,7 +1,9 @@
 //! Reads plain scalars as kubectl does, and quotes the strings that it would read as another type.
 
 use serde_json::{Number, Value};
-use std::fmt::Write;
+use std::{borrow::Cow, fmt::Write};
+
+const LONGEST_KEYWORD: usize = "false".len();
 
 /// YAML reads the first two as line breaks, and does not allow the others inside a document.
 const UNSAFE_IN_YAML: [char; 5] = ['\u{2028}', '\u{2029}', '\u{feff}', '\u{fffe}', '\u{ffff}'];
@@ -42,15 +44,28 @@ fn number(text: &str) -> Option<Number> {
 }
 
 /// Writes a string as a plain scalar if that is certainly safe, and otherwise in double quotes.
-pub fn plain_or_quoted(text: &str) -> String {
+pub fn plain_or_quoted(text: &str) -> Cow<'_, str> {
     let is_safe_start = |c: char| c.is_ascii_alphabetic() || c == '/';
-    let is_safe = |c: char| c.is_ascii_alphanumeric() || "-_./:@+=".contains(c);
+    // The loop has no early exit, so that the compiler can vectorise it.
+    let is_safe = |byte: u8| {
+        let is_sign = (byte == b'_') | (byte == b'+') | (byte == b'=');
+        (b'-'..=b':').contains(&byte)
+            | (b'@'..=b'Z').contains(&byte)
+            | byte.is_ascii_lowercase()
+            | is_sign
+    };
+    let is_keyword =
+        text.len() <= LONGEST_KEYWORD && non_string(&text.to_ascii_lowercase()).is_some();
     let safe = text.trim_start_matches('-').starts_with(is_safe_start)
         && !text.starts_with("---")
         && !text.ends_with(':')
-        && text.chars().all(is_safe)
-        && non_string(&text.to_ascii_lowercase()).is_none();
-    if safe { text.to_owned() } else { quoted(text) }
+        && text.bytes().fold(true, |all, byte| all & is_safe(byte))
+        && !is_keyword;
+    if safe {
+        text.into()
+    } else {
+        quoted(text).into()
+    }
 }
 
 /// Quotes a string for both JSON and YAML. YAML forbids or folds some characters that JSON allows.

@@ -293,7 +293,7 @@ impl<'a> Splicer<'a> {
             let text = if tree.text[node.start..].starts_with('"') {
                 self.style.json(None, wanted, None)
             } else {
-                text
+                text.into_owned()
             };
             self.cut(node.start..node.end, text);
         } else {

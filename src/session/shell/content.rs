@@ -38,11 +38,11 @@ pub fn content(
     for section in Section::REFERENCED {
         for (name, found) in real.entries(section) {
             // A path that cannot be made absolute fails when it is used.
-            let mut body = (found.anchored()).unwrap_or_else(|_| found.entry.body().clone());
+            let mut body = (found.anchored()).unwrap_or_else(|_| found.entry.to_body());
             if section == Section::User {
                 body = users.copy(name, body)?;
             }
-            next.put(section, name, stamped(section, name, &body));
+            next.put(section, name, stamped(section, name, body));
         }
         keep_local(section, present, local_changes, &mut next);
     }
@@ -58,11 +58,11 @@ pub fn content(
             (None, Some(own)) => *own,
             (None, None) => found.entry.text("namespace"),
         };
-        let copy = Context(found.entry.body()).in_namespace(namespace);
+        let copy = Context(&found.entry.to_body()).in_namespace(namespace);
         next.put(
             Section::Context,
             name,
-            stamped(Section::Context, name, &copy),
+            stamped(Section::Context, name, copy),
         );
     }
     keep_local(Section::Context, present, local_changes, &mut next);
@@ -157,6 +157,9 @@ fn match_contexts<'a>(
     real: &'a Files,
     next: &Config,
 ) -> HashMap<&'a str, &'a str> {
+    if present.is_empty() {
+        return HashMap::new();
+    }
     let references = |context: &'a Entry| Section::REFERENCED.map(|to| context.reference(to));
     let mut by_references: HashMap<_, Vec<&str>> = HashMap::new();
     for (name, found) in real.entries(Section::Context) {

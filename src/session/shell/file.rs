@@ -4,7 +4,7 @@ use super::{content::content, local_changes::LocalChanges};
 use crate::{
     kubeconfig::{
         document::Document,
-        files::{Files, shell_has_ended},
+        files::{Files, Member, shell_has_ended},
         kuberc::Kuberc,
         locate::FileKey,
         model::Config,
@@ -12,7 +12,6 @@ use crate::{
             previous::Previous,
             transaction::{Members, Transaction, WriteMode},
         },
-        yaml,
     },
     report::{self, Code, Error, Result},
     session::{credentials::UserCopier, directory::SHELL},
@@ -26,6 +25,8 @@ use std::path::{Path, PathBuf};
 
 /// The format of a shell's marker, which is this struct as JSON.
 const FORMAT: u32 = 3;
+const HEADER: &str =
+    "# The kubeconfig of one `kubemoor shell` (format 2). It goes with that shell.\n";
 
 #[derive(Serialize, Deserialize)]
 pub struct ShellFile {
@@ -75,47 +76,62 @@ impl ShellFile {
 
     /// Updates the copies from the real files, and applies the changes that are for this shell only.
     pub fn refresh(&self, local_changes: &LocalChanges, environment: &Environment) -> Result<()> {
-        self.refresh_from(None, local_changes, environment)
-    }
-
-    /// If `initial` is given, it is used instead of the file's present content.
-    pub(super) fn refresh_from(
-        &self,
-        initial: Option<&Config>,
-        local_changes: &LocalChanges,
-        environment: &Environment,
-    ) -> Result<()> {
-        let transaction = Transaction::new(
-            environment,
-            Members::only(&self.path),
-            WriteMode::Write,
-            None,
-        );
-        let outcome = transaction.replace(|present| {
+        let outcome = self.transaction(environment).replace(|present| {
             if present == SHELL.ended_kubeconfig().as_bytes() {
                 return Ok((None, present.to_vec()));
             }
             // Read under the file's lock, so that the later of two refreshes wins.
             let real = Files::load(&self.real_paths)?;
             let users = UserCopier::new(&real, &self.kuberc, environment);
-            let present = match initial {
-                Some(initial) => initial.clone(),
-                None => Document::parse(present.to_vec())
-                    .map_err(|error| error.in_file(&self.path))?
-                    .config(),
-            };
+            let present = Document::parse(present.to_vec())
+                .map_err(|error| error.in_file(&self.path))?
+                .config();
             let next = content(&present, &users, local_changes)?;
-            let text = format!(
-                "# The kubeconfig of one `kubemoor shell` (format 2). It goes with that shell.\n{}",
-                yaml::to_text(&next.config.to_value())
-            );
-            Ok((Some(next.renamed), text.into_bytes()))
+            Ok((Some(next.renamed), text_of(next.config).into_bytes()))
         })?;
         if let Some(renamed) = outcome.result.filter(|renamed| !renamed.is_empty()) {
             Previous::of(&self.path, environment).follow(&renamed);
         }
         Ok(())
     }
+
+    /// Writes the file for the first time, and returns its text. `loaded` are files that have been parsed
+    /// already, and `initial` takes the place of the file's present content.
+    pub(super) fn create(
+        &self,
+        loaded: &Files,
+        initial: &Config,
+        start: &LocalChanges,
+        environment: &Environment,
+    ) -> Result<String> {
+        let outcome = self.transaction(environment).replace(|_| {
+            let real = Files::reload(&self.real_paths, loaded)?;
+            let users = UserCopier::new(&real, &self.kuberc, environment);
+            let next = content(initial, &users, start)?.config;
+            // The context may have been renamed or removed since it was looked up.
+            let members = vec![Member::new(&self.path, Some(next))];
+            let mut written = Files { members };
+            written.resolve(written.require_current()?)?;
+            let text = text_of(written.members.swap_remove(0).config);
+            Ok((text.clone(), text.into_bytes()))
+        })?;
+        Ok(outcome.result)
+    }
+
+    fn transaction<'a>(&self, environment: &'a Environment) -> Transaction<'a> {
+        Transaction::new(
+            environment,
+            Members::only(&self.path),
+            WriteMode::Write,
+            None,
+        )
+    }
+}
+
+fn text_of(config: Config) -> String {
+    let mut text = config.into_text();
+    text.insert_str(0, HEADER);
+    text
 }
 
 /// After a write to `changed`, refreshes every shell except `own` that reads one of those files. The

@@ -74,13 +74,14 @@ pub fn run(
         ShellFile::new(directory.join(SHELL_FILE), real_paths.clone(), environment)
     };
     let marker = |directory: &Path| Ok(serde_json::to_vec(&file_in(directory))?);
-    let directory = SessionDirectory::create(&SHELL, marker, environment)?;
+    let mut directory = SessionDirectory::create(&SHELL, marker, environment)?;
     let file = file_in(&directory.path);
     let start = LocalChanges::switching_to(context, namespace);
-    file.refresh_from(Some(&initial), &start, environment)?;
-    // The context may have been renamed or removed since it was looked up.
-    let written = Files::load(&[file.path().to_owned()])?;
-    written.resolve(written.require_current()?)?;
+    let text = file.create(&files, &initial, &start, environment)?;
+    // Only a nested shell can start with local entries, which have to be saved at its end.
+    if initial.is_empty() {
+        directory.note_copies_only(file.path(), text);
+    }
 
     // If the providers' variable names any other file, a project has chosen that, and it stays.
     let outer_file = environment.path(SHELL_FILE_VARIABLE);

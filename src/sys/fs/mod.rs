@@ -32,6 +32,7 @@ use std::{
 pub fn read_limited(source: impl Read, limit: usize, size_hint: u64) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
     if size_hint <= limit as u64 {
+        super::memory::prepare_for(size_hint);
         bytes.reserve_exact(size_hint as usize + 1);
         source.take(limit as u64 + 1).read_to_end(&mut bytes)?;
         if bytes.len() <= limit {

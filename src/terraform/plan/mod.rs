@@ -5,14 +5,17 @@ mod change;
 mod event;
 mod failure;
 mod log;
+mod outline;
 mod read;
 mod state;
+mod state_file;
 mod values;
 
 pub use change::{Action, Change, Reason, top_level};
 pub use failure::{ErrorKind, Failure, PluginFault};
 pub use read::{SIZE_LIMIT, too_large};
 pub use state::StateResource;
+pub use state_file::instances_in_state_file;
 pub use values::Values;
 
 use crate::{
@@ -29,7 +32,7 @@ use std::{collections::BTreeMap, rc::Rc};
 /// What a plan was read from, which decides how much it can show.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum PlanFormat {
-    /// `show -json`: the state and the configuration, but not the errors.
+    /// `show -json`: the state and the configuration, but not the errors. An outline counts as this too.
     Json,
     /// `plan -json`: the errors, but no configuration.
     Stream,

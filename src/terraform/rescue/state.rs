@@ -2,12 +2,10 @@
 //! the data sources that the plan defers or switches off.
 
 use crate::terraform::{
-    address::{Address, Step},
-    hcl,
-    plan::Change,
+    address::Address,
+    plan::{Change, instances_in_state_file},
 };
 use indexmap::IndexSet;
-use serde::Deserialize;
 use serde_json::{Map, Value, value::RawValue};
 
 /// The attributes that tell an object from its replacement.
@@ -19,50 +17,15 @@ pub struct PulledState {
     pub(super) instances: Vec<(Address, Map<String, Value>)>,
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct WireState {
-    resources: Vec<WireResource>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct WireResource {
-    module: Address,
-    mode: String,
-    #[serde(rename = "type")]
-    kind: String,
-    name: String,
-    instances: Vec<WireInstance>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct WireInstance {
-    index_key: Option<Value>,
-    attributes: Option<Box<RawValue>>,
-}
-
 impl PulledState {
     /// Returns an empty state if the JSON cannot be read.
     pub fn parse(json: &[u8]) -> Self {
-        let wire: WireState = serde_json::from_slice(json).unwrap_or_default();
         let mut instances = Vec::new();
-        for resource in &wire.resources {
-            let mode = (resource.mode == "data").then_some(Step::named("data"));
-            for instance in &resource.instances {
-                let key = instance.index_key.as_ref().map(hcl::spelled);
-                let name = Step {
-                    name: &resource.name,
-                    key: key.as_deref(),
-                };
-                let own = mode.into_iter().chain([Step::named(&resource.kind), name]);
-                let address = Address::from_steps(resource.module.steps().chain(own));
-                let json = instance.attributes.as_deref().map_or("", RawValue::get);
-                let mut attributes: Map<_, _> = serde_json::from_str(json).unwrap_or_default();
-                attributes.retain(|name, _| mode.is_some() || IDENTITY.contains(&name.as_str()));
-                instances.push((address, attributes));
-            }
+        for (address, json) in instances_in_state_file(json).unwrap_or_default() {
+            let json = json.as_deref().map_or("", RawValue::get);
+            let mut attributes: Map<_, _> = serde_json::from_str(json).unwrap_or_default();
+            attributes.retain(|name, _| address.is_data() || IDENTITY.contains(&name.as_str()));
+            instances.push((address, attributes));
         }
         Self { instances }
     }

@@ -18,6 +18,9 @@ mod destroy;
 mod diagnosis;
 #[cfg(test)]
 mod order_tests;
+mod outline;
+#[cfg(test)]
+mod outline_tests;
 mod planning;
 mod recovery;
 mod removal;

@@ -49,7 +49,7 @@ pub struct Inputs {
 pub enum Saved {
     Readable(PathBuf),
     Unreadable(PathBuf, Error),
-    /// The plan has no changes, or it failed and was not saved, as on Terraform 1.3 and in a destroy.
+    /// `plan` has nothing to check, or the plan failed and was not saved, as on Terraform 1.3 and in a destroy.
     Nothing,
 }
 
@@ -250,6 +250,18 @@ impl Workflow<'_> {
             && is_detailed
             && finished.code == 0
             && finished.printed.changes.is_empty();
+        let may_be_healthy = is_detailed && !has_failed && !is_empty;
+        if let Some(file) = finished.file.as_ref().filter(|_| may_be_healthy)
+            && let Some(analysis) = self.analysis_of_outline(file, &inputs)
+        {
+            return Ok(Attempt {
+                code: finished.code,
+                has_failed,
+                saved: Saved::Nothing,
+                analysis,
+                inputs,
+            });
+        }
         let mut environment = self.environment_with(&inputs);
         environment.failed = Some(has_failed);
         let (saved, plan) = match finished.file.filter(|_| !is_empty) {

@@ -8,7 +8,7 @@ use crate::{
     report::Result,
     terraform::{
         address::Address,
-        plan::Plan,
+        plan::{Action, Plan},
         rescue::{Files, PulledState},
         scene::Scene,
     },
@@ -49,6 +49,8 @@ pub struct ScriptedTerraform {
     pub apply_codes: VecDeque<u8>,
     /// The answers to the first probes. Later ones are admitted.
     pub access: VecDeque<Access>,
+    /// How often `show` was called.
+    pub shows: usize,
     saved: Option<Scene>,
     calls: Vec<String>,
 }
@@ -61,6 +63,7 @@ impl ScriptedTerraform {
             console_value: None,
             apply_codes: VecDeque::new(),
             access: VecDeque::new(),
+            shows: 0,
             saved: None,
             calls: Vec::new(),
         }
@@ -129,8 +132,19 @@ impl Terraform for ScriptedTerraform {
 
     /// A plan that the user saved earlier takes a reply of its own.
     fn show(&mut self, _: &Path) -> OrHalt<Result<Plan>> {
+        self.shows += 1;
         let plan = self.saved.take().or_else(|| self.next_reply().plan);
         Ok(Ok(plan.unwrap().read()))
+    }
+
+    fn outline(&mut self, _: &Path) -> Option<Plan> {
+        let mut plan = self.saved.as_ref()?.read();
+        let is_additive =
+            |action| matches!(action, Action::Nothing | Action::Create | Action::Update);
+        let has_outline = plan.changes.iter().all(|change| is_additive(change.action))
+            && plan.deleted_outside.is_empty();
+        plan.variables.clear();
+        has_outline.then_some(plan)
     }
 
     fn console(&mut self, expressions: &[String], _: Option<&Files>) -> OrHalt<ConsoleAnswers> {

@@ -23,6 +23,8 @@ pub trait Terraform {
     fn flush_output(&mut self) -> OrHalt<()>;
     /// `show -json`. The inner error says that the plan cannot be read.
     fn show(&mut self, file: &Path) -> OrHalt<Result<Plan>>;
+    /// Reads a saved plan without Terraform. See [`Plan::outline`].
+    fn outline(&mut self, file: &Path) -> Option<Plan>;
     /// Evaluates expressions of the root module in the current state, with these files in place.
     fn console(&mut self, expressions: &[String], files: Option<&Files>) -> OrHalt<ConsoleAnswers>;
     fn pull_state(&mut self) -> OrHalt<Result<PulledState>>;
