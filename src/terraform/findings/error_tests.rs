@@ -197,6 +197,18 @@ fn a_cure_refers_to_a_modules_cluster_through_its_outputs() {
 }
 
 #[test]
+fn a_cure_names_a_cluster_behind_a_map_as_the_exec_block_does() {
+    let settings = "host = local.all[var.key].host\nexec {\ncommand = \"aws\"\nargs = [\"--cluster-name\", local.all[var.key].name]\n}";
+    let map = "locals {\nall = { a = { host = aws_eks_cluster.this.endpoint, name = aws_eks_cluster.this.name } }\n}\n";
+    let words = ["cluster_name  = local.all[var.key].name"];
+    check(
+        &failing(&(provider(settings) + map), "Unauthorized"),
+        "unauthorized 76",
+        &words,
+    );
+}
+
+#[test]
 fn access_that_comes_too_late_or_goes_too_early_is_cured_by_converge() {
     let hcl = provider(&exec("aws", "")) + "resource \"aws_eks_access_entry\" \"ci\" {}\n";
     let planning = |action| {
@@ -228,6 +240,30 @@ fn access_that_comes_too_late_or_goes_too_early_is_cured_by_converge() {
         "unauthorized 76",
         &[finish],
     );
+}
+
+#[test]
+fn a_refused_deletion_is_explained_although_terraform_names_no_resource() {
+    let destroy = |deleted: &str, error: &str| {
+        let plan = format!(
+            "  # {ENTRY} will be destroyed\n  # {deleted} will be destroyed\nPlan: 0 to add, 0 to change, 2 to destroy.\n"
+        );
+        verdict(&log(&format!("{plan}\nError: {error}\n\n")))
+    };
+    for error in [
+        "Unauthorized",
+        "Error waiting for deletion.\n\nError when waiting for resource \"a\" to be deleted: Unauthorized",
+        "Kubernetes cluster unreachable: the server has asked for the client to provide credentials",
+    ] {
+        assert_eq!(destroy(CONFIG_MAP, error), ["unauthorized 76"], "{error}");
+    }
+    for (deleted, error) in [
+        (CONFIG_MAP, "api error: UnauthorizedOperation"),
+        (CONFIG_MAP, "status 401: Unauthorized"),
+        ("vault_mount.a", "Unauthorized"),
+    ] {
+        assert_eq!(destroy(deleted, error), ["unexplained 76"], "{error}");
+    }
 }
 
 #[test]
@@ -283,11 +319,15 @@ fn an_anonymous_provider_is_told_why_it_had_no_credentials() {
         "remove `depends_on",
         "\"--cluster-name\", \"prod\"",
     ];
+    let mut in_opentofu = Scene::new(&ephemeral);
+    in_opentofu.environment.command = "tofu".to_owned();
     check(
-        &failing(&ephemeral, &anonymous),
+        &in_opentofu.logged(&error(&anonymous, CONFIG_MAP)),
         "no-credentials 76",
         &words,
     );
+    // Terraform opens it whatever it depends on.
+    assert!(!cures(&failing(&ephemeral, &anonymous)).contains("depends_on"));
     check(
         &failing(&provider(HOST), &anonymous),
         "no-credentials 76",

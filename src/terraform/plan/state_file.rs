@@ -20,18 +20,20 @@ struct WireResource {
     #[serde(rename = "type")]
     kind: String,
     name: String,
-    instances: Vec<WireInstance>,
+    instances: Vec<Instance>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct WireInstance {
+pub struct Instance {
     index_key: Option<Value>,
-    attributes: Option<Box<RawValue>>,
+    /// Only an object of a provider with OpenTofu's `for_each` has this.
+    pub provider: Option<String>,
+    pub attributes: Option<Box<RawValue>>,
 }
 
-/// Each instance with the JSON of its attributes. `None` if the text is not a state.
-pub fn instances_in_state_file(json: &[u8]) -> Option<Vec<(Address, Option<Box<RawValue>>)>> {
+/// Returns `None` if the text is not a state.
+pub fn instances_in_state_file(json: &[u8]) -> Option<Vec<(Address, Instance)>> {
     let wire: WireState = serde_json::from_slice(json).ok()?;
     let mut instances = Vec::new();
     for resource in wire.resources {
@@ -44,7 +46,7 @@ pub fn instances_in_state_file(json: &[u8]) -> Option<Vec<(Address, Option<Box<R
             };
             let own = mode.into_iter().chain([Step::named(&resource.kind), name]);
             let address = Address::from_steps(resource.module.steps().chain(own));
-            instances.push((address, instance.attributes));
+            instances.push((address, instance));
         }
     }
     Some(instances)

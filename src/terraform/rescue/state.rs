@@ -3,6 +3,8 @@
 
 use crate::terraform::{
     address::Address,
+    config::Declared,
+    hcl,
     plan::{Change, instances_in_state_file},
 };
 use indexmap::IndexSet;
@@ -15,19 +17,33 @@ const IDENTITY: [&str; 4] = ["id", "endpoint", "fqdn", "created_at"];
 pub struct PulledState {
     /// A data source has all its attributes here, and a resource only those of [`IDENTITY`].
     pub(super) instances: Vec<(Address, Map<String, Value>)>,
+    /// The instances of providers that have objects, such as `provider["HOST/hashicorp/helm"].eu["prod"]`.
+    providers: IndexSet<String>,
 }
 
 impl PulledState {
     /// Returns an empty state if the JSON cannot be read.
     pub fn parse(json: &[u8]) -> Self {
-        let mut instances = Vec::new();
-        for (address, json) in instances_in_state_file(json).unwrap_or_default() {
-            let json = json.as_deref().map_or("", RawValue::get);
+        let mut state = Self::default();
+        for (address, instance) in instances_in_state_file(json).unwrap_or_default() {
+            let json = instance.attributes.as_deref().map_or("", RawValue::get);
             let mut attributes: Map<_, _> = serde_json::from_str(json).unwrap_or_default();
             attributes.retain(|name, _| address.is_data() || IDENTITY.contains(&name.as_str()));
-            instances.push((address, attributes));
+            state.instances.push((address, attributes));
+            state.providers.extend(instance.provider);
         }
-        Self { instances }
+        state
+    }
+
+    /// Returns the keys of those instances of a provider in the root module that have objects.
+    pub(super) fn keys_of_provider(&self, declared: &Declared) -> Vec<String> {
+        let alias = declared.provider.alias.as_deref().unwrap_or_default();
+        let name = format!("/{}\"].{alias}[", declared.id.kind.name);
+        let key = |provider: &String| {
+            let (_, key) = provider.strip_prefix("provider[")?.split_once(&name)?;
+            text_of(key.strip_suffix(']')?)
+        };
+        self.providers.iter().filter_map(key).collect()
     }
 
     /// Returns the key of each instance that a data source or a module has. An instance of a block
@@ -72,6 +88,11 @@ impl PulledState {
 pub(super) fn key_within<'a>(block: &Address, address: &'a Address) -> Option<Option<&'a str>> {
     let step = address.steps().nth(block.steps().count().checked_sub(1)?)?;
     block.covers(address).then_some(step.key)
+}
+
+/// Decodes an instance key, which an address spells as an HCL string.
+pub(super) fn text_of(key: &str) -> Option<String> {
+    Some(hcl::leading_value(key)?.0.text()?.to_owned())
 }
 
 fn fields_agree(planned: &Map<String, Value>, stored: &Map<String, Value>) -> bool {

@@ -54,13 +54,9 @@ impl Workflow<'_> {
         let files = files::for_refresh_only_plan(configuration, &candidates, &state);
         match self.ask_for_settings(&candidates, &files, analysis, inputs) {
             Err(Halt::Unwritable(cause)) => {
+                let outcome = Err(Obstacle::Unwritable(cause));
                 for candidate in &candidates {
-                    record(
-                        candidate.provider,
-                        Err(Obstacle::Unwritable(cause.clone())),
-                        analysis,
-                        inputs,
-                    );
+                    record(candidate.provider, outcome.clone(), analysis, inputs);
                 }
                 Ok(())
             }
@@ -180,7 +176,8 @@ impl Workflow<'_> {
 /// The user is told only of a provider that is known to have lacked its settings.
 fn record(provider: &Provider, outcome: Outcome, analysis: &PlanAnalysis, inputs: &mut Inputs) {
     inputs.considered.insert(provider.name().to_owned());
-    let is_certain = provider.missing_host.is_certain();
+    let is_certain =
+        provider.missing_host.is_certain() || findings::lost_instance(analysis, provider).is_some();
     match outcome {
         Ok(rescued) => {
             if is_certain {

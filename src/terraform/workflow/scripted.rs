@@ -51,6 +51,8 @@ pub struct ScriptedTerraform {
     pub access: VecDeque<Access>,
     /// How often `show` was called.
     pub shows: usize,
+    /// What `state pull` gives.
+    pub state: Value,
     saved: Option<Scene>,
     calls: Vec<String>,
 }
@@ -64,6 +66,7 @@ impl ScriptedTerraform {
             apply_codes: VecDeque::new(),
             access: VecDeque::new(),
             shows: 0,
+            state: Value::Null,
             saved: None,
             calls: Vec::new(),
         }
@@ -101,6 +104,10 @@ impl Terraform for ScriptedTerraform {
             PlanKind::Requested { targets, .. } if !targets.is_empty() => {
                 format!("stage({}){files}", targets.len())
             }
+            PlanKind::Requested {
+                skips_refresh: true,
+                ..
+            } => "plan-without-refresh".to_owned(),
             PlanKind::Requested {
                 already_created, ..
             } if already_created
@@ -159,7 +166,8 @@ impl Terraform for ScriptedTerraform {
     }
 
     fn pull_state(&mut self) -> OrHalt<Result<PulledState>> {
-        self.record("state", Ok(PulledState::default()))
+        let state = PulledState::parse(self.state.to_string().as_bytes());
+        self.record("state", Ok(state))
     }
 
     fn remove_from_state(&mut self, addresses: &[Address]) -> OrHalt<()> {
