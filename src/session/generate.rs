@@ -21,7 +21,6 @@ use crate::{
         files::Files,
         locate::locate,
         model::{Config, Resolved, Section, User, paths},
-        yaml,
     },
     kubernetes::exec::{INTERACTIVE_MODES, V1, V1_BETA},
     report::{self, Code, Error, IoContext, Result, text::safe_url},
@@ -356,7 +355,7 @@ pub fn write(
 }
 
 pub(super) fn save(path: &Path, config: Config, durability: Durability) -> Result<()> {
-    let text = HEADER.to_owned() + &yaml::to_text(&config.to_value());
+    let text = HEADER.to_owned() + &config.into_text();
     private::replace(path, text.as_bytes(), durability).writing(path)
 }
 

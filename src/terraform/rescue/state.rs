@@ -2,13 +2,12 @@
 //! the data sources that the plan defers or switches off.
 
 use crate::terraform::{
-    address::{Address, Step},
+    address::Address,
     config::Declared,
     hcl,
-    plan::Change,
+    plan::{Change, instances_in_state_file},
 };
 use indexmap::IndexSet;
-use serde::Deserialize;
 use serde_json::{Map, Value, value::RawValue};
 
 /// The attributes that tell an object from its replacement.
@@ -22,62 +21,18 @@ pub struct PulledState {
     providers: IndexSet<String>,
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct WireState {
-    resources: Vec<WireResource>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct WireResource {
-    module: Address,
-    mode: String,
-    #[serde(rename = "type")]
-    kind: String,
-    name: String,
-    instances: Vec<WireInstance>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct WireInstance {
-    index_key: Option<Value>,
-    /// Only an object of a provider with OpenTofu's `for_each` has this.
-    provider: Option<String>,
-    attributes: Option<Box<RawValue>>,
-}
-
 impl PulledState {
     /// Returns an empty state if the JSON cannot be read.
     pub fn parse(json: &[u8]) -> Self {
-        let wire: WireState = serde_json::from_slice(json).unwrap_or_default();
-        let mut instances = Vec::new();
-        for resource in &wire.resources {
-            let mode = (resource.mode == "data").then_some(Step::named("data"));
-            for instance in &resource.instances {
-                let key = instance.index_key.as_ref().map(hcl::spelled);
-                let name = Step {
-                    name: &resource.name,
-                    key: key.as_deref(),
-                };
-                let own = mode.into_iter().chain([Step::named(&resource.kind), name]);
-                let address = Address::from_steps(resource.module.steps().chain(own));
-                let json = instance.attributes.as_deref().map_or("", RawValue::get);
-                let mut attributes: Map<_, _> = serde_json::from_str(json).unwrap_or_default();
-                attributes.retain(|name, _| mode.is_some() || IDENTITY.contains(&name.as_str()));
-                instances.push((address, attributes));
-            }
+        let mut state = Self::default();
+        for (address, instance) in instances_in_state_file(json).unwrap_or_default() {
+            let json = instance.attributes.as_deref().map_or("", RawValue::get);
+            let mut attributes: Map<_, _> = serde_json::from_str(json).unwrap_or_default();
+            attributes.retain(|name, _| address.is_data() || IDENTITY.contains(&name.as_str()));
+            state.instances.push((address, attributes));
+            state.providers.extend(instance.provider);
         }
-        let objects = wire
-            .resources
-            .into_iter()
-            .flat_map(|resource| resource.instances);
-        let providers = objects.filter_map(|object| object.provider).collect();
-        Self {
-            instances,
-            providers,
-        }
+        state
     }
 
     /// Returns the keys of those instances of a provider in the root module that have objects.
