@@ -28,6 +28,8 @@ jobs:
           persist-credentials: false
       - name: Check that the tag is the crate's version
         run: grep -q "^version = \"${GITHUB_REF_NAME#v}\"" Cargo.toml
+      - name: Check that the crate names this repository
+        run: grep -Fqx "repository = \"$GITHUB_SERVER_URL/$GITHUB_REPOSITORY\"" Cargo.toml
       - run: rustup toolchain install stable --profile minimal --no-self-update && rustup default stable
       - run: packaging/build
       - uses: actions/upload-artifact@v4
@@ -42,10 +44,14 @@ jobs:
     permissions:
       contents: write
     steps:
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
       - uses: actions/download-artifact@v4
         with:
+          path: dist
           merge-multiple: true
-      - run: sha256sum kubemoor* >SHA256SUMS
-      - run: gh release create "$GITHUB_REF_NAME" --repo "$GITHUB_REPOSITORY" --draft --generate-notes kubemoor* SHA256SUMS
+      - run: packaging/release dist
+      - run: gh release create "$GITHUB_REF_NAME" --repo "$GITHUB_REPOSITORY" --draft --generate-notes dist/*
         env:
           GH_TOKEN: ${{ github.token }}

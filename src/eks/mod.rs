@@ -2,6 +2,7 @@
 
 pub mod client;
 pub mod failures;
+mod installation;
 pub mod logins;
 pub mod lookup;
 pub mod migrate;

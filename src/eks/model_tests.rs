@@ -68,10 +68,11 @@ fn registration(server: &str, has_role: bool, options: EntryOptions) -> Registra
         role_arn: has_role.then(|| "arn:aws:iam::111122223333:role/audit".to_owned()),
         ..IdentityFlags::default()
     };
-    let command = PluginCommand {
-        text: "kubemoor".to_owned(),
-        is_chosen: true,
-    };
+    let command = PluginCommand::new(
+        Some("kubemoor"),
+        &crate::sys::environment::Environment::empty(),
+    )
+    .unwrap();
     let plugin = Plugin::for_cluster(&cluster, &identity, command, &Environment::empty()).unwrap();
     Registration {
         cluster,

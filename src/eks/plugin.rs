@@ -1,5 +1,8 @@
 //! Writes the `exec` section that runs kubemoor.
 
+pub use super::installation::NAME;
+
+use super::installation::{Installation, KUBECTL_PLUGIN_NAME};
 use crate::{
     aws::{
         eks::EksCluster,
@@ -10,12 +13,11 @@ use crate::{
     kubeconfig::model::{Exec, ExecMut},
     kubernetes::exec::{V1, V1_BETA},
     report::{self, Code, Result},
-    sys::{environment::Environment, fs::links},
+    sys::environment::Environment,
 };
 use serde_json::Value;
 use std::path::{Path, PathBuf};
 
-pub const NAME: &str = "kubemoor";
 /// The hidden commands with which a private kubeconfig gets a stored token or key.
 pub const SNAPSHOT_COMMAND: &str = "snapshot-credential";
 pub const USER_COMMAND: &str = "user-credential";
@@ -28,49 +30,40 @@ pub struct PluginCommand {
     pub text: String,
     /// The user chose it, and so it replaces whatever an entry has.
     pub is_chosen: bool,
+    installation: Installation,
 }
 
 impl PluginCommand {
-    /// `choice` is a path or the word `absolute`. Without one it is the bare name if PATH finds this very
-    /// binary, else the binary's absolute path.
+    /// `choice` is a path or the word `absolute`. Without one it is the bare name if PATH finds this
+    /// installation, else an absolute path that outlasts an upgrade.
     pub fn new(choice: Option<&str>, environment: &Environment) -> Result<Self> {
+        let installation = Installation::of(own_path(environment)?, environment);
         let path = match choice {
-            Some(name) if name != "absolute" && !name.contains(std::path::is_separator) => {
-                name.into()
-            }
-            Some(path) if path != "absolute" => absolute(environment.expand_home(Path::new(path))),
-            _ => {
-                let own = own_path(environment)?;
-                match environment
-                    .find_program(NAME)
-                    .filter(|found| is_same_file(found, &own))
-                {
-                    // A package manager's link outlasts an upgrade, and the file behind it does not.
-                    Some(link) if choice.is_some() => absolute(link),
-                    Some(_) => NAME.into(),
-                    None => own,
-                }
-            }
+            None if installation.is_on_path => NAME.into(),
+            None | Some("absolute") => installation.lasting_path().to_owned(),
+            Some(name) if !name.contains(std::path::is_separator) => name.into(),
+            Some(path) => absolute(environment.expand_home(Path::new(path))),
         };
         Ok(Self {
-            text: path
-                .into_os_string()
-                .into_string()
-                .map_err(|_| unknown_place())?,
+            text: text(&path)?,
             is_chosen: choice.is_some(),
+            installation,
         })
     }
 
-    /// An entry that runs this very binary by its absolute path stays so, as a desktop app may need that.
+    /// An absolute path that starts this very version from any working directory.
+    pub fn of_this_binary(environment: &Environment) -> Result<Self> {
+        let command = Self::new(Some("absolute"), environment)?;
+        Ok(Self {
+            text: text(command.installation.exact_path())?,
+            ..command
+        })
+    }
+
+    /// An entry that runs this installation by an absolute path stays so, as a desktop app may need that.
     fn for_entry<'a>(&'a self, exec: Exec<'a>) -> &'a str {
-        let is_this_binary = |command: &&str| {
-            Path::new(command).is_absolute()
-                && std::env::current_exe().is_ok_and(|own| is_same_file(command.as_ref(), &own))
-        };
-        let kept = exec
-            .command()
-            .filter(|_| !self.is_chosen)
-            .filter(is_this_binary);
+        let recorded = exec.command().filter(|_| !self.is_chosen);
+        let kept = recorded.and_then(|command| self.installation.keep(command.as_ref())?.to_str());
         kept.unwrap_or(&self.text)
     }
 }
@@ -79,8 +72,8 @@ fn absolute(path: PathBuf) -> PathBuf {
     std::path::absolute(&path).unwrap_or(path)
 }
 
-fn is_same_file(one: &Path, other: &Path) -> bool {
-    links::real_path(one).is_ok_and(|one| links::real_path(other).is_ok_and(|other| one == other))
+fn text(path: &Path) -> Result<String> {
+    path.to_str().map(str::to_owned).ok_or_else(unknown_place)
 }
 
 pub fn own_path(environment: &Environment) -> Result<PathBuf> {
@@ -202,7 +195,7 @@ pub fn is_kubemoor(exec: Exec) -> bool {
     // A vendored copy is often named after its version or platform.
     let has_our_name = exec
         .program_name()
-        .is_some_and(|name| name.starts_with(NAME));
+        .is_some_and(|name| name.starts_with(NAME) || name == KUBECTL_PLUGIN_NAME);
     let is_this_binary =
         |command| std::env::current_exe().is_ok_and(|own| own == Path::new(command));
     has_our_name || exec.command().is_some_and(is_this_binary)

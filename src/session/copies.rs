@@ -13,7 +13,12 @@ use crate::{
         yaml,
     },
     report,
-    sys::{digest::digest, environment::Environment, fs::private, process::paste::operand},
+    sys::{
+        digest::digest,
+        environment::Environment,
+        fs::{self, private},
+        process::paste::operand,
+    },
 };
 use serde_json::{Value, json};
 use std::{
@@ -125,7 +130,7 @@ fn save_in(place: &Path, text: &str) -> io::Result<PathBuf> {
         })?;
     // A failure from here on removes the file.
     io::Write::write_all(&mut file.as_file(), text.as_bytes())?;
-    file.as_file().sync_all()?;
+    fs::sync(file.as_file())?;
     Ok(file.into_temp_path().keep()?)
 }
 

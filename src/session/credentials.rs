@@ -145,7 +145,7 @@ impl<'a> UserCopier<'a> {
             let path = std::path::absolute(&member.path).ok()?;
             (is_lasting && !path.starts_with("/dev/fd") && path != *"/dev/stdin").then_some(path)
         });
-        let command = PluginCommand::new(Some("absolute"), self.environment)?;
+        let command = PluginCommand::of_this_binary(self.environment)?;
         let is_allowed = self.kuberc.check(&command.text, self.environment).is_none();
         Ok(is_allowed.then_some(command).zip(paths.collect()))
     }

@@ -3,7 +3,13 @@
 use crate::{explain::sample, support::*};
 
 fn explain_within_the_cap(sandbox: &Sandbox, input: &str) -> Outcome {
-    let script = format!("ulimit -d 1048576 && exec kubemoor explain {input} --chdir .");
+    // macOS refuses or ignores this limit, so there the tests check only the result.
+    let cap = if cfg!(target_os = "linux") {
+        "ulimit -d 1048576 &&"
+    } else {
+        ""
+    };
+    let script = format!("{cap} exec kubemoor explain {input} --chdir .");
     sandbox.sh(&script).run().never_says("permissions")
 }
 

@@ -45,3 +45,4 @@ mod sync;
 mod token;
 mod transcript;
 mod unusual_signals;
+mod upgrades;

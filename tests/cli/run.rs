@@ -19,7 +19,7 @@ fn subcommands(sandbox: &Sandbox) -> Vec<String> {
 fn wrappers_and_nested_runs_are_guarded_exactly_once() {
     let sandbox = with_plan("cluster-replaced.json");
     for wrapper in [
-        "timeout 100",
+        "nice",
         "kubemoor run --",
         "kubemoor run -- env",
         "env -u KUBEMOOR_RUN",

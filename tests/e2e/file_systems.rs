@@ -256,3 +256,51 @@ fn a_cache_of_another_owner_is_not_trusted() {
         assert_eq!(sandbox.aws.calls("AssumeRole").len(), exchanges);
     }
 }
+
+/// Runs kubemoor while strace makes system calls fail, and checks that one did.
+fn with_faults(sandbox: &Sandbox, faults: &[&str], arguments: &str) -> Outcome {
+    let faults = faults.iter().map(|fault| format!("-e inject={fault} "));
+    let line = format!("strace -o trace {}kubemoor", String::from_iter(faults));
+    let outcome = sandbox.command(&format!("{line} {arguments}")).run();
+    assert!(sandbox.read("trace").contains("(INJECTED)"));
+    outcome
+}
+
+/// As a share does on macOS. Linux has one kind of sync, so here each first attempt is refused.
+#[test]
+fn a_share_without_a_full_sync_or_an_exclusive_rename_is_written_under_kubectls_lock() {
+    const SHARE: [&str; 3] = [
+        "fsync:error=EOPNOTSUPP:when=1+2",
+        "renameat2:error=EOPNOTSUPP",
+        "linkat:error=EOPNOTSUPP",
+    ];
+    let sandbox = Sandbox::new().with_tools();
+    sandbox.write(".kube/config", large(2));
+    with_faults(&sandbox, &SHARE, "config use old-1").exits(0);
+    assert_eq!(sandbox.list(".kube"), [".config.kubemoor-lock", "config"]);
+    with_faults(&sandbox, &SHARE, "exec old-1 -- true").exits(0);
+
+    with_faults(&sandbox, &["fsync:error=EIO:when=1"], "config use old-0").exits(73);
+    sandbox.write(".kube/config.lock", "");
+    with_faults(&sandbox, &SHARE, "config use old-0 --lock-timeout 0").exits(74);
+    assert_eq!(sandbox.read(".kube/config.lock"), "");
+    assert_eq!(sandbox.config()["current-context"], "old-1");
+}
+
+/// NFS refuses an exclusive lock on a file that is open only for reading.
+#[test]
+fn a_killed_writers_marker_and_a_hard_link_are_locked_as_nfs_requires() {
+    let sandbox = Sandbox::new().with_tools();
+    let path = sandbox.write(".kube/config", large(2));
+    let kill = "strace -o trace -e inject=fsync:signal=KILL kubemoor config use old-1";
+    sandbox.command(kill).run().exits(-9);
+    let traced = "strace -o trace -e trace=openat,flock kubemoor config use old-1";
+    sandbox.command(traced).ok();
+    let trace = sandbox.read("trace");
+    assert!(trace.contains("/config.lock\", O_RDWR"), "{trace}");
+
+    // The third lock is the one on the file itself, after the queue lock and the marker.
+    std::fs::hard_link(path, sandbox.path("twin")).unwrap();
+    with_faults(&sandbox, &["flock:error=EBADF:when=3"], "config use old-0").exits(0);
+    assert_eq!(parse(&sandbox.read("twin"))["current-context"], "old-0");
+}

@@ -28,6 +28,7 @@ mod other_writers;
 mod project;
 mod protection;
 mod readme;
+mod releases;
 mod rescue;
 mod shell_clusters;
 mod shells;

@@ -94,7 +94,7 @@ impl Pools {
             return Ok(transport.clone());
         }
         let transport = Transport::new(Dialer {
-            proxies: Proxies::from_environment(environment),
+            proxies: Proxies::from_environment_or_system(environment),
             tls: Tls::trusting(bundle.as_deref().map_or(Ok(Trust::System), read_bundle)?),
             connect_timeout: options.connect_timeout.unwrap_or(CONNECT_TIMEOUT),
             read_timeout: options.read_timeout.unwrap_or(READ_TIMEOUT),

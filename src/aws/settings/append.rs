@@ -134,7 +134,7 @@ fn append(path: &Path, old: Option<&[u8]>, addition: &[u8]) -> io::Result<bool> 
     if old.is_some() && owner::copy_access(staged.as_file(), path).is_err() {
         return append_in_place(path, addition);
     }
-    staged.as_file().sync_all()?;
+    fs::sync(staged.as_file())?;
     let staged = staged.into_temp_path();
     if read(path)?.as_deref() != old {
         return Ok(false);
@@ -159,7 +159,7 @@ fn append_in_place(path: &Path, addition: &[u8]) -> io::Result<bool> {
         let _ = file.set_len(length);
         return Err(cause);
     }
-    file.sync_all().map(|()| true)
+    fs::sync(&file).map(|()| true)
 }
 
 #[cfg(test)]

@@ -34,12 +34,12 @@ pub fn overwrite(target: &Path, content: &[u8]) -> io::Result<()> {
     };
     file.write_all(content)?;
     file.set_len(content.len() as u64)?;
-    file.sync_all()
+    fs::sync(&file)
 }
 
 pub fn write(target: &Path, old: &[u8], new: &[u8]) -> io::Result<()> {
     let partial = tempfile::TempPath::try_from_path(partial_backup_path(target))?;
-    private::create_copy(&partial, old, target)?.sync_all()?;
+    fs::sync(&private::create_copy(&partial, old, target)?)?;
     fs::rename(&partial, &backup_path(target))?;
     fs::sync_directory_of(target);
     let written = overwrite(target, new);

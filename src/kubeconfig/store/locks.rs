@@ -30,7 +30,7 @@ fn signature() -> String {
 
 /// Whether a marker was left by a kubemoor on this host that has since been killed.
 pub fn is_abandoned(marker: &Path) -> bool {
-    let Ok(file) = owner::private_options().read(true).open(marker) else {
+    let Ok(file) = lock::open_existing(marker) else {
         return false;
     };
     let is_ours =
@@ -96,7 +96,7 @@ impl Locks {
         let flocked = private::create(&staging, signature().as_bytes()).writing(&path)?;
         lock::try_acquire(&flocked).writing(&path)?;
         loop {
-            match staged.persist_noclobber(&path) {
+            match fs::rename_to_new(staged, &path) {
                 Ok(()) => break,
                 Err(refused) if is_name_taken(&refused.error) => staged = refused.path,
                 Err(refused) => return Err(refused.error).writing(&path),

@@ -103,7 +103,7 @@ fn open_when_free(locks: &Locks) -> Result<Option<File>> {
 pub fn read(locks: &Locks, method: Method) -> Result<(Option<Vec<u8>>, Reading)> {
     let target = &locks.queue.target;
     loop {
-        let Some(file) = open_when_free(locks)? else {
+        let Some(mut file) = open_when_free(locks)? else {
             in_place::sweep(target);
             let reading = Reading {
                 metadata: None,
@@ -118,8 +118,8 @@ pub fn read(locks: &Locks, method: Method) -> Result<(Option<Vec<u8>>, Reading)>
             None => method,
         };
         // Other names have other queue locks, so the file itself is the lock that they share.
-        let is_our_turn =
-            method == Method::Rename || lock::try_acquire_content(&file).writing(target)?;
+        let is_our_turn = method == Method::Rename
+            || lock::try_acquire_reopening(&mut file, target).writing(target)?;
         let lease = if is_our_turn {
             fs::take_lease(&file)
         } else {
@@ -238,7 +238,7 @@ pub fn commit(locks: &Locks, reading: Reading, old: &[u8], new: &[u8]) -> Result
             "a new file could not be given its owner or ACL",
         )));
     }
-    staged.sync_all().writing(target)?;
+    fs::sync(&staged).writing(target)?;
     // Closed first, or the next writer would find the file open for writing.
     drop(staged);
     match reading.method {

@@ -35,15 +35,17 @@ impl Claim {
             })?;
         // Where nothing can be locked, the file is still of use, and is never taken for a leftover.
         let _ = lock::try_acquire_content(staged.as_file());
+        let (file, staged) = staged.into_parts();
+        super::rename_to_new(staged, path)?;
         Ok(Self {
-            file: staged.persist_noclobber(path)?,
+            file,
             path: path.to_owned(),
         })
     }
 
     /// Whether no living process holds the claim at this path. It stays where it is.
     pub fn is_abandoned(path: &Path) -> bool {
-        File::open(path).is_ok_and(|file| lock::try_acquire_content(&file).unwrap_or(false))
+        File::open(path).is_ok_and(|file| file.try_lock_shared().is_ok())
     }
 
     /// Whether the claim exists and is not a leftover. Any number of processes may ask at once.

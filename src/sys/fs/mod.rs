@@ -18,7 +18,7 @@ mod platform;
 
 pub use kinds::Lease;
 pub use platform::{
-    CAN_REPLACE_OPEN_FILES, is_held_open, release_lease, take_lease, writer_is_waiting,
+    CAN_REPLACE_OPEN_FILES, is_held_open, release_lease, sync, take_lease, writer_is_waiting,
 };
 
 use std::{
@@ -27,6 +27,7 @@ use std::{
     path::Path,
     time::{Duration, Instant},
 };
+use tempfile::{PathPersistError, TempPath};
 
 /// Reads to the end, or fails naming the limit.
 pub fn read_limited(source: impl Read, limit: usize, size_hint: u64) -> io::Result<Vec<u8>> {
@@ -69,13 +70,28 @@ pub fn optional<T>(result: io::Result<T>) -> io::Result<Option<T>> {
 /// then the rename has happened, so there is nothing to report.
 pub fn sync_directory_of(path: &Path) {
     if let Some(directory) = path.parent().and_then(|parent| File::open(parent).ok()) {
-        let _ = directory.sync_all();
+        let _ = sync(&directory);
     }
 }
 
 /// Renames over `to`.
 pub fn rename(from: &Path, to: &Path) -> io::Result<()> {
     patiently(|| std::fs::rename(from, to))
+}
+
+/// Renames to `to`, or fails with `AlreadyExists`.
+pub fn rename_to_new(staged: TempPath, to: &Path) -> Result<(), PathPersistError> {
+    let path = match staged.persist_noclobber(to) {
+        Err(refused) if platform::is_unsupported(&refused.error) => refused.path,
+        result => return result,
+    };
+    // A network share on macOS may have neither an exclusive rename nor hard links. There an empty
+    // file reserves the name for a moment.
+    if let Err(error) = platform::create_private_file(to) {
+        return Err(PathPersistError { error, path });
+    }
+    path.persist(to)
+        .inspect_err(|_| drop(std::fs::remove_file(to)))
 }
 
 /// Tries again while another program has the file open. That is in the way only on Windows, where

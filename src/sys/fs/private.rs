@@ -102,7 +102,7 @@ pub fn replace(path: &Path, content: &[u8], durability: Durability) -> io::Resul
         .prefix(".new")
         .make_in(directory, |staged| create(staged, content))?;
     if durability == Durability::Synced {
-        staged.as_file().sync_all()?;
+        super::sync(staged.as_file())?;
     }
     let closed = staged.into_temp_path();
     super::rename(&closed, path)

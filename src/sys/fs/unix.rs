@@ -155,7 +155,35 @@ pub fn link_program(program: &Path, link: &Path) -> io::Result<()> {
     std::os::unix::fs::symlink(program, link)
 }
 
-pub use super::lock::try_acquire as try_lock_content;
+/// Writes a file through to the disk. On macOS `sync_all` also asks the drive to empty its cache,
+/// which a network share refuses. A plain `fsync` is then all that can be had.
+pub fn sync(file: &File) -> io::Result<()> {
+    match file.sync_all() {
+        Err(cause) if is_unsupported(&cause) => Ok(rustix::fs::fsync(file)?),
+        result => result,
+    }
+}
+
+/// Whether the file system lacks the operation. On macOS these are three different codes.
+pub fn is_unsupported(cause: &io::Error) -> bool {
+    let codes = [libc::ENOTSUP, libc::EOPNOTSUPP, libc::ENOTTY];
+    cause
+        .raw_os_error()
+        .is_some_and(|code| codes.contains(&code))
+}
+
+/// Whether a lock was refused because the file is open only for reading.
+pub fn needs_write_access(cause: &io::Error) -> bool {
+    cause.raw_os_error() == Some(libc::EBADF)
+}
+
+pub fn try_lock_content(file: &File) -> io::Result<bool> {
+    #[cfg(target_os = "linux")]
+    if super::linux::is_on_smb(file) {
+        return super::linux::try_lock_past_the_end(file);
+    }
+    super::lock::try_acquire(file)
+}
 
 /// Waits in the kernel's queue, which costs nothing however many wait.
 pub fn wait_for_lock(

@@ -425,6 +425,19 @@ pub fn link_program(program: &Path, link: &Path) -> io::Result<()> {
     std::fs::copy(program, link).map(drop)
 }
 
+pub fn sync(file: &File) -> io::Result<()> {
+    file.sync_all()
+}
+
+/// Every file system here has the operations that we need.
+pub fn is_unsupported(_: &io::Error) -> bool {
+    false
+}
+
+pub fn needs_write_access(_: &io::Error) -> bool {
+    false
+}
+
 /// Locks one byte far past the end, because a lock on the content would make readers fail.
 pub fn try_lock_content(file: &File) -> io::Result<bool> {
     let mut place = OVERLAPPED::default();

@@ -4,6 +4,7 @@
 mod client;
 mod dial;
 mod error;
+mod system_proxy;
 
 pub mod proxy;
 
