@@ -58,7 +58,7 @@ pub fn gather(
             messages.warn_of_removed(scope, std::slice::from_ref(old), after);
         }
         Edit::SetNamespace { .. } => messages.warn_of_shadows(changes, after),
-        Edit::Rename { .. } | Edit::ReplaceUsers(_) => {}
+        Edit::Rename { .. } | Edit::UnsetCurrent | Edit::ReplaceUsers(_) => {}
     }
     messages
 }

@@ -17,11 +17,11 @@ use super::{
     variables::{KUBE_CONFIG_PATH, SHELL_FILE_VARIABLE, warn_of_unset_variables},
 };
 use crate::{
-    eks::namespaces,
     kubeconfig::{
         files::{Files, Member},
         locate::{command_on, locate},
         model::Config,
+        store::previous::Recent,
     },
     report::{self, IoContext, Result},
     sys::{
@@ -64,10 +64,6 @@ pub fn run(
     let is_chosen = context.is_some();
     let context = context.map_or_else(|| files.require_current(), Ok)?;
     files.resolve(context)?;
-    if let Some(namespace) = namespace {
-        namespaces::check_name(namespace)?;
-        namespaces::warn_if_absent(&files, context, namespace, environment);
-    }
 
     // The shell is registered before its file has any content, so that it misses no edit.
     let file_in = |directory: &Path| {
@@ -102,6 +98,7 @@ pub fn run(
         ));
     }
     directory.permit(&mut command, protection.filter(|_| is_chosen));
+    Recent::of(environment).remember(&[context]);
     warn_of_unset_variables(environment);
     report::note(format!(
         "this shell is on context `{context}`; `exit` leaves it"
