@@ -100,7 +100,8 @@ Example:
     /// End an unlock early
     Lock(unlock::Lock),
     /// Print a shell's completion script
-    #[command(after_help = "Example:\n  source <(kubemoor completions bash)")]
+    // The bash 3.2 of macOS reads nothing from `source <(...)`.
+    #[command(after_help = "Example:\n  eval \"$(kubemoor completions bash)\"")]
     Completions { shell: clap_complete::Shell },
     /// Stand in for `aws eks get-token` and `aws eks update-kubeconfig`
     #[command(after_help = "\

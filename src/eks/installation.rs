@@ -99,11 +99,11 @@ enum Versioned<'a> {
 
 impl<'a> Versioned<'a> {
     fn parse(path: &'a Path) -> Option<Self> {
+        if path.ancestors().any(|it| it.ends_with("nix/store")) {
+            return Some(Self::Nix);
+        }
         path.ancestors().skip(1).find_map(|version| {
             let (package, file) = (version.parent()?, path.strip_prefix(version).ok()?);
-            if package.ends_with("nix/store") {
-                return Some(Self::Nix);
-            }
             match package.parent()?.file_name()?.to_str()? {
                 "Cellar" => Some(Self::Homebrew { package, file }),
                 "installs" if !version.ends_with("latest") => {

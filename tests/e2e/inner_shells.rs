@@ -206,3 +206,29 @@ fn a_tmux_that_a_start_up_file_starts_is_on_the_context_too() {
         assert_eq!(sandbox.read("answer"), "old-1\n", "{shell}");
     }
 }
+
+/// What macOS does in Terminal before it reads the user's .zshrc: the commands go into a file of the
+/// window's own, which is added to the history at exit. Both are found through ZDOTDIR.
+const ZSHRC_OF_MACOS: &str = r#"
+SAVEHIST=100 HISTSIZE=100 HISTFILE=${ZDOTDIR:-$HOME}/.zsh_history
+if (( ! ${SHELL_SESSIONS_DISABLE:-0} )); then
+  for_all=$HISTFILE for_window=${HISTFILE:h}/window
+  to_window() { HISTFILE=$for_window }
+  to_all() { fc -AI $for_window; cat $for_window >>$for_all }
+  precmd_functions+=(to_window) zshexit_functions+=(to_all)
+fi
+"#;
+
+#[test]
+fn zsh_keeps_its_history_under_the_session_script_of_macos() {
+    let sandbox = machine();
+    sandbox.write("system-zshrc", ZSHRC_OF_MACOS);
+    let script = "mount --bind system-zshrc /etc/zsh/zshrc && exec kubemoor shell old-1";
+    let command = sandbox.command("unshare --mount sh -c").arg(script);
+    let terminal = Terminal::open();
+    let session = terminal.spawn(command.env("SHELL", "/bin/zsh"));
+    assert_eq!(run(&terminal, &sandbox, "echo $SAVEHIST"), "100");
+    terminal.press("exit 3\n");
+    session.finish().exits(3);
+    assert!(sandbox.read(".zsh_history").contains("echo $SAVEHIST"));
+}

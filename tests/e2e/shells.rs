@@ -8,7 +8,7 @@ const SHELLS: [(&str, &str, &str, &str); 3] = [
         "bash",
         ".bashrc",
         "export KUBECONFIG=~/.kube/config",
-        "source <(kubemoor completions bash)",
+        r#"eval "$(kubemoor completions bash)""#,
     ),
     (
         "zsh",

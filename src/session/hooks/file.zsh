@@ -15,6 +15,9 @@ fi
 kubemoor_before_start_up
 if [[ -r ${ZDOTDIR:-${HOME-}}/@FILE@ ]]; then . "${ZDOTDIR:-${HOME-}}/@FILE@"; fi
 kubemoor_after_start_up
+# The /etc/zshrc of macOS runs next. In Terminal it would move the history into a session file under our
+# ZDOTDIR. The window's session belongs to the outer shell, so this shell uses the ordinary history file.
+if [[ @FILE@ == .zshenv ]]; then SHELL_SESSIONS_DISABLE=1; fi
 if [[ ${functions[tmux]-} == *KUBEMOOR_SHELL_HOOKS* ]]; then unfunction "tmux"; fi
 if [[ -o interactive && " ${precmd_functions[*]-} " != *" kubemoor_before_prompt "* ]]; then
   typeset -ga precmd_functions
