@@ -12,7 +12,12 @@ use crate::{
         model::{Cluster, Config, Context, Entry, Section, User, extensions},
     },
     report,
-    sys::{digest::digest, environment::Environment, fs::private, process::paste::operand},
+    sys::{
+        digest::digest,
+        environment::Environment,
+        fs::{self, private},
+        process::paste::operand,
+    },
 };
 use serde_json::{Map, Value, json};
 use std::{
@@ -128,7 +133,7 @@ fn save_in(place: &Path, text: &str) -> io::Result<PathBuf> {
         })?;
     // A failure from here on removes the file.
     io::Write::write_all(&mut file.as_file(), text.as_bytes())?;
-    file.as_file().sync_all()?;
+    fs::sync(file.as_file())?;
     Ok(file.into_temp_path().keep()?)
 }
 

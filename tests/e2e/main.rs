@@ -30,6 +30,7 @@ mod project;
 mod prompts;
 mod protection;
 mod readme;
+mod releases;
 mod rescue;
 mod shell_clusters;
 mod shells;
