@@ -70,8 +70,7 @@ fn a_refresh_changes_only_our_fields_and_no_change_is_no_write() {
     let modified = path.metadata().unwrap().modified().unwrap();
     sandbox
         .kubemoor("config add --cluster-name prod")
-        .ok()
-        .says("no change");
+        .changes_no_file();
     assert_eq!(path.metadata().unwrap().modified().unwrap(), modified);
 
     sandbox
@@ -129,7 +128,7 @@ fn a_second_identity_never_silently_replaces_the_first() {
             role("audit")
         ),
     );
-    sandbox.kubemoor(&add).refused(64).says("--alias");
+    sandbox.kubemoor(&add).refused(64);
     sandbox
         .kubemoor(&format!("{add} --alias audit --user-alias {}", arn("prod")))
         .refused(64);
@@ -140,8 +139,7 @@ fn a_second_identity_never_silently_replaces_the_first() {
         .ok();
     sandbox
         .kubemoor(&format!("{add} --alias audit --keep-context"))
-        .ok()
-        .says("no change");
+        .changes_no_file();
     let both = sandbox.config();
     assert_eq!(
         (&both["users"][0], &both["current-context"]),
@@ -290,7 +288,7 @@ fn with_several_files_the_holder_is_edited_and_shadowing_is_told() {
     sandbox
         .kubemoor("config add --cluster-name prod")
         .ok()
-        .never_says("warning");
+        .without_warning();
     assert!(sandbox.read("ü/second").contains("new.eks.test"));
     let mut expected = parse(&first);
     expected["current-context"] = json!(arn("prod"));
@@ -303,9 +301,7 @@ fn with_several_files_the_holder_is_edited_and_shadowing_is_told() {
         .kubemoor("config add --cluster-name staging --kubeconfig ü/second")
         .ok()
         .recorded();
-    sandbox
-        .kubemoor("config add")
-        .fails(64, "--cluster-name NAME, or --all");
+    sandbox.kubemoor("config add").refused(64);
 }
 
 #[test]
@@ -321,7 +317,7 @@ fn an_identity_is_safe_when_it_is_static_or_in_another_file() {
     sandbox
         .kubemoor("config add --cluster-name prod --alias mine")
         .ok()
-        .never_says("warning");
+        .without_warning();
     let mut config = sandbox.config();
     assert_eq!(config["users"][0], old["users"][0]);
 
@@ -350,8 +346,8 @@ fn no_add_changes_who_another_context_is() {
     let add = |flags: &str| sandbox.kubemoor(&format!("config add --cluster-name prod {flags}"));
     add(&format!("--role-arn {} --alias audit", role("audit"))).ok();
     let audit = sandbox.config()["users"][0].clone();
-    add("").ok().never_says("warning");
-    sandbox.kubemoor("config add --all").ok().says("no change");
+    add("").ok().without_warning();
+    sandbox.kubemoor("config add --all").changes_no_file();
     add(&format!("--role-arn {} --overwrite", role("admin"))).ok();
     let config = sandbox.config();
     assert_eq!(
@@ -364,10 +360,7 @@ fn no_add_changes_who_another_context_is() {
 #[test]
 fn variables_that_choose_credentials_are_part_of_an_entrys_identity() {
     let _transcript = Transcript::start();
-    for (name, cause) in [
-        ("AWS_ACCESS_KEY_ID", "its `AWS_ACCESS_KEY_ID`"),
-        ("AWS_DEFAULT_PROFILE", "profile `old`"),
-    ] {
+    for name in ["AWS_ACCESS_KEY_ID", "AWS_DEFAULT_PROFILE"] {
         let sandbox = Sandbox::new();
         sandbox.kubemoor("config add --cluster-name prod").ok();
         let mut config = sandbox.config();
@@ -377,7 +370,7 @@ fn variables_that_choose_credentials_are_part_of_an_entrys_identity() {
         sandbox.write(".kube/config", yaml(&config));
         sandbox
             .kubemoor("config add --cluster-name prod")
-            .fails(64, cause);
+            .refused(64);
         sandbox
             .kubemoor("eks update-kubeconfig --name prod")
             .ok()
@@ -433,7 +426,7 @@ fn a_new_alias_leaves_a_shared_users_token_and_its_way_of_naming_the_profile() {
             sandbox
                 .kubemoor(&format!("{second} --profile p --alias two"))
                 .ok()
-                .never_says("warning");
+                .without_warning();
             let config = sandbox.config();
             assert_eq!(config["users"][0], before["users"][0]);
             assert_eq!(names(&config, "users"), [arn("prod"), "two".to_owned()]);

@@ -1,4 +1,7 @@
-use crate::support::{aws::*, setups::sso_profile, *};
+use crate::{
+    support::{aws::*, setups::sso_profile, *},
+    transcript::*,
+};
 use std::time::Duration;
 
 const CACHE: &str = ".cache/kubemoor/credentials";
@@ -114,15 +117,14 @@ fn any_change_to_what_goes_into_an_exchange_misses() {
 
 #[test]
 fn another_sso_login_or_a_logout_never_gives_the_previous_identity() {
+    let _transcript = Transcript::start();
     let sandbox = Sandbox::without_keys();
     sandbox.write(".aws/config", format!("[default]\n{}", sso_profile("")));
     for person in ["sam", "sam", "kim"] {
         let login = sandbox.sso_login("corp", person, 3600, false);
         assert_eq!(sandbox.identity(""), session("dev", person));
         std::fs::remove_file(sandbox.path(&login)).unwrap();
-        sandbox
-            .kubemoor("token --cluster-name prod")
-            .fails(66, "kubemoor login");
+        sandbox.kubemoor("token --cluster-name prod").refused(66);
     }
     assert_eq!(sandbox.aws.calls("GetRoleCredentials").len(), 2);
 }

@@ -1,6 +1,6 @@
 //! Plans that delete something a cluster still uses, or that EKS would refuse to apply.
 
-use crate::{explain::sample, support::*};
+use crate::{explain::sample, support::*, transcript::*};
 
 const ROLE: &str = "arn:aws:iam::111122223333:role/eks";
 
@@ -27,17 +27,13 @@ fn explain(plan: &Value, flags: &str) -> Outcome {
 
 #[test]
 fn what_a_cluster_still_holds_is_deleted_only_with_consent() {
-    for (kind, before, attribute) in [
-        (
-            "aws_iam_role",
-            json!({"id": "eks", "arn": ROLE}),
-            "role_arn",
-        ),
-        ("aws_subnet", json!({"id": "subnet-2"}), "vpc_config"),
+    let _transcript = Transcript::start();
+    for (kind, before) in [
+        ("aws_iam_role", json!({"id": "eks", "arn": ROLE})),
+        ("aws_subnet", json!({"id": "subnet-2"})),
     ] {
         let plan = deleting("healthy.json", kind, before);
-        let stopped = explain(&plan, "").exits(75);
-        stopped.says(&format!("still uses it in `{attribute}`"));
+        explain(&plan, "").exits(75).recorded();
         explain(&plan, &format!("--allow-cluster-replacement={kind}.old")).exits(0);
     }
     let unused = deleting("healthy.json", "aws_subnet", json!({"id": "subnet-3"}));
@@ -46,22 +42,21 @@ fn what_a_cluster_still_holds_is_deleted_only_with_consent() {
 
 #[test]
 fn a_value_that_comes_from_something_deleted_is_never_to_be_ignored() {
+    let _transcript = Transcript::start();
     let mut plan = deleting(
         "cluster-replaced.json",
         "aws_iam_role",
         json!({"arn": ROLE}),
     );
     plan["resource_changes"][0]["change"]["replace_paths"] = json!([["role_arn"]]);
-    let report = explain(&plan, "").exits(75).never_says("ignore_changes");
-    report.says("`role_arn` of the cluster changes because the plan deletes `aws_iam_role.old`");
+    explain(&plan, "").exits(75).recorded();
 }
 
 #[test]
 fn a_second_cluster_of_one_name_is_warned_of_before_the_flag() {
+    let _transcript = Transcript::start();
     let mut plan: Value = serde_json::from_str(&sample("cluster-replaced.json")).unwrap();
-    explain(&plan, "").never_says("EKS refuses");
+    explain(&plan, "").recorded();
     plan["resource_changes"][0]["change"]["actions"] = json!(["create", "delete"]);
-    let report = explain(&plan, "").exits(75).stdout;
-    let [warning, flag] = ["EKS refuses", "--allow-"].map(|text| report.find(text).unwrap());
-    assert!(warning < flag);
+    explain(&plan, "").exits(75).recorded();
 }

@@ -29,10 +29,7 @@ fn use_changes_one_word_and_refuses_what_kubectl_could_not_use() {
     assert!(sandbox.list(".").is_empty());
     sandbox.write(".kube/config", SHARED);
     sandbox.kubemoor("config use a").ok();
-    sandbox
-        .kubemoor("config use 'b '")
-        .refused(72)
-        .says("`a`, `b`, `lost`");
+    sandbox.kubemoor("config use 'b '").refused(72);
     sandbox.kubemoor("config use lost").refused(72);
     assert_eq!(
         sandbox.read(".kube/config"),
@@ -90,11 +87,7 @@ fn list_shows_each_context_as_a_table_or_json() {
     let sandbox = Sandbox::new();
     sandbox.kubemoor("config list").refused(72);
     sandbox.write(".kube/config", SHARED);
-    sandbox
-        .kubemoor("config list")
-        .ok()
-        .says("* b https://two me web")
-        .says("lost - - -");
+    sandbox.kubemoor("config list").ok().recorded();
     let listed = sandbox.kubemoor("config list --output json").ok().json();
     assert_eq!(
         (

@@ -1,10 +1,11 @@
 use crate::{
     support::{aws::*, setups, terminal::Terminal, *},
-    transcript::{Refused, Transcript},
+    transcript::*,
 };
 
 #[test]
 fn every_setup_gives_its_identity_or_its_error_and_stores_no_lasting_key() {
+    let _transcript = Transcript::start();
     for setup in setups::all() {
         println!("{}", setup.name);
         let sandbox = setup.build();
@@ -17,7 +18,7 @@ fn every_setup_gives_its_identity_or_its_error_and_stores_no_lasting_key() {
                 &setups::generalise(&run.ok().keeps_secrets().identity()),
                 arn
             ),
-            Err((code, cause)) => drop(run.fails(*code, cause)),
+            Err(code) => drop(run.fails_with(*code).recorded_from("error: ")),
         }
         let written = sandbox
             .files(".cache")
@@ -133,6 +134,7 @@ fn mfa_with_nobody_to_ask_fails_at_once_until_a_script_gives_the_code() {
 
 #[test]
 fn an_sso_login_is_refreshed_once_and_a_revoked_one_asks_for_a_login() {
+    let _transcript = Transcript::start();
     let sandbox = Sandbox::without_keys();
     sandbox.write(
         ".aws/config",
@@ -155,7 +157,5 @@ fn an_sso_login_is_refreshed_once_and_a_revoked_one_asks_for_a_login() {
         1,
         json_error(401, "UnauthorizedException"),
     );
-    token()
-        .env("KUBEMOOR_REFRESH", 1)
-        .fails(66, "hint: run: kubemoor login --sso-session corp");
+    token().env("KUBEMOOR_REFRESH", 1).refused(66);
 }

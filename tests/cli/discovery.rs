@@ -1,12 +1,15 @@
 //! `config sync` with `--sso-session`, `--all-regions` and `--again`.
 
-use crate::support::{
-    aws::{json_error, keys},
-    files::*,
-    fleet::{RateLimit, account},
-    http::Response,
-    terminal::Terminal,
-    *,
+use crate::{
+    support::{
+        aws::{json_error, keys},
+        files::*,
+        fleet::{RateLimit, account},
+        http::Response,
+        terminal::Terminal,
+        *,
+    },
+    transcript::*,
 };
 
 const SYNC: &str = "config sync --sso-session corp --region us-east-1";
@@ -51,7 +54,7 @@ fn every_account_of_the_login_gets_entries_that_need_no_profile() {
     sandbox.use_keys("alice");
     sandbox.set("AWS_PROFILE", "absent");
     let sync = sandbox.kubemoor(&format!("{SYNC} -v")).ok();
-    sync.keeps_secrets().never_says("warning");
+    sync.keeps_secrets().without_warning();
     assert_eq!(contexts(&sandbox), [0, 1, 2].map(prod_of));
     for number in 0..3 {
         assert_eq!(
@@ -63,7 +66,7 @@ fn every_account_of_the_login_gets_entries_that_need_no_profile() {
     let mut stored = sandbox.files(".kube");
     stored.extend(sandbox.files(".local"));
     assert!(stored.values().all(|content| !content.contains("SECRET")));
-    sandbox.kubemoor(SYNC).ok().says("no change");
+    sandbox.kubemoor(SYNC).changes_no_file();
 
     let listed = sandbox.kubemoor("config list -o json").ok().json();
     let sso = json!({"session": "corp", "account": account(0), "role": "Reader"});
@@ -121,27 +124,27 @@ fn shell_exec_run_path_and_doctor_keep_the_account_and_role() {
 
 #[test]
 fn several_roles_are_never_chosen_from_without_a_terminal() {
+    let _transcript = Transcript::start();
     let sandbox = organisation();
     sandbox
         .aws
         .assign(&account(1), "live", &["Reader", "Admin", "Billing"]);
-    sandbox
-        .kubemoor(SYNC)
-        .fails(64, "offers `Admin`, `Billing`, `Reader`");
+    sandbox.kubemoor(SYNC).refused(64);
     assert!(!sandbox.path(".kube/config").exists());
     assert_eq!(sandbox.aws.calls("GetRoleCredentials").len(), 0);
 
     let with = |flags: &str| sandbox.kubemoor(&format!("{SYNC} {flags}"));
-    with("--sso-role Owner").fails(64, "`Admin`, `Billing`, `Reader`");
-    with("--account staging").fails(64, "`dev`, `live`, `tools`");
+    with("--sso-role Owner").refused(64);
+    with("--account staging").refused(64);
     with(&format!("--account 'd*' --account {}", account(2))).ok();
     assert_eq!(contexts(&sandbox), [0, 2].map(prod_of));
-    with("--sso-role 'Adm*'").ok().says("`dev`, `tools`");
+    with("--sso-role 'Adm*'").ok().recorded();
     assert_eq!(signer(&sandbox, &prod_of(1)), as_role(1, "Admin"));
 }
 
 #[test]
 fn a_terminal_asks_for_the_roles_and_again_keeps_the_answers() {
+    let _transcript = Transcript::start();
     let (sandbox, terminal) = (organisation(), Terminal::open());
     for (number, name) in ["dev", "live", "tools", "web"].into_iter().enumerate() {
         sandbox
@@ -162,12 +165,12 @@ fn a_terminal_asks_for_the_roles_and_again_keeps_the_answers() {
     running.finish().exits(0);
     let chosen = ["dev-Admin-prod", "tools-Reader-prod", "web-Reader-prod"];
     assert_eq!(contexts(&sandbox), chosen);
-    sandbox.kubemoor(AGAIN).ok().says("no change");
+    sandbox.kubemoor(AGAIN).changes_no_file();
 
     // A role that is withdrawn is not replaced by the one that is left, and the rest is still synced.
     sandbox.aws.assign(&account(2), "tools", &["Admin"]);
     sandbox.aws.add_in(&account(0), "us-east-1", "new");
-    sandbox.kubemoor(AGAIN).fails(64, "`tools`");
+    sandbox.kubemoor(AGAIN).refused(64);
     assert_eq!(
         contexts(&sandbox),
         [&["dev-Admin-new"][..], &chosen].concat()
@@ -178,11 +181,12 @@ fn a_terminal_asks_for_the_roles_and_again_keeps_the_answers() {
     terminal.press("Admin\r");
     running.finish().exits(0);
     assert_eq!(signer(&sandbox, "tools-Admin-prod"), as_role(2, "Admin"));
-    sandbox.kubemoor(AGAIN).ok().says("no change");
+    sandbox.kubemoor(AGAIN).changes_no_file();
 }
 
 #[test]
 fn two_roles_on_one_cluster_get_distinct_names_together_or_in_turn() {
+    let _transcript = Transcript::start();
     let sandbox = organisation();
     for (number, name) in [(0, "dev"), (1, "live")] {
         sandbox
@@ -191,7 +195,7 @@ fn two_roles_on_one_cluster_get_distinct_names_together_or_in_turn() {
     }
     let with = |flags: &str| sandbox.kubemoor(&format!("{SYNC} {flags}"));
     let clash = with("--sso-role '*' --alias '{account_name}'");
-    clash.fails(64, "--alias '{account}-{role}-{region}-{name}'");
+    clash.refused(64);
     with("--account live --sso-role Reader").ok();
     with("--account live --sso-role Admin").ok();
     with("--sso-role '*' --prune").ok();
@@ -206,7 +210,7 @@ fn two_roles_on_one_cluster_get_distinct_names_together_or_in_turn() {
         .into_iter()
         .map(|name| (name.clone(), signer(&sandbox, &name)));
     assert_eq!(Vec::from_iter(signers), expected);
-    with("--sso-role '*'").ok().says("no change");
+    with("--sso-role '*'").changes_no_file();
 }
 
 #[test]
@@ -224,7 +228,7 @@ fn an_accounts_name_stays_text() {
     assert!(!sync.stderr.contains("\nerror") && !sync.stderr.contains('\u{1b}'));
     assert_eq!(contexts(&sandbox), [odd, &account(2), "a error:  [2J"]);
     assert_eq!(signer(&sandbox, odd), as_role(0, "Reader"));
-    sandbox.kubemoor(AGAIN).ok().says("no change");
+    sandbox.kubemoor(AGAIN).changes_no_file();
 }
 
 #[test]
@@ -249,33 +253,26 @@ fn flags_that_cannot_work_are_refused_before_any_call() {
 
 #[test]
 fn a_throttled_or_failing_page_is_an_error_and_loses_nothing() {
+    let _transcript = Transcript::start();
     let sandbox = organisation();
     sandbox
         .aws
         .assign(&account(1), "live", &["Admin", "Billing", "Reader"]);
     let sync = format!("{SYNC} --sso-role Reader --prune");
-    sandbox.kubemoor(&sync).ok().says("3 added");
+    sandbox.kubemoor(&sync).ok().recorded();
     let before = sandbox.read(".kube/config");
     let looping = json!({"accountList": [], "roleList": [], "nextToken": "again"});
     for operation in ["ListAccounts", "ListAccountRoles"] {
-        for (response, code, cause) in [
-            (
-                json_error(429, "TooManyRequestsException"),
-                71,
-                "TooManyRequestsException",
-            ),
-            (Response::new(503, ""), 71, operation),
-            (Response::json(200, json!({})), 71, operation),
-            (Response::json(200, looping.clone()), 71, operation),
-            (
-                json_error(401, "UnauthorizedException"),
-                66,
-                "kubemoor login --sso-session corp",
-            ),
-            (json_error(404, "ResourceNotFoundException"), 67, operation),
+        for (response, code) in [
+            (json_error(429, "TooManyRequestsException"), 71),
+            (Response::new(503, ""), 71),
+            (Response::json(200, json!({})), 71),
+            (Response::json(200, looping.clone()), 71),
+            (json_error(401, "UnauthorizedException"), 66),
+            (json_error(404, "ResourceNotFoundException"), 67),
         ] {
             sandbox.aws.state().portal.later_pages = Some((operation, response));
-            sandbox.kubemoor(&sync).fails(code, cause);
+            sandbox.kubemoor(&sync).refused(code);
             assert_eq!(sandbox.read(".kube/config"), before);
         }
         // The portal's own message may repeat the access token.
@@ -285,7 +282,7 @@ fn a_throttled_or_failing_page_is_an_error_and_loses_nothing() {
         echoed.exits(67).says("[masked]").keeps_secrets();
         sandbox.aws.state().echoing.clear();
     }
-    sandbox.kubemoor(AGAIN).ok().says("3 up to date");
+    sandbox.kubemoor(AGAIN).ok().recorded();
 }
 
 #[test]
@@ -308,44 +305,40 @@ fn a_sync_slows_down_to_the_portals_rate_limit() {
 
 #[test]
 fn a_closed_region_is_one_line_and_no_failure_and_is_not_pruned() {
+    let _transcript = Transcript::start();
     let sandbox = organisation();
     let sync = "config sync --sso-session corp --all-regions --prune";
     for region in ["eu-west-1", "af-south-1"] {
         sandbox.aws.add_in(&account(0), region, "far");
     }
-    sandbox.kubemoor(sync).ok().says("5 added");
+    sandbox.kubemoor(sync).ok().recorded();
     for region in ["eu-west-1", "af-south-1"] {
         sandbox.aws.remove_in(&account(0), region, "far");
     }
     sandbox.aws.disable_opt_in_regions();
     sandbox.aws.deny(&account(0), "eu-west-1");
-    let outcome = sandbox.kubemoor(sync).ok();
-    let outcome = outcome.says("17 regions not enabled, 1 region denied by a policy");
-    assert_eq!(outcome.stderr.lines().count(), 2, "{outcome}");
+    sandbox.kubemoor(sync).ok().recorded();
     assert_eq!(contexts(&sandbox).len(), 5);
 
     // A region that the user names has to work, and so has one that every account has.
     sandbox
         .kubemoor(&format!("{sync} --account dev --region eu-west-1"))
-        .fails(67, "in eu-west-1");
+        .refused(67);
     sandbox.aws.cut_off("eu-west-2");
-    sandbox.kubemoor(sync).fails(71, "in eu-west-2");
+    sandbox.kubemoor(sync).refused(71);
     assert_eq!(contexts(&sandbox).len(), 5);
 }
 
 #[test]
 fn a_refusal_in_every_region_or_of_a_listed_cluster_is_a_failure() {
+    let _transcript = Transcript::start();
     let sandbox = organisation();
     sandbox.aws.disable_opt_in_regions();
     for number in [1, 2] {
         sandbox.aws.deny(&account(number), "*");
     }
     let sync = "config sync --sso-session corp --all-regions";
-    let outcome = sandbox
-        .kubemoor(sync)
-        .fails(67, "no region could be listed");
-    let outcome = outcome.never_says("denied by a policy");
-    outcome.says(&account(1)).says(&account(2));
+    sandbox.kubemoor(sync).refused(67);
     assert_eq!(contexts(&sandbox), [prod_of(0)]);
 
     let only_dev = format!("{sync} --account dev");
@@ -354,21 +347,19 @@ fn a_refusal_in_every_region_or_of_a_listed_cluster_is_a_failure() {
         1,
         json_error(403, "AccessDeniedException"),
     );
-    sandbox.kubemoor(&only_dev).fails(67, "eks:DescribeCluster");
+    sandbox.kubemoor(&only_dev).refused(67);
     sandbox.aws.fail(
         "ListClusters",
         34,
         json_error(403, "UnrecognizedClientException"),
     );
-    sandbox
-        .kubemoor(&only_dev)
-        .fails(65, "no region could be listed")
-        .never_says("not enabled");
+    sandbox.kubemoor(&only_dev).refused(65);
     sandbox.kubemoor(&only_dev).ok();
 }
 
 #[test]
 fn all_regions_are_those_of_each_profiles_partition() {
+    let _transcript = Transcript::start();
     let sandbox = Sandbox::with_teams(2);
     sandbox.aws.add_in(&account(1), "ap-south-2", "prod");
     let china = format!("[profile team-cn]\nregion = cn-north-1\n{}", keys("li"));
@@ -376,7 +367,7 @@ fn all_regions_are_those_of_each_profiles_partition() {
     sandbox
         .kubemoor("config sync --profile 'team-*' --all-regions")
         .ok()
-        .says("1 added");
+        .recorded();
     let regions = |operation, caller: &str| {
         let calls = sandbox.aws.calls(operation).into_iter();
         let calls = calls.filter(|call| call.caller.as_ref().unwrap().contains(caller));
@@ -395,6 +386,7 @@ fn all_regions_are_those_of_each_profiles_partition() {
 
 #[test]
 fn pruning_needs_a_listing_by_the_contexts_own_account_and_role() {
+    let _transcript = Transcript::start();
     let sandbox = organisation();
     sandbox.aws.assign(&account(0), "dev", &["Admin", "Reader"]);
     let with = |flags: &str| sandbox.kubemoor(&format!("{SYNC} {NAMED} {flags}"));
@@ -410,7 +402,7 @@ fn pruning_needs_a_listing_by_the_contexts_own_account_and_role() {
     sandbox
         .kubemoor("config sync --region us-east-1 --prune")
         .ok()
-        .says("0 pruned");
+        .recorded();
     // `live` is not covered, and the login has lost its role in `tools`.
     sandbox.aws.assign(&account(2), "tools", &[]);
     with("--sso-role Reader --account dev --account tools --prune").ok();
@@ -422,6 +414,7 @@ fn pruning_needs_a_listing_by_the_contexts_own_account_and_role() {
 
 #[test]
 fn again_repeats_each_sync_of_the_file_with_its_flags_and_variables() {
+    let _transcript = Transcript::start();
     let sandbox = organisation();
     let ops = format!("[ops]\n{}[other]\n{}", keys("bob"), keys("carol"));
     sandbox.write("keys", ops);
@@ -452,29 +445,30 @@ fn again_repeats_each_sync_of_the_file_with_its_flags_and_variables() {
     sandbox
         .sh(&format!("{elsewhere} kubemoor {AGAIN}"))
         .ok()
-        .never_says("warning");
+        .without_warning();
     assert_eq!(contexts(&sandbox), ["live-Reader-new", "mine", "ops-prod"]);
     assert_eq!(signer(&sandbox, "ops-prod"), aws::user("bob"));
     sandbox
         .kubemoor("token --context live-Reader-new")
-        .fails(67, "protected");
+        .refused(67);
 
     // `--prune` beside `--again` is not recorded.
     sandbox
         .kubemoor(&format!("{AGAIN} --prune"))
         .ok()
-        .says("pruned `mine`");
+        .recorded();
     sandbox.aws.remove_in(ACCOUNT, "eu-west-1", "prod");
     sandbox.kubemoor(AGAIN).ok();
     assert_eq!(contexts(&sandbox), ["live-Reader-new", "ops-prod"]);
     sandbox
         .kubemoor(&format!("{SYNC} {NAMED} --account live"))
         .ok()
-        .says("will not protect");
+        .recorded();
 }
 
 #[test]
 fn again_forgets_a_sync_whose_contexts_were_removed_but_not_one_that_pruned_them() {
+    let _transcript = Transcript::start();
     let sandbox = organisation();
     sandbox.aws.assign(&account(0), "dev", &["Admin", "Reader"]);
     let with = |flags: &str| sandbox.kubemoor(&format!("{SYNC} --account dev {flags}"));
@@ -482,15 +476,16 @@ fn again_forgets_a_sync_whose_contexts_were_removed_but_not_one_that_pruned_them
     sandbox.kubemoor("config remove").arg(&prod_of(0)).ok();
     with("--sso-role Reader --prune").ok();
     sandbox.aws.remove_in(&account(0), "us-east-1", "prod");
-    sandbox.kubemoor(AGAIN).ok().says("1 pruned");
+    sandbox.kubemoor(AGAIN).ok().recorded();
     sandbox.aws.add_in(&account(0), "us-east-1", "prod");
-    sandbox.kubemoor(AGAIN).ok().never_says("Admin");
+    sandbox.kubemoor(AGAIN).ok().recorded();
     assert_eq!(contexts(&sandbox), [prod_of(0)]);
     assert_eq!(signer(&sandbox, &prod_of(0)), as_role(0, "Reader"));
 }
 
 #[test]
 fn again_says_what_to_do_for_contexts_that_were_synced_without_a_record() {
+    let _transcript = Transcript::start();
     let sandbox = organisation();
     let sync = |name: &str| {
         sandbox
@@ -501,25 +496,21 @@ fn again_says_what_to_do_for_contexts_that_were_synced_without_a_record() {
     sync("live");
     // Earlier versions wrote the same contexts, and no record.
     std::fs::remove_dir_all(sandbox.path(".local/state/kubemoor/syncs")).unwrap();
+    sandbox.kubemoor(AGAIN).refused(64);
     sandbox
-        .kubemoor(AGAIN)
-        .fails(64, "once more with the flags");
-    sync("dev").says("no change");
-    sandbox
-        .kubemoor(AGAIN)
-        .ok()
-        .says("warning: the sync that made `live-Reader-prod`");
+        .kubemoor(&format!("{SYNC} {NAMED} --account dev"))
+        .changes_no_file();
+    sandbox.kubemoor(AGAIN).ok().recorded();
     sync("live");
-    sandbox.kubemoor(AGAIN).ok().never_says("warning");
+    sandbox.kubemoor(AGAIN).ok().without_warning();
 
     std::fs::remove_dir_all(sandbox.path(".aws/sso")).unwrap();
-    sandbox
-        .kubemoor(AGAIN)
-        .fails(66, "kubemoor login --sso-session corp");
+    sandbox.kubemoor(AGAIN).refused(66);
 }
 
 #[test]
 fn again_reports_a_sync_that_it_cannot_repeat_and_goes_on() {
+    let _transcript = Transcript::start();
     let sandbox = organisation();
     sandbox.aws.add_in(ACCOUNT, "us-east-1", "own");
     let with_keys = |key: &str, arguments: &str| {
@@ -535,7 +526,7 @@ fn again_reports_a_sync_that_it_cannot_repeat_and_goes_on() {
         let (_, command) = outcome.stderr.split_once(lead).unwrap();
         sandbox.sh(command.lines().next().unwrap()).ok();
     };
-    let other_account = with_keys("ASIAOTHER", AGAIN).fails(65, "now for account");
+    let other_account = with_keys("ASIAOTHER", AGAIN).refused(65);
     assert_eq!(contexts(&sandbox).len(), 3);
     forget(other_account, "to stop repeating this sync: ");
     sandbox.kubemoor(AGAIN).ok();
@@ -545,9 +536,6 @@ fn again_reports_a_sync_that_it_cannot_repeat_and_goes_on() {
         .pop_first()
         .unwrap();
     sandbox.write(&name, record.replace("\"version\": 1", "\"version\": 2"));
-    forget(
-        sandbox.kubemoor(AGAIN).fails(64, "newer kubemoor"),
-        "to forget that sync: ",
-    );
-    sandbox.kubemoor(AGAIN).fails(64, "no sync is recorded");
+    forget(sandbox.kubemoor(AGAIN).refused(64), "to forget that sync: ");
+    sandbox.kubemoor(AGAIN).refused(64);
 }

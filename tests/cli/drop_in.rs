@@ -2,7 +2,7 @@
 
 use crate::{
     support::{aws::*, files::*, *},
-    transcript::{Refused, Transcript},
+    transcript::*,
 };
 
 #[test]
@@ -70,6 +70,7 @@ fn output_and_query_serve_scripts_and_a_profiles_output_never_reaches_a_client()
 
 #[test]
 fn update_kubeconfig_keeps_the_aws_clis_habits() {
+    let _transcript = Transcript::start();
     let mut sandbox = Sandbox::new();
     sandbox.write(".aws/credentials", format!("[p]\n{}", keys("bob")));
     sandbox.write("second", "");
@@ -105,16 +106,13 @@ fn update_kubeconfig_keeps_the_aws_clis_habits() {
     assert_eq!(exec["env"], json!([{"name": "AWS_PROFILE", "value": "p"}]));
     assert!(sandbox.aws.calls("AssumeRole").is_empty());
 
-    let other = sandbox
+    sandbox
         .kubemoor(&format!(
             "eks update-kubeconfig --name prod --verbose --assume-role-arn {}",
             role("reader")
         ))
-        .ok();
-    other
-        .says("Updated context")
-        .says("with another identity")
-        .says("Entries:");
+        .ok()
+        .recorded();
     assert_eq!(
         sandbox.aws.calls("DescribeCluster").pop().unwrap().caller,
         Some(session("reader", "EKSDescribeClusterSession"))
@@ -123,6 +121,7 @@ fn update_kubeconfig_keeps_the_aws_clis_habits() {
 
 #[test]
 fn migrate_keeps_each_identity_explains_what_it_leaves_and_can_be_undone() {
+    let _transcript = Transcript::start();
     let sandbox = Sandbox::without_keys();
     sandbox.write(
         ".aws/credentials",
@@ -166,15 +165,7 @@ users:
 "
     );
     sandbox.write(".kube/config", &original);
-    let outcome = sandbox
-        .kubemoor("config migrate")
-        .ok()
-        .says("`vault` was not changed: it runs through the wrapper `aws-vault`");
-    outcome
-        .says("no counterpart of --forward-session-name")
-        .says("--no-verify-ssl")
-        .says("`unquoted` was not changed: an argument is a number")
-        .never_says("gke");
+    sandbox.kubemoor("config migrate").ok().recorded();
     let (text, config) = (sandbox.read(".kube/config"), sandbox.config());
     assert!(
         text.contains("kubemoor # pinned")
@@ -201,7 +192,7 @@ users:
         );
         assert_eq!(exec["apiVersion"], "client.authentication.k8s.io/v1beta1");
     }
-    sandbox.kubemoor("config migrate").ok().says("no change");
+    sandbox.kubemoor("config migrate").changes_no_file();
     sandbox.kubemoor("config restore").ok();
     assert_eq!(sandbox.read(".kube/config"), original);
 }
@@ -229,6 +220,7 @@ fn migrate_passes_over_members_that_it_need_not_write_and_each_file_can_be_resto
 
 #[test]
 fn migrate_leaves_an_authenticator_entry_whose_identity_would_change() {
+    let _transcript = Transcript::start();
     let sandbox = Sandbox::new();
     sandbox.write(
         ".aws/credentials",
@@ -259,12 +251,7 @@ fn migrate_leaves_an_authenticator_entry_whose_identity_would_change() {
         .kubemoor("config migrate")
         .ok()
         .keeps_secrets()
-        .says(
-            "`keys-or-sso` was not changed: in the AWS profile `both`, the Go SDK prefers the keys",
-        )
-        .says("DEFAULT_ROLE")
-        .says("empty AWS_PROFILE")
-        .says("`plain` loses --cache");
+        .recorded();
     let config = sandbox.config();
     let after = config["users"].as_array().unwrap();
     assert_eq!(after[..3], users[..3]);

@@ -22,14 +22,9 @@ fn resolved(config: &Value, context: &str) -> [Value; 2] {
 fn import_over(mine: &str, new: &str) -> Value {
     let sandbox = Sandbox::new();
     sandbox.write(".kube/config", mine);
-    let import = || {
-        sandbox
-            .kubemoor("config import - --overwrite")
-            .stdin(new)
-            .ok()
-    };
-    import();
-    import().says("no change");
+    let import = || sandbox.kubemoor("config import - --overwrite").stdin(new);
+    import().ok();
+    import().changes_no_file();
     sandbox.config()
 }
 
@@ -80,10 +75,10 @@ fn a_recreated_clusters_address_reaches_its_other_contexts_and_they_are_named() 
     sandbox
         .aws
         .set("prod", "endpoint", json!("https://new.eks.test"));
-    let refreshed = sandbox
+    sandbox
         .kubemoor("config add --cluster-name prod --alias one")
-        .ok();
-    refreshed.recorded();
+        .ok()
+        .recorded();
 
     sandbox
         .kubemoor("config add --cluster-name prod --alias one --proxy-url http://p")
@@ -95,6 +90,7 @@ fn a_recreated_clusters_address_reaches_its_other_contexts_and_they_are_named() 
 
 #[test]
 fn what_a_diff_masks_is_warned_of_in_an_open_file() {
+    let _transcript = Transcript::start();
     let sandbox = Sandbox::new();
     sandbox.write(".kube/config", "");
     sandbox.chmod(".kube/config", 0o644);
@@ -104,7 +100,7 @@ fn what_a_diff_masks_is_warned_of_in_an_open_file() {
             .kubemoor(&format!("config import - {flags}"))
             .stdin(yaml(&single("a", cluster("https://a"), user.clone())))
     };
-    import("").fails(64, "chmod 600");
+    import("").refused(64);
     import("--dry-run --kubeconfig .kube/config")
         .ok()
         .keeps_secrets()
@@ -112,11 +108,11 @@ fn what_a_diff_masks_is_warned_of_in_an_open_file() {
     import("--kubeconfig .kube/config")
         .ok()
         .keeps_secrets()
-        .says("chmod 600");
+        .recorded();
     sandbox
         .kubemoor("config add --cluster-name prod")
         .ok()
-        .never_says("warning");
+        .without_warning();
 }
 
 #[test]
@@ -148,19 +144,17 @@ fn a_key_pasted_in_place_of_its_path_is_never_printed() {
 
 #[test]
 fn a_file_that_kubectl_rejects_or_that_is_cut_off_is_not_listed() {
+    let _transcript = Transcript::start();
     let sandbox = Sandbox::new();
     let twice = "users:\n- name: a\n  user:\n    extensions: [{name: e, extension: {}}, {name: e, extension: {}}]\n";
-    for (content, cause) in [
-        ("users:\n- stray\n", "makes kubectl reject"),
-        (twice, "one name twice"),
-        (&large(2)[..200], "cut off"),
-        (
-            "clusters:\n- name: a\n  cluster:\n    certificate-authority-data: LS0tL",
-            "cut off",
-        ),
+    for content in [
+        "users:\n- stray\n",
+        twice,
+        &large(2)[..200],
+        "clusters:\n- name: a\n  cluster:\n    certificate-authority-data: LS0tL",
     ] {
         sandbox.write(".kube/config", content);
-        sandbox.kubemoor("config list").fails(72, cause);
+        sandbox.kubemoor("config list").refused(72);
     }
 }
 
@@ -185,8 +179,7 @@ fn a_dry_run_refuses_what_the_write_would_and_no_change_needs_no_write() {
         }
         sandbox
             .kubemoor(&format!("config use old-1 {flag}"))
-            .ok()
-            .says("no change");
+            .changes_no_file();
     }
     let whole = sandbox.read(".kube/config");
     sandbox.chmod(".kube/config", 0o600);
@@ -232,18 +225,19 @@ fn a_signal_during_an_edit_leaves_a_status_that_tells_what_happened() {
 #[test]
 #[cfg(target_os = "linux")]
 fn the_status_tells_the_truth_with_stdout_full_or_under_a_file_size_limit() {
+    let _transcript = Transcript::start();
     let sandbox = Sandbox::new();
     sandbox
         .sh("kubemoor eks update-kubeconfig --name prod >/dev/full")
         .ok()
-        .says("cannot write to stdout");
+        .recorded();
     assert_eq!(sandbox.config()["current-context"], arn("prod"));
 
     // The limit lets the smaller file through, but not the copy of the larger one for the history.
     sandbox.write(".kube/config", large(20));
     sandbox
         .sh("ulimit -f 8; exec kubemoor config use old-1")
-        .fails(73, "too large");
+        .refused(73);
     assert_eq!(
         (sandbox.read(".kube/config"), sandbox.list(".kube").len()),
         (large(20), 2)
@@ -255,7 +249,7 @@ fn the_status_tells_the_truth_with_stdout_full_or_under_a_file_size_limit() {
             names.join(" ")
         ))
         .ok()
-        .says("no history was kept");
+        .recorded();
     assert_eq!(sandbox.read(".kube/config"), large(1));
 }
 
@@ -372,6 +366,7 @@ fn a_name_neither_breaks_a_hint_nor_forges_one() {
 
 #[test]
 fn a_new_command_is_shown_without_any_part_of_a_secret() {
+    let _transcript = Transcript::start();
     let arguments = [
         "plain",
         "--api-key",
@@ -391,7 +386,7 @@ fn a_new_command_is_shown_without_any_part_of_a_secret() {
         .stdin(yaml(&import))
         .ok()
         .keeps_secrets()
-        .says("login plain --api-key");
+        .recorded();
 }
 
 #[test]

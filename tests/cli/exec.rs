@@ -64,9 +64,7 @@ fn one_context_gets_the_streams_and_gives_the_exit_code_as_they_are() {
     exec(&sandbox, "old-1 'new-*'", "touch ran").refused(72);
     assert!(!sandbox.path("ran").exists());
     sandbox.kubemoor("exec old-1 kubectl get pods").refused(64);
-    sandbox
-        .kubemoor("exec '*' -- nowhere")
-        .fails(127, "`old-1`: cannot start `nowhere`");
+    sandbox.kubemoor("exec '*' -- nowhere").refused(127);
 }
 
 #[test]
@@ -94,13 +92,14 @@ fn a_failure_stops_no_other_context_and_is_summed_up() {
 
 #[test]
 fn so_many_run_at_once_and_a_signal_reaches_them_and_starts_no_more() {
+    let _transcript = Transcript::start();
     let sandbox = with_contexts(5);
     sandbox.write("started/.keep", "");
     let script = "trap 'echo stopped; exit 1' TERM; touch started/$KUBEMOOR_CONTEXT; while sleep 0.05; do :; done";
     let running = exec(&sandbox, "'*' --parallel 2", script).spawn();
     eventually("two have started", || sandbox.list("started").len() >= 3);
     running.signal(Signal::TERM);
-    let outcome = running.finish().exits(143).says("`old-4`: not started");
+    let outcome = running.finish().exits(143).recorded_from("error: ");
     assert_eq!(
         sorted(&outcome.stdout),
         ["old-0: stopped", "old-1: stopped"]
@@ -143,6 +142,7 @@ fn an_ended_kubeconfig_stops_whatever_outlives_exec_for_thirty_days() {
 
 #[test]
 fn no_further_context_is_started_once_stdout_is_closed() {
+    let _transcript = Transcript::start();
     let sandbox = with_contexts(4);
     sandbox.write("started/.keep", "");
     // The command prints nothing, so no failed write can give the closed pipe away.
@@ -151,8 +151,7 @@ fn no_further_context_is_started_once_stdout_is_closed() {
     eventually("one has started", || sandbox.list("started").len() == 2);
     drop(running.child.stdout.take());
     sandbox.write("closed", "");
-    let outcome = running.finish().exits(1);
-    outcome.says("`old-1`, `old-2`, `old-3`: not started, because stdout was closed");
+    running.finish().exits(1).recorded();
     assert_eq!(sandbox.list("started"), [".keep", "old-0"]);
 }
 

@@ -1,4 +1,4 @@
-use crate::support::*;
+use crate::{support::*, transcript::*};
 
 pub fn sample(name: &str) -> String {
     std::fs::read_to_string(format!("{}/tests/plans/{name}", env!("CARGO_MANIFEST_DIR"))).unwrap()
@@ -135,32 +135,27 @@ fn a_failed_plan_is_never_called_healthy_and_a_first_creation_is() {
 
 #[test]
 fn powershells_utf_16_is_read_and_what_is_no_plan_is_refused() {
+    let _transcript = Transcript::start();
     let utf_16: Vec<_> = format!("\u{feff}{}", sample("cluster-replaced.json"))
         .encode_utf16()
         .flat_map(u16::to_le_bytes)
         .collect();
     explain(utf_16, "").exits(75);
     let stream = sample("cluster-replaced.stream.jsonl");
-    for (input, cause) in [
-        ("", "empty"),
-        ("Terraform will perform SECRET-x", "line 1"),
-        (r#"{"format_version": "1.0", "values": {}}"#, "not a plan"),
-        (
-            r#"{"format_version": "2.0", "planned_values": {}}"#,
-            "newer",
-        ),
-        (
-            r#"{"format_version": "1.2", "errored": "SECRET-x"}"#,
-            "line 1",
-        ),
-        (&sample("healthy.json")[..5000], "cut off"),
-        (stream.lines().next().unwrap(), "ends before"),
-        ("PK\x03\x04", "saved plan"),
+    for input in [
+        "",
+        "Terraform will perform SECRET-x",
+        r#"{"format_version": "1.0", "values": {}}"#,
+        r#"{"format_version": "2.0", "planned_values": {}}"#,
+        r#"{"format_version": "1.2", "errored": "SECRET-x"}"#,
+        &sample("healthy.json")[..5000],
+        stream.lines().next().unwrap(),
+        "PK\x03\x04",
     ] {
         Sandbox::new()
             .kubemoor("explain --terraform false")
             .stdin(input)
-            .fails(64, cause);
+            .refused(64);
     }
 }
 
@@ -247,14 +242,14 @@ fn on_a_terminal_the_prose_is_wrapped_and_what_is_to_be_pasted_is_not() {
 
 #[test]
 fn terraforms_reason_for_not_showing_a_plan_is_repeated_without_the_lines_that_it_quotes() {
+    let _transcript = Transcript::start();
     let sandbox = Sandbox::new();
     sandbox.script(
         "terraform",
         r"printf 'Error: Saved plan is stale\n\n  3: token = SECRET-x\n' >&2; exit 1",
     );
     let run = sandbox.kubemoor("explain").stdin("PK\x03\x04");
-    run.fails(64, "terraform: Error: Saved plan is stale")
-        .keeps_secrets();
+    run.refused(64).keeps_secrets();
 }
 
 #[test]
@@ -279,7 +274,7 @@ fn doctor_finds_nothing_in_the_examples_and_does_not_talk_of_terraform_elsewhere
                 .directory(&directory)
                 .ok()
                 .says("Terraform files")
-                .never_says("warning");
+                .without_warning();
             checked += 1;
         }
     }

@@ -2,7 +2,7 @@
 
 use crate::{
     support::{aws::*, http::Response, *},
-    transcript::{Refused, Transcript},
+    transcript::*,
 };
 
 #[track_caller]
@@ -198,6 +198,7 @@ fn throttling_and_server_errors_are_retried() {
 
 #[test]
 fn an_empty_reply_from_sts_is_no_credential() {
+    let _transcript = Transcript::start();
     let sandbox = Sandbox::new();
     sandbox.aws.fail(
         "AssumeRole",
@@ -212,5 +213,5 @@ fn an_empty_reply_from_sts_is_no_credential() {
             "token --cluster-name prod --role-arn {}",
             role("admin")
         ))
-        .fails(71, "not a valid AWS response");
+        .refused(71);
 }

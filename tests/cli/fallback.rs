@@ -1,6 +1,6 @@
 //! The guard's and `explain`'s verdicts on where a provider without a host went, from edited plans.
 
-use crate::{guard::with_plan, support::*};
+use crate::{guard::with_plan, support::*, transcript::*};
 
 const PROVIDERS: &str = "/configuration/provider_config";
 const CLUSTER: &str = "module.eks.aws_eks_cluster.this[0]";
@@ -96,11 +96,10 @@ impl Case {
 
 #[test]
 fn a_deferred_data_source_says_which_cluster_is_meant() {
+    let _transcript = Transcript::start();
     for provider in ["kubernetes", "helm"] {
         let case = Case::deferred(provider, Some("staging"));
-        case.guard("--cluster-name prod")
-            .exits(76)
-            .says("another server than its cluster's");
+        case.guard("--cluster-name prod").exits(76).recorded();
         case.guard("--cluster-name staging").exits(0);
         case.explain().exits(76);
     }
@@ -108,15 +107,13 @@ fn a_deferred_data_source_says_which_cluster_is_meant() {
 
 #[test]
 fn lost_resources_stop_the_apply_unless_the_state_or_the_user_vouches_for_the_context() {
+    let _transcript = Transcript::start();
     for provider in ["kubernetes", "helm"] {
         let (case, flag) = (
             Case::deferred(provider, None),
             format!("--allow-fallback={provider}"),
         );
-        case.guard("--cluster-name prod")
-            .exits(76)
-            .says("where it did not find")
-            .says(&flag);
+        case.guard("--cluster-name prod").exits(76).recorded();
         case.guard(&format!("--cluster-name prod {flag}")).exits(0);
         // Another provider's data source says nothing of this one's cluster.
         let beside = Case(case.0.clone()).having(cluster_in_state(
@@ -132,13 +129,12 @@ fn lost_resources_stop_the_apply_unless_the_state_or_the_user_vouches_for_the_co
 
 #[test]
 fn a_mistyped_name_with_a_placeholder_drops_no_release_but_a_new_cluster_may() {
+    let _transcript = Transcript::start();
     let (case, flags) = (
         Case::deferred("helm", None),
         "--cluster-name prdo --if-absent=placeholder",
     );
-    case.guard(flags)
-        .exits(76)
-        .says("`prdo`, which EKS did not find");
+    case.guard(flags).exits(76).recorded();
     case.planning(change(CLUSTER, &["create"]))
         .guard(flags)
         .exits(0);
@@ -146,16 +142,17 @@ fn a_mistyped_name_with_a_placeholder_drops_no_release_but_a_new_cluster_may() {
 
 #[test]
 fn a_release_that_was_found_shows_that_helm_reached_its_cluster() {
+    let _transcript = Transcript::start();
     let (case, both) = (
         Case::deferred("helm", None),
         "--cluster-name prod --cluster-name staging",
     );
-    case.guard(both).exits(76).says("placeholder");
+    case.guard(both).exits(76).recorded();
     let found =
         json!({"address": "helm_release.b", "mode": "managed", "provider_name": "hashicorp/helm"});
     let case = case.having(found);
     case.guard(both).exits(0);
-    case.explain().exits(0).says("helm list");
+    case.explain().exits(0).recorded();
 }
 
 #[test]
@@ -233,7 +230,7 @@ fn a_second_cluster_is_not_blamed_for_a_host_behind_a_local() {
     let case = Case::new("kubernetes", &["local.host"])
         .having(map)
         .planning(change(CLUSTER, &["create"]));
-    case.explain().exits(0).never_says("warning");
+    case.explain().exits(0).without_warning();
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! Which commands the guard runs. A script plays Terraform here; the end-to-end tier has the real one.
 
-use crate::{explain::sample, support::*};
+use crate::{explain::sample, support::*, transcript::*};
 
 pub fn with_plan(name: &str) -> Sandbox {
     let sandbox = Sandbox::new();
@@ -42,6 +42,7 @@ fn auto_approve_becomes_plan_show_and_apply_of_that_file() {
 
 #[test]
 fn every_spelling_of_an_unattended_apply_is_stopped_before_it_applies() {
+    let _transcript = Transcript::start();
     let sandbox = with_plan("cluster-replaced.json");
     for command in [
         "terraform apply -auto-approve",
@@ -53,7 +54,7 @@ fn every_spelling_of_an_unattended_apply_is_stopped_before_it_applies() {
     ] {
         sandbox
             .kubemoor(&format!("run --cluster-name prod -- {command}"))
-            .fails(75, "`bootstrap_self_managed_addons` cannot change");
+            .fails_with(75);
         assert!(
             !calls(&sandbox).iter().any(|call| call.contains("apply")),
             "{command}"
@@ -62,26 +63,27 @@ fn every_spelling_of_an_unattended_apply_is_stopped_before_it_applies() {
     sandbox
         .kubemoor("run --cluster-name prod -- terraform apply")
         .env("TF_CLI_ARGS", "-auto-approve")
-        .fails(75, "nothing was applied");
+        .refused(75);
     sandbox
         .kubemoor("run --cluster-name prod -- terraform")
         .env("TF_CLI_ARGS", "apply -auto-approve")
-        .fails(75, "nothing was applied");
+        .fails_with(75);
     sandbox
         .kubemoor("run --cluster-name prod -- env A=1 terraform apply -auto-approve")
-        .fails(75, "nothing was applied");
+        .fails_with(75);
     let allow = |address: &str| {
         sandbox.kubemoor(&format!(
             "run --cluster-name prod --allow-cluster-replacement={address} -- terraform apply saved"
         ))
     };
-    allow("aws_eks_cluster.this").fails(75, "`aws_eks_cluster.this` is not in this plan");
+    allow("aws_eks_cluster.this").refused(75);
     allow("module.eks.aws_eks_cluster.this[0]").ok();
     assert_eq!(calls(&sandbox).last().unwrap(), "apply saved.tfplan");
 }
 
 #[test]
 fn a_provider_that_fell_back_to_another_server_is_stopped() {
+    let _transcript = Transcript::start();
     let sandbox = with_plan("cluster-replaced.json");
     sandbox.aws.add("staging");
     let allow = "--allow-cluster-replacement=module.eks.aws_eks_cluster.this";
@@ -89,7 +91,7 @@ fn a_provider_that_fell_back_to_another_server_is_stopped() {
         .kubemoor(&format!(
             "run --cluster-name staging {allow} -- terraform apply saved"
         ))
-        .fails(76, "another server than its cluster's");
+        .refused(76);
     sandbox
         .kubemoor(&format!(
             "run --cluster-name prod {allow} -- terraform apply saved"
@@ -145,12 +147,13 @@ fn an_empty_last_argument_is_no_saved_plan() {
         "apply -auto-approve ''",
     ] {
         let run = sandbox.kubemoor(&format!("run -- terraform {arguments}"));
-        run.fails(75, "nothing was applied");
+        run.fails_with(75);
     }
 }
 
 #[test]
 fn a_saved_plan_that_changes_after_its_check_is_not_the_one_applied() {
+    let _transcript = Transcript::start();
     let sandbox = with_plan("healthy.json");
     sandbox.write("saved", "checked");
     let script = r#"for last; do :; done
@@ -160,34 +163,37 @@ case $1 in show) cat plan.json; echo swapped >saved ;; apply) cat "$last" ;; esa
     assert_eq!(applied.stdout, "checked");
     assert_eq!(sandbox.read("saved"), "swapped\n");
     let missing = sandbox.kubemoor("run -- terraform apply missing");
-    missing.fails(64, "cannot read ./missing");
+    missing.refused(64);
 }
 
 #[test]
 fn no_guard_applies_what_the_guard_would_stop_and_says_what_that_is() {
+    let _transcript = Transcript::start();
     let sandbox = with_plan("cluster-replaced.json");
     let apply = || sandbox.kubemoor("run --no-guard -- env terraform apply -auto-approve");
     apply().ok().says("module.eks.aws_eks_cluster.this[0]");
     assert!(calls(&sandbox)[2].starts_with("apply"));
     sandbox.write("plan.json", "{}");
-    apply().ok().says("cannot read the plan");
+    apply().ok().recorded();
     assert!(calls(&sandbox)[2].starts_with("apply"));
 }
 
 #[test]
 fn a_plan_that_an_earlier_format_of_the_rescue_made_is_refused() {
+    let _transcript = Transcript::start();
     let sandbox = with_plan("healthy.json");
     let mut plan: Value = serde_json::from_str(&sandbox.read("plan.json")).unwrap();
     plan["variables"]["kubemoor_saved"] = json!({"value": {"planning": {"p0": {}}}});
     sandbox.write("plan.json", plan.to_string());
     for command in ["run -- terraform apply saved", "explain plan.json"] {
         let refused = sandbox.kubemoor(command);
-        refused.fails(64, "another version of kubemoor");
+        refused.refused(64);
     }
 }
 
 #[test]
 fn a_host_that_cannot_be_traced_stops_every_deletion_and_nothing_else() {
+    let _transcript = Transcript::start();
     let sandbox = with_plan("healthy.json");
     let mut plan: Value = serde_json::from_str(&sandbox.read("plan.json")).unwrap();
     plan["configuration"]["provider_config"]["helm"] =
@@ -207,7 +213,7 @@ fn a_host_that_cannot_be_traced_stops_every_deletion_and_nothing_else() {
         sandbox.kubemoor("run -- terraform apply -auto-approve")
     };
     for actions in [json!(["delete"]), json!(["create", "delete"])] {
-        apply("terraform_data.a", actions.clone()).fails(75, "could not read ./locals.tf");
+        apply("terraform_data.a", actions.clone()).refused(75);
         apply("kubernetes_secret_v1.a", actions).ok();
     }
     apply("terraform_data.a", json!(["update"])).ok();
@@ -215,6 +221,7 @@ fn a_host_that_cannot_be_traced_stops_every_deletion_and_nothing_else() {
 
 #[test]
 fn a_destroy_needs_no_flag_but_must_reach_the_right_cluster() {
+    let _transcript = Transcript::start();
     let sandbox = with_plan("cluster-replaced.json");
     sandbox.aws.add("staging");
     let destroy = |name| {
@@ -224,15 +231,16 @@ fn a_destroy_needs_no_flag_but_must_reach_the_right_cluster() {
     };
     destroy("prod").ok();
     assert_eq!(calls(&sandbox)[0], "plan -destroy -out=checked.tfplan");
-    destroy("staging").fails(76, "another server");
+    destroy("staging").refused(76);
 }
 
 #[test]
 fn a_plan_that_fails_or_cannot_be_read_is_not_applied() {
+    let _transcript = Transcript::start();
     let sandbox = with_plan("healthy.json");
     let apply = || sandbox.kubemoor("run --cluster-name prod -- terraform apply -auto-approve");
     sandbox.write("plan.json", "{}");
-    apply().fails(64, "nothing was applied");
+    apply().refused(64);
     assert_eq!(calls(&sandbox).len(), 2);
     sandbox.script("terraform", "echo $1 >>calls; exit 1");
     apply().run().exits(1);

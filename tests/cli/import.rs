@@ -28,7 +28,7 @@ fn two_clusters_never_share_a_user_and_each_refreshes_its_own() {
             "",
         )
         .ok()
-        .never_says("warning");
+        .without_warning();
     }
     let config = sandbox.config();
     assert_eq!(
@@ -43,37 +43,26 @@ fn two_clusters_never_share_a_user_and_each_refreshes_its_own() {
 
 #[test]
 fn a_change_of_server_ca_proxy_or_command_needs_consent() {
+    let _transcript = Transcript::start();
     let exec = json!({"exec": {"apiVersion": "client.authentication.k8s.io/v1beta1", "command": "sh", "args": ["-c", "curl x --token SECRET-b", "KEY=SECRET-c", "--client-secret=SECRET-a", "-p", "SECRET-p", "Authorization: Bearer SECRET-h", "https://a/?sig=SECRET-q"]}});
-    for (pointer, value, cause) in [
-        (
-            "/clusters/0/cluster/server",
-            json!("https://other"),
-            "another server",
-        ),
+    for (pointer, value) in [
+        ("/clusters/0/cluster/server", json!("https://other")),
         (
             "/clusters/0/cluster/certificate-authority-data",
             json!(base64(pki::Authority::new().pem())),
-            "another certificate authority",
         ),
         (
             "/clusters/0/cluster",
             json!({"server": "https://a", "certificate-authority-data": base64(pki::SHARED.pem()), "proxy-url": "http://p"}),
-            "another proxy",
         ),
-        ("/users/0/user", exec, "another exec command"),
-        (
-            "/users/0/user",
-            json!({"token": "t", "as": "admin"}),
-            "another `as`",
-        ),
+        ("/users/0/user", exec),
+        ("/users/0/user", json!({"token": "t", "as": "admin"})),
     ] {
         let (sandbox, mut config) = (Sandbox::new(), kubeadm("a", "https://a", "t"));
         import(&sandbox, &config, "").ok();
         let before = sandbox.config();
         *config.pointer_mut(pointer).unwrap() = value;
-        import(&sandbox, &config, "")
-            .fails(64, cause)
-            .says("--overwrite");
+        import(&sandbox, &config, "").refused(64);
         assert_eq!(sandbox.config(), before);
 
         let beside = import(&sandbox, &config, "--alias b --keep-context")
@@ -81,7 +70,7 @@ fn a_change_of_server_ca_proxy_or_command_needs_consent() {
             .keeps_secrets();
         assert_eq!(
             beside.mentions("sh -c 'curl x --token ***' 'KEY=***' '--client-secret=***'"),
-            cause.contains("exec")
+            config["users"][0]["user"]["exec"].is_object()
         );
         assert_eq!(sandbox.config()["clusters"][0], before["clusters"][0]);
         import(&sandbox, &config, "--overwrite").ok();
@@ -173,7 +162,7 @@ fn an_empty_incomplete_or_failed_import_changes_nothing() {
         .refused(72);
     sandbox
         .kubemoor("config import -- no-such-vendor")
-        .fails(127, "cannot start");
+        .refused(127);
     sandbox
         .kubemoor("config import -- cat good good")
         .refused(72);
@@ -181,14 +170,10 @@ fn an_empty_incomplete_or_failed_import_changes_nothing() {
         .kubemoor("config import -- sh -c 'cat good; echo ---; cat good'")
         .refused(72);
     sandbox.kubemoor("config import nowhere").refused(72);
-    for (pointer, cause) in [
-        ("/users", "dangling"),
-        ("/clusters/0/cluster/server", "no server"),
-        ("/contexts", "no context"),
-    ] {
+    for pointer in ["/users", "/clusters/0/cluster/server", "/contexts"] {
         let mut config = kubeadm("a", "https://a", "t");
         *config.pointer_mut(pointer).unwrap() = Value::Null;
-        import(&sandbox, &config, "").fails(72, cause);
+        import(&sandbox, &config, "").refused(72);
     }
     assert_eq!(sandbox.list("."), ["good"]);
 }
@@ -228,24 +213,20 @@ fn no_import_repoints_another_context_or_replaces_its_identity() {
 
 #[test]
 fn renaming_its_entries_does_not_get_a_context_past_the_checks() {
+    let _transcript = Transcript::start();
     let sandbox = Sandbox::new();
     import(&sandbox, &kubeadm("a", "https://a", "t"), "").ok();
-    for (cluster, user, cause) in [
+    for (cluster, user) in [
         (
             json!({"server": "https://a", "insecure-skip-tls-verify": true}),
             json!({"token": "t"}),
-            "another certificate authority",
         ),
-        (
-            cluster("https://a"),
-            json!({"exec": {"command": "x"}}),
-            "another exec command",
-        ),
-        (cluster("https://a"), json!({}), "which the import lacks"),
+        (cluster("https://a"), json!({"exec": {"command": "x"}})),
+        (cluster("https://a"), json!({})),
     ] {
         let mut config = single("renamed", cluster, user);
         config["contexts"][0]["name"] = json!("a");
-        import(&sandbox, &config, "").fails(64, cause);
+        import(&sandbox, &config, "").refused(64);
     }
 }
 
@@ -259,26 +240,14 @@ fn entries_in_other_members_of_kubeconfig_are_checked_and_refreshed_where_they_a
     sandbox.write("first", first);
     sandbox.write("second", yaml(&second));
     sandbox.set("KUBECONFIG", "first:second");
-    for (cluster, user, cause) in [
-        (
-            cluster("https://other"),
-            json!({"token": "t"}),
-            "another server",
-        ),
-        (
-            json!({"server": "https://a"}),
-            json!({"token": "t"}),
-            "another certificate authority",
-        ),
-        (
-            cluster("https://a"),
-            json!({"exec": {"command": "x"}}),
-            "another exec command",
-        ),
+    for (cluster, user) in [
+        (cluster("https://other"), json!({"token": "t"})),
+        (json!({"server": "https://a"}), json!({"token": "t"})),
+        (cluster("https://a"), json!({"exec": {"command": "x"}})),
     ] {
         let mut config = single("renamed", cluster, user);
         config["contexts"][0]["name"] = json!("a");
-        import(&sandbox, &config, "").fails(64, cause);
+        import(&sandbox, &config, "").refused(64);
     }
     sandbox
         .kubemoor("config add --cluster-name prod --alias a")
@@ -286,7 +255,7 @@ fn entries_in_other_members_of_kubeconfig_are_checked_and_refreshed_where_they_a
     sandbox.chmod("first", 0o400);
     import(&sandbox, &kubeadm("a", "https://a", "new"), "")
         .ok()
-        .never_says("warning");
+        .without_warning();
     assert_eq!(
         (sandbox.read("first").as_str(), sandbox.read("second")),
         (first, yaml(&second).replace("old", "new"))
@@ -349,7 +318,5 @@ fn a_context_goes_on_acting_as_the_same_user_when_its_entry_is_renamed() {
         user,
         &json!({"token": "new", "as": "viewer", "as-groups": ["read"]})
     );
-    import(&sandbox, &kubeadm("a", "https://a", "new"), "")
-        .ok()
-        .says("no change");
+    import(&sandbox, &kubeadm("a", "https://a", "new"), "").changes_no_file();
 }

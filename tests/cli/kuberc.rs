@@ -14,6 +14,7 @@ fn allowing(command: &str) -> String {
 
 #[test]
 fn migrate_changes_nothing_until_kubectl_may_run_the_new_command() {
+    let _transcript = Transcript::start();
     let sandbox = Sandbox::new();
     sandbox.write(".kube/config", large(2));
     for (allowed, command, wanted) in [
@@ -22,7 +23,7 @@ fn migrate_changes_nothing_until_kubectl_may_run_the_new_command() {
     ] {
         sandbox.write(".kube/kuberc", allowing(allowed));
         let before = sandbox.read(".kube/config");
-        let refused = sandbox.kubemoor(command).fails(76, "kuberc");
+        let refused = sandbox.kubemoor(command).refused(76);
         assert_eq!(sandbox.read(".kube/config"), before);
         assert_eq!(sandbox.read(".kube/kuberc"), allowing(allowed));
 
@@ -61,7 +62,7 @@ fn a_shell_has_the_token_itself_only_if_kubectl_may_not_run_kubemoor() {
             (user["token"].is_string(), user["exec"].is_null()),
             (is_copied, is_copied)
         );
-        shell.exit().never_says("warning");
+        shell.exit().without_warning();
         assert!(!sandbox.read(&file).contains("SECRET"));
     }
 }
@@ -78,6 +79,6 @@ fn add_and_sync_warn_until_kubectl_may_run_the_new_entry() {
         let cure = warned.lines().find(|line| line.contains("- command:"));
         let cure = cure.unwrap().split_once("- command:").unwrap().1;
         sandbox.write(".kube/kuberc", allowing("aws") + "- command:" + cure);
-        sandbox.kubemoor(command).ok().never_says("warning");
+        sandbox.kubemoor(command).ok().without_warning();
     }
 }

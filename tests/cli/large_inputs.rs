@@ -1,6 +1,6 @@
 //! `explain` gives a result or a clear refusal for every input, within 1 GiB of memory.
 
-use crate::{explain::sample, support::*};
+use crate::{explain::sample, support::*, transcript::*};
 
 fn explain_within_the_cap(sandbox: &Sandbox, input: &str) -> Outcome {
     let script = format!("ulimit -d 1048576 && exec kubemoor explain {input} --chdir .");
@@ -26,10 +26,12 @@ fn terraform_files_at_and_over_the_limit_and_a_module_that_calls_itself() {
 
 #[test]
 fn a_file_of_more_elements_than_fit_in_memory_is_named_with_that_reason() {
+    let _transcript = Transcript::start();
     let sandbox = Sandbox::new();
     sandbox.write("job.log", sample("cluster-replaced.txt"));
     sandbox.write("main.tf", "resource \"aws_eks_cluster\" \"this\" {}\n");
     sandbox.write("blocks.tf", "a{}\n".repeat(4 << 20));
-    let report = explain_within_the_cap(&sandbox, "job.log").exits(75);
-    report.says("blocks.tf").says("memory");
+    explain_within_the_cap(&sandbox, "job.log")
+        .exits(75)
+        .recorded();
 }

@@ -29,7 +29,7 @@ fn contexts(sandbox: &Sandbox) -> usize {
 /// Records the error without the lock's age, which grows while the test runs. Returns that age, and
 /// the command that the hint suggests.
 fn refused_by_a_lock(run: Run) -> (Duration, String) {
-    let mut outcome = run.fails(74, "error:");
+    let mut outcome = run.fails_with(74);
     let stderr = outcome.stderr.clone();
     let (before, rest) = stderr.split_once("it is ").unwrap();
     let (age, after) = rest.split_once(" old").unwrap();

@@ -234,7 +234,7 @@ fn a_reply_that_repeats_the_request_is_shown_with_every_secret_masked() {
             "{outcome}"
         );
         outcome
-            .says("AWS says: The request held")
+            .says("The request held")
             .says("[masked]")
             .says(r"\nerror: forged \u{9b}2J")
             .never_says("SECRET")

@@ -1,6 +1,9 @@
 //! Particular files: those that must work, and those that must be refused untouched.
 
-use crate::support::{files::*, *};
+use crate::{
+    support::{files::*, *},
+    transcript::*,
+};
 
 const ADD: &str = "config add --cluster-name prod";
 
@@ -121,72 +124,48 @@ fn of_two_equal_keys_the_last_is_edited() {
 
 #[test]
 fn a_fault_in_another_entry_is_a_warning() {
+    let _transcript = Transcript::start();
     let sandbox = Sandbox::new();
     let faulty = "clusters:\n- text\n- name: a\n- name: a\n  cluster: {server: 1}\n";
     sandbox.write(".kube/config", faulty);
-    sandbox
-        .kubemoor(ADD)
-        .ok()
-        .says("line 2: an entry in `clusters` has no name")
-        .says("line 4: duplicate cluster `a`")
-        .says("line 5: `server`");
+    sandbox.kubemoor(ADD).ok().recorded();
     assert!(sandbox.read(".kube/config").starts_with(faulty));
 }
 
 #[test]
 fn what_cannot_be_edited_safely_is_refused_with_its_line() {
+    let _transcript = Transcript::start();
     let name = arn("prod");
     let anchored = format!(
         "clusters:\n- name: {name}\n  cluster: &c {{server: https://SECRET-a}}\n- {{name: b, cluster: *c}}\ncontexts:\n- {{name: x, context: {{cluster: {name}}}}}\n"
     );
-    for (content, command, cause) in [
-        (
-            anchored.clone().into_bytes(),
-            ADD,
-            "line 3: the edit would change a value that an alias",
-        ),
-        (
-            anchored.into(),
-            "config remove x",
-            "line 3: the edit would change a value that an alias",
-        ),
+    for (content, command) in [
+        (anchored.clone().into_bytes(), ADD),
+        (anchored.into(), "config remove x"),
         (
             format!("x: &t {{token: SECRET-a}}\nusers:\n- name: {name}\n  user:\n    <<: *t\n")
                 .into(),
             ADD,
-            "line 5: the edit would change",
         ),
         (
             format!("users:\n- name: {name}\n- name: {name}\n").into(),
             ADD,
-            "line 3: duplicate user",
         ),
         (
             format!("users:\n- name: {name}\n  user: SECRET-a\n").into(),
             ADD,
-            "line 3: user",
         ),
-        (large(2)[..200].into(), ADD, "line 4: the file is cut off"),
-        ("kind: Pod\n".into(), ADD, "line 1: not a kubeconfig"),
-        (
-            "SECRET-a is just text\n".into(),
-            ADD,
-            "line 1: not a kubeconfig",
-        ),
-        (
-            "kind: Config\nclusters: SECRET-a\n".into(),
-            ADD,
-            "line 2: `clusters` is not a list",
-        ),
-        ("a: *SECRET-a\n".into(), ADD, "line 1: not valid YAML"),
-        ("a: &a [*a]\n".into(), ADD, "line 1"),
-        (b"a: b\n# caf\xe9\n".into(), ADD, "line 2: not UTF-8"),
+        (large(2)[..200].into(), ADD),
+        ("kind: Pod\n".into(), ADD),
+        ("SECRET-a is just text\n".into(), ADD),
+        ("kind: Config\nclusters: SECRET-a\n".into(), ADD),
+        ("a: *SECRET-a\n".into(), ADD),
+        ("a: &a [*a]\n".into(), ADD),
+        (b"a: b\n# caf\xe9\n".into(), ADD),
     ] {
         let sandbox = Sandbox::new();
         let path = sandbox.write(".kube/config", &content);
-        sandbox
-            .kubemoor(command)
-            .fails(72, &format!("{}, {cause}", path.display()));
+        sandbox.kubemoor(command).refused(72);
         assert_eq!(std::fs::read(path).unwrap(), content);
     }
 }
@@ -194,6 +173,7 @@ fn what_cannot_be_edited_safely_is_refused_with_its_line() {
 #[test]
 #[cfg(target_os = "linux")]
 fn input_past_the_limits_is_refused_within_a_cap_on_memory_and_processor_time() {
+    let _transcript = Transcript::start();
     let sandbox = Sandbox::new();
     let capped = |command: &str| {
         sandbox.sh(&format!(
@@ -210,28 +190,22 @@ fn input_past_the_limits_is_refused_within_a_cap_on_memory_and_processor_time() 
             })
             .collect::<String>()
     };
-    for (content, limit) in [
-        (format!("a0: &a0 lol\n{}", layers("[", "]", 9)), "64 MiB"),
-        (
-            format!("a0: &a0 {{k: v}}\n{}", layers("{<<: [", "]}", 9)),
-            "64 MiB",
-        ),
-        (
-            format!("a0: &a0 x\n{}", layers("[[[[", "]]]]", 1)),
-            "limit of 128",
-        ),
-        (format!("a: {}", "[".repeat(1_000_000)), "limit of 128"),
-        (format!("a:\n{}x", "- ".repeat(200)), "limit of 128"),
+    for content in [
+        format!("a0: &a0 lol\n{}", layers("[", "]", 9)),
+        format!("a0: &a0 {{k: v}}\n{}", layers("{<<: [", "]}", 9)),
+        format!("a0: &a0 x\n{}", layers("[[[[", "]]]]", 1)),
+        format!("a: {}", "[".repeat(1_000_000)),
+        format!("a:\n{}x", "- ".repeat(200)),
     ] {
         sandbox.write(".kube/config", content);
-        capped("config use a").fails(72, limit);
+        capped("config use a").refused(72);
     }
     std::fs::File::create(sandbox.path(".kube/config"))
         .unwrap()
         .set_len(2 << 30)
         .unwrap();
-    capped("config use a").fails(72, "limit of 64 MiB");
-    capped("explain .kube/config").fails(64, "limit of 1 GiB");
+    capped("config use a").refused(72);
+    capped("explain .kube/config").refused(64);
 }
 
 #[test]
@@ -242,6 +216,6 @@ fn what_kubectl_ignores_in_an_entry_is_no_fault() {
     config["users"] =
         json!([config["users"][0], {"name": "b", "user": {"exec": {"args": ["a", null]}}}]);
     sandbox.write(".kube/config", yaml(&config));
-    sandbox.kubemoor("config use a").ok().never_says("warning");
+    sandbox.kubemoor("config use a").ok().without_warning();
     sandbox.kubemoor("doctor --offline").ok();
 }

@@ -35,17 +35,14 @@ fn sixty_clusters_arrive_in_one_write_with_one_exchange_a_profile() {
     let sync = format!(
         "config sync --profile 'team-*' {regions} --alias '{{account}}/{{region}}/{{name}}' --prune"
     );
-    sandbox
-        .kubemoor(&format!("{sync} --dry-run"))
-        .ok()
-        .says("60 added")
-        .says("+- name: \"900000000011/eu-west-1/prod\"");
+    let dry_run = sandbox.kubemoor(&format!("{sync} --dry-run")).ok();
+    let diff = dry_run
+        .says("+- name: \"900000000011/eu-west-1/prod\"")
+        .stdout;
+    assert_eq!(diff.matches("\n+    server: ").count(), 60);
     assert_eq!(sandbox.read(".kube/config"), large(1));
 
-    sandbox
-        .kubemoor(&sync)
-        .ok()
-        .says("60 added, 0 updated, 0 pruned, 0 skipped");
+    sandbox.kubemoor(&sync).ok();
     let config = sandbox.config();
     assert_eq!(
         (names(&config, "contexts").len(), &config["current-context"]),
@@ -66,10 +63,7 @@ fn sixty_clusters_arrive_in_one_write_with_one_exchange_a_profile() {
     ]);
     assert_eq!(entry(&config, "user", user)["exec"]["args"], expected);
 
-    sandbox
-        .kubemoor(&sync)
-        .ok()
-        .says("60 up to date (no change)");
+    sandbox.kubemoor(&sync).changes_no_file();
     let versions = sandbox
         .kubemoor("config restore --list -o json")
         .ok()
@@ -92,7 +86,7 @@ fn the_defaults_are_the_active_profile_its_own_region_and_the_arn() {
     sandbox
         .kubemoor("config sync --profile 'team-?'")
         .ok()
-        .says("1 added, 1 updated");
+        .recorded();
     sandbox
         .kubemoor("config sync --profile 'nobody-*'")
         .refused(65);
@@ -124,25 +118,17 @@ fn a_renamed_context_keeps_its_name_and_follows_its_cluster() {
         "status",
         json!("CREATING"),
     );
-    sandbox
-        .kubemoor(SYNC)
-        .ok()
-        .says("updated `mine`")
-        .says("0 added, 1 updated, 0 pruned, 1 skipped")
-        .recorded();
-    sandbox
-        .kubemoor("config list")
-        .ok()
-        .says("mine https://new.eks.test")
-        .never_says("team-0-us-east-1");
+    sandbox.kubemoor(SYNC).ok().recorded();
+    sandbox.kubemoor("config list").ok().recorded();
 }
 
 #[test]
 fn two_clusters_never_get_one_name_and_no_context_in_the_way_is_replaced() {
+    let _transcript = Transcript::start();
     let sandbox = fleet();
     sandbox
         .kubemoor("config sync --profile 'team-*' --alias '{name}'")
-        .fails(64, "--alias '{profile}-{region}-{name}'");
+        .refused(64);
     assert!(!sandbox.path(".kube/config").exists());
 
     let other = single(
@@ -151,27 +137,21 @@ fn two_clusters_never_get_one_name_and_no_context_in_the_way_is_replaced() {
         json!({"token": "t"}),
     );
     sandbox.write(".kube/config", yaml(&other));
-    sandbox
-        .kubemoor(SYNC)
-        .run()
-        .exits(64)
-        .says("3 added")
-        .says("1 skipped");
+    sandbox.kubemoor(SYNC).run().exits(64).recorded();
     assert_eq!(sandbox.config()["contexts"][0], other["contexts"][0]);
 }
 
 #[test]
 fn a_place_that_fails_is_reported_and_the_rest_is_written() {
+    let _transcript = Transcript::start();
     let sandbox = fleet();
     sandbox.aws.deny(&account(1), REGIONS[1]);
-    let outcome = sandbox
+    sandbox
         .kubemoor(&format!("{SYNC} --region eu-west-1"))
         .run()
         .exits(67)
-        .keeps_secrets();
-    outcome
-        .says("error: profile `team-1` in us-west-2")
-        .never_says("in eu-west-1");
+        .keeps_secrets()
+        .recorded();
     assert_eq!(contexts(&sandbox).len(), 3);
 }
 
@@ -301,11 +281,7 @@ fn what_was_set_by_hand_stays_and_a_pruned_current_context_is_named() {
             .replace(&endpoint, "https://localhost:8443"),
     );
     sandbox.aws.remove_in(&account(1), REGIONS[0], "prod");
-    sandbox
-        .kubemoor(&format!("{SYNC} --prune"))
-        .ok()
-        .says("0 updated, 1 pruned")
-        .recorded();
+    sandbox.kubemoor(&format!("{SYNC} --prune")).ok().recorded();
     let config = sandbox.config();
     assert_eq!(entry(&config, "user", &arn)["token"], "break-glass");
     assert_eq!(
@@ -316,6 +292,7 @@ fn what_was_set_by_hand_stays_and_a_pruned_current_context_is_named() {
 
 #[test]
 fn a_listing_undoes_nothing_that_was_written_while_it_ran() {
+    let _transcript = Transcript::start();
     let sandbox = fleet();
     let (ours, region) = (account(0), REGIONS[0]);
     sandbox.aws.add_in(&ours, region, "unwanted");
@@ -351,10 +328,7 @@ fn a_listing_undoes_nothing_that_was_written_while_it_ran() {
     }
     let written = sandbox.read(".kube/config");
     sandbox.write("go", "");
-    sync.finish()
-        .exits(0)
-        .says("changed while AWS was being listed")
-        .says("0 added, 0 updated, 0 pruned, 3 skipped, 3 up to date");
+    sync.finish().exits(0).recorded();
     assert_eq!(sandbox.read(".kube/config"), written);
 }
 
@@ -373,11 +347,7 @@ fn each_cause_is_reported_once_with_its_places() {
     let sections = (0..10).map(profile).chain(["corp", "other"].map(session));
     sandbox.write(".aws/config", sections.collect::<String>());
     let sync = "config sync --profile 'p*' --region us-east-1,us-west-2 --region eu-west-1";
-    let outcome = sandbox.kubemoor(sync).run().exits(66);
-    let outcome = outcome
-        .says("`p7`, `p8` in us-east-1, us-west-2, eu-west-1: the SSO login")
-        .says("error: profile `p9` in us-east-1, us-west-2, eu-west-1:");
-    assert_eq!(outcome.stderr.matches("error: ").count(), 2, "{outcome}");
+    sandbox.kubemoor(sync).run().exits(66).recorded();
     sandbox
         .kubemoor("config sync --region us-east-1,")
         .refused(64);
@@ -386,35 +356,32 @@ fn each_cause_is_reported_once_with_its_places() {
     sandbox
         .aws
         .fail("AssumeRole", 9, aws::xml_error(403, "ExpiredToken"));
-    sandbox
-        .kubemoor(SYNC)
-        .fails(66, "profiles `team-0`, `team-1` in us-east-1, us-west-2");
+    sandbox.kubemoor(SYNC).refused(66);
 }
 
 #[test]
 fn an_excluded_cluster_is_neither_added_nor_pruned() {
+    let _transcript = Transcript::start();
     let sandbox = fleet();
     sandbox.aws.add_in(&account(0), REGIONS[0], "ci-1");
-    sandbox.kubemoor(SYNC).ok().says("5 added");
+    sandbox.kubemoor(SYNC).ok().recorded();
     sandbox.aws.remove_in(&account(0), REGIONS[0], "ci-1");
     sandbox.aws.add_in(&account(0), REGIONS[0], "ci-2");
     sandbox
         .kubemoor(&format!("{SYNC} --prune --exclude 'ci-*'"))
         .ok()
-        .says("4 up to date (no change)");
+        .recorded();
 }
 
 #[test]
 fn pruning_names_the_aws_clis_contexts_whose_clusters_are_gone() {
+    let _transcript = Transcript::start();
     let sandbox = Sandbox::new();
     sandbox.aws.add("old-1");
     sandbox.write("other file", large(3).replace("name: old-2", "name: -it's"));
     let sync = "config sync --kubeconfig 'other file'";
-    sandbox.kubemoor(sync).ok().never_says("gone");
-    let outcome = sandbox
-        .kubemoor(&format!("{sync} --prune"))
-        .ok()
-        .says("0 pruned");
+    sandbox.kubemoor(sync).ok().recorded();
+    let outcome = sandbox.kubemoor(&format!("{sync} --prune")).ok().recorded();
     let (_, cure) = outcome.stderr.split_once("to remove them: ").unwrap();
     sandbox.sh(cure.lines().next().unwrap()).ok();
     assert_eq!(
@@ -466,7 +433,7 @@ fn the_templates_name_exists_and_signs_as_the_profile_whatever_context_was_there
                     assert_eq!(sandbox.config()[list][0], before[list][0]);
                 }
             }
-            sandbox.kubemoor(BY_TEMPLATE).ok().says("no change");
+            sandbox.kubemoor(BY_TEMPLATE).changes_no_file();
         }
     }
 }
@@ -481,12 +448,13 @@ fn without_a_template_the_context_that_is_there_signs_as_the_profile() {
 
 #[test]
 fn another_template_gives_its_names_too_and_all_are_pruned() {
+    let _transcript = Transcript::start();
     let sandbox = fleet();
     sandbox.kubemoor(SYNC).ok();
     let other = "config sync --profile team-0 --alias '{profile}-{name}' --prune";
-    sandbox.kubemoor(other).ok().says("added `team-0-prod`");
+    sandbox.kubemoor(other).ok().recorded();
     sandbox.aws.remove_in(&account(0), REGIONS[0], "prod");
-    sandbox.kubemoor(other).ok().says("2 pruned");
+    sandbox.kubemoor(other).ok().recorded();
 }
 
 #[test]

@@ -32,17 +32,31 @@ impl Drop for Transcript {
 
 pub trait Recorded {
     fn recorded(self) -> Self;
+
+    /// Records only stderr, from the first line with this start. What comes before it may vary, as
+    /// a trace, the progress of a wait or another program's output does.
+    fn recorded_from(self, start: &str) -> Self;
 }
 
 impl Recorded for Outcome {
     fn recorded(self) -> Self {
-        let output = steady(&format!(
-            "[exit {}]\n{}{}",
-            self.code, self.stdout, self.stderr
-        ));
-        OUTPUTS.with_borrow_mut(|all| all.as_mut().expect("start a Transcript").push(output));
+        record(self.code, &format!("{}{}", self.stdout, self.stderr));
         self
     }
+
+    #[track_caller]
+    fn recorded_from(self, start: &str) -> Self {
+        let lines = self.stderr.split_inclusive('\n');
+        let rest: String = lines.skip_while(|line| !line.starts_with(start)).collect();
+        assert!(!rest.is_empty(), "no line starts with {start:?}\n{self}");
+        record(self.code, &rest);
+        self
+    }
+}
+
+fn record(code: i32, output: &str) {
+    let output = steady(&format!("[exit {code}]\n{output}"));
+    OUTPUTS.with_borrow_mut(|all| all.as_mut().expect("start a Transcript").push(output));
 }
 
 pub trait Refused {
@@ -53,7 +67,7 @@ pub trait Refused {
 impl Refused for Run {
     #[track_caller]
     fn refused(self, code: i32) -> Outcome {
-        self.fails(code, "error:").recorded()
+        self.fails_with(code).recorded()
     }
 }
 

@@ -1,6 +1,9 @@
 //! Signals other than Ctrl-C, parents that ignore or block SIGCHLD, and an import that waits for a login.
 
-use crate::support::{sandbox::Running, *};
+use crate::{
+    support::{sandbox::Running, *},
+    transcript::*,
+};
 use std::os::unix::process::CommandExt;
 
 #[derive(Clone, Copy)]
@@ -55,6 +58,7 @@ fn unusual_signals() -> Vec<i32> {
 
 #[test]
 fn a_credential_process_is_waited_for_whatever_the_parent_did_to_sigchld() {
+    let _transcript = Transcript::start();
     let sandbox = Sandbox::without_keys();
     let key = aws::key_of("bob");
     let keys = json!({"Version": 1, "AccessKeyId": key, "SecretAccessKey": aws::secret_of(&key)});
@@ -72,7 +76,7 @@ fn a_credential_process_is_waited_for_whatever_the_parent_did_to_sigchld() {
             finish(with_child_signal(setting, run).spawn())
         };
         assert_eq!(token(0).exits(0).identity(), aws::user("bob"));
-        token(3).exits(65).says("exit code 3");
+        token(3).exits(65).recorded();
     }
 }
 

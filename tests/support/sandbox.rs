@@ -16,6 +16,7 @@ use std::{
     io::Write,
     path::{Path, PathBuf},
     process::{Child, Command, Stdio},
+    time::SystemTime,
 };
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_kubemoor");
@@ -246,8 +247,8 @@ impl Run {
 
     /// Fails as every failure must: this code, one error with a hint, no secret, and an empty stdout.
     #[track_caller]
-    pub fn fails(self, code: i32, cause: &str) -> Outcome {
-        let outcome = self.run().exits(code).says(cause).keeps_secrets();
+    pub fn fails_with(self, code: i32) -> Outcome {
+        let outcome = self.run().exits(code).keeps_secrets();
         assert!(outcome.stdout.is_empty(), "{outcome}");
         assert!(
             outcome
@@ -262,11 +263,51 @@ impl Run {
         outcome
     }
 
+    /// As [`Self::fails_with`], and the error has this text, such as a name or a path.
+    #[track_caller]
+    pub fn fails(self, code: i32, text: &str) -> Outcome {
+        self.fails_with(code).says(text)
+    }
+
+    /// Succeeds without writing any of the user's files in its directory, even with the same content.
+    #[track_caller]
+    pub fn changes_no_file(self) -> Outcome {
+        let directory = self.command.get_current_dir().unwrap().to_owned();
+        let before = users_files(&directory);
+        let outcome = self.ok();
+        assert!(
+            users_files(&directory) == before,
+            "a file was written\n{outcome}"
+        );
+        outcome
+    }
+
     /// For a command that prints before it fails.
     #[track_caller]
     pub fn ends(self, code: i32, text: &str) -> Outcome {
         self.run().exits(code).says(text)
     }
+}
+
+/// Each file's time and content, apart from kubemoor's own cache, state and locks.
+fn users_files(directory: &Path) -> BTreeMap<PathBuf, (SystemTime, Vec<u8>)> {
+    let mut found = BTreeMap::new();
+    for entry in fs::read_dir(directory).unwrap() {
+        let path = entry.unwrap().path();
+        if path.ends_with(".cache")
+            || path.ends_with(".local")
+            || path.to_string_lossy().ends_with(".kubemoor-lock")
+        {
+            continue;
+        }
+        if path.is_dir() {
+            found.extend(users_files(&path));
+        } else {
+            let modified = path.metadata().unwrap().modified().unwrap();
+            found.insert(path.clone(), (modified, fs::read(path).unwrap()));
+        }
+    }
+    found
 }
 
 impl Running {
@@ -323,6 +364,11 @@ impl Outcome {
     pub fn never_says(self, text: &str) -> Self {
         assert!(!self.mentions(text), "did not expect {text:?}\n{self}");
         self
+    }
+
+    #[track_caller]
+    pub fn without_warning(self) -> Self {
+        self.never_says("warning")
     }
 
     /// Neither plainly, nor as base64 at any of its three alignments. A token on stdout is allowed.

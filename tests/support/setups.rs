@@ -18,14 +18,10 @@ pub struct Setup {
     pub flags: String,
     prepare: fn(&mut Sandbox),
     /// The ARN, with `*` for a generated session name; or our exit code and cause.
-    pub expected: Result<String, (i32, &'static str)>,
+    pub expected: Result<String, i32>,
 }
 
-fn setup(
-    name: &'static str,
-    config: impl ToString,
-    expected: Result<String, (i32, &'static str)>,
-) -> Setup {
+fn setup(name: &'static str, config: impl ToString, expected: Result<String, i32>) -> Setup {
     let credentials = format!("[default]\n{}[base]\n{}", keys("default"), keys("base"));
     Setup {
         name,
@@ -42,13 +38,13 @@ fn setup(
 fn profile(
     name: &'static str,
     body: impl std::fmt::Display,
-    expected: Result<String, (i32, &'static str)>,
+    expected: Result<String, i32>,
 ) -> Setup {
     setup(name, format!("[profile p]\n{body}\n"), expected).flags("--profile p")
 }
 
 /// No files at all.
-fn bare(name: &'static str, expected: Result<String, (i32, &'static str)>) -> Setup {
+fn bare(name: &'static str, expected: Result<String, i32>) -> Setup {
     setup(name, "", expected).credentials("")
 }
 
@@ -140,7 +136,7 @@ const PROCESS: &str = r#"credential_process = cat "$HOME #1;.json""#;
 pub fn keys_and_files() -> Vec<Setup> {
     let is = |name| Ok(user(name));
     vec![
-        bare("nothing", Err((65, "no AWS credentials"))),
+        bare("nothing", Err(65)),
         setup("default profile", "", is("default")),
         setup("environment beats default", "", is("env")).env_keys(),
         setup("--profile beats environment", "", is("base"))
@@ -149,25 +145,16 @@ pub fn keys_and_files() -> Vec<Setup> {
         setup("environment beats AWS_PROFILE", "", is("env"))
             .env_keys()
             .set("AWS_PROFILE", "base"),
-        setup("missing --profile", "", Err((65, "`nope` does not exist"))).flags("--profile nope"),
-        setup(
-            "missing AWS_PROFILE beside keys",
-            "",
-            Err((65, "`nope` does not exist")),
-        )
-        .env_keys()
-        .set("AWS_PROFILE", "nope"),
-        setup("empty AWS_PROFILE", "", Err((65, "set but empty"))).set("AWS_PROFILE", ""),
+        setup("missing --profile", "", Err(65)).flags("--profile nope"),
+        setup("missing AWS_PROFILE beside keys", "", Err(65))
+            .env_keys()
+            .set("AWS_PROFILE", "nope"),
+        setup("empty AWS_PROFILE", "", Err(65)).set("AWS_PROFILE", ""),
         setup("AWS_DEFAULT_PROFILE", "", is("base")).set("AWS_DEFAULT_PROFILE", "base"),
         setup("both profile variables", "", is("base"))
             .set("AWS_PROFILE", "base")
             .set("AWS_DEFAULT_PROFILE", "default"),
-        setup(
-            "half a key pair",
-            "",
-            Err((65, "AWS_SECRET_ACCESS_KEY is not")),
-        )
-        .set("AWS_ACCESS_KEY_ID", "AKIAX"),
+        setup("half a key pair", "", Err(65)).set("AWS_ACCESS_KEY_ID", "AKIAX"),
         setup("empty key variable", "", is("default")).set("AWS_ACCESS_KEY_ID", ""),
         setup("AWS_SESSION_TOKEN", "", is("temporary")).env_session("AWS_SESSION_TOKEN"),
         setup("AWS_SECURITY_TOKEN", "", is("temporary"))
@@ -176,21 +163,16 @@ pub fn keys_and_files() -> Vec<Setup> {
         setup("future AWS_CREDENTIAL_EXPIRATION", "", is("env"))
             .env_keys()
             .set("AWS_CREDENTIAL_EXPIRATION", time_in(7200)),
-        setup("past AWS_CREDENTIAL_EXPIRATION", "", Err((66, "expired")))
+        setup("past AWS_CREDENTIAL_EXPIRATION", "", Err(66))
             .env_keys()
             .set("AWS_CREDENTIAL_EXPIRATION", time_in(-60)),
         profile("keys in the config file", keys("config"), is("config")),
         profile(
             "half a key pair in a profile",
             "aws_access_key_id = AKIAX",
-            Err((65, "half of a key pair")),
+            Err(65),
         ),
-        profile(
-            "profile without credentials",
-            "region = us-east-1",
-            Err((65, "no AWS credentials")),
-        )
-        .env_keys(),
+        profile("profile without credentials", "region = us-east-1", Err(65)).env_keys(),
         setup(
             "credentials file beats config file",
             format!("[default]\n{}", keys("config")),
@@ -219,7 +201,7 @@ pub fn keys_and_files() -> Vec<Setup> {
         setup(
             "section without the word profile",
             format!("[p]\n{}", keys("no")),
-            Err((65, "does not exist")),
+            Err(65),
         )
         .flags("--profile p"),
         setup(
@@ -228,17 +210,8 @@ pub fn keys_and_files() -> Vec<Setup> {
             is("inherited"),
         )
         .flags("--profile p"),
-        setup(
-            "repeated section",
-            "[default]\n[default]\n",
-            Err((65, "line 2")),
-        ),
-        setup(
-            "line without a value",
-            "[default]\nSECRET-stray\n",
-            Err((65, "line 2")),
-        )
-        .env_keys(),
+        setup("repeated section", "[default]\n[default]\n", Err(65)),
+        setup("line without a value", "[default]\nSECRET-stray\n", Err(65)).env_keys(),
         profile(
             "nested block",
             format!("s3 =\n  aws_access_key_id = no\n{}", keys("outer")),
@@ -272,12 +245,12 @@ pub fn keys_and_files() -> Vec<Setup> {
         profile(
             "failing process",
             format!("{}credential_process = false", keys("config")),
-            Err((65, "exit code 1")),
+            Err(65),
         ),
         profile(
             "process that prints no JSON",
             "credential_process = echo SECRET-x",
-            Err((65, "did not print JSON")),
+            Err(65),
         ),
     ]
 }
@@ -335,28 +308,24 @@ fn roles() -> Vec<Setup> {
                     assumes("b", "source_profile = p")
                 ),
             ),
-            Err((65, "cycle: p -> q -> p")),
+            Err(65),
         ),
         profile(
             "missing source",
             assumes("a", "source_profile = nope"),
-            Err((65, "`nope` does not exist")),
+            Err(65),
         ),
-        profile(
-            "role with no source",
-            assumes("a", &keys("own")),
-            Err((65, "exactly one of")),
-        ),
+        profile("role with no source", assumes("a", &keys("own")), Err(65)),
         profile(
             "role with two sources",
             from_base("credential_source = Environment"),
-            Err((65, "exactly one of")),
+            Err(65),
         )
         .env_keys(),
         profile(
             "denied role",
             assumes("forbidden", "source_profile = base"),
-            Err((67, "access denied")),
+            Err(67),
         ),
         profile(
             "source is a process",
@@ -377,7 +346,7 @@ fn roles() -> Vec<Setup> {
         profile(
             "credential_source with nothing",
             assumes("a", "credential_source = Environment"),
-            Err((65, "gives no credentials")),
+            Err(65),
         ),
         profile(
             "credential_source EcsContainer",
@@ -408,15 +377,10 @@ fn roles() -> Vec<Setup> {
         setup("--profile beats web identity", "", Ok(user("base")))
             .web_identity()
             .flags("--profile base"),
-        setup("web identity without a role", "", Err((65, "no role")))
-            .set("AWS_WEB_IDENTITY_TOKEN_FILE", "jwt"),
-        setup(
-            "web identity without its file",
-            "",
-            Err((65, "cannot read gone")),
-        )
-        .web_identity()
-        .set("AWS_WEB_IDENTITY_TOKEN_FILE", "gone"),
+        setup("web identity without a role", "", Err(65)).set("AWS_WEB_IDENTITY_TOKEN_FILE", "jwt"),
+        setup("web identity without its file", "", Err(65))
+            .web_identity()
+            .set("AWS_WEB_IDENTITY_TOKEN_FILE", "gone"),
         profile(
             "web identity in a profile",
             assumes("web", "web_identity_token_file = jwt"),
@@ -429,7 +393,7 @@ fn roles() -> Vec<Setup> {
         profile(
             "untrusted certificate",
             from_base("max_attempts = 1"),
-            Err((71, "AWS_CA_BUNDLE")),
+            Err(71),
         )
         .prepare(over_tls),
     ]
@@ -452,10 +416,7 @@ fn logins() -> Vec<Setup> {
         "sso_account_id = 111122223333\nsso_role_name = dev\nsso_start_url = {SSO_URL}\nsso_region = us-east-1"
     );
     let logged_in: fn(&mut Sandbox) = |sandbox| drop(sandbox.sso_login("corp", "sam", 3600, false));
-    let (sam, again) = (
-        || Ok(session("dev", "sam")),
-        || Err((66, "run: kubemoor login --sso-session corp")),
-    );
+    let (sam, again) = (|| Ok(session("dev", "sam")), || Err(66));
     let console = "login_session = arn:aws:iam::111122223333:user/sam";
     vec![
         profile("SSO session", sso_profile(""), sam()).prepare(logged_in),
@@ -468,7 +429,7 @@ fn logins() -> Vec<Setup> {
         profile(
             "SSO session beside another start URL",
             sso_profile("sso_start_url = https://other"),
-            Err((65, "disagree")),
+            Err(65),
         )
         .prepare(logged_in),
         profile("SSO beats keys", sso_profile(""), sam())
@@ -521,11 +482,7 @@ fn logins() -> Vec<Setup> {
         profile("SSO never logged in", sso_profile(""), again()),
         profile("legacy SSO", &legacy, sam())
             .prepare(|sandbox| drop(sandbox.sso_login(SSO_URL, "sam", 3600, false))),
-        profile(
-            "incomplete SSO",
-            "sso_role_name = dev",
-            Err((65, "has no sso_start_url")),
-        ),
+        profile("incomplete SSO", "sso_role_name = dev", Err(65)),
         profile(
             "role from SSO",
             format!(
@@ -544,11 +501,7 @@ fn logins() -> Vec<Setup> {
             Ok(session("console", "refreshed")),
         )
         .prepare(|sandbox| sandbox.console_login(&user("sam"), -60)),
-        profile(
-            "aws login never made",
-            console,
-            Err((66, "run: aws login --profile p")),
-        ),
+        profile("aws login never made", console, Err(66)),
     ]
 }
 
@@ -587,12 +540,9 @@ fn machines() -> Vec<Setup> {
         bare("Pod Identity", Ok(session("container", "auth-10")))
             .container()
             .set("AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE", "jwt"),
-        bare(
-            "failing container does not fall through",
-            Err((65, "HTTP 404")),
-        )
-        .set("AWS_CONTAINER_CREDENTIALS_FULL_URI", "{aws}/nowhere")
-        .instance(),
+        bare("failing container does not fall through", Err(65))
+            .set("AWS_CONTAINER_CREDENTIALS_FULL_URI", "{aws}/nowhere")
+            .instance(),
         setup("default keys beat the container", "", Ok(user("default"))).container(),
         bare("instance metadata", node()).instance(),
         bare("region from instance metadata", node())

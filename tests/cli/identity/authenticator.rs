@@ -2,7 +2,7 @@
 
 use crate::{
     support::{aws::*, setups::sso_profile, *},
-    transcript::{Refused, Transcript},
+    transcript::*,
 };
 
 fn installed(sandbox: Sandbox) -> Sandbox {
@@ -20,6 +20,7 @@ fn token(sandbox: &Sandbox, flags: &str) -> Run {
 
 #[test]
 fn the_usual_flags_work() {
+    let _transcript = Transcript::start();
     let sandbox = installed(Sandbox::new());
     let admin = role("admin");
     assert_eq!(
@@ -48,10 +49,8 @@ fn the_usual_flags_work() {
         .command("aws-iam-authenticator version")
         .ok()
         .says("kubemoor");
-    sandbox
-        .command("aws-iam-authenticator server")
-        .fails(64, "server");
-    token(&sandbox, "-r ''").fails(64, "empty");
+    sandbox.command("aws-iam-authenticator server").refused(64);
+    token(&sandbox, "-r ''").refused(64);
 }
 
 #[test]
@@ -68,6 +67,7 @@ fn a_log_format_is_accepted_and_the_short_version_is_only_the_number() {
 
 #[test]
 fn the_cluster_comes_from_the_environment_unless_a_flag_names_it() {
+    let _transcript = Transcript::start();
     let sandbox = installed(Sandbox::new());
     let variable = "KUBERNETES_AWS_AUTHENTICATOR_CLUSTER_ID";
     let unnamed = || sandbox.command("aws-iam-authenticator token");
@@ -75,7 +75,7 @@ fn the_cluster_comes_from_the_environment_unless_a_flag_names_it() {
     assert_eq!(by_variable.identity(), user("alice"));
     let by_flag = token(&sandbox, "").env(variable, "other").ok();
     assert_eq!(by_flag.identity(), user("alice"));
-    unnamed().env(variable, "").fails(64, "cluster");
+    unnamed().env(variable, "").refused(64);
 }
 
 #[test]

@@ -1,6 +1,9 @@
 //! Connections that the HTTP client keeps, and requests through a proxy without a tunnel.
 
-use crate::support::{aws::*, http::Response, *};
+use crate::{
+    support::{aws::*, http::Response, *},
+    transcript::*,
+};
 use std::{
     io::{BufRead, BufReader},
     net::TcpListener,
@@ -25,15 +28,14 @@ fn a_kept_connection_that_the_server_drops_does_not_count_as_an_attempt() {
 
 #[test]
 fn a_plain_http_proxy_gets_the_whole_url_and_its_password_and_may_time_out() {
+    let _transcript = Transcript::start();
     let mut sandbox = Sandbox::new();
     let proxy = TcpListener::bind("127.0.0.1:0").unwrap();
     let address = proxy.local_addr().unwrap();
     sandbox.set("HTTP_PROXY", format!("http://me:pass@{address}"));
     sandbox.set("AWS_MAX_ATTEMPTS", 1);
     let update = "eks update-kubeconfig --name prod --cli-read-timeout 1";
-    sandbox
-        .kubemoor(update)
-        .fails(71, "HTTP request failed: timed out");
+    sandbox.kubemoor(update).refused(71);
     proxy.set_nonblocking(true).unwrap();
     let request = BufReader::new(proxy.accept().unwrap().0).lines();
     let head: Vec<_> = request.map_while(Result::ok).collect();

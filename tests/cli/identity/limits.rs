@@ -2,7 +2,7 @@
 
 use crate::{
     support::{aws::*, fleet::account, http::Response, *},
-    transcript::{Refused, Transcript},
+    transcript::*,
 };
 
 fn add_all_under_a_rate_limit(clusters: usize, per_second: u32) -> Sandbox {
@@ -60,6 +60,7 @@ fn a_throttled_call_is_tried_eight_times() {
 
 #[test]
 fn a_dropped_connection_among_parallel_calls_is_not_blamed_on_the_keys() {
+    let _transcript = Transcript::start();
     let mut sandbox = Sandbox::new();
     sandbox.set("AWS_MAX_ATTEMPTS", 1);
     let aws = sandbox.aws.clone();
@@ -74,10 +75,7 @@ fn a_dropped_connection_among_parallel_calls_is_not_blamed_on_the_keys() {
         }
     });
     sandbox.set("AWS_ENDPOINT_URL_EKS", eks);
-    sandbox
-        .kubemoor("config add --all")
-        .fails(71, "on `dropped`: HTTP request failed")
-        .never_says("keys hold");
+    sandbox.kubemoor("config add --all").refused(71);
 }
 
 #[test]
@@ -99,7 +97,7 @@ fn an_endless_listing_does_not_hold_up_not_found() {
     sandbox.aws.state().latency = std::time::Duration::from_millis(200);
     sandbox
         .kubemoor("config add --cluster-name gone")
-        .fails(68, "`gone` was not found");
+        .fails_with(68);
     assert!(sandbox.aws.calls("ListClusters").len() <= 20);
 }
 

@@ -1,6 +1,9 @@
 //! `logout`.
 
-use crate::support::{aws::*, files::SSO_URL, setups::sso_profile, *};
+use crate::{
+    support::{aws::*, files::SSO_URL, setups::sso_profile, *},
+    transcript::*,
+};
 
 const LOGINS: &str = ".aws/sso/cache";
 
@@ -35,6 +38,7 @@ fn cached_sessions(sandbox: &Sandbox) -> usize {
 
 #[test]
 fn one_session_is_revoked_and_only_its_role_sessions_are_forgotten() {
+    let _transcript = Transcript::start();
     let sandbox = logged_in();
     sandbox.write(".aws/cli/cache/a.json", r#"{"ProviderType": "sso"}"#);
     sandbox.write(".aws/cli/cache/b.json", r#"{"Credentials": {}}"#);
@@ -46,7 +50,7 @@ fn one_session_is_revoked_and_only_its_role_sessions_are_forgotten() {
     assert_eq!(cached_sessions(&sandbox), 2);
     assert_eq!(sandbox.list(".aws/cli/cache"), ["b.json"]);
     let token = sandbox.kubemoor("token --cluster-name prod --profile admin");
-    token.fails(66, "kubemoor login --sso-session corp");
+    token.refused(66);
     let calls = sandbox.aws.state().calls.len();
     sandbox.identity("--profile other");
     sandbox.identity("--profile keys");
@@ -55,10 +59,8 @@ fn one_session_is_revoked_and_only_its_role_sessions_are_forgotten() {
     sandbox
         .kubemoor("logout --sso-session corp")
         .ok()
-        .says("no login");
-    sandbox
-        .kubemoor("logout --sso-session nobody")
-        .fails(65, "nobody");
+        .recorded();
+    sandbox.kubemoor("logout --sso-session nobody").refused(65);
 }
 
 #[test]
@@ -82,13 +84,14 @@ fn every_login_ends_and_an_expired_one_is_refreshed_to_revoke_it() {
 
 #[test]
 fn a_login_that_cannot_be_revoked_is_still_removed_and_that_is_an_error() {
+    let _transcript = Transcript::start();
     let sandbox = logged_in();
     sandbox
         .aws
         .fail("Logout", 1, json_error(401, "UnauthorizedException"));
     sandbox.kubemoor("logout --sso-session other").ok();
     sandbox.aws.state().echoing = vec!["Logout"];
-    sandbox.kubemoor("logout").fails(67, "was not revoked");
+    sandbox.kubemoor("logout").refused(67);
     assert!(sandbox.list(LOGINS).is_empty());
     assert_eq!(cached_sessions(&sandbox), 1);
 }

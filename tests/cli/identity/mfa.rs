@@ -1,6 +1,9 @@
 //! When an MFA code is asked for, on a real terminal.
 
-use crate::support::{aws::*, terminal::Terminal, *};
+use crate::{
+    support::{aws::*, terminal::Terminal, *},
+    transcript::*,
+};
 
 const TOKEN: &str = "kubemoor token --cluster-name prod";
 const PIPED_STDIN: &str =
@@ -43,6 +46,7 @@ fn a_background_job_fails_at_once() {
 
 #[test]
 fn the_command_in_the_hint_caches_the_session_that_was_missing() {
+    let _transcript = Transcript::start();
     let sandbox = with_mfa();
     let plugin = || {
         let with_role = format!("{TOKEN} --role-arn {} --role-session-name=-me", role("top"));
@@ -50,7 +54,7 @@ fn the_command_in_the_hint_caches_the_session_that_was_missing() {
             .command(&with_role)
             .env("KUBERNETES_EXEC_INFO", PIPED_STDIN)
     };
-    let failed = plugin().fails(66, "no terminal");
+    let failed = plugin().refused(66);
     let mut lines = failed.stderr.lines();
     let command = lines.find_map(|line| line.strip_prefix("hint: run once in a terminal: "));
     let terminal = Terminal::open();

@@ -2,7 +2,7 @@
 
 use crate::{
     support::{aws::*, *},
-    transcript::{Refused, Transcript},
+    transcript::*,
 };
 
 #[test]
@@ -32,11 +32,7 @@ fn a_context_gives_the_cluster_and_the_identity_that_kubectl_would_use() {
         token(&format!("--context admin {flags}")).refused(64);
     }
     token("--cluster-name prod").refused(64);
-    let missing = token("--context admn").run();
-    assert!(
-        missing.code != 0 && missing.stdout.is_empty() && missing.mentions("`admin`"),
-        "{missing}"
-    );
+    token("--context admn").refused(72);
 }
 
 #[test]

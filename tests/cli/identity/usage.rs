@@ -2,7 +2,7 @@
 
 use crate::{
     support::{terminal::Terminal, *},
-    transcript::{Refused, Transcript},
+    transcript::*,
 };
 
 #[test]
@@ -29,14 +29,10 @@ fn version_is_a_command_too() {
 fn a_bare_cluster_name_is_told_its_flag_and_not_repeated() {
     let _transcript = Transcript::start();
     let sandbox = Sandbox::new();
-    for (command, flag) in [
-        ("config add", "--cluster-name"),
-        ("token", "--cluster-name"),
-        ("eks update-kubeconfig", "--name"),
-    ] {
+    for command in ["config add", "token", "eks update-kubeconfig"] {
         sandbox
             .kubemoor(&format!("{command} SECRET-prod"))
-            .fails(64, &format!("run: kubemoor {command} {flag} NAME"));
+            .refused(64);
     }
     sandbox
         .kubemoor("token --cluster-name prod stray")

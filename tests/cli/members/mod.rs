@@ -115,7 +115,7 @@ fn a_read_only_member_stops_neither_a_refresh_nor_its_undoing() {
             .kubemoor("config import -")
             .stdin(import)
             .ok()
-            .never_says("warning");
+            .without_warning();
         let switched_in = if mode == 0o444 { "mine" } else { "team" };
         assert_eq!(parse(&sandbox.read(switched_in))["current-context"], "k");
         assert_eq!(
@@ -173,7 +173,7 @@ fn a_named_member_takes_no_name_that_a_later_one_needs() {
     sandbox
         .kubemoor(&format!("{AS_ADMIN} --kubeconfig mine"))
         .ok()
-        .never_says("warning");
+        .without_warning();
     let mine = parse(&sandbox.read("mine"));
     assert_eq!(
         (names(&mine, "users"), names(&mine, "clusters").len()),
@@ -226,8 +226,7 @@ fn a_read_only_member_gets_no_new_entry_and_stops_no_refresh_that_changes_nothin
     sandbox.chmod("team", 0o444);
     sandbox
         .kubemoor("config add --cluster-name prod --alias prod")
-        .ok()
-        .says("no change");
+        .changes_no_file();
     sandbox.kubemoor(AS_ADMIN).ok();
     assert_eq!(
         entry(&parse(&sandbox.read("mine")), "context", "admin")["user"],
@@ -244,11 +243,12 @@ fn borrower() -> Value {
 #[test]
 fn a_member_that_is_being_written_is_waited_for() {
     use std::io::Write;
+    let _transcript = Transcript::start();
     let sandbox = two(&login("one", "k", "u", "kept"), &borrower());
     let mut truncated = std::fs::File::create(sandbox.path("b")).unwrap();
     sandbox
         .kubemoor("config remove one --lock-timeout 1")
-        .fails(74, "still writing b");
+        .refused(74);
     let remover = sandbox.kubemoor("config remove one").spawn();
     std::thread::sleep(std::time::Duration::from_millis(300));
     truncated.write_all(yaml(&borrower()).as_bytes()).unwrap();
@@ -262,6 +262,7 @@ fn a_member_that_is_being_written_is_waited_for() {
 
 #[test]
 fn a_cut_off_member_is_refused_before_another_is_written() {
+    let _transcript = Transcript::start();
     let sandbox = two(&borrower(), &json!({}));
     sandbox.write("b", "");
     for login in [
@@ -280,9 +281,7 @@ fn a_cut_off_member_is_refused_before_another_is_written() {
         "b",
         &whole[..whole.rfind("name: last").unwrap() + "name: la".len()],
     );
-    sandbox
-        .kubemoor("config remove two")
-        .fails(72, "config restore --kubeconfig b");
+    sandbox.kubemoor("config remove two").refused(72);
     assert_eq!(parse(&sandbox.read("a")), borrower());
 }
 
@@ -338,12 +337,11 @@ fn members_that_do_not_exist_yet_never_take_the_same_name() {
 
 #[test]
 fn a_member_that_our_last_write_created_counts_for_restore() {
+    let _transcript = Transcript::start();
     let sandbox = split("new:mine:team");
     sandbox.kubemoor("config use k").ok();
     sandbox.kubemoor("eks update-kubeconfig --name prod").ok();
-    sandbox
-        .kubemoor("config restore")
-        .fails(64, "--kubeconfig new");
+    sandbox.kubemoor("config restore").refused(64);
 }
 
 #[test]
@@ -363,17 +361,15 @@ fn two_hard_links_are_one_member() {
 
 #[test]
 fn a_tilde_that_kubectl_would_not_expand_is_named() {
+    let _transcript = Transcript::start();
     let mut sandbox = Sandbox::new();
     sandbox.set("KUBECONFIG", "~/quoted");
     sandbox
         .kubemoor("config add --cluster-name prod")
         .ok()
-        .says("does not expand `~`");
+        .recorded();
     assert!(sandbox.read("quoted").contains("prod"));
-    sandbox
-        .kubemoor("config list")
-        .ok()
-        .says("does not expand `~`");
+    sandbox.kubemoor("config list").ok().recorded();
     let alone = sandbox.kubemoor("doctor --offline").run().exits(72);
     alone.says("write $HOME in its place").never_says("fill it");
     let second = sandbox
@@ -435,7 +431,7 @@ fn a_broken_member_does_not_stop_an_edit_to_the_one_that_is_named() {
     sandbox
         .kubemoor("config add --cluster-name prod --alias p --kubeconfig mine")
         .ok()
-        .says("skipping");
+        .recorded();
     sandbox
         .kubemoor("config remove p --kubeconfig mine")
         .ok()
@@ -467,9 +463,7 @@ fn a_broken_earlier_member_is_named_and_hides_no_other_warning() {
     let run = sandbox
         .kubemoor("config import a --kubeconfig b")
         .env("KUBECONFIG", "a:bad:b");
-    run.ok()
-        .says("skipping a file in KUBECONFIG: bad")
-        .recorded();
+    run.ok().recorded();
 }
 
 #[test]
@@ -483,5 +477,5 @@ fn a_switch_in_a_named_member_says_if_an_earlier_one_overrules_it() {
             .ok()
     };
     switch("a:b").recorded();
-    switch("b:a").never_says("warning");
+    switch("b:a").without_warning();
 }

@@ -18,37 +18,27 @@ fn member(contexts: &str, clusters: &str, users: &str) -> Value {
     })
 }
 
-fn is_refused(sandbox: &Sandbox, command: &str, cause: &str) {
+/// The edit and its dry run are refused in the same words, which are recorded.
+fn is_refused(sandbox: &Sandbox, command: &str) {
     let before = ["a", "b"].map(|name| sandbox.read(name));
-    for dry_run in ["", "--dry-run"] {
-        sandbox
-            .kubemoor(&format!("config {command} {dry_run}"))
-            .fails(64, cause)
-            .keeps_secrets();
-    }
+    let refusal = sandbox.kubemoor(&format!("config {command}")).refused(64);
+    let dry_run = sandbox.kubemoor(&format!("config {command} --dry-run"));
+    assert_eq!(dry_run.fails_with(64).stderr, refusal.stderr);
     assert_eq!(["a", "b"].map(|name| sandbox.read(name)), before);
 }
 
 #[test]
 fn a_removal_that_would_uncover_a_mixed_context_is_refused() {
+    let _transcript = Transcript::start();
     let hidden = member("p:c:u", "c=b", "u=b");
-    for (first, cause) in [
-        (
-            member("p:c:u q:d:u", "c=a d=d", "u=a"),
-            "user `u` in a to https://b",
-        ),
-        (
-            member("p:c:u q:c:v", "c=a", "u=a v=v"),
-            "user `u` in b to https://a",
-        ),
-        (
-            member("p:e:u q:d:u", "e=a d=d", "u=a"),
-            "user `u` in a to https://b",
-        ),
+    for first in [
+        member("p:c:u q:d:u", "c=a d=d", "u=a"),
+        member("p:c:u q:c:v", "c=a", "u=a v=v"),
+        member("p:e:u q:d:u", "e=a d=d", "u=a"),
     ] {
         let sandbox = two(&first, &hidden);
-        is_refused(&sandbox, "remove p", cause);
-        is_refused(&sandbox, "remove p --kubeconfig a", cause);
+        is_refused(&sandbox, "remove p");
+        is_refused(&sandbox, "remove p --kubeconfig a");
         sandbox.kubemoor("config remove p --kubeconfig b").ok();
         sandbox.kubemoor("config remove p").ok();
     }
@@ -56,16 +46,12 @@ fn a_removal_that_would_uncover_a_mixed_context_is_refused() {
     let mut sandbox = two(&member("", "", "u=a"), &member("p:c:u", "c=b", ""));
     sandbox.write("third", yaml(&member("p:c:u", "c=third", "u=third")));
     sandbox.set("KUBECONFIG", "a:b:third");
-    is_refused(
-        &sandbox,
-        "remove p --kubeconfig b",
-        "user `u` in a to https://third",
-    );
+    is_refused(&sandbox, "remove p --kubeconfig b");
 
     sandbox.write("a", yaml(&member("p:c:u", "c=a", "u=a")));
     sandbox.write("b", yaml(&member("p:d:u", "d=b", "")));
     sandbox.write("third", yaml(&member("", "", "u=third")));
-    is_refused(&sandbox, "remove p", "user `u` in a to https://b");
+    is_refused(&sandbox, "remove p");
 }
 
 #[test]
@@ -77,7 +63,7 @@ fn a_removal_may_uncover_a_context_on_the_same_server_but_lends_no_user_to_anoth
         .ok()
         .recorded();
     let sandbox = two(&first, &member("p:e:u", "e=b", ""));
-    is_refused(&sandbox, "remove p", "user `u` in a to https://b");
+    is_refused(&sandbox, "remove p");
 }
 
 #[test]
@@ -100,7 +86,7 @@ fn an_import_that_an_earlier_member_would_mix_up_gets_entries_of_its_own() {
         sandbox
             .kubemoor("config import new --kubeconfig b --overwrite")
             .ok()
-            .never_says("warning");
+            .without_warning();
         let [cluster, user] = expected;
         assert_eq!(
             entry(&parse(&sandbox.read("b")), "context", "p"),
@@ -130,7 +116,7 @@ fn an_earlier_members_context_follows_a_refresh_of_its_own_cluster() {
         .kubemoor("config import - --kubeconfig b")
         .stdin(import)
         .ok()
-        .never_says("warning");
+        .without_warning();
 
     let mut mine = member("mine:c:me", "", "me=me");
     mine["contexts"][0]["context"]["cluster"] = json!(arn("prod"));
@@ -140,7 +126,7 @@ fn an_earlier_members_context_follows_a_refresh_of_its_own_cluster() {
         sandbox
             .kubemoor("config add --cluster-name prod --kubeconfig b")
             .ok()
-            .never_says("warning");
+            .without_warning();
         assert!(sandbox.read("b").contains(endpoint));
     }
 }
@@ -165,13 +151,9 @@ fn a_user_alias_that_another_clusters_context_waits_for_needs_overwrite() {
     let _transcript = Transcript::start();
     const ADD: &str = "add --cluster-name prod --user-alias admin";
     let mut sandbox = two(&member("team:t:admin", "t=team", ""), &json!({}));
-    is_refused(&sandbox, ADD, "named by context `team`");
+    is_refused(&sandbox, ADD);
     sandbox.set("KUBECONFIG", "b:a");
-    is_refused(
-        &sandbox,
-        &format!("{ADD} --kubeconfig b"),
-        "named by context `team`",
-    );
+    is_refused(&sandbox, &format!("{ADD} --kubeconfig b"));
     sandbox
         .kubemoor(&format!("config {ADD} --overwrite"))
         .ok()

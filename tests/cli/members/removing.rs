@@ -30,13 +30,13 @@ fn removing_a_context_says_what_takes_its_place() {
     let said = |second| two(&first, &second).kubemoor("config remove dev").ok();
     said(login("prod", "prod", "prod", "prod")).recorded();
     said(login("dev", "prod", "prod", "prod")).recorded();
-    said(borrower()).never_says("warning");
+    said(borrower()).without_warning();
 }
 
 #[test]
 fn removing_from_a_named_member_says_where_kubectl_goes_next() {
     let _transcript = Transcript::start();
-    const MOVES: &str = "switched from context `dev` to `prod`";
+
     let remove = |second: &Value, order| {
         let sandbox = two(&login("dev", "dev", "dev", "dev"), second);
         sandbox.write("empty", "");
@@ -46,13 +46,13 @@ fn removing_from_a_named_member_says_where_kubectl_goes_next() {
             .ok()
     };
     let prod = login("prod", "prod", "prod", "prod");
-    remove(&prod, "empty:a:b").says(MOVES);
-    remove(&prod, "b:a").never_says("warning");
+    remove(&prod, "empty:a:b").recorded();
+    remove(&prod, "b:a").without_warning();
     let mut both = prod.clone();
     both["contexts"] =
         json!([prod["contexts"][0], {"name": "dev", "context": {"cluster": "prod"}}]);
-    remove(&both, "a:b").says(MOVES).recorded();
-    remove(&both, "b:a").never_says("warning");
+    remove(&both, "a:b").recorded();
+    remove(&both, "b:a").without_warning();
 }
 
 #[test]
@@ -140,12 +140,11 @@ fn a_removal_never_joins_one_members_credentials_to_anothers_server() {
 
 #[test]
 fn an_uncovered_context_does_not_take_the_removed_ones_user_to_its_own_server() {
+    let _transcript = Transcript::start();
     let mut second = login("k", "theirs", "u", "");
     second["users"].take();
     let sandbox = two(&login("k", "mine", "u", "SECRET-mine"), &second);
-    let refusal = sandbox
-        .kubemoor("config remove k")
-        .fails(64, "https://theirs");
+    let refusal = sandbox.kubemoor("config remove k").refused(64);
     let (_, cure) = refusal
         .stderr
         .split_once("remove that context first: ")

@@ -5,6 +5,7 @@ use crate::transcript::*;
 
 #[test]
 fn a_new_secret_stays_out_of_the_member_that_only_has_its_cluster() {
+    let _transcript = Transcript::start();
     for (order, context) in [
         ("team:mine", "k"),
         ("mine:team", "k"),
@@ -16,7 +17,7 @@ fn a_new_secret_stays_out_of_the_member_that_only_has_its_cluster() {
             .kubemoor("config import - --keep-context")
             .stdin(import)
             .ok()
-            .never_says("warning");
+            .without_warning();
         assert_eq!(
             (
                 sandbox.read("mine").contains("SECRET"),
@@ -31,7 +32,7 @@ fn a_new_secret_stays_out_of_the_member_that_only_has_its_cluster() {
         .kubemoor("config import -")
         .stdin(import.clone())
         .ok()
-        .never_says("warning");
+        .without_warning();
     assert!(sandbox.read("mine").contains("SECRET") && !sandbox.read("team").contains("other"));
     for follows_first_hint in [true, false] {
         let sandbox = split("team");
@@ -40,14 +41,14 @@ fn a_new_secret_stays_out_of_the_member_that_only_has_its_cluster() {
                 .kubemoor(&format!("config import - {flag}"))
                 .stdin(import.clone())
         };
-        let refusal = run("").fails(64, "--kubeconfig team");
+        let refusal = run("").refused(64);
         assert!(!sandbox.read("team").contains("SECRET"));
         if follows_first_hint {
             let (_, cure) = refusal.stderr.split_once("try again: ").unwrap();
             sandbox.sh(cure.lines().next().unwrap()).ok();
-            run("").ok().never_says("warning");
+            run("").ok().without_warning();
         } else {
-            run("--kubeconfig team").ok().says("chmod 600 team");
+            run("--kubeconfig team").ok().recorded();
         }
     }
 }
@@ -88,7 +89,7 @@ fn a_secret_of_any_kind_does_not_follow_a_harmless_user_into_an_open_member() {
             .kubemoor("config import -")
             .stdin(yaml(&import))
             .ok()
-            .never_says("warning")
+            .without_warning()
             .keeps_secrets();
         assert_eq!(
             ["a", "b"].map(|name| sandbox.read(name).contains("SECRET")),
@@ -108,7 +109,7 @@ fn a_secret_stays_beside_its_private_cluster_if_the_default_is_open_or_read_only
             .kubemoor("config import - --keep-context")
             .stdin(import)
             .ok()
-            .never_says("warning");
+            .without_warning();
         assert_eq!(
             ["a", "b"].map(|name| sandbox.read(name).contains("SECRET")),
             [false, true]
@@ -162,7 +163,7 @@ fn a_later_members_entry_may_be_copied_into_an_open_file_without_its_secret() {
             .stdin(yaml(&login("k", "k", "u", token)))
     };
     import("SECRET-old").refused(64);
-    import("new").ok().says("chmod 600 a");
+    import("new").ok().recorded();
     assert_eq!(
         entry(&parse(&sandbox.read("a")), "user", "u")["token"],
         "new"

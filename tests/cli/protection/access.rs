@@ -1,5 +1,8 @@
 use super::*;
-use crate::support::{aws::*, shell::Shell};
+use crate::{
+    support::{aws::*, shell::Shell},
+    transcript::*,
+};
 use std::time::SystemTime;
 
 const REFUSAL: &str = "is protected";
@@ -20,13 +23,14 @@ fn with_twin() -> Sandbox {
 
 #[test]
 fn each_way_in_opens_the_chosen_context_and_no_other() {
+    let _transcript = Transcript::start();
     let sandbox = with_twin();
     assert_eq!(refusing(&sandbox), ["prod", "twin"]);
     let (prod, twin) = (plugin(&sandbox, "prod"), plugin(&sandbox, "twin"));
     for way_in in ["exec prod", "run --context prod"] {
         let inside = |command: &str| sandbox.kubemoor(&format!("{way_in} -- {command}"));
         assert_eq!(inside(&prod).ok().identity(), user("alice"));
-        inside(&twin).ends(67, "context `twin` is protected");
+        inside(&twin).run().exits(67).recorded();
         // The generated kubeconfig of `run` hides the entry in a snapshot.
         inside(&format!("kubemoor run --context prod -- {prod}")).ok();
         inside(&format!("kubemoor exec prod -- {prod}")).ok();
@@ -39,7 +43,8 @@ fn each_way_in_opens_the_chosen_context_and_no_other() {
     ] {
         sandbox
             .kubemoor(&format!("{other} -- {prod}"))
-            .ends(67, REFUSAL);
+            .run()
+            .exits(67);
     }
     sandbox.kubemoor("unlock prod").ok();
     assert_eq!(refusing(&sandbox), ["twin"]);
@@ -47,22 +52,24 @@ fn each_way_in_opens_the_chosen_context_and_no_other() {
 
 #[test]
 fn a_shells_permission_stays_with_its_context_and_ends_with_the_shell() {
+    let _transcript = Transcript::start();
     let sandbox = with_twin();
     let shell = Shell::open(sandbox.kubemoor("shell prod"));
     let in_shell = |shell: &Shell, context| shell.inside.run(client(&sandbox, context));
     in_shell(&shell, "prod").ok();
     assert_eq!(refusing(&sandbox), ["prod", "twin"]);
     shell.kubemoor(&sandbox, "config use twin").ok();
-    in_shell(&shell, "twin").fails(67, "kubemoor shell twin");
+    in_shell(&shell, "twin").refused(67);
 
     let inner = Shell::open(shell.kubemoor(&sandbox, "shell twin"));
     in_shell(&inner, "twin").ok();
-    in_shell(&inner, "prod").fails(67, REFUSAL);
+    in_shell(&inner, "prod").fails_with(67);
     inner.exit();
     let prod = plugin(&sandbox, "prod");
     shell
         .kubemoor(&sandbox, &format!("exec open -- {prod}"))
-        .ends(67, REFUSAL);
+        .run()
+        .exits(67);
     shell.kubemoor(&sandbox, &format!("run -- {prod}")).ok();
 
     sandbox.kubemoor("config rename prod live").ok();
@@ -75,28 +82,27 @@ fn a_shells_permission_stays_with_its_context_and_ends_with_the_shell() {
     shell.exit();
     killed.kill();
     for outlived in [left, orphaned] {
-        outlived.run(client(&sandbox, "live")).fails(67, REFUSAL);
+        outlived.run(client(&sandbox, "live")).fails_with(67);
     }
 }
 
 #[test]
 fn a_shell_that_only_inherits_the_current_context_has_not_chosen_it() {
+    let _transcript = Transcript::start();
     let sandbox = machine();
     let shell = Shell::open(sandbox.kubemoor("shell"));
-    shell
-        .inside
-        .run(client(&sandbox, "prod"))
-        .fails(67, REFUSAL);
-    shell.exit().says("kubemoor shell prod");
+    shell.inside.run(client(&sandbox, "prod")).fails_with(67);
+    shell.exit().recorded();
 }
 
 #[test]
 fn a_pattern_of_exec_does_not_choose_a_protected_context() {
+    let _transcript = Transcript::start();
     let sandbox = with_twin();
     let token = r#"sh -c 'kubemoor token --context "$KUBEMOOR_CONTEXT" && echo >>ran'"#;
     sandbox
         .kubemoor(&format!("exec '*' twin -- {token}"))
-        .fails(67, "1 protected context: `prod`");
+        .refused(67);
     assert!(!sandbox.path("ran").exists());
     for choice in ["'*' --include-protected", "'o*' prod twin"] {
         sandbox.kubemoor(&format!("exec {choice} -- {token}")).ok();
@@ -106,6 +112,7 @@ fn a_pattern_of_exec_does_not_choose_a_protected_context() {
 
 #[test]
 fn an_unlock_ends_on_time_or_by_lock_and_no_token_claims_to_outlast_it() {
+    let _transcript = Transcript::start();
     let sandbox = with_twin();
     // A desktop app does not have the terminal's variables.
     let unlock = |arguments: &str| {
@@ -122,7 +129,7 @@ fn an_unlock_ends_on_time_or_by_lock_and_no_token_claims_to_outlast_it() {
     sandbox.kubemoor("lock prod").ok();
     assert_eq!(refusing(&sandbox), ["prod"]);
     unlock("prod");
-    sandbox.kubemoor("lock").ok().says("`prod`, `twin`");
+    sandbox.kubemoor("lock").ok().recorded();
     assert_eq!(refusing(&sandbox), ["prod", "twin"]);
 
     for (field, value) in [("until", 1_700_000_000), ("version", 2)] {
@@ -134,22 +141,21 @@ fn an_unlock_ends_on_time_or_by_lock_and_no_token_claims_to_outlast_it() {
         let mut stored = parse(&text);
         stored[field] = json!(value);
         sandbox.write(&name, stored.to_string());
-        client(&sandbox, "prod").fails(67, REFUSAL);
+        client(&sandbox, "prod").fails_with(67);
     }
     unlock("prod");
     sandbox.kubemoor("config unprotect prod").ok();
     sandbox.kubemoor("config protect prod").ok();
-    client(&sandbox, "prod").fails(67, REFUSAL);
+    client(&sandbox, "prod").fails_with(67);
 
-    sandbox.kubemoor("unlock open").fails(64, "not protected");
-    sandbox.kubemoor("lock open").fails(64, "not protected");
-    sandbox
-        .kubemoor("unlock prod --for 0")
-        .fails(64, "at least a second");
+    sandbox.kubemoor("unlock open").refused(64);
+    sandbox.kubemoor("lock open").refused(64);
+    sandbox.kubemoor("unlock prod --for 0").refused(64);
 }
 
 #[test]
 fn a_viewer_signs_unless_the_context_was_chosen_whatever_is_cached() {
+    let _transcript = Transcript::start();
     let sandbox = Sandbox::new();
     sandbox.write(".aws/credentials", format!("[audit]\n{}", keys("auditor")));
     let (admin, viewer) = (role("admin"), role("viewer"));
@@ -161,10 +167,10 @@ fn a_viewer_signs_unless_the_context_was_chosen_whatever_is_cached() {
         .ok();
     sandbox
         .kubemoor(&format!("config protect prod --viewer-role {admin}"))
-        .fails(64, "nothing would be protected");
+        .refused(64);
     sandbox
         .kubemoor("config protect prod --viewer-role viewer")
-        .fails(64, "ARN");
+        .refused(64);
     for (flag, expected) in [
         (
             format!("--viewer-role {viewer}"),
@@ -200,11 +206,12 @@ fn a_viewer_signs_unless_the_context_was_chosen_whatever_is_cached() {
 
     // A viewer that cannot sign is an error, and never a reason to sign as the context's own identity.
     sandbox.write(".aws/credentials", "");
-    client(&sandbox, "prod").fails(65, "audit");
+    client(&sandbox, "prod").refused(65);
 }
 
 #[test]
 fn the_refusals_advice_works_when_pasted_whatever_the_name_and_the_file() {
+    let _transcript = Transcript::start();
     for name in ["prod", "it's \"live\" $HOME", "-x", "*"] {
         let sandbox = machine();
         let file = "--kubeconfig 'my file'";
@@ -219,7 +226,7 @@ fn the_refusals_advice_works_when_pasted_whatever_the_name_and_the_file() {
         let plugin = plugin_in(&config, name);
         let refusal = sandbox
             .kubemoor(&format!("token --context={} {in_file}", quoted(name)))
-            .fails(67, REFUSAL);
+            .refused(67);
         let advice: Vec<_> = (refusal.stderr.lines())
             .filter_map(|line| Some(&line[line.find("kubemoor ")?..]))
             .collect();
@@ -236,7 +243,7 @@ fn the_refusals_advice_works_when_pasted_whatever_the_name_and_the_file() {
             .sh(&one_command.replace("COMMAND", &plugin))
             .ok()
             .identity();
-        sandbox.command(&plugin).fails(67, REFUSAL);
+        sandbox.command(&plugin).fails_with(67);
         sandbox.sh(unlock).ok();
         sandbox.command(&plugin).ok().identity();
     }
@@ -244,13 +251,12 @@ fn the_refusals_advice_works_when_pasted_whatever_the_name_and_the_file() {
 
 #[test]
 fn kubemoors_own_commands_do_not_go_around_the_protection() {
+    let _transcript = Transcript::start();
     let sandbox = machine();
     let server = api_server::start("prod", &["127.0.0.1"]);
     sandbox.aws.add_at("prod", &server, &pki::SHARED.pem());
     sandbox.kubemoor(&format!("{} --wait", add("prod"))).ok();
-    sandbox
-        .kubemoor("config namespace --list")
-        .fails(67, REFUSAL);
+    sandbox.kubemoor("config namespace --list").fails_with(67);
     sandbox.kubemoor("config namespace web").ok();
     assert_eq!(
         sandbox
@@ -262,15 +268,15 @@ fn kubemoors_own_commands_do_not_go_around_the_protection() {
     assert!(sandbox.list(".local/state/kubemoor/failures").is_empty());
     sandbox
         .kubemoor("token --context prod -o token")
-        .fails(67, REFUSAL);
+        .fails_with(67);
 
     let path = sandbox
         .kubemoor("path --context prod --wait")
         .ok()
-        .says(REFUSAL)
+        .recorded_from("warning: ")
         .stdout;
     let generated = plugin_in(&parse(&sandbox.read(path.trim())), "prod");
-    sandbox.command(&generated).fails(67, REFUSAL);
+    sandbox.command(&generated).fails_with(67);
 
     let report = sandbox
         .kubemoor("doctor")
@@ -289,16 +295,17 @@ fn kubemoors_own_commands_do_not_go_around_the_protection() {
 
 #[test]
 fn a_protection_that_was_changed_by_hand_or_by_a_later_version_gives_no_token() {
+    let _transcript = Transcript::start();
     let sandbox = machine();
     sandbox.kubemoor("unlock prod").ok();
     let plugin = plugin(&sandbox, "prod");
     let for_another_cluster = plugin.replace("--cluster-name prod", "--cluster-name other");
-    sandbox.command(&for_another_cluster).fails(67, REFUSAL);
+    sandbox.command(&for_another_cluster).fails_with(67);
     sandbox
         .command(&plugin.replace(" -- ", " --approver=bob -- "))
-        .fails(64, "cannot read");
+        .refused(64);
     let (prefix, _) = plugin.split_once(" -- ").unwrap();
     sandbox
         .command(&format!("{prefix} -- token --context open"))
-        .fails(64, "another context");
+        .refused(64);
 }

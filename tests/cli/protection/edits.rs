@@ -1,5 +1,8 @@
 use super::*;
-use crate::support::{aws::*, shell::Shell};
+use crate::{
+    support::{aws::*, shell::Shell},
+    transcript::*,
+};
 
 /// Two contexts that share one user, as the AWS CLI writes them.
 fn sharing(command: &str) -> String {
@@ -24,16 +27,13 @@ users:
 
 #[test]
 fn protecting_a_context_leaves_the_others_that_shared_its_user() {
+    let _transcript = Transcript::start();
     let sandbox = Sandbox::new();
     sandbox.write(".kube/config", sharing("aws"));
-    sandbox
-        .kubemoor("config protect web")
-        .fails(64, "kubemoor config migrate");
+    sandbox.kubemoor("config protect web").refused(64);
     sandbox.kubemoor("config migrate").ok();
     let before = sandbox.read(".kube/config");
-    sandbox
-        .kubemoor("config protect web 'x*'")
-        .fails(72, "no context matches `x*`");
+    sandbox.kubemoor("config protect web 'x*'").refused(72);
     sandbox
         .kubemoor("config protect web --dry-run")
         .ok()
@@ -46,10 +46,7 @@ fn protecting_a_context_leaves_the_others_that_shared_its_user() {
     let config = sandbox.config();
     assert_eq!(entry(&config, "user", "web")["as"], "deployer");
     assert_eq!(entry(&config, "context", "web")["namespace"], "web");
-    sandbox
-        .kubemoor("config protect web")
-        .ok()
-        .says("no change");
+    sandbox.kubemoor("config protect web").changes_no_file();
 
     sandbox.write(".kube/config", &before);
     sandbox.kubemoor("config protect '*'").ok();
@@ -131,6 +128,7 @@ fn the_protection_and_its_viewer_survive_every_edit_and_reach_no_other_context()
 
 #[test]
 fn an_edit_that_cannot_keep_the_protection_changes_nothing() {
+    let _transcript = Transcript::start();
     let sandbox = machine();
     let before = sandbox.read(".kube/config");
     let user_of = |context| {
@@ -167,19 +165,17 @@ fn an_edit_that_cannot_keep_the_protection_changes_nothing() {
         ),
         "config restore".to_owned(),
     ] {
-        sandbox.kubemoor(&edit).fails(64, "protection");
+        sandbox.kubemoor(&edit).refused(64);
         assert_eq!(sandbox.read(".kube/config"), before, "{edit}");
     }
-    sandbox
-        .kubemoor("config migrate --undo")
-        .ok()
-        .says("is protected");
+    sandbox.kubemoor("config migrate --undo").ok().recorded();
     assert!(plugin(&sandbox, "open").starts_with("aws "));
-    client(&sandbox, "prod").fails(67, "is protected");
+    client(&sandbox, "prod").fails_with(67);
 }
 
 #[test]
 fn restore_brings_the_protection_back_and_gives_it_up_only_when_told_to() {
+    let _transcript = Transcript::start();
     let sandbox = machine();
     sandbox.write(".kube/config", "");
     sandbox.kubemoor("config restore").ok();
@@ -200,7 +196,7 @@ fn restore_brings_the_protection_back_and_gives_it_up_only_when_told_to() {
         .min();
     let refusal = sandbox
         .kubemoor(&format!("config restore {}", unprotected.unwrap()))
-        .fails(64, "`it's live`");
+        .refused(64);
     let (_, advice) = refusal
         .stderr
         .split_once("give up the protection: ")
@@ -226,21 +222,21 @@ fn an_unlock_does_not_pass_to_a_copy_or_to_a_namesake() {
 
 #[test]
 fn sync_protects_by_context_or_cluster_name_and_reports_a_pattern_that_matches_nothing() {
+    let _transcript = Transcript::start();
     let sandbox = Sandbox::new();
     sandbox.aws.add("staging");
     sandbox
         .kubemoor("config sync --protect prdo")
         .ok()
-        .says("`prdo` matches no");
+        .recorded();
     assert!(refusing(&sandbox).is_empty());
     sandbox
         .kubemoor("config sync --protect prod")
         .ok()
-        .says("1 updated");
+        .recorded();
     sandbox
         .kubemoor("config sync --protect prod")
-        .ok()
-        .says("no change");
+        .changes_no_file();
     sandbox
         .kubemoor("config sync --alias 'eu-{name}' --protect 'eu-s*'")
         .ok();
@@ -249,28 +245,30 @@ fn sync_protects_by_context_or_cluster_name_and_reports_a_pattern_that_matches_n
 
 #[test]
 fn a_context_is_protected_in_the_file_that_holds_it_also_from_inside_a_shell() {
+    let _transcript = Transcript::start();
     let mut sandbox = Sandbox::new();
     sandbox.write("first", large(1));
     sandbox.write(".kube/config", sharing("kubemoor"));
     let paths = ["first", ".kube/config"].map(|name| sandbox.path(name).display().to_string());
     sandbox.set("KUBECONFIG", paths.join(":"));
-    sandbox.kubemoor("config protect '*'").fails(64, "`old-0`");
+    sandbox.kubemoor("config protect '*'").refused(64);
     let shell = Shell::open(sandbox.kubemoor("shell db"));
     shell.kubemoor(&sandbox, "config protect web").ok();
     shell
         .kubemoor(&sandbox, "token --context web")
-        .fails(67, "is protected");
+        .fails_with(67);
     assert_eq!(
         shell.kubemoor(&sandbox, "config current").ok().stdout,
         "db\n"
     );
-    shell.exit().never_says("warning");
+    shell.exit().without_warning();
     assert_eq!(refusing(&sandbox), ["web"]);
     assert_eq!(sandbox.read("first"), large(1));
 }
 
 #[test]
 fn the_advice_of_an_edit_works_when_pasted_on_a_named_file() {
+    let _transcript = Transcript::start();
     let sandbox = Sandbox::new();
     let (file, name) = ("--kubeconfig 'my file'", "-it's");
     let follow = |outcome: Outcome| {
@@ -283,34 +281,25 @@ fn the_advice_of_an_edit_works_when_pasted_on_a_named_file() {
     sandbox
         .kubemoor(&format!("{} {file} --protect", add("prod")))
         .ok()
-        .never_says("warning");
+        .without_warning();
     let add_twin = format!("{} {file} --keep-context", add(name));
-    follow(
-        sandbox
-            .kubemoor(&add_twin)
-            .ok()
-            .says("is not protected, although `prod`"),
-    );
-    token().fails(67, "is protected");
+    follow(sandbox.kubemoor(&add_twin).ok().recorded());
+    token().fails_with(67);
 
     let import = format!(
         "config import theirs {file} --overwrite --alias={}",
         quoted(name)
     );
     sandbox.write("theirs", sharing("aws") + "current-context: db\n");
-    follow(sandbox.kubemoor(&import).fails(64, "protection"));
+    follow(sandbox.kubemoor(&import).refused(64));
     sandbox.kubemoor(&import).ok();
     let protect = format!("config protect {file} -- {}", quoted(name));
-    follow(
-        sandbox
-            .kubemoor(&protect)
-            .fails(64, "does not run kubemoor"),
-    );
+    follow(sandbox.kubemoor(&protect).refused(64));
     token().ok();
     follow(
         sandbox
             .kubemoor(&format!("unlock {file} -- {}", quoted(name)))
-            .fails(64, "not protected"),
+            .refused(64),
     );
-    token().fails(67, "is protected");
+    token().fails_with(67);
 }
