@@ -5,7 +5,10 @@ mod every_context;
 mod report;
 mod snapshot;
 
-use crate::support::{aws::*, files::*, terminal::Terminal, *};
+use crate::{
+    support::{aws::*, files::*, terminal::Terminal, *},
+    transcript::*,
+};
 
 fn healthy() -> Sandbox {
     let sandbox = Sandbox::new();
@@ -39,17 +42,28 @@ fn with_kuberc(fields: &str) -> Sandbox {
     with(|sandbox| drop(sandbox.write(".kube/kuberc", text)))
 }
 
-/// As [`finds`], and the text of the report is a snapshot.
+/// The first problem is in this step, and the text of the report is the snapshot with this title.
 #[track_caller]
-fn names(sandbox: Sandbox, step: &str, code: i32, text: &str) -> Outcome {
+fn names(sandbox: Sandbox, step: &str, code: i32, title: &str) -> Outcome {
     let report = sandbox.kubemoor("doctor").run().exits(code).keeps_secrets();
-    snapshot::findings(&sandbox, &format!("{step} {code} {text}"), &report.stdout);
-    finds(sandbox, step, code, text)
+    snapshot::findings(&sandbox, &format!("{step} {code} {title}"), &report.stdout);
+    first_fails_in(sandbox, step, code)
 }
 
-/// The first problem is this one; with exit code 0 it is a warning.
+/// The first problem is in this step, and all problems go into the test's transcript.
 #[track_caller]
-fn finds(sandbox: Sandbox, step: &str, code: i32, text: &str) -> Outcome {
+fn finds(sandbox: Sandbox, step: &str, code: i32) -> Outcome {
+    first_fails_in(sandbox, step, code).problems_recorded()
+}
+
+/// Whether the API server accepted the credentials, in a JSON report.
+pub fn is_authenticated(report: &Outcome) -> bool {
+    report.json()["steps"][4]["status"] == "ok"
+}
+
+/// Returns the JSON report, whose first problem has a cure. With exit code 0 it is a warning.
+#[track_caller]
+fn first_fails_in(sandbox: Sandbox, step: &str, code: i32) -> Outcome {
     let before = sandbox.files(".kube");
     let report = sandbox
         .kubemoor("doctor --output json")
@@ -63,9 +77,7 @@ fn finds(sandbox: Sandbox, step: &str, code: i32, text: &str) -> Outcome {
         .unwrap_or_else(|| panic!("no problem\n{report}"));
     let problem = &first["problems"][0];
     assert!(
-        first["name"] == step
-            && problem["message"].as_str().unwrap().contains(text)
-            && problem["cures"][0].is_string(),
+        first["name"] == step && problem["cures"][0].is_string(),
         "{report}"
     );
     assert_eq!((steps.len(), sandbox.files(".kube")), (5, before));
@@ -78,8 +90,8 @@ fn a_healthy_setup_has_five_good_steps_and_no_warning() {
     let report = sandbox
         .kubemoor("doctor")
         .ok()
-        .never_says("warning")
-        .says(&format!("authenticated as `{}`", user("alice")));
+        .without_warning()
+        .says(&user("alice"));
     assert_eq!(
         report
             .stdout
@@ -88,24 +100,21 @@ fn a_healthy_setup_has_five_good_steps_and_no_warning() {
             .count(),
         5
     );
-    sandbox
-        .kubemoor("doctor --cluster-name prod")
+    let without_home = sandbox
+        .kubemoor("doctor --cluster-name prod -o json")
         .unset("HOME")
         .env("AWS_CONFIG_FILE", "/dev/null")
-        .env("AWS_SHARED_CREDENTIALS_FILE", "/dev/null")
-        .ok()
-        .never_says("warning")
-        .says("authenticated as");
+        .env("AWS_SHARED_CREDENTIALS_FILE", "/dev/null");
+    assert!(is_authenticated(&without_home.ok().without_warning()));
     sandbox
         .kubemoor("run --cluster-name prod -- kubemoor doctor")
         .ok()
-        .never_says("warning")
+        .without_warning()
         .says("Terraform loads `/");
     let calls = sandbox.aws.state().calls.len();
-    sandbox
-        .kubemoor("doctor --offline")
-        .ok()
-        .says("not reached API server --offline");
+    assert!(!is_authenticated(
+        &sandbox.kubemoor("doctor --offline -o json").ok()
+    ));
     assert_eq!(sandbox.aws.state().calls.len(), calls);
 }
 
@@ -164,15 +173,13 @@ fn problems_in_kubectls_files() {
         "files",
         0,
         "loose permissions",
-    )
-    .says("chmod 600");
+    );
     names(
         with(|sandbox| drop(sandbox.write(".kube/config.lock", ""))),
         "files",
         0,
         "another program's lock",
-    )
-    .says("rm -f");
+    );
     let ours = format!("kubemoor-lock 1 {}\n", gethostname::gethostname().display());
     names(
         with(|sandbox| drop(sandbox.write(".kube/config.lock", ours))),
@@ -235,11 +242,9 @@ fn what_kubectl_rejects_is_a_failure() {
         0,
         "has a password",
     );
-    healthy()
-        .kubemoor("doctor --cluster-name prod --kubeconfig nowhere")
-        .run()
-        .exits(72)
-        .says("authenticated as");
+    let sandbox = healthy();
+    let without_file = sandbox.kubemoor("doctor --cluster-name prod --kubeconfig nowhere -o json");
+    assert!(is_authenticated(&without_file.run().exits(72)));
 }
 
 #[test]
@@ -281,24 +286,23 @@ fn the_cure_for_a_wrong_or_stale_entry_mends_it_and_keeps_its_identity() {
 
 #[test]
 fn problems_in_what_terraform_would_load() {
+    let _transcript = Transcript::start();
     let unconfigured = || {
         with(|sandbox| drop(sandbox.write("main.tf", r#"resource "kubernetes_secret_v1" "a" {}"#)))
     };
-    finds(unconfigured(), "files", 0, "connects to localhost");
+    finds(unconfigured(), "files", 0);
     let mut in_pod = unconfigured();
     in_pod.set("KUBERNETES_SERVICE_HOST", "127.0.0.1");
-    finds(in_pod, "files", 0, "this pod's own cluster");
+    finds(in_pod, "files", 0);
     finds(
         with(|sandbox| sandbox.set("KUBE_CONFIG_PATH", "nowhere")),
         "files",
         72,
-        "Terraform would fall back to localhost",
     );
     finds(
         with(|sandbox| sandbox.set("KUBE_TOKEN", "SECRET-t")),
         "files",
         0,
-        "KUBE_TOKEN would override",
     );
     let elsewhere = with(|sandbox| {
         sandbox.set(
@@ -306,12 +310,7 @@ fn problems_in_what_terraform_would_load() {
             sandbox.write("other", large(1)).display(),
         )
     });
-    finds(
-        elsewhere,
-        "files",
-        0,
-        "Terraform would use https://old-0.eks.test",
-    );
+    finds(elsewhere, "files", 0);
 }
 
 #[test]
@@ -418,8 +417,7 @@ fn problems_with_the_cluster() {
         "cluster",
         76,
         "endpoint https://127.0.0.1",
-    )
-    .says("--alias=prod");
+    );
     names(
         set(
             "certificateAuthority",
@@ -445,6 +443,7 @@ fn problems_with_the_cluster() {
 
 #[test]
 fn a_tunnel_is_not_stale_and_no_cure_overwrites_it() {
+    let _transcript = Transcript::start();
     let tunnelled = || {
         with(|sandbox| {
             sandbox
@@ -453,15 +452,13 @@ fn a_tunnel_is_not_stale_and_no_cure_overwrites_it() {
         })
     };
     let sandbox = tunnelled();
-    sandbox.kubemoor("doctor").ok().never_says("warning");
-    sandbox.kubemoor("config sync").ok().says("(no change)");
+    sandbox.kubemoor("doctor").ok().without_warning();
+    sandbox.kubemoor("config sync").changes_no_file();
 
     let sandbox = tunnelled();
     let recreated = json!({"data": base64(pki::Authority::new().pem())});
     sandbox.aws.set("prod", "certificateAuthority", recreated);
-    finds(sandbox, "cluster", 76, "CA is not the cluster's")
-        .says("through a tunnel")
-        .never_says("config add");
+    finds(sandbox, "cluster", 76).never_says("config add");
 }
 
 #[test]
@@ -491,35 +488,30 @@ fn a_cluster_that_takes_no_access_entries_is_cured_in_aws_auth() {
 
 #[test]
 fn the_four_causes_of_a_401_are_told_apart() {
+    let _transcript = Transcript::start();
     let other = edited(|config| config["users"][0]["user"]["exec"]["args"][2] = json!("staging"));
     other.aws.add("staging");
-    names(other, "cluster", 76, "for another cluster")
-        .says("401 Unauthorized: the token is for another cluster");
+    names(other, "cluster", 76, "for another cluster");
     names(
         with(|sandbox| sandbox.use_keys("revoked")),
         "identity",
         65,
         "wrong or revoked",
     )
-    .says("401 Unauthorized: the credentials are revoked");
+    .problems_recorded();
     let skewed = with(|sandbox| {
         // The stand-in API server has our clock, so someone that it refuses plays the skewed caller.
         sandbox.use_keys("stranger");
         sandbox.aws.state().clock_offset = -1000;
     });
-    names(skewed, "identity", 76, "ahead of AWS")
-        .says("401 Unauthorized: the token's time is wrong");
-    let grant = format!(
-        "aws eks create-access-entry --cluster-name prod --region us-east-1 --principal-arn {}",
-        user("stranger")
-    );
+    names(skewed, "identity", 76, "ahead of AWS").problems_recorded();
+
     names(
         with(|sandbox| sandbox.use_keys("stranger")),
         "API server",
         67,
         "no access entry",
-    )
-    .says(&grant);
+    );
 }
 
 fn any_cloud(cluster: Value, user: Value) -> Sandbox {
@@ -576,8 +568,8 @@ fn the_way_to_any_clouds_api_server() {
     any_cloud(named(), token())
         .kubemoor("doctor")
         .ok()
-        .says("authenticated as `static`")
-        .never_says("warning");
+        .says("`static`")
+        .without_warning();
     any_cloud(
         having(
             "https://api.internal",
@@ -616,6 +608,7 @@ fn the_way_to_any_clouds_api_server() {
 
 #[test]
 fn failed_token_calls_leave_a_private_bounded_record_that_comes_first() {
+    let _transcript = Transcript::start();
     let sandbox = healthy();
     let denied = |n| {
         sandbox
@@ -628,9 +621,7 @@ fn failed_token_calls_leave_a_private_bounded_record_that_comes_first() {
     for caller in (0..50).map(denied).collect::<Vec<_>>() {
         caller.finish().exits(67);
     }
-    sandbox
-        .kubemoor("token --cluster-name ''")
-        .fails(64, "empty");
+    sandbox.kubemoor("token --cluster-name ''").refused(64);
     let records = sandbox.files(".local/state/kubemoor/failures");
     assert!(
         records.len() == 20
@@ -655,7 +646,7 @@ fn failed_token_calls_leave_a_private_bounded_record_that_comes_first() {
     sandbox
         .kubemoor("token --cluster-name prod --profile x")
         .env("XDG_STATE_HOME", no_room.display())
-        .fails(65, "does not exist");
+        .refused(65);
 }
 
 #[test]

@@ -283,19 +283,13 @@ fn doctor_finds_nothing_in_the_examples_and_does_not_talk_of_terraform_elsewhere
 
 #[test]
 fn doctor_names_a_file_that_it_cannot_read_and_then_misses_no_provider_block() {
+    let _transcript = Transcript::start();
     let sandbox = Sandbox::new();
     sandbox.write("main.tf", "resource \"kubernetes_secret_v1\" \"a\" {}");
-    let doctor = || {
-        sandbox
-            .kubemoor("doctor --offline --cluster-name prod")
-            .ok()
-    };
-    doctor().says("no provider block").says("at main.tf:1");
+    let doctor = || sandbox.kubemoor("doctor --offline --cluster-name prod -o json");
+    doctor().ok().problems_recorded();
     sandbox.write("providers.tf", "provider SECRET-x = {");
-    doctor()
-        .says("providers.tf was not checked")
-        .never_says("no provider block")
-        .keeps_secrets();
+    doctor().ok().keeps_secrets().problems_recorded();
 }
 
 #[test]

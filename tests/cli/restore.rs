@@ -57,8 +57,7 @@ fn no_burst_of_writes_pushes_out_the_version_from_before_a_wreck() {
     sandbox
         .kubemoor("config add --cluster-name prod")
         .ok()
-        .recorded()
-        .says("/.kube/config 2`");
+        .recorded();
     for n in 0..30 {
         sandbox
             .kubemoor(&format!("config add --cluster-name prod --alias a{n}"))
@@ -198,6 +197,7 @@ fn the_list_says_what_each_version_changed() {
 
 #[test]
 fn lost_entries_are_reported_and_come_back_beside_the_newer_ones() {
+    let _transcript = Transcript::start();
     let (sandbox, good) = with_history();
     sandbox.write(
         ".kube/config",
@@ -223,8 +223,8 @@ fn lost_entries_are_reported_and_come_back_beside_the_newer_ones() {
     sandbox
         .kubemoor("config restore --missing --dry-run")
         .ok()
-        .says("brought back 4 contexts");
-    sandbox.sh(cure).ok().never_says("warning");
+        .recorded();
+    sandbox.sh(cure).ok().without_warning();
     let (config, good) = (sandbox.config(), parse(&good));
     assert_eq!(
         names(&config, "contexts"),
@@ -237,9 +237,7 @@ fn lost_entries_are_reported_and_come_back_beside_the_newer_ones() {
             entry(&good, kind, &arn("old-2"))
         );
     }
-    sandbox
-        .kubemoor("config restore --missing")
-        .fails(72, "is not missing any entry");
+    sandbox.kubemoor("config restore --missing").refused(72);
 }
 
 #[test]
@@ -288,11 +286,9 @@ fn our_own_removal_comes_back_in_its_place_with_its_comments() {
         for command in ["remove prod", "rename b c", "use c"] {
             sandbox.kubemoor(&format!("config {command}")).ok();
         }
-        let undone = sandbox.kubemoor("config restore").ok();
-        let undone = undone.says("changes: switched to `a`");
+        let undone = sandbox.kubemoor("config restore").ok().recorded();
         let (_, cure) = undone.stderr.split_once("to bring them back: ").unwrap();
-        let restored = sandbox.sh(cure.lines().next().unwrap()).ok();
-        restored.recorded();
+        sandbox.sh(cure.lines().next().unwrap()).ok().recorded();
         sandbox.kubemoor("config rename c b").ok();
         assert_eq!(sandbox.read(".kube/config"), original);
         sandbox.kubemoor("config restore --missing").refused(72);
@@ -301,17 +297,17 @@ fn our_own_removal_comes_back_in_its_place_with_its_comments() {
 
 #[test]
 fn a_lost_context_whose_name_is_taken_is_told_of_and_comes_back_as_advised() {
+    let _transcript = Transcript::start();
     let sandbox = Sandbox::new();
     sandbox.write(".kube/config", large(3));
     sandbox.kubemoor("config remove old-1").ok();
     sandbox.kubemoor("config rename old-2 old-1").ok();
-    let told = sandbox.kubemoor("config restore --missing").ok();
-    let told = told.says("have their names now: `old-1`");
+    let told = sandbox.kubemoor("config restore --missing").ok().recorded();
     let (_, rest) = told.stderr.split_once("and then run: ").unwrap();
 
     sandbox.kubemoor("config rename old-1 other").ok();
     let advice = rest.lines().next().unwrap();
-    sandbox.sh(advice).ok().never_says("left out");
+    sandbox.sh(advice).ok().recorded();
     let config = sandbox.config();
     assert_eq!(entry(&config, "context", "old-1")["cluster"], arn("old-1"));
     assert_eq!(entry(&config, "context", "other")["cluster"], arn("old-2"));

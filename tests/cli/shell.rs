@@ -54,7 +54,7 @@ fn a_shell_follows_its_cluster_and_not_its_name() {
     shell.kubemoor(&sandbox, "config use old-2").ok();
     assert_eq!(place(&sandbox, &shell), "old-2/default");
     shell.kubemoor(&sandbox, "config restore").refused(64);
-    shell.exit().never_says("warning");
+    shell.exit().without_warning();
 }
 
 #[test]
@@ -84,6 +84,7 @@ fn only_a_command_in_the_shell_or_a_recreated_cluster_gives_it_another_server() 
 
 #[test]
 fn a_sync_in_a_shell_does_not_take_it_to_the_cluster_that_has_its_name_now() {
+    let _transcript = Transcript::start();
     let sandbox = Sandbox::new();
     sandbox.aws.add("staging");
     sandbox.kubemoor("config sync --alias {name}").ok();
@@ -98,10 +99,7 @@ fn a_sync_in_a_shell_does_not_take_it_to_the_cluster_that_has_its_name_now() {
     sandbox
         .aws
         .set("prod", "endpoint", json!("https://recreated.eks.test"));
-    shell
-        .kubemoor(&sandbox, "config sync")
-        .ok()
-        .says("updated `staging`");
+    shell.kubemoor(&sandbox, "config sync").ok().recorded();
     assert_eq!(place(&sandbox, &shell), "old/default");
 }
 
@@ -253,7 +251,7 @@ fn entries_that_cannot_be_saved_stay_in_the_shells_file_until_they_can() {
     let file = shell.inside.file().to_owned();
     sandbox.write(&file, lab("new"));
     let obstacle = sandbox.write(&format!("{STATE}/saved-entries"), "");
-    shell.exit().says(&format!("they are still in {file}"));
+    shell.exit().says(&file);
     assert_eq!(sandbox.read(&file), lab("new"));
 
     std::fs::remove_file(obstacle).unwrap();

@@ -43,6 +43,7 @@ fn current(sandbox: &Sandbox) -> String {
 
 #[test]
 fn each_switch_names_both_contexts_and_its_way_back_works() {
+    let _transcript = Transcript::start();
     let name = "-it's $HOME";
     for (command, to) in [
         ("config import new", "new"),
@@ -54,12 +55,8 @@ fn each_switch_names_both_contexts_and_its_way_back_works() {
         ("config remove -- \"-it's $HOME\"", ""),
     ] {
         let sandbox = machine(name);
-        let outcome = sandbox.kubemoor(command).ok();
+        let outcome = sandbox.kubemoor(command).ok().recorded();
         assert_eq!(current(&sandbox), to);
-        let outcome = match to {
-            "" => outcome.says(&format!("`{name}` was the current context")),
-            _ => outcome.says(&format!("switched from context `{name}` to `{to}`")),
-        };
         let printed = usize::from(command.starts_with("eks"));
         assert_eq!(outcome.stdout.lines().count(), printed, "{outcome}");
         go_back(&sandbox, &outcome);
@@ -81,8 +78,7 @@ fn a_pruned_or_recovered_current_context_is_a_switch() {
     assert_eq!(current(&sandbox), "prod");
 
     sandbox.kubemoor(sync).ok();
-    let recovered = sandbox.kubemoor("config restore --missing").ok();
-    recovered.recorded();
+    sandbox.kubemoor("config restore --missing").ok().recorded();
 }
 
 #[test]
@@ -134,6 +130,7 @@ fn over_several_files_a_switch_takes_effect_and_its_way_back_works() {
 
 #[test]
 fn a_switch_that_a_read_only_file_would_overrule_fails_and_writes_nothing() {
+    let _transcript = Transcript::start();
     let mut sandbox = Sandbox::new();
     for name in ["a", "b"] {
         sandbox.write(name, kubeconfig(name));
@@ -141,7 +138,7 @@ fn a_switch_that_a_read_only_file_would_overrule_fails_and_writes_nothing() {
     sandbox.chmod("a", 0o444);
     sandbox.set("KUBECONFIG", "a:b");
     let import = "config import b";
-    sandbox.kubemoor(import).fails(73, "--keep-context");
+    sandbox.kubemoor(import).refused(73);
     assert_eq!(sandbox.read("b"), kubeconfig("b"));
     sandbox.kubemoor(&format!("{import} --keep-context")).ok();
 }

@@ -36,6 +36,9 @@ pub trait Recorded {
     /// Records only stderr, from the first line with this start. What comes before it may vary, as
     /// a trace, the progress of a wait or another program's output does.
     fn recorded_from(self, start: &str) -> Self;
+
+    /// Records only the problems in a JSON report of `doctor`, with their details and cures.
+    fn problems_recorded(self) -> Self;
 }
 
 impl Recorded for Outcome {
@@ -50,6 +53,17 @@ impl Recorded for Outcome {
         let rest: String = lines.skip_while(|line| !line.starts_with(start)).collect();
         assert!(!rest.is_empty(), "no line starts with {start:?}\n{self}");
         record(self.code, &rest);
+        self
+    }
+
+    #[track_caller]
+    fn problems_recorded(self) -> Self {
+        let report = self.json();
+        let steps = report["steps"].as_array().unwrap().iter();
+        let problems = steps.flat_map(|step| step["problems"].as_array().unwrap());
+        let text: String = problems.map(|problem| format!("{problem:#}\n")).collect();
+        assert!(!text.is_empty(), "no problem\n{self}");
+        record(self.code, &text);
         self
     }
 }
@@ -83,6 +97,9 @@ fn steady(text: &str) -> String {
         ')',
         " (os error N",
     );
+    let text = mask_digits(&text, "//127.0.0.1:", "PORT");
+    // The difference between two clocks is rounded to seconds.
+    let text = mask_digits(&text, "machine is ", "N");
     text.split_inclusive([' ', '\n']).map(steady_word).collect()
 }
 
@@ -92,10 +109,27 @@ fn steady_word(word: &str) -> String {
         "127.0.0.1:PORT"
     } else if humantime::parse_rfc3339(bare).is_ok() {
         "TIME"
+    } else if bare.trim_start_matches('"').starts_with("LS0tLS1CRUdJTi") {
+        "CERTIFICATE"
     } else {
         return word.to_owned();
     };
     replacement.to_owned() + &word[bare.len()..]
+}
+
+/// Replaces the number after each `start`.
+fn mask_digits(text: &str, start: &str, replacement: &str) -> String {
+    let mut pieces = text.split(start);
+    let first = pieces.next().unwrap_or_default().to_owned();
+    pieces.fold(first, |done, piece| {
+        let rest = piece.trim_start_matches(|found: char| found.is_ascii_digit());
+        let number = if rest.len() < piece.len() {
+            replacement
+        } else {
+            ""
+        };
+        done + start + number + rest
+    })
 }
 
 /// Replaces each `start`, and what follows up to the next `end`.

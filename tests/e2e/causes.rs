@@ -1,6 +1,6 @@
 //! Each cause of the localhost error: reproduced without kubemoor, then cured or explained with it.
 
-use crate::{clusters::*, project::*, support::*};
+use crate::{clusters::*, project::*, support::*, wording::*};
 
 const PROD_FLAG: &str = "--cluster-name prod";
 
@@ -23,7 +23,7 @@ fn a_forced_replacement() {
         project.sandbox.write("project/manifest.tf", manifest);
         project.command("project/apply.sh").ok();
         project.tf("plan -out=healthy").ok();
-        project.explain("healthy").exits(0).never_says("warning");
+        project.explain("healthy").exits(0).without_warning();
 
         project.will_create(&NEW_PROD, false);
         project
@@ -62,7 +62,7 @@ fn a_count_of_zero_and_a_rename() {
             .command("project/apply.sh")
             .run()
             .exits(75)
-            .says("nothing was applied");
+            .says(NOTHING_APPLIED);
 
         project.change("main.tf", "present = false", "");
         project.change(
@@ -130,7 +130,7 @@ fn a_cluster_deleted_outside_terraform() {
         project
             .explain_failure()
             .exits(76)
-            .says("deleted outside Terraform")
+            .says(CLUSTER_GONE)
             .says(&format!("{tool} state rm kubernetes_config_map_v1.app"));
         project
             .sandbox
@@ -139,7 +139,7 @@ fn a_cluster_deleted_outside_terraform() {
             ))
             .run()
             .exits(76)
-            .says("deleted outside Terraform");
+            .says(CLUSTER_GONE);
         project
             .sandbox
             .sh(&format!(
@@ -147,7 +147,7 @@ fn a_cluster_deleted_outside_terraform() {
             ))
             .run()
             .exits(76)
-            .says("deleted outside Terraform");
+            .says(CLUSTER_GONE);
         project.run(PROD_FLAG, "plan").fails(68, "not found");
         project
             .apply_with_source()
@@ -191,7 +191,7 @@ fn no_provider_block_and_no_usable_kubeconfig() {
                 .says(LOCALHOST);
             project
                 .run(&format!("--context prod --kubeconfig {file}"), "plan")
-                .fails(72, "hint");
+                .fails_with(72);
             project
                 .command("kubemoor doctor --offline")
                 .env("KUBE_CONFIG_PATH", file)

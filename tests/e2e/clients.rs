@@ -3,6 +3,7 @@
 use crate::{
     clusters::*,
     support::{aws::*, *},
+    wording::*,
 };
 
 #[test]
@@ -13,9 +14,9 @@ fn kubectl_and_helm_are_the_expected_arn_and_another_clusters_token_is_refused()
     sandbox
         .kubemoor("doctor")
         .ok()
-        .never_says("warning")
+        .without_warning()
         .says("v1.34")
-        .says(&format!("authenticated as `{}`", user("alice")));
+        .says(&authenticated_as(&user("alice")));
 
     sandbox
         .kubemoor(&format!(
@@ -65,15 +66,15 @@ fn doctor_reads_a_real_401_and_a_client_certificate() {
     sandbox
         .kubemoor("doctor")
         .ok()
-        .says("authenticated as `admin`")
-        .never_says("warning");
+        .says(&authenticated_as("admin"))
+        .without_warning();
     sandbox
         .command("kubectl config set users.prod.act-as bob")
         .ok();
     sandbox
         .kubemoor("doctor")
         .ok()
-        .says(&format!("authenticated as `{}`", kubectl_user(&sandbox)))
+        .says(&authenticated_as(&kubectl_user(&sandbox)))
         .says("`bob`");
 }
 
@@ -110,7 +111,7 @@ fn an_entry_of_the_real_aws_cli_works_once_migrated_and_is_taken_over_by_add() {
             role("cli")
         ))
         .ok()
-        .never_says("warning");
+        .without_warning();
     assert_eq!(kubectl_user(&sandbox), session("cli", "EKSGetTokenAuth"));
 
     sandbox

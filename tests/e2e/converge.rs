@@ -1,6 +1,6 @@
 //! `run --converge`: the example's resources, on the module that is shaped like the usual one.
 
-use crate::{clusters::*, project::*, rescue::*, stack::*, support::*};
+use crate::{clusters::*, project::*, rescue::*, stack::*, support::*, wording::*};
 
 const APPLY: &str = "apply -auto-approve";
 const EXAMPLE: &str = include_str!("../../examples/converge/main.tf");
@@ -389,7 +389,7 @@ provider "kubernetes" {
     let as_bob = format!("{APPLY} -var caller=bob");
     let stopped = project.run("--converge", &as_bob).run().exits(75);
     let saving = project.run("--converge", "plan -var caller=bob -out=stage");
-    saving.ok().says("the guard would stop");
+    saving.ok().says(WOULD_STOP);
     project.run("", "apply stage").run().exits(75);
     assert_eq!(project.sandbox.list("access"), ["alice"]);
 

@@ -103,7 +103,7 @@ fn under_sudo_everything_stays_the_users() {
     }
     as_other_user(&sandbox, "config remove again")
         .ok()
-        .never_says("warning");
+        .without_warning();
 }
 
 #[test]

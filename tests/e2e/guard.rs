@@ -1,6 +1,6 @@
 //! The guard of `run`, and several clusters.
 
-use crate::{clusters::*, project::*, support::*};
+use crate::{clusters::*, project::*, support::*, wording::*};
 
 const BOTH: &str = "--cluster-name prod --cluster-name staging --if-absent=placeholder";
 const ALLOW: &str = "--allow-cluster-replacement=module.prod.terraform_data.this --allow-cluster-replacement=module.staging.terraform_data.this";
@@ -187,7 +187,7 @@ resource "kubernetes_config_map_v1" "staging" {
             .run("--cluster-name prod", "apply -auto-approve -var tag=b")
             .run()
             .exits(1)
-            .says("planning again")
+            .says(PLANNING_AGAIN)
             .says("Unauthorized");
         project
             .tf("state list")

@@ -1,6 +1,6 @@
 //! Ways in which an apply once got around the guard, or a provider read another cluster.
 
-use crate::{clusters::*, rescue::*, stack::*, support::*};
+use crate::{clusters::*, rescue::*, stack::*, support::*, wording::*};
 
 const APPLY: &str = "apply -auto-approve";
 
@@ -154,7 +154,7 @@ fn a_destroy_is_consent_only_for_its_targets_and_ends_as_a_destroy() {
     project.tf("workspace new blue").ok();
     project.tf(APPLY).ok();
     let of_subnet = project.run("", "destroy -auto-approve -target=terraform_data.subnet");
-    of_subnet.ends(75, "only if its targets name the cluster");
+    of_subnet.ends(75, NOT_TARGETED);
     let with_empty_word = "destroy -auto-approve -target=terraform_data.subnet ''";
     project.run("", with_empty_word).ends(75, EKS);
     assert!(stands_at(&project, &PROD));
@@ -291,7 +291,7 @@ provider "kubernetes" {
     let access = json!({"host": PROD.url, "ca": PROD.authority.pem()}).to_string();
     let main = main.to_owned() + &config_map("a", "");
     let project = pending_stack(Engine::Terraform, &main, &[("access.json", &access)]);
-    let stopped = project.run("", APPLY).ends(75, "this may be its cluster");
+    let stopped = project.run("", APPLY).ends(75, MAY_BE_THE_CLUSTER);
     let allowed = format!(
         "cd project && kubemoor run {} -- terraform {APPLY}",
         offered_flag(&stopped)
@@ -305,7 +305,7 @@ fn a_cluster_behind_a_fixed_name_is_known_by_the_credentials_that_it_gives() {
     let main = plain().replace("module.eks.cluster_endpoint", &host);
     let project = pending_stack(Engine::Terraform, &main, &[]);
     project.tf(APPLY).run().exits(1);
-    project.run("", APPLY).ends(75, "this may be its cluster");
+    project.run("", APPLY).ends(75, MAY_BE_THE_CLUSTER);
     assert!(stands_at(&project, &PROD));
 }
 
@@ -321,7 +321,7 @@ fn a_file_of_targets_limits_a_destroys_consent_too() {
     let project = stack(Engine::Tofu, &main, &files);
     project.tf(APPLY).ok();
     let destroy = |flag: &str| project.run("", &format!("destroy -auto-approve {flag}"));
-    destroy("-target-file=subnet").ends(75, "only if its targets name the cluster");
+    destroy("-target-file=subnet").ends(75, NOT_TARGETED);
     destroy("-exclude-file=cluster").ok();
     assert!(stands_at(&project, &PROD));
     destroy("-target-file=cluster").ok();

@@ -32,4 +32,5 @@ mod rescue;
 mod shell_clusters;
 mod shells;
 mod stack;
+mod wording;
 mod wrappers;

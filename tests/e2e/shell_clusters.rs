@@ -7,6 +7,7 @@ use crate::{
         shell::{Inside, Shell},
         *,
     },
+    wording::*,
 };
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
@@ -162,14 +163,14 @@ fn tokens_and_keys_are_served_to_kubectl_in_a_shell_and_under_exec() {
     let run = |line: &str| shell.inside.run(sandbox.command(line)).ok();
     assert_eq!(run(whoami).stdout, "static");
     run("kubemoor doctor")
-        .says("authenticated as `static`")
-        .never_says("warning");
+        .says(&authenticated_as("static"))
+        .without_warning();
     run("kubectl config use-context prod");
     assert_eq!(run(whoami).stdout, admin);
     run("kubemoor config namespace --list").says("kube-system");
     let copy = sandbox.read(shell.inside.file());
     assert!(!copy.contains("SECRET") && !copy.contains("client-key"));
-    shell.exit().never_says("warning");
+    shell.exit().without_warning();
 
     // Where kubectl may run no plugin, it gets the credentials themselves.
     let policy = "apiVersion: kubectl.config.k8s.io/v1beta1\nkind: Preference\ncredentialPluginPolicy: DenyAll";
@@ -238,7 +239,7 @@ fn stress_no_command_reaches_another_cluster_among_renames_switches_and_kills() 
                 shell.kill();
                 assert!(reached(&sandbox, &inside).is_none_or(|reached| reached == own));
             } else {
-                shell.exit().never_says("warning");
+                shell.exit().without_warning();
                 assert_eq!(reached(&sandbox, &inside), None);
             }
             opened += 1;

@@ -6,6 +6,7 @@ use crate::{
     rescue::*,
     stack::*,
     support::{terminal::Terminal, *},
+    wording::*,
 };
 
 /// The next plan replaces the cluster, and creates the config map `new`.
@@ -101,7 +102,7 @@ fn the_terragrunt_example_guards_each_unit() {
     project
         .sandbox
         .write("examples/ci-wrapper/new.tf", config_map("new", ""));
-    let stopped = run(&project, "").says("nothing was applied");
+    let stopped = run(&project, "").says(NOTHING_APPLIED);
     assert_ne!(stopped.code, 0);
     assert_kept(&project);
     run(&project, &format!("--allow-cluster-replacement={CLUSTER}")).exits(0);

@@ -1,7 +1,10 @@
 //! Clusters of one name in several accounts and regions.
 
 use super::{names, snapshot, with};
-use crate::support::{fleet::account, *};
+use crate::{
+    support::{fleet::account, *},
+    transcript::*,
+};
 
 const REGION: &str = "us-east-1";
 
@@ -35,10 +38,10 @@ fn another_accounts_credentials_are_named_and_never_repoint_the_context() {
 
 #[test]
 fn a_cluster_that_admits_another_accounts_identity_is_no_failure() {
+    let _transcript = Transcript::start();
     let mut sandbox = with_namesakes(&api_server::start("prod", &["127.0.0.1"]));
     sandbox.set("AWS_PROFILE", "team-1");
-    let accounts = format!("for account {}, and context", account(1));
-    sandbox.kubemoor("doctor").ok().says(&accounts);
+    sandbox.kubemoor("doctor -o json").ok().problems_recorded();
 }
 
 #[test]
@@ -71,7 +74,7 @@ fn the_cluster_is_looked_for_in_its_own_region_whichever_signs() {
         .replace("- us-east-1\n", "- eu-west-1\n");
     assert!(moved.contains("eu-west-1"));
     sandbox.write(".kube/config", moved);
-    sandbox.kubemoor("doctor").ok().never_says("warning");
+    sandbox.kubemoor("doctor").ok().without_warning();
 }
 
 #[test]
@@ -82,5 +85,5 @@ fn a_ca_in_rotation_is_a_warning() {
             .aws
             .set("prod", "certificateAuthority", json!({"data": bundle}))
     });
-    names(rotating, "cluster", 0, "in rotation").never_says("recreated");
+    names(rotating, "cluster", 0, "in rotation");
 }

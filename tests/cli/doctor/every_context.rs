@@ -1,7 +1,10 @@
 //! `doctor --all`.
 
 use super::{healthy, snapshot};
-use crate::support::{files::*, *};
+use crate::{
+    support::{files::*, *},
+    transcript::*,
+};
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
 fn add_context(config: &mut Value, name: &str, cluster: Value, user: Value) {
@@ -14,11 +17,9 @@ fn add_context(config: &mut Value, name: &str, cluster: Value, user: Value) {
 
 #[test]
 fn every_context_gets_a_line_and_the_first_failure_gives_the_exit_code() {
+    let _transcript = Transcript::start();
     let sandbox = healthy();
-    sandbox
-        .kubemoor("doctor --all")
-        .ok()
-        .says("ok: no failure in 1 context");
+    sandbox.kubemoor("doctor --all").ok().recorded();
     let mut config = sandbox.config();
     let stopped = cluster(&format!("https://{}", http::refusing_address()));
     let running = cluster(&api_server::start("", &["127.0.0.1"]));
@@ -52,19 +53,10 @@ fn every_context_gets_a_line_and_the_first_failure_gives_the_exit_code() {
     assert_eq!(report["contexts"][1]["name"], "kind-dev");
     assert_eq!(report["contexts"][1]["steps"][4]["status"], "failed");
 
-    sandbox
-        .kubemoor("doctor --all --offline")
-        .ok()
-        .says("was not asked");
-    sandbox
-        .kubemoor("doctor --all --context prod")
-        .fails(64, "--all");
+    sandbox.kubemoor("doctor --all --offline").ok().recorded();
+    sandbox.kubemoor("doctor --all --context prod").refused(64);
     sandbox.write(".kube/config", "users: 1");
-    sandbox
-        .kubemoor("doctor --all")
-        .run()
-        .exits(72)
-        .says("is not a list");
+    sandbox.kubemoor("doctor --all").run().exits(72).recorded();
 }
 
 #[test]
@@ -89,8 +81,6 @@ fn contexts_are_checked_at_the_same_time() {
     }
     let sandbox = Sandbox::without_keys();
     sandbox.write(".kube/config", config.to_string());
-    sandbox
-        .kubemoor("doctor --all")
-        .ok()
-        .says("no failure in 4 contexts");
+    let report = sandbox.kubemoor("doctor --all -o json").ok().json();
+    assert_eq!(report["contexts"].as_array().unwrap().len(), CONTEXTS);
 }

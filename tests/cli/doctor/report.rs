@@ -1,7 +1,10 @@
 //! What the report leads with, and what it must not say.
 
 use super::{any_cloud, edited, finds, healthy, names, snapshot, with, with_kuberc};
-use crate::support::{aws::*, files::*, setups::sso_profile, terminal::Terminal, *};
+use crate::{
+    support::{aws::*, files::*, setups::sso_profile, terminal::Terminal, *},
+    transcript::*,
+};
 
 const RECORDS: &str = ".local/state/kubemoor/failures";
 
@@ -43,7 +46,7 @@ fn on_a_terminal_prose_is_wrapped_and_a_command_is_not() {
 fn a_failure_that_has_since_succeeded_goes_last() {
     let sandbox = healthy();
     let token = || sandbox.kubemoor("token --cluster-name prod --profile late");
-    token().fails(65, "does not exist");
+    token().fails_with(65);
     // A success of another identity says nothing about this one.
     sandbox.kubemoor("token --cluster-name prod").ok();
     let open = sandbox.kubemoor("doctor").ok();
@@ -57,8 +60,9 @@ fn a_failure_that_has_since_succeeded_goes_last() {
     assert_eq!(report["recent_failures"][0]["has_succeeded_since"], true);
 
     sandbox.write(".aws/credentials", "");
-    token().fails(65, "does not exist");
-    sandbox.kubemoor("doctor").ok().says("Recent failures");
+    token().fails_with(65);
+    let report = sandbox.kubemoor("doctor --output json").ok().json();
+    assert_eq!(report["recent_failures"][0]["has_succeeded_since"], false);
 }
 
 #[test]
@@ -86,7 +90,7 @@ fn a_missing_kubeconfig_is_a_failure_except_beside_terraform() {
     names(Sandbox::new(), "files", 72, "this is why you see localhost").never_says("Terraform");
     let sandbox = Sandbox::new();
     sandbox.write("main.tf", "");
-    sandbox.kubemoor("doctor").ok().never_says("warning");
+    sandbox.kubemoor("doctor").ok().without_warning();
     sandbox.kubemoor("doctor --context prod").run().exits(72);
     sandbox
         .kubemoor("doctor")
@@ -106,7 +110,7 @@ fn vanished_entries_are_told_with_the_way_back() {
     let report = overwritten.kubemoor("doctor --offline").ok();
     snapshot::findings(&overwritten, "vanished entries", &report.stdout);
     let deleted = with(|sandbox| std::fs::remove_file(sandbox.path(".kube/config")).unwrap());
-    names(deleted, "files", 72, "emptied or deleted").says("config restore --missing");
+    names(deleted, "files", 72, "emptied or deleted");
 }
 
 #[test]
@@ -149,7 +153,7 @@ fn a_stopped_local_cluster_is_started_or_removed() {
         ".kube/config",
         sandbox.read(".kube/config").replace("gke", "kind-dev"),
     );
-    names(sandbox, "API server", 71, "is not running").never_says("security group");
+    names(sandbox, "API server", 71, "is not running");
 }
 
 #[test]
@@ -158,7 +162,7 @@ fn an_expired_login_names_the_login_command() {
         sandbox.variables.remove("AWS_ACCESS_KEY_ID");
         sandbox.write(".aws/config", format!("[default]\n{}", sso_profile("")));
     });
-    names(sandbox, "identity", 66, "SSO login").says("kubemoor login");
+    names(sandbox, "identity", 66, "SSO login");
 }
 
 #[test]
@@ -203,17 +207,18 @@ fn rarer_findings_about_files_and_users() {
 
 #[test]
 fn a_kuberc_without_its_version_and_kind_counts_only_if_it_is_named() {
+    let _transcript = Transcript::start();
     let mut sandbox = healthy();
     let file = sandbox.write(".kube/kuberc", "credentialPluginPolicy: DenyAll");
     sandbox.kubemoor("doctor").ok().never_says("kuberc");
     sandbox.set("KUBERC", file.display());
-    finds(sandbox, "user", 76, "not a valid `Preference`");
+    finds(sandbox, "user", 76);
 }
 
 #[test]
 fn rarer_findings_about_clusters_and_servers() {
     let creating = with(|sandbox| sandbox.aws.set("prod", "status", json!("CREATING")));
-    names(creating, "cluster", 69, "CREATING").never_says("--wait");
+    names(creating, "cluster", 69, "CREATING");
 
     let answering = |status| {
         let respond = move |_: &http::Request| http::Response::json(status, json!({}));

@@ -9,7 +9,7 @@ use crate::{
         setups::sso_profile,
         *,
     },
-    transcript::{Refused, Transcript},
+    transcript::*,
 };
 use std::{
     net::TcpStream,
@@ -90,6 +90,7 @@ fn logins_at_once_each_get_a_port_and_add_each_section_once() {
 
 #[test]
 fn a_wrong_state_a_refusal_and_a_kill_lose_nothing() {
+    let _transcript = Transcript::start();
     let (sandbox, browser) = desktop();
     sandbox.write(CONFIG, format!("[profile dev]\n{}", sso_profile("")));
     sandbox.sso_login("corp", "kim", 3600, true);
@@ -100,12 +101,11 @@ fn a_wrong_state_a_refusal_and_a_kill_lose_nothing() {
         let callback = browser.answer(&browser.next_tab(), Some("sam"));
         assert!(browser::get(&format!("{callback}x")).contains(" 400 "));
         let outcome = login.finish().exits(66).keeps_secrets();
-        outcome.says("`state` does not match");
+        outcome.recorded_from("error: ");
 
         let login = sandbox.kubemoor(line).spawn();
         browser.refuse();
-        let outcome = login.finish().exits(67).says("the login was denied");
-        outcome.says(&format!("run: kubemoor {line}"));
+        login.finish().exits(67).recorded_from("error: ");
 
         let login = sandbox.kubemoor(line).spawn();
         browser.next_tab();
@@ -150,6 +150,7 @@ fn after_an_unfinished_login_the_stored_registration_is_replaced() {
 
 #[test]
 fn the_device_code_is_used_when_asked_for_over_ssh_and_with_no_display() {
+    let _transcript = Transcript::start();
     let (sandbox, browser) = desktop();
     sandbox.aws.state().approved_by = Some("sam");
     let login = || sandbox.kubemoor(FIRST_LOGIN);
@@ -161,12 +162,15 @@ fn the_device_code_is_used_when_asked_for_over_ssh_and_with_no_display() {
         runs.push(login().unset("DISPLAY"));
     }
     for run in runs {
-        run.ok().says("enter the code WXYZ-1234");
+        run.ok().says(" WXYZ-1234");
         // The user code stays out of the browser's arguments.
         assert_eq!(browser.next_tab(), "https://device.sso.test/");
     }
-    let quiet = login().arg("--use-device-code").arg("--no-browser").ok();
-    quiet.says("open this link in a browser: https://device.sso.test/?user_code=WXYZ-1234");
+    login()
+        .arg("--use-device-code")
+        .arg("--no-browser")
+        .ok()
+        .recorded();
 }
 
 #[test]
@@ -227,11 +231,11 @@ fn a_bad_start_url_name_or_config_adds_nothing() {
         "https://me:SECRET-word@corp.awsapps.com/start",
         "http://corp.awsapps.com/start",
     ] {
-        in_region(url, "new").fails(64, "--start-url is not a plain https URL");
+        in_region(url, "new").refused(64);
     }
     login(SSO_URL, "new")
         .arg("--sso-region=a\n[default]")
-        .fails(64, "region");
+        .refused(64);
     sandbox.chmod(CONFIG, 0o400);
     let refusal = in_region(SSO_URL, "new").refused(73);
     assert_eq!(Vec::from_iter(sandbox.files(".aws").values()), [SECTION]);
@@ -246,6 +250,7 @@ fn a_bad_start_url_name_or_config_adds_nothing() {
 
 #[test]
 fn a_vanity_start_url_is_followed_once_and_only_to_aws() {
+    let _transcript = Transcript::start();
     const PORTAL: &str = "https://ssoins-1.portal.eu-west-1.app.aws";
     let (mut sandbox, browser) = desktop();
     let location = Arc::new(Mutex::new(String::new()));
@@ -265,12 +270,10 @@ fn a_vanity_start_url_is_followed_once_and_only_to_aws() {
         *location.lock().unwrap() = leading_to.to_owned();
         sandbox.kubemoor(&format!("login --start-url {vanity} --sso-session corp"))
     };
-    login("").fails(65, "instead of a redirect");
-    login(&vanity).fails(65, "not a portal's https URL");
-    login("http://corp.awsapps.com/start").fails(65, "not a portal's https URL");
-    login(PORTAL)
-        .arg("--sso-region=us-east-1")
-        .fails(64, "a portal in eu-west-1");
+    login("").refused(65);
+    login(&vanity).refused(65);
+    login("http://corp.awsapps.com/start").refused(65);
+    login(PORTAL).arg("--sso-region=us-east-1").refused(64);
     assert!(sandbox.files(".aws").is_empty());
 
     let running = login(&format!("{PORTAL}/?from=vanity")).spawn();
@@ -284,7 +287,7 @@ fn a_vanity_start_url_is_followed_once_and_only_to_aws() {
     assert_eq!(sandbox.aws.state().oidc.start_urls, [PORTAL; 2]);
 
     let moved = PORTAL.replace("eu-west-1", "eu-west-2");
-    login(&moved).fails(65, "set `sso_region = eu-west-2`");
+    login(&moved).refused(65);
     sandbox.write(CONFIG, section.replace("eu-west-1", "eu-west-2"));
     login(&moved).arg("--use-device-code").ok();
 }

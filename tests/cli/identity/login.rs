@@ -2,7 +2,7 @@
 
 use crate::{
     support::{aws::*, setups::sso_profile, *},
-    transcript::{Refused, Transcript},
+    transcript::*,
 };
 
 const LOGINS: &str = ".aws/sso/cache";
@@ -23,10 +23,11 @@ fn with_sso() -> Sandbox {
 
 #[test]
 fn a_login_waits_for_approval_and_then_signs_and_refreshes() {
+    let _transcript = Transcript::start();
     let sandbox = with_sso();
     sandbox
         .kubemoor("token --cluster-name prod --profile admin")
-        .fails(66, "run: kubemoor login --sso-session corp");
+        .refused(66);
     assert!(sandbox.aws.state().calls.is_empty());
 
     let login = sandbox.kubemoor("-v login --profile admin").spawn();
@@ -38,7 +39,7 @@ fn a_login_waits_for_approval_and_then_signs_and_refreshes() {
     let outcome = login.finish().exits(0).keeps_secrets();
     outcome
         .says("https://device.sso.test/?user_code=WXYZ-1234")
-        .says("the code WXYZ-1234")
+        .says(" WXYZ-1234")
         .says("logged in to");
     assert_eq!(sandbox.identity("--profile dev"), session("dev", "sam"));
 

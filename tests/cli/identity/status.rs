@@ -1,7 +1,8 @@
 //! `status`, and that one ended login is reported once.
 
-use crate::support::{
-    aws::*, browser::Browser, files::*, setups::sso_profile, terminal::Terminal, *,
+use crate::{
+    support::{aws::*, browser::Browser, files::*, setups::sso_profile, terminal::Terminal, *},
+    transcript::*,
 };
 
 const LOGIN: &str = "kubemoor login --sso-session corp";
@@ -160,13 +161,12 @@ fn a_locked_context_shows_the_identity_that_it_has_now() {
 
 #[test]
 fn exec_reports_an_ended_login_once_and_runs_the_other_contexts() {
+    let _transcript = Transcript::start();
     let sandbox = with_contexts();
     sandbox.sso_login("corp", "sam", -60, false);
     let exec = sandbox.kubemoor("exec '*' -- echo ran").run().exits(66);
     assert_eq!(exec.stdout, "keys: ran\n");
-    for once in ["has expired", LOGIN, "`dev`, `admin`, `ops`"] {
-        assert_eq!(exec.stderr.matches(once).count(), 1, "{exec}");
-    }
+    exec.recorded_from("error: ");
 }
 
 #[test]

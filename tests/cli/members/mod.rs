@@ -370,13 +370,12 @@ fn a_tilde_that_kubectl_would_not_expand_is_named() {
         .recorded();
     assert!(sandbox.read("quoted").contains("prod"));
     sandbox.kubemoor("config list").ok().recorded();
-    let alone = sandbox.kubemoor("doctor --offline").run().exits(72);
-    alone.says("write $HOME in its place").never_says("fill it");
-    let second = sandbox
-        .kubemoor("doctor --offline")
+    let doctor = || sandbox.kubemoor("doctor --offline -o json");
+    doctor().run().exits(72).problems_recorded();
+    doctor()
         .env("KUBECONFIG", "quoted:~/other")
-        .ok();
-    second.says("does not expand").never_says("create it");
+        .ok()
+        .problems_recorded();
 }
 
 #[test]

@@ -1,11 +1,10 @@
 use super::*;
 use crate::{
+    doctor::is_authenticated,
     support::{aws::*, shell::Shell},
     transcript::*,
 };
 use std::time::SystemTime;
-
-const REFUSAL: &str = "is protected";
 
 fn expiry(outcome: &Outcome) -> SystemTime {
     let answer = outcome.json();
@@ -278,17 +277,15 @@ fn kubemoors_own_commands_do_not_go_around_the_protection() {
     let generated = plugin_in(&parse(&sandbox.read(path.trim())), "prod");
     sandbox.command(&generated).fails_with(67);
 
-    let report = sandbox
-        .kubemoor("doctor")
-        .ok()
-        .says(REFUSAL)
-        .never_says("authenticated as");
+    let doctor = || sandbox.kubemoor("doctor -o json").ok();
+    assert!(!is_authenticated(&doctor().problems_recorded()));
+    let report = sandbox.kubemoor("doctor").ok();
     let cure = report
         .stdout
         .lines()
         .find(|line| line.contains("kubemoor unlock --for"));
     sandbox.sh(cure.unwrap()).ok();
-    sandbox.kubemoor("doctor").ok().says("authenticated as");
+    assert!(is_authenticated(&doctor()));
     sandbox.kubemoor("config namespace --list").ok().says("web");
     sandbox.command(&generated).ok();
 }

@@ -3,6 +3,7 @@
 use crate::{
     clusters::*,
     support::{aws::*, files::*, setups::sso_profile, *},
+    wording::*,
 };
 use std::sync::{
     Arc,
@@ -59,7 +60,7 @@ fn apply_cure(sandbox: &Sandbox, finding: &str) {
 #[track_caller]
 fn is_cured(sandbox: &Sandbox, finding: &str) {
     apply_cure(sandbox, finding);
-    sandbox.kubemoor("doctor").ok().never_says("warning");
+    sandbox.kubemoor("doctor").ok().without_warning();
     assert_eq!(kubectl_user(sandbox), user("alice"));
 }
 
@@ -94,7 +95,7 @@ fn files_that_send_kubectl_to_localhost() {
     let fresh = machine();
     apply_cure(&fresh, "does not exist");
     let report = fresh.kubemoor("doctor --all").ok();
-    report.says("no failure in 1 context");
+    report.says(NO_FAILURE);
 }
 
 #[test]
@@ -120,7 +121,7 @@ fn lost_and_torn_files_come_back() {
     sandbox
         .kubemoor("doctor --context 'my prod'")
         .ok()
-        .never_says("warning");
+        .without_warning();
     assert_eq!(names(&sandbox.config(), "contexts").len(), 2);
 }
 
@@ -280,10 +281,7 @@ fn the_contexts_of_clusters_that_are_gone_are_removed() {
         let report = sandbox.sh(all.stdout.lines().last().unwrap()).run();
         sandbox.sh(&printed_cure(&report, finding)).ok();
     }
-    sandbox
-        .kubemoor("doctor --all")
-        .ok()
-        .says("ok: no failure in 1 context");
+    sandbox.kubemoor("doctor --all").ok().says(NO_FAILURE);
 }
 
 #[test]

@@ -13,6 +13,7 @@ use crate::{
     clusters::*,
     project::*,
     support::{sandbox::tools, *},
+    wording::*,
 };
 
 pub const CLUSTER: &str = "module.cluster.terraform_data.this[0]";
@@ -165,7 +166,7 @@ fn whole_life(engine: Engine, providers: Providers) {
     let new = config_map("new", "count = var.present ? 1 : 0");
     project.sandbox.write("project/new.tf", new);
     let planned = project.run("", "plan -out=saved").ok().says(RESCUED);
-    let planned = planned.says("the guard would stop").never_says(LOCALHOST);
+    let planned = planned.says(WOULD_STOP).never_says(LOCALHOST);
     assert_eq!(planned.stdout.matches("Plan: ").count(), 1, "{planned}");
     assert_nothing_is_left(&project);
     project.run("", "apply saved").fails(75, CLUSTER);

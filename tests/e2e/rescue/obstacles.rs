@@ -1,7 +1,7 @@
 //! Where the state cannot help, `run` names the cause and a cure, and the cure works.
 
 use super::*;
-use crate::stack::*;
+use crate::{stack::*, wording::*};
 
 const WITH_A_SOURCE: &str = "put --cluster-name NAME or --context NAME before the `--`";
 
@@ -49,7 +49,7 @@ fn a_cluster_that_is_not_in_the_state_is_not_guessed() {
     project.tf(&format!("state rm {CLUSTER}")).ok();
     let failed = project.run("", "plan").run().exits(1);
     failed
-        .never_says("planning again")
+        .never_says(PLANNING_AGAIN)
         .says("state rm kubernetes_config_map_v1.a");
     project.tf("state rm kubernetes_config_map_v1.a").ok();
     project.run("", "plan").ok();
@@ -108,7 +108,7 @@ provider "kubernetes" {
     project.will_create(&NEW_PROD, false);
     let failed = project.run("", "plan").run().exits(1);
     failed
-        .never_says("planning again")
+        .never_says(PLANNING_AGAIN)
         .says("replace `token` by an exec block");
     project.sandbox.write("project/main.tf", usual());
     project.run("", "plan").ok();
