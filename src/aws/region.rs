@@ -83,7 +83,7 @@ pub fn check(text: &str, code: Code) -> Result<()> {
         return Ok(());
     }
     Err(code
-        .error("the region is not a region's name")
+        .error("the name of the region is not valid")
         .hint("a region's name looks like us-east-1, with no quotes, spaces or comment after it"))
 }
 

@@ -96,13 +96,14 @@ fn parse_as_kubemoor(mut words: Vec<OsString>) -> Result<Parsed> {
 pub fn token_target(arguments: &[String]) -> Result<Target> {
     let mut words = vec![OsString::from("kubemoor")];
     words.extend(arguments.iter().map(OsString::from));
-    let not_a_token = || Err(Code::Usage.error("its arguments do not ask for an ExecCredential"));
+    let not_a_token =
+        || Err(Code::Usage.error("the plugin's arguments do not ask for an ExecCredential"));
     let Parsed::Command(cli) = parse_as_kubemoor(words)? else {
         return not_a_token();
     };
     match cli.command {
         Command::Token(token) if token.context.is_some() => {
-            Err(Code::Usage.error("its arguments name another context, not a cluster"))
+            Err(Code::Usage.error("the plugin's arguments name another context, not a cluster"))
         }
         Command::Token(token) if token.output == TokenFormat::Json => {
             token.target.required(&token.identity.identity())

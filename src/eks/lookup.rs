@@ -93,7 +93,7 @@ pub fn every_usable(
     let region = session.region()?;
     if names.is_empty() {
         Err(Code::NotFound.error(format!(
-            "there is no cluster in {region}; the caller is {}",
+            "there is no cluster in {region}; the credentials came from {}",
             session.source
         )))
     } else if clusters.is_empty() {
@@ -118,7 +118,11 @@ fn settle(
             Err(error) if description.may_become_usable() => {
                 if !clock.pause(&error.message) {
                     return Err(Code::NotUsable
-                        .error(format!("{}, after {}", error.message, duration(limit)))
+                        .error(format!(
+                            "{}, after {}",
+                            error.message,
+                            humantime::format_duration(limit)
+                        ))
                         .hint("allow longer with --wait=DURATION"));
                 }
                 description = session
@@ -176,7 +180,7 @@ impl Clock {
         while let Err(failure) = server.reach()? {
             if !self.pause(&failure.to_string()) {
                 return Err(Code::Unreachable
-                    .error(format!("{} did not answer within {}: {failure}", safe_url(url), duration(self.limit)))
+                    .error(format!("{} did not answer within {}: {failure}", safe_url(url), humantime::format_duration(self.limit)))
                     .hint("a private endpoint needs a VPN or a proxy; a new one may need longer: --wait=DURATION"));
             }
         }

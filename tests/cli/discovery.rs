@@ -453,10 +453,8 @@ fn again_repeats_each_sync_of_the_file_with_its_flags_and_variables() {
         .refused(67);
 
     // `--prune` beside `--again` is not recorded.
-    sandbox
-        .kubemoor(&format!("{AGAIN} --prune"))
-        .ok()
-        .recorded();
+    sandbox.kubemoor(&format!("{AGAIN} --prune")).ok();
+    assert_eq!(contexts(&sandbox), ["live-Reader-new", "ops-prod"]);
     sandbox.aws.remove_in(ACCOUNT, "eu-west-1", "prod");
     sandbox.kubemoor(AGAIN).ok();
     assert_eq!(contexts(&sandbox), ["live-Reader-new", "ops-prod"]);

@@ -112,7 +112,10 @@ fn update_kubeconfig_keeps_the_aws_clis_habits() {
             role("reader")
         ))
         .ok()
-        .recorded();
+        // These are the AWS CLI's words, which scripts look for.
+        .says("Updated context")
+        .says("Entries:")
+        .recorded_from("warning: ");
     assert_eq!(
         sandbox.aws.calls("DescribeCluster").pop().unwrap().caller,
         Some(session("reader", "EKSDescribeClusterSession"))

@@ -59,7 +59,7 @@ fn path_is_private_stable_for_each_identity_and_refreshed() {
         .kubemoor("path --cluster-name prod")
         .env("KUBE_CTX", "x")
         .ok()
-        .recorded_from("warning: ");
+        .stderr_recorded();
 }
 
 #[test]
@@ -193,7 +193,7 @@ fn run_gives_two_files_clears_overrides_passes_stdin_and_status_and_cleans_up() 
         .stdin("more: input\n")
         .run()
         .exits(2)
-        .recorded_from("warning: ");
+        .stderr_recorded();
     let seen = parse(&outcome.stdout);
     assert_eq!(
         (&seen["current-context"], &seen["more"], &seen["left"]),

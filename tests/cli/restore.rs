@@ -223,7 +223,7 @@ fn lost_entries_are_reported_and_come_back_beside_the_newer_ones() {
     sandbox
         .kubemoor("config restore --missing --dry-run")
         .ok()
-        .recorded();
+        .stderr_recorded();
     sandbox.sh(cure).ok().without_warning();
     let (config, good) = (sandbox.config(), parse(&good));
     assert_eq!(

@@ -33,17 +33,25 @@ impl Drop for Transcript {
 pub trait Recorded {
     fn recorded(self) -> Self;
 
+    /// Leaves out stdout, which is a long diff or a generated file.
+    fn stderr_recorded(self) -> Self;
+
     /// Records only stderr, from the first line with this start. What comes before it may vary, as
     /// a trace, the progress of a wait or another program's output does.
     fn recorded_from(self, start: &str) -> Self;
 
-    /// Records only the problems in a JSON report of `doctor`, with their details and cures.
+    /// Records only the problems in a JSON report of `doctor`, with their cures.
     fn problems_recorded(self) -> Self;
 }
 
 impl Recorded for Outcome {
     fn recorded(self) -> Self {
         record(self.code, &format!("{}{}", self.stdout, self.stderr));
+        self
+    }
+
+    fn stderr_recorded(self) -> Self {
+        record(self.code, &self.stderr);
         self
     }
 
@@ -61,7 +69,18 @@ impl Recorded for Outcome {
         let report = self.json();
         let steps = report["steps"].as_array().unwrap().iter();
         let problems = steps.flat_map(|step| step["problems"].as_array().unwrap());
-        let text: String = problems.map(|problem| format!("{problem:#}\n")).collect();
+        let string = |value: &Value| value.as_str().unwrap().to_owned();
+        let mut text = String::new();
+        for problem in problems {
+            text += &format!(
+                "{}: {}\n",
+                string(&problem["severity"]),
+                string(&problem["message"])
+            );
+            for cure in problem["cures"].as_array().unwrap() {
+                text += &format!("  cure: {}\n", string(cure));
+            }
+        }
         assert!(!text.is_empty(), "no problem\n{self}");
         record(self.code, &text);
         self
@@ -97,6 +116,13 @@ fn steady(text: &str) -> String {
         ')',
         " (os error N",
     );
+    // A server that hangs up is seen as a close or as a reset, whichever comes first.
+    let text = mask(
+        &text,
+        "HTTP request failed: connection",
+        '\n',
+        "HTTP request failed: HUNG UP",
+    );
     let text = mask_digits(&text, "//127.0.0.1:", "PORT");
     // The difference between two clocks is rounded to seconds.
     let text = mask_digits(&text, "machine is ", "N");
@@ -109,12 +135,22 @@ fn steady_word(word: &str) -> String {
         "127.0.0.1:PORT"
     } else if humantime::parse_rfc3339(bare).is_ok() {
         "TIME"
-    } else if bare.trim_start_matches('"').starts_with("LS0tLS1CRUdJTi") {
-        "CERTIFICATE"
     } else {
-        return word.to_owned();
+        return mask_digests(word);
     };
     replacement.to_owned() + &word[bare.len()..]
+}
+
+/// The names of stored files hold digests of paths, which differ from sandbox to sandbox.
+fn mask_digests(word: &str) -> String {
+    let is_end = |found: char| !found.is_ascii_hexdigit();
+    let masked =
+        word.split_inclusive(is_end)
+            .map(|piece| match piece.trim_end_matches(is_end).len() {
+                32 => format!("DIGEST{}", &piece[32..]),
+                _ => piece.to_owned(),
+            });
+    masked.collect()
 }
 
 /// Replaces the number after each `start`.

@@ -26,6 +26,7 @@ mod lifecycle;
 mod misread;
 mod other_writers;
 mod project;
+mod prompts;
 mod protection;
 mod readme;
 mod rescue;

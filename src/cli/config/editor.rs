@@ -139,7 +139,7 @@ impl<'a> Editor<'a> {
             }
             let current = plan.after.current();
             let moves_terminals = match edit {
-                Edit::Use { .. } | Edit::SetNamespace { .. } => true,
+                Edit::Use { .. } | Edit::UnsetCurrent | Edit::SetNamespace { .. } => true,
                 Edit::Rename { .. } => false,
                 _ => current.is_some() && current != scope.files.current(),
             };
@@ -217,6 +217,12 @@ impl<'a> Editor<'a> {
 
     fn report_shell_switch(&self, before: &Files, after: &Files, changed: &[&Member]) {
         let switch = Switch { before, after };
+        // Going back to the old name could lead to another cluster.
+        if let Some((from, to)) = switch.change_of_name() {
+            return report::note(format!(
+                "this shell stays on its cluster, whose context is now `{to}` instead of `{from}`"
+            ));
+        }
         let Some(what) = switch.describe() else {
             return;
         };
@@ -253,6 +259,12 @@ impl<'a> Editor<'a> {
         Files {
             members: self.transaction.members.paths.iter().map(read).collect(),
         }
+    }
+
+    /// As [`Self::read_leniently`], but without the files that come before the one of `--kubeconfig`.
+    pub fn read_as_named(&self) -> Files {
+        let named = self.transaction.members.named;
+        self.read_leniently().starting_at(named.unwrap_or(0))
     }
 
     pub fn is_in_a_shell(&self) -> bool {

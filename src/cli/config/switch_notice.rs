@@ -49,6 +49,19 @@ impl Switch<'_> {
         })
     }
 
+    /// The old and the new name, if the server stays the same and the old name no longer leads to it.
+    /// A shell follows its cluster in this way when another tool has renamed the context.
+    pub fn change_of_name(&self) -> Option<(&str, &str)> {
+        let (from, to) = (self.before.current()?, self.after.current()?);
+        let server = |files: &Files, name| {
+            let context = files.find(Section::Context, name)?;
+            files.server_of(context.entry).map(str::to_owned)
+        };
+        let old = server(self.before, from)?;
+        let is_kept = |name| server(self.after, name).as_ref() == Some(&old);
+        (is_kept(to) && !is_kept(from)).then_some((from, to))
+    }
+
     /// The old and the new context, if the name now refers to a different context in another file.
     fn same_name_in_another_file(&self, name: &str) -> Option<(Located<'_>, Located<'_>)> {
         let old = self.before.find(Section::Context, name)?;

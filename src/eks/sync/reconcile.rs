@@ -119,7 +119,7 @@ pub fn reconcile(
         if let Some(other) = new_names.insert(name.clone(), found) {
             return Err(Code::Usage
                 .error(format!(
-                    "two clusters would be named `{name}`: {other} and {found}"
+                    "two contexts would be named `{name}`: {other} and {found}"
                 ))
                 .hint(format!(
                     "give them different names with --alias '{}'",

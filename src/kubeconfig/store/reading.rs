@@ -43,7 +43,7 @@ impl LostEntries {
     pub fn describe(self, file: &Path) -> String {
         let (file, Self { missing, total, .. }) = (file.display(), self);
         if missing == total {
-            format!("{file} was emptied or deleted since kubemoor last wrote it")
+            format!("{file} was emptied, replaced or deleted since kubemoor last wrote it")
         } else {
             format!("{file} has lost {missing} of its {total} entries since kubemoor last wrote it")
         }

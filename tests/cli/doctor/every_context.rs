@@ -84,3 +84,17 @@ fn contexts_are_checked_at_the_same_time() {
     let report = sandbox.kubemoor("doctor --all -o json").ok().json();
     assert_eq!(report["contexts"].as_array().unwrap().len(), CONTEXTS);
 }
+
+#[test]
+fn a_cause_that_several_contexts_share_is_shown_once() {
+    let _transcript = Transcript::start();
+    let sandbox = healthy();
+    sandbox
+        .kubemoor("config add --cluster-name prod --alias again")
+        .ok();
+    let run = sandbox.kubemoor("doctor --all").unset("AWS_ACCESS_KEY_ID");
+    run.unset("AWS_SECRET_ACCESS_KEY")
+        .run()
+        .exits(65)
+        .recorded();
+}

@@ -5,8 +5,6 @@ use crate::{
     transcript::*,
 };
 
-const LOGIN: &str = "kubemoor login --sso-session corp";
-
 /// Three contexts share the login `corp`: through a profile, through a role, and with no profile.
 /// A fourth, `keys`, needs no login.
 fn with_contexts() -> Sandbox {

@@ -272,7 +272,7 @@ fn kubemoors_own_commands_do_not_go_around_the_protection() {
     let path = sandbox
         .kubemoor("path --context prod --wait")
         .ok()
-        .recorded_from("warning: ")
+        .stderr_recorded()
         .stdout;
     let generated = plugin_in(&parse(&sandbox.read(path.trim())), "prod");
     sandbox.command(&generated).fails_with(67);

@@ -10,7 +10,7 @@ mod tokens;
 pub(super) use template::json_template;
 
 use super::{
-    Argument, Block, Body, Budget, budget,
+    Argument, Block, Body, Budget, Expression, budget,
     cursor::{Cursor, Parsed, Problem},
 };
 use crate::terraform::address::Address;
@@ -26,6 +26,13 @@ pub(super) fn parse(cursor: &mut Cursor) -> Parsed<Body> {
     let body = parser.body()?;
     require(parser.cursor.rest().is_empty())?;
     Ok(body)
+}
+
+/// Reads the value with which a text begins, and gives the offset at which it ends.
+pub fn leading_value(text: &str) -> Option<(Expression, usize)> {
+    let mut cursor = Cursor::new("", text, Budget::default());
+    let mut parser = Parser::new(&mut cursor);
+    Some((parser.value().ok()?, parser.token_end))
 }
 
 /// Where a name is used in an expression.
