@@ -57,9 +57,10 @@ fn finds(sandbox: Sandbox, step: &str, code: i32) -> Outcome {
     first_fails_in(sandbox, step, code).problems_recorded()
 }
 
-/// Whether the API server accepted the credentials, in a JSON report.
-pub fn is_authenticated(report: &Outcome) -> bool {
-    report.json()["steps"][4]["status"] == "ok"
+/// Whom the API server took the credentials for. The report has that only as a sentence.
+pub fn authenticated_user(report: &Outcome) -> Option<String> {
+    let (_, rest) = report.stdout.split_once("authenticated as `")?;
+    Some(rest.split_once('`')?.0.to_owned())
 }
 
 /// Returns the JSON report, whose first problem has a cure. With exit code 0 it is a warning.
@@ -88,11 +89,8 @@ fn first_fails_in(sandbox: Sandbox, step: &str, code: i32) -> Outcome {
 #[test]
 fn a_healthy_setup_has_five_good_steps_and_no_warning() {
     let sandbox = healthy();
-    let report = sandbox
-        .kubemoor("doctor")
-        .ok()
-        .without_warning()
-        .says(&user("alice"));
+    let report = sandbox.kubemoor("doctor").ok().without_warning();
+    assert_eq!(authenticated_user(&report), Some(user("alice")));
     assert_eq!(
         report
             .stdout
@@ -106,16 +104,15 @@ fn a_healthy_setup_has_five_good_steps_and_no_warning() {
         .unset("HOME")
         .env("AWS_CONFIG_FILE", "/dev/null")
         .env("AWS_SHARED_CREDENTIALS_FILE", "/dev/null");
-    assert!(is_authenticated(&without_home.ok().without_warning()));
+    assert!(authenticated_user(&without_home.ok().without_warning()).is_some());
     sandbox
         .kubemoor("run --cluster-name prod -- kubemoor doctor")
         .ok()
         .without_warning()
         .says("Terraform loads `/");
     let calls = sandbox.aws.state().calls.len();
-    assert!(!is_authenticated(
-        &sandbox.kubemoor("doctor --offline -o json").ok()
-    ));
+    let offline = sandbox.kubemoor("doctor --offline -o json").ok();
+    assert_eq!(offline.json()["steps"][4]["status"], "not reached");
     assert_eq!(sandbox.aws.state().calls.len(), calls);
 }
 
@@ -245,7 +242,7 @@ fn what_kubectl_rejects_is_a_failure() {
     );
     let sandbox = healthy();
     let without_file = sandbox.kubemoor("doctor --cluster-name prod --kubeconfig nowhere -o json");
-    assert!(is_authenticated(&without_file.run().exits(72)));
+    assert!(authenticated_user(&without_file.run().exits(72)).is_some());
 }
 
 #[test]

@@ -1,6 +1,6 @@
 use super::*;
 use crate::{
-    doctor::is_authenticated,
+    doctor::authenticated_user,
     support::{aws::*, shell::Shell},
     transcript::*,
 };
@@ -278,14 +278,14 @@ fn kubemoors_own_commands_do_not_go_around_the_protection() {
     sandbox.command(&generated).fails_with(67);
 
     let doctor = || sandbox.kubemoor("doctor -o json").ok();
-    assert!(!is_authenticated(&doctor().problems_recorded()));
+    assert_eq!(authenticated_user(&doctor().problems_recorded()), None);
     let report = sandbox.kubemoor("doctor").ok();
     let cure = report
         .stdout
         .lines()
         .find(|line| line.contains("kubemoor unlock --for"));
     sandbox.sh(cure.unwrap()).ok();
-    assert!(is_authenticated(&doctor()));
+    assert_eq!(authenticated_user(&doctor()), Some(user("alice")));
     sandbox.kubemoor("config namespace --list").ok().says("web");
     sandbox.command(&generated).ok();
 }
