@@ -134,7 +134,7 @@ impl Session {
     /// The error for a cluster that [`Self::describe`] did not find.
     pub fn not_found(&self, name: &str) -> Error {
         let error = Code::NotFound.error(format!(
-            "cluster `{name}` was not found in {}; the caller is {}",
+            "cluster `{name}` was not found in {}; the credentials came from {}",
             self.region().unwrap_or_default(),
             self.source
         ));

@@ -146,7 +146,7 @@ impl IdentityFlags {
         let is_role = |text: &str| Arn::parse(text).is_some_and(|arn| arn.is_role());
         if !self.role_arn.as_deref().is_none_or(is_role) {
             return Err(Code::Usage
-                .error("the role is not a role's ARN")
+                .error("the role must be given as an ARN")
                 .hint("a role's ARN looks like arn:aws:iam::111122223333:role/admin"));
         }
         let is_plain_url =

@@ -45,8 +45,9 @@ pub fn run(args: &ClusterArgs, environment: &Environment) -> Result<()> {
     let overriding = variables::overriding_variables(environment);
     if !overriding.is_empty() {
         report::warn(format!(
-            "{} would override this file; unset them, or use `kubemoor run`",
-            overriding.join(", ")
+            "{} would override this file; use `kubemoor run`, or run: unset {}",
+            overriding.join(", "),
+            overriding.join(" ")
         ));
     }
     if let Some(other) = environment.raw("KUBECONFIG")

@@ -37,5 +37,5 @@ fn a_file_of_more_elements_than_fit_in_memory_is_named_with_that_reason() {
     sandbox.write("main.tf", "resource \"aws_eks_cluster\" \"this\" {}\n");
     sandbox.write("blocks.tf", "a{}\n".repeat(4 << 20));
     let report = explain_within_the_cap(&sandbox, "job.log").exits(75);
-    report.says("blocks.tf").says("memory");
+    report.says("blocks.tf").says("512 MiB");
 }

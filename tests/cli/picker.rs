@@ -1,6 +1,9 @@
 //! The picker of contexts, and `use --unset`.
 
-use crate::support::{files::*, terminal::Terminal, *};
+use crate::{
+    support::{files::*, terminal::Terminal, *},
+    transcript::*,
+};
 
 fn with_contexts(count: usize) -> Sandbox {
     let sandbox = Sandbox::new();
@@ -112,6 +115,7 @@ fn a_bare_shell_opens_the_picker_on_a_terminal_and_takes_the_current_context_els
 
 #[test]
 fn unset_leaves_no_file_with_a_current_context_and_a_dash_goes_back() {
+    let _transcript = Transcript::start();
     let mut sandbox = with_contexts(2);
     sandbox.write(
         "second",
@@ -120,7 +124,7 @@ fn unset_leaves_no_file_with_a_current_context_and_a_dash_goes_back() {
     sandbox.set("KUBECONFIG", ".kube/config:second");
     sandbox.kubemoor("use old-1").ok();
     sandbox.kubemoor("use --unset --dry-run").ok();
-    sandbox.kubemoor("use --unset old-0").fails(64, "--unset");
+    sandbox.kubemoor("use --unset old-0").refused(64);
     assert_eq!(current(&sandbox), "old-1");
 
     let script =
@@ -130,9 +134,7 @@ fn unset_leaves_no_file_with_a_current_context_and_a_dash_goes_back() {
     assert_eq!(current(&sandbox), "old-1");
 
     let unset = sandbox.kubemoor("config use --unset").ok();
-    sandbox
-        .kubemoor("config current")
-        .fails(72, "no current context");
+    sandbox.kubemoor("config current").refused(72);
     let (_, way_back) = unset.stderr.split_once("to go back: ").unwrap();
     sandbox.sh(way_back.lines().next().unwrap()).ok();
     assert_eq!(current(&sandbox), "old-1");

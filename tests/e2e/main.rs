@@ -35,4 +35,5 @@ mod rescue;
 mod shell_clusters;
 mod shells;
 mod stack;
+mod wording;
 mod wrappers;

@@ -175,7 +175,7 @@ impl FailedAttempt {
         }
         let fail = |code: Code, meaning: &str| {
             code.error(format!(
-                "{name}: {meaning} ({shown}); the caller is {caller}"
+                "{name}: {meaning} ({shown}); the credentials came from {caller}"
             ))
         };
         // These are about the caller's credentials, whatever was called with them.

@@ -221,6 +221,12 @@ impl<'a> Editor<'a> {
 
     fn report_shell_switch(&self, before: &Files, after: &Files, changed: &[&Member]) {
         let switch = Switch { before, after };
+        // Going back to the old name could lead to another cluster.
+        if let Some((from, to)) = switch.change_of_name() {
+            return report::note(format!(
+                "this shell stays on its cluster, whose context is now `{to}` instead of `{from}`"
+            ));
+        }
         let Some(what) = switch.describe() else {
             return;
         };

@@ -69,7 +69,10 @@ pub fn show<'a>(
         return Ok((plan, name));
     }
     let problem = match chosen {
-        _ if !reasons.is_empty() => format!("`show -json` failed in {}", directory.display()),
+        _ if !reasons.is_empty() => format!(
+            "`show -json` failed in the directory `{}`",
+            directory.display()
+        ),
         Some(program) => format!("{} was not found", program.display()),
         None => "no terraform or tofu was found".to_owned(),
     };

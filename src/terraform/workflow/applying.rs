@@ -146,7 +146,7 @@ impl Workflow<'_> {
     ) -> OrHalt<()> {
         if let Some(Error { message, .. }) = &plan.overridden {
             report::warn(format!(
-                "applying because of --no-guard, although {message}"
+                "applying because of --no-guard; the guard would have stopped this: {message}"
             ));
         }
         // From now on, an allowance without a mark covers only the cluster that it was used for.

@@ -1,7 +1,8 @@
 //! `status`, and that one ended login is reported once.
 
-use crate::support::{
-    aws::*, browser::Browser, files::*, setups::sso_profile, terminal::Terminal, *,
+use crate::{
+    support::{aws::*, browser::Browser, files::*, setups::sso_profile, terminal::Terminal, *},
+    transcript::*,
 };
 
 /// Three contexts share the login `corp`: through a profile, through a role, and with no profile.
