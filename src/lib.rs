@@ -17,6 +17,9 @@ mod session;
 mod sys;
 mod terraform;
 
+/// Only for the test that generates the command reference.
+#[doc(hidden)]
+pub use cli::definition as command_line;
 pub use cli::main;
 /// Only for the end-to-end tests.
 #[doc(hidden)]

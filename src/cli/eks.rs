@@ -42,6 +42,15 @@ pub enum EksCommand {
     /// Print an ExecCredential, as `aws eks get-token` does
     GetToken(GetToken),
     /// Add a cluster to the kubeconfig, as `aws eks update-kubeconfig` does
+    ///
+    /// As in the AWS CLI, and unlike in `config add`, the profile is written as AWS_PROFILE, a new cluster
+    /// goes into the first file of KUBECONFIG even if that does not exist yet, and a context with another
+    /// identity is replaced.
+    ///
+    /// Unlike the AWS CLI, this warns of such a replacement and changes no other context. It also records
+    /// the AWS files in the entry, and --profile if you passed that. --verbose prints a summary in
+    /// kubemoor's own layout. No client can use the output of --dry-run, so to get a file, pass
+    /// --kubeconfig instead.
     UpdateKubeconfig(UpdateKubeconfig),
 }
 

@@ -35,6 +35,11 @@ use crate::{
 use parse::Parsed;
 use std::{ffi::OsString, panic, process::ExitCode};
 
+/// The commands and their flags, with their help.
+pub fn definition() -> clap::Command {
+    <commands::Cli as clap::CommandFactory>::command()
+}
+
 /// Runs kubemoor with this process's arguments and environment.
 pub fn main() -> ExitCode {
     // The panic's own message could hold a secret, so only its location is printed.

@@ -31,17 +31,17 @@ pub enum Code {
 const CODES: [(Code, &str, &str); 15] = [
     (
         Code::Usage,
-        "wrong usage, or unreadable input other than a kubeconfig",
+        "wrong usage, a name that is taken, or unreadable input other than a kubeconfig",
         "see `kubemoor --help`; in Terraform, an argument unknown at plan time arrives empty",
     ),
     (
         Code::Credentials,
-        "no AWS credentials, or broken AWS configuration",
+        "no AWS credentials, credentials that AWS does not know, or broken AWS configuration",
         "check the profile and the AWS_* variables",
     ),
     (
         Code::Login,
-        "login expired, or MFA needed with no terminal",
+        "login or credentials expired, or MFA needed with no terminal",
         "log in again, or run the same `kubemoor token` command once in a terminal",
     ),
     (
@@ -66,12 +66,12 @@ const CODES: [(Code, &str, &str); 15] = [
     ),
     (
         Code::Unreachable,
-        "AWS or the API server unreachable",
+        "AWS or the API server unreachable, or still throttling after the retries",
         "check the network, HTTPS_PROXY and any AWS_ENDPOINT_URL override",
     ),
     (
         Code::Kubeconfig,
-        "kubeconfig invalid, empty or incomplete",
+        "kubeconfig invalid, empty or incomplete, no such context, or a failed import command",
         "fix the file, or see `kubemoor config restore --list` for an earlier version",
     ),
     (
@@ -86,12 +86,12 @@ const CODES: [(Code, &str, &str); 15] = [
     ),
     (
         Code::Destructive,
-        "the plan replaces or deletes a cluster",
+        "the plan destroys a cluster or something that one uses, or it cannot be checked",
         "if that is meant, pass --allow-cluster-replacement=ADDRESS",
     ),
     (
         Code::Problem,
-        "`explain` or `doctor` found a problem with no code of its own",
+        "a problem with no code of its own, as `explain`, `doctor` and `run` find them",
         "read the report: each problem comes with its cure",
     ),
     (

@@ -25,6 +25,7 @@ mod installed;
 mod lifecycle;
 mod misread;
 mod other_writers;
+mod picture;
 mod project;
 mod prompts;
 mod protection;

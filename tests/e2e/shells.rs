@@ -219,9 +219,9 @@ fn a_shell_keeps_what_kubectl_changed_in_it() {
     );
 }
 
-/// The block of the fleet guide that has `mark`, for one shell.
+/// The block of the guide to switching that has `mark`, for one shell.
 fn recipe(shell: &str, mark: &str) -> String {
-    let guide = include_str!("../../docs/fleet.md");
+    let guide = include_str!("../../docs/switching.md");
     let mut blocks = guide
         .split("```")
         .filter_map(|block| block.strip_prefix(&format!("{shell}\n")));

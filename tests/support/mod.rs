@@ -8,6 +8,7 @@ pub mod browser;
 pub mod files;
 pub mod fleet;
 pub mod http;
+pub mod manual;
 pub mod oidc;
 pub mod pki;
 pub mod portal;

@@ -1,4 +1,8 @@
 //! The AWS account behind the stand-in provider. Its clusters are the tests' real API servers.
+//!
+//! They answer `Unauthorized` without an access entry, and `Forbidden` without a policy association. Each
+//! takes effect two seconds after the first request that needs it, so a client meets both refusals however
+//! slow the machine is. A deletion takes effect at once, and a deleted cluster's server keeps running.
 
 use crate::{clusters::*, support::*};
 use std::{

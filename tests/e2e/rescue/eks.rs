@@ -143,30 +143,18 @@ fn a_real_cluster_with_a_deferred_token(engine: Engine, providers: Providers) {
     }
     let bare = project.tf("plan").run().exits(1);
     let cured = project.run("", "plan").ok().never_says("k8s-aws-v1");
-    let output = format!("{bare}\n{cured}").replace(&format!("{}-a", project.app), "app");
-    assert_the_readme_shows(&output.replace("_v1.a[0]", "_v1.app"));
+    let names = |text: &str| {
+        let text = text.replace(&format!("{}-a", project.app), "app");
+        text.replace("_v1.a[0]", "_v1.app")
+    };
+    let [bare, cured] = [bare, cured].map(|outcome| names(&outcome.to_string()));
+    crate::readme::assert_the_readme_shows(&bare, &cured);
 
     let allow = "--allow-cluster-replacement=module.eks.aws_eks_cluster.this[0]";
     project
         .run(allow, "apply -auto-approve -var create=false")
         .ok();
     assert!(!holds(&PROD, &project, "a"));
-}
-
-fn assert_the_readme_shows(output: &str) {
-    let mut blocks = include_str!("../../../README.md").split("```");
-    let block = blocks
-        .find(|block| block.contains("$ terraform plan"))
-        .unwrap();
-    for line in block.lines().skip(1) {
-        // A cluster's mark differs from run to run.
-        let line = line.split('@').next().unwrap();
-        let is_output = !line.starts_with("$ ") && line != "...";
-        assert!(
-            !is_output || output.contains(line),
-            "no {line:?} in {output}"
-        );
-    }
 }
 
 on_each!(a_real_cluster_with_a_deferred_token:

@@ -1,14 +1,11 @@
 //! The output that the manual shows is real. Each guide's `console` blocks are run in order, on the
 //! machine that its story needs. `KUBEMOOR_UPDATE_MANUAL=1` writes the output into the guide.
 
-use crate::support::{aws::*, files::*, fleet::account, *};
-use std::path::{Path, PathBuf};
+mod reference;
+
+use crate::support::{aws::*, files::*, fleet::account, manual::*, *};
 
 const OPENING: &str = "```console\n";
-
-fn page(name: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join(name)
-}
 
 /// What a reader's machine would show in place of what differs from run to run.
 fn as_published(sandbox: &Sandbox, output: &str) -> String {
@@ -26,9 +23,7 @@ fn as_published(sandbox: &Sandbox, output: &str) -> String {
 
 /// `before` is told each command's position in the page, and does what the prose says has happened.
 fn check(name: &str, sandbox: &Sandbox, before: impl Fn(usize, &str)) {
-    let written = std::fs::read_to_string(page(name))
-        .unwrap()
-        .replace("\r\n", "\n");
+    let written = read_page(name);
     let mut parts = written.split(OPENING);
     let (mut real, mut position) = (parts.next().unwrap().to_owned(), 0);
     for part in parts {
@@ -46,15 +41,7 @@ fn check(name: &str, sandbox: &Sandbox, before: impl Fn(usize, &str)) {
         real += after;
     }
     assert!(position > 0, "{name} shows no command");
-    if std::env::var_os("KUBEMOOR_UPDATE_MANUAL").is_some() {
-        return std::fs::write(page(name), real).unwrap();
-    }
-    let stale = similar::TextDiff::from_lines(&written, &real);
-    assert!(
-        written == real,
-        "{name} is stale:\n{}",
-        stale.unified_diff()
-    );
+    assert_is_current(name, &real);
 }
 
 const FROM_THE_AWS_CLI: &str = "\
@@ -83,7 +70,15 @@ fn moving_from_the_aws_cli() {
     sandbox.aws.add("staging");
     sandbox.write(".kube/config", FROM_THE_AWS_CLI);
     check("docs/aws-cli.md", &sandbox, |_, _| ());
+
+    // The guide's ways to get the very file back, and to leave nothing behind.
+    sandbox.kubemoor("config restore 1").ok();
     assert_eq!(sandbox.read(".kube/config"), FROM_THE_AWS_CLI);
+    let guide = read_page("docs/aws-cli.md");
+    let removal = guide.lines().find(|line| line.starts_with("rm -rf"));
+    sandbox.sh(removal.unwrap()).ok();
+    let mut left = sandbox.files(".").into_iter();
+    assert!(left.all(|(name, content)| !(name + &content).contains("kubemoor")));
 }
 
 #[test]
@@ -116,8 +111,33 @@ fn keeping_a_fleet_in_step() {
             sandbox.aws.deny(&account(1), "eu-west-1");
         }
     });
-    let mut left = sandbox.files(".").into_iter();
-    assert!(left.all(|(name, content)| !(name + &content).contains("kubemoor")));
+}
+
+#[test]
+fn switching_contexts() {
+    let sandbox = Sandbox::new();
+    sandbox.aws.add("staging");
+    sandbox.kubemoor("config sync --alias '{name}'").ok();
+    sandbox.kubemoor("use prod").ok();
+    check("docs/switching.md", &sandbox, |_, _| ());
+}
+
+#[test]
+fn getting_started() {
+    let mut sandbox = Sandbox::without_keys();
+    sandbox.variables.remove("AWS_REGION");
+    sandbox.aws.state().approved_by = Some("sam");
+    for (number, name, region) in [(0, "shop", "us-east-1"), (1, "lab", "eu-west-1")] {
+        sandbox.aws.assign(&account(number), name, &["Developer"]);
+        let cluster = ["prod", "staging"][number];
+        sandbox.aws.add_in(&account(number), region, cluster);
+    }
+    check("docs/getting-started.md", &sandbox, |_, _| ());
+
+    // The README has the same two commands for a new laptop.
+    let (guide, readme) = (read_page("docs/getting-started.md"), read_page("README.md"));
+    let commands = guide.lines().filter_map(|line| line.strip_prefix("$ "));
+    assert!(readme.contains(&Vec::from_iter(commands.take(2)).join("\n")));
 }
 
 #[test]
@@ -131,7 +151,7 @@ fn protecting_production() {
 #[test]
 fn signing_for_argo_cd() {
     let sandbox = Sandbox::new();
-    let guide = std::fs::read_to_string(page("docs/credentials.md")).unwrap();
+    let guide = read_page("docs/credentials.md");
     let (_, guide) = guide.split_once("## Sign for Argo CD").unwrap();
     let secret = parse(
         guide
@@ -170,11 +190,15 @@ fn recovering_a_wrecked_file() {
             let whole = sandbox.read(".kube/config");
             sandbox.write(".kube/config", &whole[..whole.find("1.eks.test").unwrap()]);
         }
+        4 => assert_eq!(
+            names(&sandbox.config(), "contexts"),
+            ["staging", "team-0", "team-1", "team-2", "prod"]
+        ),
         _ => {}
     });
     assert_eq!(
         names(&sandbox.config(), "contexts"),
-        ["staging", "team-0", "team-1", "team-2", "prod"]
+        ["team-0", "team-1", "team-2", "prod"]
     );
 }
 
@@ -212,13 +236,12 @@ fn finding_out_about_credentials() {
 fn logging_in() {
     let sandbox = Sandbox::without_keys();
     sandbox.aws.state().approved_by = Some("sam");
-    check("docs/login.md", &sandbox, |position, _| {
-        if position == 1 {
-            let identity = format!("--sso-session corp --sso-account {ACCOUNT} --sso-role dev");
-            let add = format!("config add --cluster-name prod --alias prod {identity}");
-            sandbox.kubemoor(&add).ok();
-        }
-    });
+    let portal = format!("--start-url {SSO_URL} --sso-region us-east-1 --sso-session corp");
+    sandbox.kubemoor(&format!("login {portal}")).ok();
+    let identity = format!("--sso-session corp --sso-account {ACCOUNT} --sso-role dev");
+    let add = format!("config add --cluster-name prod --alias prod {identity}");
+    sandbox.kubemoor(&add).ok();
+    check("docs/login.md", &sandbox, |_, _| ());
 }
 
 /// Links between pages, with their anchors.
@@ -227,7 +250,8 @@ fn every_link_leads_somewhere() {
     let pages = std::fs::read_dir(page("docs"))
         .unwrap()
         .map(|entry| entry.unwrap().path());
-    for source in pages.chain([page("README.md")]) {
+    let pages = pages.filter(|path| path.extension().is_some_and(|kind| kind == "md"));
+    for source in pages.chain(["README.md", "CHANGELOG.md"].map(page)) {
         let page = std::fs::read_to_string(&source).unwrap();
         let text = String::from_iter(page.split("```").step_by(2));
         let links = text
