@@ -216,10 +216,10 @@ Example:
     /// several, stdin is empty, each line starts with the context's name, and the exit code is that of the
     /// first failure in the kubeconfig's order.
     ///
-    /// With several contexts, their SSO logins are checked first, and on a terminal you can log in again. A
-    /// context that still has no login is not started, and counts as exit code 66, or 67 if you refused the
-    /// login. After a signal, or once stdout is closed, no further context is started, and each of those
-    /// counts as exit code 1.
+    /// With several contexts, their SSO logins are checked first, and on a terminal you can log in again.
+    /// The command runs either way, and a login that is still missing is reported once at the end. After a
+    /// signal, or once stdout is closed, no further context is started, and each of those counts as exit
+    /// code 1.
     #[command(after_help = shell::EXEC_EXAMPLES)]
     Exec(shell::Exec),
     /// Let every program use a protected context for a while

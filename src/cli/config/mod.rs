@@ -58,7 +58,8 @@ Examples:
     /// listed in full, nothing is written.
     ///
     /// --all-regions uses a built-in list of the regions in the identity's partition, so add --region for a
-    /// newer one. It is an error if an identity is refused in every region, or in one that --region names.
+    /// newer one. With use_fips_endpoint, it leaves out the regions in which EKS has no FIPS endpoint. It is
+    /// an error if an identity is refused in every region, or in one that --region names.
     ///
     /// A cluster that is not usable yet, or whose entries someone changed meanwhile, is skipped. If a
     /// region fails or a name is taken, the rest is still written, and the exit code is that of the first

@@ -1,8 +1,7 @@
 //! `status`, and that one ended login is reported once.
 
-use crate::{
-    support::{aws::*, browser::Browser, files::*, setups::sso_profile, terminal::Terminal, *},
-    transcript::*,
+use crate::support::{
+    aws::*, browser::Browser, files::*, setups::sso_profile, terminal::Terminal, *,
 };
 
 /// Three contexts share the login `corp`: through a profile, through a role, and with no profile.

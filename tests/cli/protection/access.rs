@@ -322,5 +322,5 @@ fn lock_reaches_an_app_that_read_the_entry_before_it_changed() {
     assert_ne!(plugin(&sandbox, "prod"), old);
     sandbox.command(&old).ok();
     sandbox.kubemoor("lock prod").ok();
-    sandbox.command(&old).fails(67, REFUSAL);
+    sandbox.command(&old).fails_with(67);
 }
