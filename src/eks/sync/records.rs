@@ -17,7 +17,6 @@ use crate::{
             private::{self, Durability},
         },
         process::paste,
-        time::unix_seconds,
     },
 };
 use serde::{Deserialize, Serialize};
@@ -36,8 +35,8 @@ pub struct SyncRecord {
     kubeconfig: String,
     /// Whether `--kubeconfig` named the file.
     pub is_named: bool,
-    /// When the sync was first run, in Unix seconds.
-    pub created: u64,
+    /// When the sync was first run. Syncs are repeated in that order.
+    pub created: SystemTime,
     pub request: SyncRequest,
     /// The contexts that the sync has made or adopted. Empty once it has pruned them all.
     pub contexts: Fingerprints,
@@ -149,7 +148,7 @@ impl SyncRecords {
             version: FORMAT,
             kubeconfig: self.kubeconfig.to_string_lossy().into_owned(),
             is_named,
-            created: (earlier.as_ref()).map_or(unix_seconds(SystemTime::now()), |it| it.created),
+            created: (earlier.as_ref()).map_or_else(SystemTime::now, |it| it.created),
             request: request.clone(),
             contexts,
             path,
