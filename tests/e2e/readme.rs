@@ -87,7 +87,7 @@ fn its_commands_do_what_it_says() {
         ".aws/credentials",
         format!("[team-a]\n{}", aws::keys("bob")),
     );
-    let paste = |mark: &str| sandbox.command("sh -ec").arg(block(mark)).ok();
+    let paste = |mark: &str| sandbox.command("sh -ec").arg(&block(mark)).ok();
     paste("config sync --profile");
     assert_eq!(kubectl_user(&sandbox), aws::user("bob"));
 }
