@@ -43,7 +43,7 @@ pub fn assert_the_readme_shows(bare: &str, cured: &str) {
         },
         Pane {
             title: "The same plan through kubemoor",
-            columns: 80,
+            columns: 82,
             transcript: &cured,
         },
     ]);
