@@ -35,7 +35,7 @@ pub struct ClusterArgs {
     #[arg(long, value_name = "FILE", requires = "context")]
     kubeconfig: Option<PathBuf>,
     /// What to do when EKS says that the cluster does not exist
-    #[arg(long, value_enum, default_value = "fail")]
+    #[arg(long, value_enum, value_name = "ACTION", default_value = "fail")]
     if_absent: IfAbsent,
     #[command(flatten)]
     wait: Wait,

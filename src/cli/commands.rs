@@ -71,7 +71,7 @@ pub enum Command {
     /// Revoke logins to IAM Identity Center, and forget the role sessions made from them
     ///
     /// The SSO role sessions that the AWS CLI has cached are removed too. If AWS cannot be reached, the
-    /// files are still removed, and the command fails to tell you that the login was not revoked.
+    /// files are still removed, but the command fails, so that you know that the login was not revoked.
     #[command(after_help = logout::EXAMPLES)]
     Logout(logout::Logout),
     /// Show the current context, the identity that it signs as, and when each login ends
@@ -193,13 +193,25 @@ Example:
     /// would override the file, such as HELM_KUBECONTEXT, are unset. KUBEMOOR_CONTEXT has the context that
     /// the shell started on, and KUBEMOOR_SHELL has the path of the file.
     ///
-    /// Tokens and keys are not copied, unless your kuberc forbids kubectl to run kubemoor. So export a
-    /// kubeconfig from outside the shell.
+    /// Tokens and keys are not copied, unless your kuberc forbids kubectl to run kubemoor. So if you need a
+    /// kubeconfig for another machine, make it outside the shell.
     ///
     /// A switch of context or namespace changes only the shell's file. kubemoor's other edits go to your
-    /// own files, and reach every open shell. An edit that would switch other terminals, and `config
-    /// restore` without --missing, need --kubeconfig in the shell. If another tool adds entries to the
+    /// own files, and reach every open shell. In the shell, you must pass --kubeconfig for an edit that would switch
+    /// other terminals, and for `config restore` without --missing. If another tool adds entries to the
     /// shell's file, they are saved when the shell ends, and a warning says how to import them.
+    ///
+    /// kubemoor sets ZDOTDIR and BASH_ENV to keep an inner bash, zsh or fish on the context, so run
+    /// installers that edit `.zshrc` from outside. If you point KUBECONFIG back at your own file by
+    /// hand, kubemoor refuses to switch that file or to give a client a token.
+    ///
+    /// It cannot keep other shells on the context, such as `sh -l`, ksh, or sometimes a bash that is
+    /// started by its full path. If their start-up file exports KUBECONFIG, contexts that run kubemoor
+    /// fail, and other contexts come from that file. So have the start-up file set KUBECONFIG only if
+    /// it is unset.
+    ///
+    /// tmux gets a server of its own, so your other sessions are not listed. If you start the shell
+    /// inside tmux, a new pane is not part of the shell, and `tmux split-window` is refused.
     ///
     /// If the shell's context is removed, or gets another server from another terminal, clients fail until
     /// you run `kubemoor use`. An EKS cluster that is recreated under the same ARN is followed. A process
@@ -209,8 +221,8 @@ Example:
     /// Run a command once for each context that matches
     ///
     /// A pattern may contain `*` and `?`. If one matches nothing, nothing runs and the exit code is 72. The
-    /// command gets the context's name in KUBEMOOR_CONTEXT, and its kubeconfig ends as that of `kubemoor
-    /// shell` does.
+    /// command gets the context's name in KUBEMOOR_CONTEXT, and a private kubeconfig, which stops working
+    /// when the command ends.
     ///
     /// With one context, the command has your stdin and output, and its exit code is passed on. With
     /// several, stdin is empty, each line starts with the context's name, and the exit code is that of the

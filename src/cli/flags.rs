@@ -145,7 +145,7 @@ impl IdentityArgs {
 
 #[derive(Args)]
 pub struct Wait {
-    /// Wait until the cluster is ACTIVE and its endpoint answers over verified TLS [default: 20m]
+    /// Wait until the cluster is ACTIVE and its endpoint answers over verified TLS, for up to DURATION or else 20m
     #[arg(long, value_name = "DURATION", num_args = 0..=1, require_equals = true, default_missing_value = "20m", value_parser = parse_duration)]
     pub wait: Option<Duration>,
 }

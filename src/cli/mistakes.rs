@@ -48,6 +48,11 @@ pub fn suggestion(error: &clap::Error, words: &[OsString]) -> Option<Error> {
                 .hint("run: kubemoor exec CONTEXT -- COMMAND"),
         ),
         _ if !is_stray_word(error) => None,
+        "run" if !has_a_command => Some(
+            Code::Usage
+                .error("`run` needs `--` before the command")
+                .hint("for example: kubemoor run -- terraform plan"),
+        ),
         "doctor" => Some(
             name_without_flag("context", "context", command, words)?.hint(
                 "for an EKS cluster with no context, run: kubemoor doctor --cluster-name NAME",
@@ -136,10 +141,9 @@ pub fn usage_error(mut error: clap::Error) -> Error {
     }
     // A stray word is often the value of a mistyped flag, and so may be a secret.
     if is_stray_word(&error) {
-        error.insert(
-            ContextKind::InvalidArg,
-            ContextValue::String("(a word that belongs to no flag)".to_owned()),
-        );
+        return Code::Usage
+            .error("one argument is neither a flag nor the value of a flag")
+            .hint("add --help to see the flags");
     }
     suggest_nothing_hidden(&mut error);
     let rendered = error.to_string();
@@ -155,6 +159,8 @@ pub fn usage_error(mut error: clap::Error) -> Error {
     let tips = paragraphs
         .filter_map(|paragraph| Some(paragraph.strip_prefix("tip: ")?.to_owned()))
         .filter(|tip| !tip.contains("as a value"));
-    tips.fold(failure, Error::hint)
-        .hint("add --help to see the flags")
+    tips.fold(failure, Error::hint).hint(match error.kind() {
+        ErrorKind::InvalidSubcommand => "add --help to see the commands",
+        _ => "add --help to see the flags",
+    })
 }

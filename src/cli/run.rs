@@ -2,9 +2,10 @@
 
 use super::clusters::ClusterArgs;
 use crate::{
-    report::Result,
+    report::{Code, Result},
     run::{launch, settings::RunSettings},
     sys::environment::Environment,
+    terraform::command_line::dialect_of,
 };
 use clap::Args;
 use std::ffi::OsString;
@@ -39,6 +40,7 @@ pub struct Run {
 }
 
 pub fn run(args: &Run, verbose: bool, environment: &Environment) -> Result<u8> {
+    refuse_misplaced_flags(&args.command)?;
     let settings = RunSettings {
         allowed_replacements: args.allow_cluster_replacement.clone(),
         allowed_fallbacks: args.allow_fallback.clone(),
@@ -49,4 +51,28 @@ pub fn run(args: &Run, verbose: bool, environment: &Environment) -> Result<u8> {
     };
     let selection = args.selection.optional()?;
     launch::run(&args.command, &selection, settings, environment)
+}
+
+/// A flag from a hint is easily pasted at the end of the line, where Terraform would get it. Another
+/// program may have such a flag, or pass it to a `run` of its own.
+fn refuse_misplaced_flags(command: &[OsString]) -> Result<()> {
+    const FLAGS: [&str; 4] = [
+        "--converge",
+        "--allow-cluster-replacement",
+        "--allow-fallback",
+        "--no-guard",
+    ];
+    let is_terraform = command.first().and_then(|name| dialect_of(name)).is_some();
+    let ours = |word: &OsString| {
+        let name = word.to_str()?.split('=').next()?;
+        FLAGS.into_iter().find(|flag| *flag == name)
+    };
+    match command.iter().find_map(ours).filter(|_| is_terraform) {
+        Some(flag) => Err(Code::Usage
+            .error(format!(
+                "{flag} is a flag of kubemoor, and not of Terraform"
+            ))
+            .hint("move it before the `--`, as in: kubemoor run FLAG -- terraform apply")),
+        None => Ok(()),
+    }
 }

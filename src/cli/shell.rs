@@ -92,7 +92,7 @@ pub fn exec(args: &Exec, environment: &Environment, token_target: TokenTarget) -
     namespace.map(namespaces::check_name).transpose()?;
     let Some((program, arguments)) = args.command.split_first() else {
         return Err(Code::Usage
-            .error("no command follows `--`")
+            .error("`exec` needs `--` and then a command")
             .hint("for example: kubemoor exec 'team-*' -- kubectl get nodes"));
     };
     let request = Request {

@@ -65,8 +65,8 @@ pub fn lock(args: &Lock, environment: &Environment) -> Result<()> {
         }
     };
     report::note(match (&locked[..], &args.context) {
-        ([], None) => "no context was unlocked".to_owned(),
-        ([], Some(name)) => format!("context `{name}` was not unlocked"),
+        ([], None) => "there was no unlock to end".to_owned(),
+        ([], Some(name)) => format!("context `{name}` was already locked"),
         _ => format!(
             "locked {}; a program that is running may keep its token for one more minute",
             name_list(locked)

@@ -31,6 +31,8 @@ pub struct StepReport {
     is_skipped: bool,
     /// The step's problem restates that of the cluster step, which the text report then leaves out.
     pub repeats_cluster_step: bool,
+    /// The API server answered, but nothing shows that it would admit the user.
+    pub tried_no_credential: bool,
     pub facts: Vec<String>,
     /// The failures, and then the warnings, each in the order in which they were found.
     diagnostics: Vec<Diagnostic>,

@@ -11,7 +11,7 @@ use crate::{
         self, Code, Error, IoContext, Result,
         text::{name_list, nearest_names},
     },
-    sys::fs,
+    sys::{fs, process::paste::shell_word},
 };
 use serde_json::{Value, json};
 use std::{
@@ -305,21 +305,35 @@ pub fn shell_has_ended() -> Error {
         .hint("start a new one in this terminal: kubemoor shell CONTEXT")
 }
 
+/// The cluster's name, if this context is named by an ARN, as the AWS CLI does by default.
+pub(super) fn cluster_in_arn(context: &str) -> Option<&str> {
+    Some(context.strip_prefix("arn:")?.split_once(":cluster/")?.1)
+}
+
 pub fn unknown_context(name: &str, known: Vec<&str>) -> Error {
     let mut error = Code::Kubeconfig.error(format!("there is no context `{name}`"));
     let is_near = |known: &&&str| known.trim().eq_ignore_ascii_case(name.trim());
     if let Some(near) = known.iter().find(is_near) {
         error = error.hint(format!("`{near}` differs from it only in spaces or case"));
     }
-    if known.len() <= FEW_NAMES {
-        return error.hint(format!("available contexts: {}", name_list(known)));
+    error = match known.len() <= FEW_NAMES {
+        true => error.hint(format!("available contexts: {}", name_list(&known))),
+        false => error
+            .hint(format!(
+                "the nearest names: {}",
+                name_list(nearest_names(name, &known))
+            ))
+            .hint(format!("`kubemoor config list` shows all {}", known.len())),
+    };
+    let mut arns = known.iter().filter(|arn| cluster_in_arn(arn) == Some(name));
+    match (arns.next(), arns.next()) {
+        (Some(arn), None) => error.hint(format!(
+            "the context of the cluster `{name}` is named by its ARN; to give it the short name: kubemoor config rename {} {}",
+            shell_word(arn),
+            shell_word(name)
+        )),
+        _ => error,
     }
-    error
-        .hint(format!(
-            "the nearest names: {}",
-            name_list(nearest_names(name, &known))
-        ))
-        .hint(format!("`kubemoor config list` shows all {}", known.len()))
 }
 
 /// An index of the contexts that refer to each cluster and user, so that bulk edits stay linear.

@@ -1,7 +1,7 @@
 //! Chooses contexts by patterns such as `team-*`.
 
-use super::files::unknown_context;
-use crate::report::Result;
+use super::files::{cluster_in_arn, unknown_context};
+use crate::{report::Result, sys::process::paste::shell_word};
 use std::collections::HashSet;
 use wildmatch::WildMatch;
 
@@ -14,7 +14,16 @@ pub fn matching<'a>(patterns: &[String], mut names: Vec<&'a str>) -> Result<Vec<
         let mut found = names.clone();
         found.retain(|name| name == pattern || !is_a_name && glob.matches(name));
         if found.is_empty() {
+            let mut clusters = names.iter().filter_map(|name| cluster_in_arn(name));
+            let means_a_cluster =
+                pattern.contains(['*', '?']) && clusters.any(|cluster| glob.matches(cluster));
             let mut error = unknown_context(pattern, names);
+            if means_a_cluster {
+                error = error.hint(format!(
+                    "a pattern must match the whole name, so for contexts that are named by ARNs, write {}",
+                    shell_word(&format!("*/{pattern}"))
+                ));
+            }
             error.message = format!("no context matches `{pattern}`");
             return Err(error);
         }

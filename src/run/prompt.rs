@@ -70,7 +70,7 @@ fn approval(dialect: Dialect, is_destroy: bool, workspace: &str) -> String {
 fn confirmation(loss: &Loss) -> String {
     let verb = loss.change.verb().to_uppercase();
     let address = &loss.change.address;
-    let lost = "Everything on it will be lost, also what Terraform does not manage.";
+    let lost = "Everything on it will be lost, including what Terraform does not manage.";
     let mut question = match &loss.harm {
         Harm::Cluster => format!("This plan {verb} the cluster {address}.\n  {lost}\n"),
         Harm::Unproven => {

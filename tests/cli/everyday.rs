@@ -310,6 +310,24 @@ fn a_name_is_printed_as_one_line_of_text_in_every_format() {
 }
 
 #[test]
+fn a_clusters_name_leads_to_the_context_that_is_named_by_its_arn() {
+    let _transcript = Transcript::start();
+    let sandbox = Sandbox::new();
+    sandbox.kubemoor("config add --cluster-name prod").ok();
+    let last_hint = |typed: &str, before: &str| {
+        let refused = sandbox.kubemoor(typed).refused(72);
+        refused.stderr.rsplit_once(before).unwrap().1.to_owned()
+    };
+    let pattern = last_hint("config protect 'prod*'", ", write ");
+    sandbox
+        .sh(&format!("kubemoor config protect {pattern}"))
+        .ok();
+    sandbox.sh(&last_hint("use prod", "short name: ")).ok();
+    assert_eq!(current(&sandbox), "prod\n");
+    sandbox.kubemoor("token --context prod").fails_with(67);
+}
+
+#[test]
 fn a_habit_from_another_tool_gets_the_command_that_was_meant() {
     let _transcript = Transcript::start();
     let sandbox = Sandbox::new();
@@ -323,6 +341,10 @@ fn a_habit_from_another_tool_gets_the_command_that_was_meant() {
         "doctor SECRET-prod",
         "shell prod -- kubectl get pods",
         "shell -- kubectl get pods",
+        "run terraform plan",
+        "exec prod kubectl get pods",
+        "run -- terraform apply --converge",
+        "run -- tofu apply --allow-cluster-replacement=SECRET",
     ] {
         sandbox.kubemoor(typed).refused(64);
     }

@@ -48,7 +48,11 @@ pub fn run(args: &Migrate, environment: &Environment, token_target: TokenTarget)
     let outcome = editor.apply(request, |_, _| Ok(()))?;
     warnings.iter().for_each(report::warn);
     if !outcome.changed() {
-        editor.announce(&outcome, "no user to migrate");
+        let nothing = match args.undo {
+            true => "no user to point at the AWS CLI",
+            false => "no user to migrate",
+        };
+        editor.announce(&outcome, nothing);
     }
     for (index, changes) in outcome.result.plan.changes() {
         let users = name_list(changes.bodies(Section::User).map(|(name, _)| name));

@@ -48,9 +48,11 @@ Examples:
     ///
     /// A context that you already have for a cluster and profile keeps its name, and gets the present
     /// address and certificate authority, unless it goes through a tunnel. With --alias, a context of that
-    /// name is added beside it, unless you have renamed the one that an earlier sync added. With --profile,
-    /// an entry that names its profile only in AWS_PROFILE gets the flag, which keys in the environment
-    /// cannot override; with --alias, only the context of that name does.
+    /// name is added beside it, unless you have renamed the one that an earlier sync added.
+    ///
+    /// With --profile, sync adds that flag to each entry that names its profile only in AWS_PROFILE, so
+    /// that keys in the environment cannot override the profile. If you also pass --alias, it does so only
+    /// for the context of that name.
     ///
     /// With --sso-session, the default region is AWS_REGION or the `default` profile's, and a template has
     /// {account_name} and {role} in place of {profile}. Without a template, a context is named ARN@ROLE if
@@ -104,7 +106,7 @@ Examples:
     Import(import::ImportArgs),
     /// Make a context the current one
     ///
-    /// `-` knows only the switches that kubemoor has made or seen. A context without a server is refused.
+    /// `-` goes back to the previous context, but may miss a switch that another tool made. A context without a server is refused.
     /// After --unset, no file of KUBECONFIG has a current context, and kubectl connects to localhost:8080.
     ///
     /// --namespace is checked as in `config namespace`.

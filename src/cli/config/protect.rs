@@ -65,7 +65,7 @@ pub fn protect(args: &Protect, environment: &Environment, token_target: TokenTar
     let describe = |names: &[String]| {
         let done = format!("protected {}", name_list(names));
         match &viewer {
-            None => format!("{done}, with no viewer"),
+            None => format!("{done}, so clients get no token"),
             Some(Viewer::Role(arn)) => format!("{done}, with the viewer role {arn}"),
             Some(Viewer::Profile(name)) => format!("{done}, with the viewer profile `{name}`"),
         }

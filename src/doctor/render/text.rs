@@ -84,7 +84,9 @@ fn verdict(checkup: &Checkup, warnings: usize, has_open_failures: bool) -> Strin
         .steps
         .last()
         .is_some_and(|step| step.status() != StepStatus::NotReached);
+    let tried_no_credential = checkup.steps.iter().any(|step| step.tried_no_credential);
     let mut text = match (subject, was_server_asked) {
+        _ if tried_no_credential => "no check failed (no credential was tried)".to_owned(),
         (Some(subject), true) => format!("{subject} works"),
         (None, true) => "the cluster can be reached".to_owned(),
         (_, false) => "no check failed (the API server was not asked)".to_owned(),

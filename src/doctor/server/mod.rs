@@ -60,6 +60,7 @@ fn probe(
 
     let Some(credential) = credential? else {
         step.fact("no credential to try");
+        step.tried_no_credential = true;
         return Ok(());
     };
     let user = earlier.user();

@@ -18,7 +18,7 @@ use crate::{
             PlanAnalysis,
             providers::{ClusterChange, Provider},
         },
-        plan::{ErrorKind, Failure},
+        plan::{ErrorKind, Failure, PlanFormat},
     },
 };
 use indexmap::{IndexMap, IndexSet};
@@ -195,8 +195,14 @@ pub fn unexplained(analysis: &PlanAnalysis) -> Diagnostic {
         return cause_not_shown(analysis, provider);
     }
     let headline = "Terraform failed, and nothing here shows a cause that kubemoor knows";
-    Diagnostic::of_kind(Kind::Unexplained, Some(Code::Problem), headline)
-        .advise("read Terraform's own error")
+    let found = Diagnostic::of_kind(Kind::Unexplained, Some(Code::Problem), headline)
+        .advise("read Terraform's own error");
+    match analysis.plan.form {
+        PlanFormat::Json if analysis.plan.failures.is_empty() => found.advise(
+            "or pass the plan's log to `kubemoor explain`, as a saved plan holds no errors",
+        ),
+        _ => found,
+    }
 }
 
 pub fn cause_not_shown(analysis: &PlanAnalysis, provider: &Provider) -> Diagnostic {

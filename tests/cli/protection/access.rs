@@ -279,7 +279,7 @@ fn kubemoors_own_commands_do_not_go_around_the_protection() {
 
     let doctor = || sandbox.kubemoor("doctor -o json").ok();
     assert_eq!(authenticated_user(&doctor().problems_recorded()), None);
-    let report = sandbox.kubemoor("doctor").ok();
+    let report = sandbox.kubemoor("doctor").ok().never_says("works");
     let cure = report
         .stdout
         .lines()
