@@ -1,8 +1,9 @@
 //! The rules that turn the analysis of a plan into findings: diagnostics with a `Kind`, a cause and cures.
 //!
-//! `explain`, `run` and `doctor` share the rules. To add one, add its `Kind`, write a pure function here,
-//! call it from `explain` or `of_providers`, and give it a snapshot and a row in docs/findings.md. To
-//! stop an apply it must also be in `dangers`, and to show after a successful plan, in `warnings`.
+//! `explain`, `run` and `doctor` share the rules. To add one, add its `Kind` in `report/diagnostic.rs`,
+//! write a pure function here, call it from `explain` or `of_providers`, and give it a snapshot and a row
+//! in docs/findings.md. To stop an apply it must also be in `dangers`, and to show after a successful
+//! plan, in `warnings`.
 
 mod access;
 mod anonymous;

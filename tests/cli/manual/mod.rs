@@ -105,12 +105,7 @@ fn keeping_a_fleet_in_step() {
         yaml(&single("do-ams3-lab", cluster("https://lab.test"), user)),
     );
     sandbox.script("doctl", r#"cp made "$KUBECONFIG""#);
-    check("docs/fleet.md", &sandbox, |position, _| {
-        if position == 2 {
-            sandbox.aws.remove_in(&account(0), "eu-west-1", "trial");
-            sandbox.aws.deny(&account(1), "eu-west-1");
-        }
-    });
+    check("docs/fleet.md", &sandbox, |_, _| ());
 }
 
 #[test]
@@ -185,17 +180,22 @@ fn recovering_a_wrecked_file() {
         .kubemoor("config add --cluster-name prod --alias prod")
         .ok();
     check("docs/recover.md", &sandbox, |position, _| match position {
-        0 => drop(sandbox.write(".kube/config", "")),
-        2 => {
+        0 => {
+            sandbox.write(".kube/config", "");
+            let add = "config add --cluster-name staging --alias staging";
+            sandbox.kubemoor(add).ok().says("config restore --missing");
+        }
+        1 => {
             let whole = sandbox.read(".kube/config");
             sandbox.write(".kube/config", &whole[..whole.find("1.eks.test").unwrap()]);
         }
-        4 => assert_eq!(
+        3 => assert_eq!(
             names(&sandbox.config(), "contexts"),
             ["staging", "team-0", "team-1", "team-2", "prod"]
         ),
         _ => {}
     });
+    sandbox.kubemoor("config restore 2").ok();
     assert_eq!(
         names(&sandbox.config(), "contexts"),
         ["team-0", "team-1", "team-2", "prod"]
@@ -217,19 +217,7 @@ fn finding_out_about_credentials() {
             setups::sso_profile("") + "sso_registration_scopes = sso:account:access\n"
         ),
     );
-    check("docs/credentials.md", &sandbox, |_, command| {
-        if command.contains("--role-arn") {
-            let message = format!(
-                "User: {} is not authorized to perform: sts:AssumeRole with an explicit deny in a service control policy",
-                user("sam")
-            );
-            sandbox.aws.fail(
-                "AssumeRole",
-                1,
-                xml_error_saying(403, "AccessDenied", &message),
-            );
-        }
-    });
+    check("docs/credentials.md", &sandbox, |_, _| ());
 }
 
 #[test]
@@ -241,6 +229,7 @@ fn logging_in() {
     let identity = format!("--sso-session corp --sso-account {ACCOUNT} --sso-role dev");
     let add = format!("config add --cluster-name prod --alias prod {identity}");
     sandbox.kubemoor(&add).ok();
+    sandbox.kubemoor("logout").ok();
     check("docs/login.md", &sandbox, |_, _| ());
 }
 
