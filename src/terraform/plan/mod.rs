@@ -4,6 +4,7 @@
 mod change;
 mod event;
 mod failure;
+mod json;
 mod log;
 mod outline;
 mod read;

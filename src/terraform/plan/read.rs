@@ -2,42 +2,42 @@
 
 use super::{
     Plan, PlanFormat,
-    change::{Action, PlannedChange},
+    change::{Action, Change, PlannedChange},
     event::{EventDiagnostic, EventSubject},
+    json::{JsonError, JsonReader, JsonResult},
     log,
-    state::WireState,
+    state::{StateReader, each_resource},
 };
 use crate::{
     report::{Code, Error, Result},
     terraform::config::{Configuration, OUR_VARIABLE, OUR_VARIABLE_FORMAT},
 };
 use serde::{Deserialize, de::IgnoredAny};
-use serde_json::{Value, error::Category};
+use serde_json::Value;
 use std::{
     collections::BTreeMap,
     io::{self, BufRead, BufReader, Read},
+    rc::Rc,
 };
 
 pub const SIZE_LIMIT: u64 = 1 << 30;
 
-/// Either a whole plan or one line of a stream. Two structs under `#[serde(flatten)]` would be clearer,
-/// but serde would then buffer all that it reads.
-#[derive(Default, Deserialize)]
-#[serde(default)]
+/// Either a whole plan or one line of a stream.
+#[derive(Default)]
 pub(super) struct Record {
     format_version: Option<String>,
     terraform_version: String,
-    planned_values: Option<IgnoredAny>,
-    resource_changes: Option<Vec<PlannedChange>>,
-    resource_drift: Vec<PlannedChange>,
-    prior_state: WireState,
+    /// Whether it has planned values or changes, which a state lacks.
+    is_plan: bool,
+    resource_changes: Vec<Rc<Change>>,
+    resource_drift: Vec<Rc<Change>>,
+    prior_state: StateReader,
     configuration: Configuration,
     variables: BTreeMap<String, WireVariable>,
     output_changes: WireOutputs,
     errored: Option<bool>,
     complete: Option<bool>,
 
-    #[serde(rename = "type")]
     pub kind: String,
     pub terraform: Option<String>,
     pub tofu: Option<String>,
@@ -153,10 +153,8 @@ fn from_log(text: &mut impl BufRead) -> Result<Vec<Plan>> {
 }
 
 fn from_json(text: &mut dyn Read) -> Result<Plan> {
-    // serde_json takes one byte at a time, which is quick only from a `BufReader` that it owns.
-    let mut records =
-        serde_json::Deserializer::from_reader(BufReader::new(text)).into_iter::<Record>();
-    let mut next = || records.next().transpose().map_err(not_json);
+    let mut json = JsonReader::new(text);
+    let mut next = || Record::read(&mut json).map_err(not_json);
     let second_document = || unreadable("it holds more than one JSON document");
     let first = next()?.ok_or_else(|| unreadable("it is empty"))?;
     if first.kind.is_empty() {
@@ -183,23 +181,66 @@ fn from_json(text: &mut dyn Read) -> Result<Plan> {
     }
 }
 
-/// serde's own message is not used, because it can quote a secret value.
-fn not_json(error: serde_json::Error) -> Error {
-    match error.classify() {
-        Category::Io => unreadable(io::Error::from(error)),
-        Category::Eof => unreadable(format!("the JSON is cut off at line {}", error.line())),
-        Category::Syntax | Category::Data => unreadable(format!(
-            "line {}, column {} is not valid in a plan's JSON",
-            error.line(),
-            error.column()
+fn not_json(error: JsonError) -> Error {
+    match error {
+        JsonError::Io(error) => unreadable(error),
+        JsonError::CutOff { line } => unreadable(format!("the JSON is cut off at line {line}")),
+        JsonError::Invalid { line, column } => unreadable(format!(
+            "line {line}, column {column} is not valid in a plan's JSON"
         )),
     }
 }
 
+fn read_changes(json: &mut JsonReader, changes: &mut Vec<Rc<Change>>) -> JsonResult<bool> {
+    json.array(|json| json.value().map(|PlannedChange(it)| changes.push(it)))
+}
+
 impl Record {
+    /// Returns `None` unless the line is one record and nothing else.
+    pub fn in_line(line: &str) -> Option<Self> {
+        let mut source = line.as_bytes();
+        let mut json = JsonReader::new(&mut source);
+        let record = Self::read(&mut json).ok()?;
+        record.filter(|_| matches!(json.is_at_end(), Ok(true)))
+    }
+
+    /// Returns `None` at the end of the text.
+    fn read(json: &mut JsonReader) -> JsonResult<Option<Self>> {
+        if json.is_at_end()? {
+            return Ok(None);
+        }
+        let mut record = Self::default();
+        json.object(|json, key| record.read_field(json, key))?;
+        Ok(Some(record))
+    }
+
+    fn read_field(&mut self, json: &mut JsonReader, key: &str) -> JsonResult<()> {
+        match key {
+            "planned_values" => self.is_plan |= each_resource(json, &mut |IgnoredAny| {})?,
+            "resource_changes" => self.is_plan |= read_changes(json, &mut self.resource_changes)?,
+            "resource_drift" => _ = read_changes(json, &mut self.resource_drift)?,
+            "prior_state" => self.prior_state.read(json)?,
+            "format_version" => self.format_version = json.value()?,
+            "terraform_version" => self.terraform_version = json.value()?,
+            "configuration" => self.configuration = json.value()?,
+            "variables" => self.variables = json.value()?,
+            "output_changes" => self.output_changes = json.value()?,
+            "errored" => self.errored = json.value()?,
+            "complete" => self.complete = json.value()?,
+            "type" => self.kind = json.value()?,
+            "terraform" => self.terraform = json.value()?,
+            "tofu" => self.tofu = json.value()?,
+            "change" => self.change = json.value()?,
+            "hook" => self.hook = json.value()?,
+            "diagnostic" => self.diagnostic = json.value()?,
+            _ => IgnoredAny = json.value()?,
+        }
+        Ok(())
+    }
+
     fn into_plan(self) -> Result<Plan> {
         let errored = self.errored == Some(true);
-        let is_plan = self.planned_values.is_some() || self.resource_changes.is_some() || errored;
+        let is_plan = self.is_plan || errored;
         let version = self.format_version.as_deref();
         match version.and_then(|version| version.split('.').next()) {
             Some("0" | "1") if is_plan => {}
@@ -218,21 +259,20 @@ impl Record {
                 .error("cannot read the plan: another version of kubemoor made it")
                 .hint("plan again with this version of kubemoor"));
         }
-        let drift = self.resource_drift.iter().map(|drift| &drift.0);
+        let drift = self.resource_drift.iter();
         let deleted_outside = drift.filter(|drift| drift.action == Action::Delete);
         let variables = self.variables.into_iter();
-        let changes = self.resource_changes.into_iter().flatten();
         Ok(Plan {
             form: PlanFormat::Json,
             errored,
             hides_outcome: self.errored.is_none(),
             version: self.terraform_version,
-            changes: changes.map(|change| change.0).collect(),
+            changes: self.resource_changes,
             is_targeted: self.complete == Some(false) && !errored,
             rescue_output: self.output_changes.kubemoor_probe.after,
             is_opentofus: self.configuration.uses_opentofu_registry,
             deleted_outside: deleted_outside.map(|drift| drift.address.clone()).collect(),
-            state: self.prior_state.into_resources(),
+            state: self.prior_state.resources,
             configuration: self.configuration,
             variables: variables.map(|(name, wire)| (name, wire.value)).collect(),
             ..Plan::default()

@@ -1,6 +1,9 @@
 //! The state that a plan starts from.
 
-use super::values::{Unparsed, Values, parsed};
+use super::{
+    json::{JsonReader, JsonResult},
+    values::{Unparsed, Values, parsed},
+};
 use crate::terraform::{
     address::Address,
     catalog::{
@@ -9,10 +12,10 @@ use crate::terraform::{
     },
 };
 use serde::{
-    Deserialize, Deserializer,
-    de::{SeqAccess, Visitor},
+    Deserialize,
+    de::{DeserializeOwned, IgnoredAny},
 };
-use std::{fmt, rc::Rc};
+use std::rc::Rc;
 
 /// A resource or a data source in the state, after the refresh.
 #[derive(Default)]
@@ -45,25 +48,6 @@ impl StateResource {
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub struct WireState {
-    values: WireStateValues,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct WireStateValues {
-    root_module: WireStateModule,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct WireStateModule {
-    resources: WireResources,
-    child_modules: Vec<WireStateModule>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
 struct WireResource {
     address: Address,
     values: Unparsed,
@@ -71,51 +55,53 @@ struct WireResource {
     depends_on: Vec<String>,
 }
 
-impl WireState {
-    pub fn into_resources(self) -> Vec<Rc<StateResource>> {
-        let mut resources = Vec::new();
-        let mut modules = vec![self.values.root_module];
-        while let Some(module) = modules.pop() {
-            resources.extend(module.resources.0);
-            modules.extend(module.child_modules);
-        }
-        resources
-    }
-}
-
-/// Converts each resource as soon as it is read. The instances of a block follow each other and have the
-/// same dependencies, so they share one list.
+/// Converts each resource of `prior_state` as soon as it is read.
 #[derive(Default)]
-struct WireResources(Vec<Rc<StateResource>>);
-
-impl<'de> Deserialize<'de> for WireResources {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_seq(Self::default())
-    }
+pub(super) struct StateReader {
+    pub resources: Vec<Rc<StateResource>>,
+    /// What the last resource depends on, as listed and as kept. The instances of a block follow each
+    /// other and have the same dependencies, so they share one list.
+    listed: Vec<String>,
+    kept: Rc<Vec<Address>>,
 }
 
-impl<'de> Visitor<'de> for WireResources {
-    type Value = Self;
-
-    fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        formatter.write_str("a list of resources")
+impl StateReader {
+    pub fn read(&mut self, json: &mut JsonReader) -> JsonResult<()> {
+        let field = |json: &mut JsonReader, key: &str| match key {
+            "values" => each_resource(json, &mut |wire| self.add(wire)).map(drop),
+            _ => json.value().map(|IgnoredAny| ()),
+        };
+        json.object(field).map(drop)
     }
 
-    fn visit_seq<A: SeqAccess<'de>>(mut self, mut list: A) -> Result<Self, A::Error> {
+    fn add(&mut self, wire: WireResource) {
         let is_kept = |block: &Address| {
             is_cluster(block.resource_type()) || provider_of(block.resource_type()).is_some()
         };
-        let (mut listed, mut kept) = (Vec::new(), Rc::<Vec<_>>::default());
-        while let Some(wire) = list.next_element::<WireResource>()? {
-            if wire.depends_on != listed {
-                listed.clone_from(&wire.depends_on);
-                let addresses = listed.iter().filter_map(|text| Address::parse(text));
-                kept = Rc::new(addresses.filter(is_kept).collect());
-            }
-            self.0.push(wire.into_resource(kept.clone()).into());
+        if wire.depends_on != self.listed {
+            self.listed.clone_from(&wire.depends_on);
+            let addresses = self.listed.iter().filter_map(|text| Address::parse(text));
+            self.kept = Rc::new(addresses.filter(is_kept).collect());
         }
-        Ok(self)
+        let resource = wire.into_resource(self.kept.clone());
+        self.resources.push(resource.into());
     }
+}
+
+/// Reads the values of a state or a plan, or one module in them. Returns false for a `null`.
+pub(super) fn each_resource<T: DeserializeOwned>(
+    json: &mut JsonReader,
+    take: &mut dyn FnMut(T),
+) -> JsonResult<bool> {
+    json.object(|json, key| {
+        match key {
+            "root_module" => each_resource(json, take),
+            "child_modules" => json.array(|json| each_resource(json, take).map(drop)),
+            "resources" => json.array(|json| json.value().map(&mut *take)),
+            _ => json.value().map(|IgnoredAny| true),
+        }
+        .map(drop)
+    })
 }
 
 #[derive(Default, Deserialize)]
@@ -152,7 +138,10 @@ mod tests {
             resource("default/aws-auth", &["aws_vpc.a", "aws_eks_cluster.a"]),
             resource("", &[]),
         ]);
-        let WireResources(read) = serde_json::from_str(&listed.to_string()).unwrap();
+        let state = json!({"values": {"root_module": {"resources": listed}}}).to_string();
+        let mut reader = StateReader::default();
+        (reader.read(&mut JsonReader::new(&mut state.as_bytes()))).unwrap();
+        let read = reader.resources;
         assert_eq!(
             *read[0].depends_on,
             [Address::parse("aws_eks_cluster.a").unwrap()]

@@ -5,7 +5,7 @@ use crate::{
     report::diagnostic::Place,
     terraform::{
         address::Address,
-        plan::{Action, ErrorKind, Plan, PlanFormat},
+        plan::{Action, ErrorKind, Plan, PlanFormat, read::Record},
     },
 };
 use std::{collections::HashSet, fmt};
@@ -70,7 +70,7 @@ impl Unit {
         }
         // HCP Terraform's log is a stream with a few lines of text before it.
         let event = line.find("{\"@level\"").map(|at| &line[at..]);
-        if let Some(event) = event.and_then(|json| serde_json::from_str(json).ok()) {
+        if let Some(event) = event.and_then(Record::in_line) {
             self.is_from_terraform = true;
             return self.plan.take_event(event);
         }
