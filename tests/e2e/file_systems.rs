@@ -304,3 +304,24 @@ fn a_killed_writers_marker_and_a_hard_link_are_locked_as_nfs_requires() {
     with_faults(&sandbox, &["flock:error=EBADF:when=3"], "config use old-0").exits(0);
     assert_eq!(parse(&sandbox.read("twin"))["current-context"], "old-0");
 }
+
+/// On macOS, a wait for a lock on an SMB share fails at once if the holder is on the same machine.
+#[test]
+fn a_writer_queues_on_a_share_that_refuses_to_wait_for_a_lock() {
+    let sandbox = Sandbox::new().with_tools();
+    sandbox.write(".kube/config", large(2));
+    let holder = std::fs::File::create(sandbox.path(".kube/.config.kubemoor-lock")).unwrap();
+    holder.lock().unwrap();
+    sandbox.write("trace", "");
+    // strace counts for each thread, so this refuses the first try, and then the waiting thread.
+    let traced = "strace -f -o trace -e trace=flock -e inject=flock:error=EAGAIN:when=1";
+    let writer = sandbox.command(&format!("{traced} kubemoor config use old-1"));
+    let writer = writer.spawn();
+    eventually("the wait is refused", || {
+        sandbox.read("trace").matches("(INJECTED)").count() == 2
+    });
+    assert_eq!(sandbox.config()["current-context"], "old-0");
+    holder.unlock().unwrap();
+    writer.finish().exits(0);
+    assert_eq!(sandbox.config()["current-context"], "old-1");
+}

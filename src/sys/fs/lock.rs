@@ -8,7 +8,7 @@ use std::{
     fs::{File, TryLockError},
     io,
     path::Path,
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 /// Opens a file that exists only to be locked.
@@ -56,6 +56,24 @@ pub fn try_acquire_reopening(file: &mut File, path: &Path) -> io::Result<bool> {
 /// `patience` says how much longer to wait, and is asked again after that time; `None` gives up.
 pub fn acquire(file: &File, patience: impl FnMut() -> Option<Duration>) -> io::Result<bool> {
     Ok(try_acquire(file)? || platform::wait_for_lock(file, patience)?)
+}
+
+/// Waits by trying again and again, where the system has no queue to wait in.
+pub(super) fn poll(
+    file: &File,
+    mut patience: impl FnMut() -> Option<Duration>,
+) -> io::Result<bool> {
+    const POLL: Duration = Duration::from_millis(20);
+    while let Some(time) = patience() {
+        let began = Instant::now();
+        while began.elapsed() <= time {
+            std::thread::sleep(POLL);
+            if try_acquire(file)? {
+                return Ok(true);
+            }
+        }
+    }
+    Ok(false)
 }
 
 pub fn acquire_within(file: &File, time: Duration) -> io::Result<bool> {

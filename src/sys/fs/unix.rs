@@ -197,8 +197,15 @@ pub fn wait_for_lock(
         .stack_size(64 << 10)
         .spawn(move || sender.send(waiter.lock()))?;
     while let Some(time) = patience() {
-        if let Ok(result) = receiver.recv_timeout(time) {
-            return result.map(|()| true);
+        match receiver.recv_timeout(time) {
+            // The SMB client of macOS refuses to wait for a lock that is held on the same machine.
+            Ok(Err(cause)) if cause.kind() == io::ErrorKind::WouldBlock => {
+                // The time that was just granted has not been used yet.
+                let mut unused = Some(time);
+                return super::lock::poll(file, || unused.take().or_else(&mut patience));
+            }
+            Ok(result) => return result.map(|()| true),
+            Err(_) => {}
         }
     }
     Ok(receiver.try_recv().is_ok_and(|result| result.is_ok()))

@@ -19,7 +19,6 @@ use std::{
     path::{Component, Path, PathBuf, Prefix},
     ptr::null_mut,
     sync::LazyLock,
-    time::{Duration, Instant},
 };
 use windows_sys::Win32::{
     Foundation::*,
@@ -452,19 +451,4 @@ pub fn try_lock_content(file: &File) -> io::Result<bool> {
 
 /// Asks again and again. Windows runs one call at a time on an open file, so a thread that waited
 /// for the lock would also block `patience`, which looks at the file.
-pub fn wait_for_lock(
-    file: &File,
-    mut patience: impl FnMut() -> Option<Duration>,
-) -> io::Result<bool> {
-    const POLL: Duration = Duration::from_millis(20);
-    while let Some(time) = patience() {
-        let began = Instant::now();
-        while began.elapsed() <= time {
-            std::thread::sleep(POLL);
-            if super::lock::try_acquire(file)? {
-                return Ok(true);
-            }
-        }
-    }
-    Ok(false)
-}
+pub(super) use super::lock::poll as wait_for_lock;
