@@ -53,6 +53,11 @@ fn in_shell(sandbox: &Sandbox, shell: &str, steps: impl Fn(&Terminal)) -> String
     steps(&terminal);
     terminal.press("exit 3\n");
     session.finish().exits(3);
+    // Another thread reads the terminal, and may not have reached the shell's last words yet.
+    terminal
+        .spawn(sandbox.sh("echo the-end >/dev/tty"))
+        .finish();
+    terminal.wait_for("the-end");
     terminal.screen()
 }
 
@@ -143,6 +148,24 @@ fn start_up_files_may_move_zdotdir_replace_the_prompt_command_or_start_another_s
         let inner = "zsh -i <<<'printenv MOVED; place' 2>&1";
         assert_eq!(run(terminal, &sandbox, inner), "yes\nold-1");
     });
+}
+
+/// Before version 5.1, PROMPT_COMMAND is one string, so a start-up file replaces our part of it too.
+#[test]
+fn an_old_bash_stays_on_the_context_when_its_start_up_file_is_sourced_again() {
+    let sandbox = machine();
+    append(&sandbox, ".bashrc", r#"PROMPT_COMMAND='PS1="mine$?> "'"#);
+    let old_bash = format!("{}/bash/bin/bash", sandbox::tools());
+    let terminal = Terminal::open();
+    let session = terminal.spawn(sandbox.kubemoor("shell old-1").env("SHELL", old_bash));
+    assert_eq!(run(&terminal, &sandbox, "echo $BASH_VERSINFO"), "4");
+    for _ in 0..2 {
+        assert_eq!(run(&terminal, &sandbox, ". ~/.bashrc\nplace"), "old-1");
+    }
+    terminal.press(". <(echo return 7)\n");
+    terminal.wait_for("mine7> ");
+    terminal.press("exit 3\n");
+    session.finish().exits(3);
 }
 
 #[test]
