@@ -5,6 +5,9 @@
 #   KUBEMOOR_INSTALL_DIR   Where the binary goes. The default is ~/.local/bin.
 #   KUBEMOOR_VERSION       Another version than the one that this script was released with
 #   KUBEMOOR_REPOSITORY    The URL of a mirror, which has releases/download/vVERSION
+
+# The shell reads a whole group before it runs any of it, so a script that is cut short does nothing.
+{
 set -eu
 
 fail() {
@@ -24,23 +27,32 @@ find_target() {
   esac
   program=kubemoor
   case $(uname -s) in
+    # The binary is static, so it also runs where the C library is musl.
     Linux) target=$processor-unknown-linux-gnu ;;
-    Darwin) target=$processor-apple-darwin ;;
+    Darwin)
+      # Under Rosetta, uname names the emulated processor.
+      [ "$(PATH=$PATH:/usr/sbin sysctl -n sysctl.proc_translated 2>/dev/null)" != 1 ] || processor=aarch64
+      target=$processor-apple-darwin
+      ;;
     MINGW* | MSYS* | CYGWIN*) target=$processor-pc-windows-msvc program=kubemoor.exe ;;
     *) fail "there is no release for $(uname -s)" "build kubemoor from its source" ;;
   esac
 }
 
 # Usage: download FILE
+# The checksums come the same way as the binary, so neither may be redirected to a connection without TLS.
 download() {
   if has curl; then
     curl --fail --silent --show-error --location --proto-redir =https \
       --connect-timeout 30 --speed-limit 1 --speed-time 60 "$release/$1" >"$scratch/$1"
   elif has wget; then
-    wget -q -t 1 -T 60 -O - "$release/$1" >"$scratch/$1"
+    # wget has no option for that, so the headers are checked afterwards.
+    wget -S -t 1 -T 60 -O - "$release/$1" >"$scratch/$1" 2>"$scratch/headers" &&
+      ! grep -Eiq '^ *location: *(http|ftp):' "$scratch/headers"
   else
     fail "neither curl nor wget is installed" "install one of them"
-  fi || fail "cannot download $release/$1" "nothing was installed; check the version and the network, and try again"
+  fi || fail "cannot download $(printf '%s\n' "$release" | sed 's|//[^/]*@|//|')/$1" \
+    "nothing was installed; check the version and the network, and that any redirect leads to https"
 }
 
 # Usage: verify FILE
@@ -86,17 +98,19 @@ main() {
   download SHA256SUMS
   download "$name.tar.gz"
   verify "$name.tar.gz"
-  binary=$scratch/$name/bin/$program
-  (cd "$scratch" && tar -xzf "$name.tar.gz" "$name/bin/$program") ||
+  binary=$scratch/$program
+  # Through stdout, because under sudo tar would give the file the owner that it has in the archive.
+  (cd "$scratch" && tar -xzOf "$name.tar.gz" "$name/bin/$program") >"$binary" ||
     fail "cannot unpack $name.tar.gz" "nothing was installed; check that tar and gzip are installed and the disk is not full"
   chmod 755 "$binary"
   installed=$("$binary" --version </dev/null) ||
     fail "the new kubemoor does not run here" "nothing was installed; choose a directory that allows programs, or build from source"
-  mv -f "$binary" "$directory/$program"
+  mv -f "$binary" "$directory/$program" ||
+    fail "cannot replace $directory/$program" "nothing was installed; check who owns it, and on Windows end every kubemoor first"
 
   printf 'Installed %s as %s\n' "$installed" "$directory/$program"
   explain_path
 }
 
-# Nothing runs before this line, so a download of this script that is cut short does nothing.
 main
+}

@@ -4,6 +4,7 @@
 use crate::support::{files::parse, *};
 use std::{
     io::Write,
+    os::unix::fs::MetadataExt,
     path::PathBuf,
     sync::{Arc, Mutex},
 };
@@ -23,6 +24,8 @@ enum Fault {
     SilentlyCutDownload,
     NoChecksums,
     EmptyChecksums,
+    /// The right files arrive, but after a redirect to plain HTTP.
+    RedirectWithoutTls,
 }
 
 struct Release {
@@ -32,12 +35,24 @@ struct Release {
     fault: Arc<Mutex<Fault>>,
 }
 
+/// The folder with the packages for this machine.
+fn dist() -> String {
+    std::env::var("KUBEMOOR_DIST").expect("run this through packaging/verify")
+}
+
 fn tarball(target: &str) -> String {
     format!("kubemoor-{VERSION}-{target}.tar.gz")
 }
 
-fn response(folder: PathBuf, path: &str, fault: Fault) -> Option<Vec<u8>> {
-    let name = path.strip_prefix(&format!("/project/releases/download/v{VERSION}/"))?;
+fn response(folder: PathBuf, request: &http::Request, fault: Fault) -> Option<Vec<u8>> {
+    let released = format!("/project/releases/download/v{VERSION}/");
+    let path = &request.path;
+    let name = (path.strip_prefix(&released)).or(path.strip_prefix("/moved/"))?;
+    if matches!(fault, Fault::RedirectWithoutTls) && *path == format!("{released}SHA256SUMS") {
+        let location = format!("location: http://{}/moved/{name}", request.header("host"));
+        let head = format!("HTTP/1.1 302 Found\r\nconnection: close\r\n{location}\r\n\r\n");
+        return Some(head.into_bytes());
+    }
     let mut body = std::fs::read(folder.join(name)).ok()?;
     let mut length = format!("content-length: {}\r\n", body.len());
     match (fault, name.ends_with(".tar.gz")) {
@@ -63,19 +78,18 @@ impl Release {
         let fault = Arc::new(Mutex::new(Fault::None));
         let (folder, current) = (sandbox.path("release"), fault.clone());
         let port = http::listen(move |mut stream| {
-            let path = http::read_request(&mut stream)?.path;
-            let found = response(folder.clone(), &path, *current.lock().unwrap());
+            let request = http::read_request(&mut stream)?;
+            let found = response(folder.clone(), &request, *current.lock().unwrap());
             let missing = b"HTTP/1.1 404 Not Found\r\ncontent-length: 0\r\n\r\n";
             stream.write_all(found.as_deref().unwrap_or(missing))
         });
         let repository = format!("http://127.0.0.1:{port}/project");
-        let dist = std::env::var("KUBEMOOR_DIST").expect("run this through packaging/verify");
         let script = r#"mkdir release
             for name in kubemoor-$VERSION-{x86_64,aarch64}-{unknown-linux-gnu,apple-darwin,pc-windows-msvc}; do
               mkdir -p $name/bin
               printf '#!/bin/sh\necho %s\n' $name | tee $name/bin/kubemoor{,.exe}
               chmod +x $name/bin/*
-              tar -czf release/$name.tar.gz --remove-files $name
+              tar -czf release/$name.tar.gz --owner=501 --remove-files $name
             done
             cp "$DIST"/*.tar.gz release
             "$CHECKOUT/packaging/release" release "$REPOSITORY"
@@ -83,7 +97,7 @@ impl Release {
             ! command -v kubemoor cargo rustc"#;
         (sandbox.command("bash -ec").arg(script))
             .env("VERSION", VERSION)
-            .env("DIST", dist)
+            .env("DIST", dist())
             .env("CHECKOUT", CHECKOUT)
             .env("REPOSITORY", &repository)
             .ok();
@@ -113,6 +127,7 @@ impl Release {
             (Fault::SilentlyCutDownload, "checksum"),
             (Fault::NoChecksums, "download"),
             (Fault::EmptyChecksums, "checksum"),
+            (Fault::RedirectWithoutTls, "redirect"),
         ] {
             *self.fault.lock().unwrap() = fault;
             install().ends(1, cause);
@@ -152,9 +167,13 @@ fn the_script_chooses_the_platform_and_does_nothing_if_it_is_cut_short() {
     let release = Release::serve();
     let sandbox = &release.sandbox;
     let script = sandbox.read("release/install.sh");
-    let cut = script.strip_suffix("main\n").unwrap();
-    sandbox.command("sh").stdin(cut).ok();
-    assert!(!sandbox.path(".local").exists());
+    // A word that is cut can be another command, as `find` is the start of `find_target`.
+    let cuts = script.match_indices(['_', '\n']).map(|(length, _)| length);
+    for length in cuts.filter(|length| *length < script.trim_end().len()) {
+        let outcome = sandbox.command("sh").stdin(&script[..length]).run();
+        assert_eq!(outcome.stdout, "", "{length}");
+        assert!(!sandbox.path(".local").exists(), "{length}");
+    }
 
     sandbox.script("uname", r#"[ "$1" = -s ] && echo $SYSTEM || echo $MACHINE"#);
     let on = |system: &str, machine: &str| {
@@ -162,10 +181,63 @@ fn the_script_chooses_the_platform_and_does_nothing_if_it_is_cut_short() {
         install.env("SYSTEM", system).env("MACHINE", machine)
     };
     on("Darwin", "arm64").ends(0, "aarch64-apple-darwin");
+    let installed = sandbox.path(".local/bin/kubemoor").metadata().unwrap();
+    assert_eq!(installed.uid(), 0, "the archive's owner owns the binary");
+    sandbox.script("sysctl", "echo $IS_UNDER_ROSETTA");
+    for (answer, target) in [(0, "x86_64-apple-darwin"), (1, "aarch64-apple-darwin")] {
+        let intel = on("Darwin", "x86_64");
+        intel.env("IS_UNDER_ROSETTA", answer).ends(0, target);
+    }
     on("Linux", "aarch64").ends(0, "aarch64-unknown-linux-gnu");
     on("MINGW64_NT-10.0", "x86_64").ends(0, "x86_64-pc-windows-msvc");
     on("Linux", "riscv64").fails(1, "riscv64");
     on("FreeBSD", "amd64").fails(1, "FreeBSD");
+}
+
+#[test]
+#[ignore = "needs the packages; packaging/verify runs it"]
+fn the_script_needs_only_wget_and_a_folder_with_one_platform() {
+    let release = Release::serve();
+    let sandbox = &release.sandbox;
+    let setup = format!(
+        r#"set -e; rm release/*; cp "$DIST"/*.tar.gz release
+        {CHECKOUT}/packaging/release release {}
+        for name in sh wget uname mkdir mktemp rm mv chmod sed grep tar gzip sha256sum; do
+          ln -s "$(command -v $name)" ../bin
+        done"#,
+        release.repository
+    );
+    sandbox.sh(&setup).env("DIST", dist()).ok();
+    assert!(!sandbox.path("release/kubemoor.rb").exists());
+    let line = format!("wget -qO- {} | sh", release.url("install.sh"));
+    let install = || (sandbox.sh(&line)).env("PATH", sandbox.path("../bin").display());
+    release.keeps_the_old_binary(".local/bin/kubemoor", install);
+    install().ok();
+    try_the_readme(sandbox, "PATH=$HOME/.local/bin");
+}
+
+#[test]
+#[ignore = "needs the packages; packaging/verify runs it"]
+fn the_script_replaces_a_running_binary_and_says_why_it_cannot_install() {
+    let mut release = Release::serve();
+    release.sandbox.use_keys("alice");
+    let sandbox = &release.sandbox;
+    let line = format!("curl -fsSL {} | sh", release.url("install.sh"));
+    let upgrade_while_running = format!(
+        "{line} && .local/bin/kubemoor run --cluster-name prod -- sh -c '{line}' >upgraded"
+    );
+    sandbox.sh(&upgrade_while_running).ok();
+    assert!(sandbox.read("upgraded").starts_with("Installed kubemoor"));
+
+    for (option, cause) in [("ro", "cannot write"), ("noexec", "does not run here")] {
+        let mounted = format!("mount -t tmpfs -o {option} none .local/bin && {line}");
+        (sandbox.command("unshare --mount sh -c").arg(&mounted)).fails(1, cause);
+    }
+    let mirror = release.repository.replace("//", "//me:SECRET-password@");
+    let install = release.install_script().env("KUBEMOOR_REPOSITORY", mirror);
+    install
+        .env("KUBEMOOR_VERSION", "v0.0.0")
+        .fails(1, "/v0.0.0/");
 }
 
 #[test]
@@ -251,7 +323,7 @@ fn the_images_user_can_write_a_kubeconfig_in_its_root_file_system() {
 }
 
 #[test]
-#[ignore = "needs PowerShell; packaging/verify --powershell runs it"]
+#[ignore = "needs the packages; packaging/verify runs it"]
 fn powershell_installs_the_binary_for_windows() {
     let release = Release::serve();
     let sandbox = &release.sandbox;
@@ -268,6 +340,7 @@ fn powershell_installs_the_binary_for_windows() {
     };
     let install = || powershell(&format!("irm {} | iex", release.url("install.ps1")));
     release.keeps_the_old_binary(&format!("{directory}/kubemoor.exe"), install);
+    sandbox.write(&format!("{directory}/.kubemoor-earlier/old.exe"), "");
     let printed = install().ok().stdout;
     assert_eq!(sandbox.list(directory), ["kubemoor.exe"]);
     let advice = printed.lines().last().unwrap();
