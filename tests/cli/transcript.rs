@@ -108,6 +108,8 @@ impl Refused for Run {
 fn steady(text: &str) -> String {
     let temporary = std::env::temp_dir().canonicalize().unwrap();
     let text = mask(text, &format!("{}/", temporary.display()), '/', "");
+    // What is left of a path in the sandbox's own TMPDIR, unless the machine's is /tmp too.
+    let text = mask(&text, "/tmp/", '/', "");
     // The system words its own errors, and numbers them, differently on each platform.
     let refused = std::io::Error::from(rustix::io::Errno::CONNREFUSED).to_string();
     let text = mask(
