@@ -46,13 +46,23 @@ download() {
     curl --fail --silent --show-error --location --proto-redir =https \
       --connect-timeout 30 --speed-limit 1 --speed-time 60 "$release/$1" >"$scratch/$1"
   elif has wget; then
-    # wget has no option for that, so the headers are checked afterwards.
-    wget -S -t 1 -T 60 -O - "$release/$1" >"$scratch/$1" 2>"$scratch/headers" &&
-      ! grep -Eiq '^ *location: *(http|ftp):' "$scratch/headers"
+    download_with_wget "$1"
   else
     fail "neither curl nor wget is installed" "install one of them"
   fi || fail "cannot download $(printf '%s\n' "$release" | sed 's|//[^/]*@|//|')/$1" \
     "nothing was installed; check the version and the network, and that any redirect leads to https"
+}
+
+# Usage: download_with_wget FILE
+# wget cannot refuse a redirect, and some builds of BusyBox check no certificate, so the log is read
+# afterwards. There is no -T, on which Debian's BusyBox crashes.
+download_with_wget() {
+  if wget -S -t 1 -O - "$release/$1" >"$scratch/$1" 2>"$scratch/log"; then
+    ! grep -Eio '^ *location: *(http|ftp):|certificate validation not implemented' "$scratch/log" >&2
+  else
+    grep -E '^wget:|ERROR|failed' "$scratch/log" >&2
+    return 1
+  fi
 }
 
 # Usage: verify FILE

@@ -214,6 +214,11 @@ fn the_script_needs_only_wget_and_a_folder_with_one_platform() {
     release.keeps_the_old_binary(".local/bin/kubemoor", install);
     install().ok();
     try_the_readme(sandbox, "PATH=$HOME/.local/bin");
+
+    sandbox.command("mv ../bin/wget ../bin/real-wget").ok();
+    let note = "wget: note: TLS certificate validation not implemented";
+    sandbox.script("wget", &format!(r#"echo {note} >&2; exec real-wget "$@""#));
+    install().fails(1, "cannot download");
 }
 
 #[test]
