@@ -57,11 +57,13 @@ download() {
 # wget cannot refuse a redirect, and some builds of BusyBox check no certificate, so the log is read
 # afterwards. There is no -T, on which Debian's BusyBox crashes.
 download_with_wget() {
-  if wget -S -t 1 -O - "$release/$1" >"$scratch/$1" 2>"$scratch/log"; then
-    ! grep -Eio '^ *location: *(http|ftp):|certificate validation not implemented' "$scratch/log" >&2
-  else
+  if ! wget -S -t 1 -O - "$release/$1" >"$scratch/$1" 2>"$scratch/log"; then
     grep -E '^wget:|ERROR|failed' "$scratch/log" >&2
     return 1
+  elif grep -Eiq '^ *location: *(http|ftp):' "$scratch/log"; then
+    return 1
+  elif grep -q 'certificate validation not implemented' "$scratch/log"; then
+    fail "this wget does not check certificates" "nothing was installed; install curl, and try again"
   fi
 }
 

@@ -218,7 +218,9 @@ fn the_script_needs_only_wget_and_a_folder_with_one_platform() {
     sandbox.command("mv ../bin/wget ../bin/real-wget").ok();
     let note = "wget: note: TLS certificate validation not implemented";
     sandbox.script("wget", &format!(r#"echo {note} >&2; exec real-wget "$@""#));
-    install().fails(1, "cannot download");
+    install().fails(1, "install curl");
+    sandbox.command("ln -s /usr/bin/curl ../bin").ok();
+    install().ok();
 }
 
 #[test]
