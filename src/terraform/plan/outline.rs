@@ -24,7 +24,7 @@ impl Plan {
     /// The addresses in the state, and each change with its action and its unknown attributes.
     ///
     /// Returns `None` unless the plan does nothing but create and update. So there is no outline of a plan
-    /// that has failed, has found drift, or deletes, replaces, forgets or defers anything.
+    /// that has failed, has found an object gone, or deletes, replaces, forgets or defers anything.
     pub fn outline(file: &Path) -> Option<Self> {
         let mut archive = ZipArchive::new(fs::open(file).ok()?).ok()?;
         let mut read = |name| fs::read_limited(archive.by_name(name).ok()?, ENTRY_LIMIT, 0).ok();
@@ -56,8 +56,11 @@ fn changes_in(plan: &[u8]) -> Option<Vec<Rc<Change>>> {
                 }
             }
             (3, Field::Bytes(change)) => changes.push(Rc::new(change_in(change)?)),
+            // Nearly every real plan has drift, such as tags that were null and are now empty. That is an
+            // update. An object that is gone is a deletion, which `change_in` refuses.
+            (18, Field::Bytes(drift)) => _ = change_in(drift)?,
             // Outputs, targets, the backend, versions, checks, the time and the like. Among the fields that
-            // are not listed are the mode (17), drift (18), failure (20) and deferred changes (27).
+            // are not listed are the mode (17), failure (20) and deferred changes (27).
             (4..=6 | 13..=16 | 19 | 21 | 22 | 25 | 26 | 28 | 29, _) => {}
             _ => return None,
         }
@@ -165,7 +168,8 @@ mod tests {
 
     #[test]
     fn a_change_has_its_address_its_action_and_its_unknown_attributes() {
-        let changes = changes_in(&plan(&change(3, 1))).unwrap();
+        let drift = change(18, 3);
+        let changes = changes_in(&plan(&[change(3, 1), drift].concat())).unwrap();
         let actions: Vec<_> = changes.iter().map(|change| change.action).collect();
         assert_eq!(actions, [Action::Update, Action::Create]);
         assert_eq!(changes[0].address.to_string(), "a.b[0]");
@@ -179,7 +183,7 @@ mod tests {
         let other_fields = [
             number(1, 4),
             number(17, 1),
-            change(18, 3),
+            change(18, 5),
             number(20, 1),
             bytes(27, b""),
             bytes(99, b""),
