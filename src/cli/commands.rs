@@ -5,7 +5,7 @@ use super::{
     clusters::ClusterArgs, config, doctor, eks, explain, login, logout, run, shell, status, token,
     unlock,
 };
-use clap::{Parser, Subcommand};
+use clap::{Args, Parser, Subcommand};
 use std::path::PathBuf;
 
 /// A credential plugin for EKS, a safe kubeconfig editor, and a guard in front of Terraform
@@ -32,14 +32,20 @@ Examples:
 Exit codes start at 64; `kubemoor doctor --exit-code N` explains one."
 )]
 pub struct Cli {
-    /// Log each decision to stderr, without secrets
-    #[arg(short, long, global = true, alias = "debug", display_order = 100)]
-    pub verbose: bool,
+    #[command(flatten)]
+    pub global: GlobalArgs,
     #[command(subcommand)]
     pub command: Command,
 }
 
-// Deferred, so that `token` does not pay for building every other command. Nested enums do not
+#[derive(Args)]
+pub struct GlobalArgs {
+    /// Log each decision to stderr, without secrets
+    #[arg(short, long, global = true, alias = "debug", display_order = 100)]
+    pub verbose: bool,
+}
+
+// Deferred, so that no command pays for building the flags of all others. Nested enums do not
 // inherit this.
 #[derive(Subcommand)]
 #[command(defer = true)]

@@ -25,7 +25,7 @@ pub fn dispatch(cli: Cli, environment: &Environment) -> Result<u8> {
         session::shell::membership::refuse_client_that_left(environment)?;
     }
     let done = match cli.command {
-        Command::Run(args) => return run::run(&args, cli.verbose, environment),
+        Command::Run(args) => return run::run(&args, cli.global.verbose, environment),
         Command::Explain(args) => return explain::run(&args, environment),
         Command::Doctor(args) => return doctor::run(&args, environment, token_target),
         Command::Shell(args) => return shell::shell(&args, environment),
@@ -43,7 +43,7 @@ pub fn dispatch(cli: Cli, environment: &Environment) -> Result<u8> {
         Command::Ns(args) => config::namespace::run(&args, environment),
         Command::Path(args) => path::run(&args, environment),
         Command::External(_) => answer_query(environment),
-        Command::Eks(args) => eks::run(args, cli.verbose, environment, token_target),
+        Command::Eks(args) => eks::run(args, cli.global.verbose, environment, token_target),
         Command::Cache(CacheCommand::Clear) => cache::clear(environment),
         Command::Completions { shell } => completions::script(shell, Cli::command()),
         Command::Complete { line } => completions::candidates(&line, Cli::command(), environment),
@@ -74,7 +74,7 @@ fn protected_token(mut arguments: Vec<String>, environment: &Environment) -> Res
     let Parsed::Command(cli) = parse(words.map(Into::into).collect())? else {
         return Err(unreadable());
     };
-    if cli.verbose {
+    if cli.global.verbose {
         report::be_verbose();
     }
     let gate = Gate {

@@ -80,7 +80,7 @@ fn run(words: Vec<OsString>, environment: &Environment) -> Result<u8> {
             .any(|word| word == "token" || word == "get-token");
     match parse::parse(words) {
         Ok(Parsed::Command(cli)) => {
-            if cli.verbose {
+            if cli.global.verbose {
                 report::be_verbose();
             }
             dispatch::dispatch(*cli, environment)

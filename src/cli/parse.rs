@@ -2,7 +2,7 @@
 
 use super::{
     authenticator::{self, Authenticator},
-    commands::{Cli, Command},
+    commands::{Cli, Command, GlobalArgs},
     eks::{self, Eks, EksCommand, Output},
     mistakes::{self, usage_error},
     token::TokenFormat,
@@ -13,7 +13,7 @@ use crate::{
     report::{Code, Result},
     sys::environment::Environment,
 };
-use clap::{CommandFactory, FromArgMatches, Parser};
+use clap::{Args, CommandFactory, FromArgMatches, Parser};
 use std::{
     ffi::OsString,
     io::{self, IsTerminal},
@@ -72,6 +72,9 @@ fn parse_as_kubemoor(mut words: Vec<OsString>) -> Result<Parsed> {
             .hint(UNKNOWN_IN_TERRAFORM));
     }
     eks::move_subcommand_first(&mut words);
+    if let Some(cli) = parse_plugin_call(&words) {
+        return Ok(Parsed::Command(Box::new(cli)));
+    }
     let matches = match Cli::command().try_get_matches_from(&words) {
         Ok(matches) => matches,
         Err(text) if !text.use_stderr() => return Ok(Parsed::Text(text.to_string())),
@@ -90,6 +93,24 @@ fn parse_as_kubemoor(mut words: Vec<OsString>) -> Result<Parsed> {
         selection.put_in_order(matches)?;
     }
     Ok(Parsed::Command(Box::new(cli)))
+}
+
+/// Parses the commands that clients run on every call without listing all others, which would take a
+/// third of `token`'s instructions. The full parser takes over for the help and for any mistake.
+fn parse_plugin_call(words: &[OsString]) -> Option<Cli> {
+    fn parse_alone<T: Args>(words: &[OsString], command: fn(T) -> Command) -> Option<Cli> {
+        let definition = GlobalArgs::augment_args(T::augment_args(clap::Command::default()));
+        let matches = definition.try_get_matches_from(words).ok()?;
+        Some(Cli {
+            global: GlobalArgs::from_arg_matches(&matches).ok()?,
+            command: command(T::from_arg_matches(&matches).ok()?),
+        })
+    }
+    match words.get(1)?.to_str()? {
+        "token" => parse_alone(&words[1..], Command::Token),
+        "eks" => parse_alone(&words[1..], Command::Eks),
+        _ => None,
+    }
 }
 
 /// The cluster and identity that an exec entry with these arguments gets its token for.
