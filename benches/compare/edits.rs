@@ -95,7 +95,7 @@ pub fn bulk(sandbox: &Sandbox) {
             timed(sandbox, &large(size), "rm -rf .local", command, runs)
         };
         let [big, small] = in_turns(3, [(2000, 2), (200, 5)], of_size);
-        rows(work, &big, &[("a tenth of that", small)]);
+        rows(work, &big, &[("a tenth of the input", small)]);
     }
 }
 

@@ -30,8 +30,8 @@ pub fn fleet(sandbox: &Sandbox) {
         "for name in $(aws eks list-clusters $place --query clusters --output text); do aws eks update-kubeconfig $place --name $name; done",
     ));
     row(
-        "`config sync`, 60 clusters in 48 places",
-        &format!("{sync:.2} s, {exchanges} exchanges"),
+        "`config sync`, 60 clusters of 12 profiles in 4 regions",
+        &format!("{sync:.2} s, {exchanges} calls of AssumeRole"),
         &format!("a loop of `add --all` {add_all:.1} s; of the AWS CLI {aws_cli:.0} s"),
         &format!("{:.0} x and {:.0} x faster", add_all / sync, aws_cli / sync),
     );

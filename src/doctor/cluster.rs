@@ -47,7 +47,9 @@ pub fn check(
     }
     let caller = principal.and_then(|principal| principal.sts_answer.arn());
     let (Some(principal), Some(caller)) = (principal, caller) else {
-        let step = StepReport::not_reached("no EKS entry with a working AWS identity");
+        let step = StepReport::not_reached(
+            "this step needs an EKS context whose AWS identity was checked",
+        );
         return (step, facts);
     };
 
