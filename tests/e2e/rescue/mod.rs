@@ -220,7 +220,8 @@ fn a_healthy_plan_is_one_plan_with_the_same_result() {
     project.sandbox.script("terraform", &logging);
     let bare = project.tf("plan -detailed-exitcode").run().exits(2);
     let wrapped = project.run("", "plan -detailed-exitcode").run().exits(2);
-    assert_eq!(project.sandbox.read("calls"), "plan\nplan\nshow\n");
+    // The refresh finds that the existing config map has drifted, which is no reason for `show`.
+    assert_eq!(project.sandbox.read("calls"), "plan\nplan\n");
     assert!(bare.stdout.starts_with(&wrapped.stdout), "{wrapped}");
     assert_eq!(wrapped.never_says("tfplan").stderr, "");
 }
