@@ -159,7 +159,7 @@ Example:
     ///
     /// The exit code is 0 if there is no problem, 75 if a cluster would be lost (even by a destroy that you
     /// asked for), and 76 for any other problem. It is 64 if the input is unreadable, incomplete or larger
-    /// than 1 GiB.
+    /// than 1 GiB, or has one resource of more than 256 MiB.
     ///
     /// A saved plan needs the program that made it and an initialised directory. If OpenTofu has encrypted
     /// it, the key must be in the configuration, TF_ENCRYPTION or a TF_VAR_ variable.

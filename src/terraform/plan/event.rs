@@ -24,6 +24,13 @@ struct EventResource {
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
+pub struct EventCounts {
+    operation: String,
+    remove: usize,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
 pub struct EventDiagnostic {
     severity: String,
     summary: String,
@@ -71,7 +78,7 @@ impl Plan {
                 self.deleted_outside.insert(address);
             }
             ("refresh_start", Some(address)) => self.note_refresh(address),
-            ("change_summary", _) => self.is_whole = true,
+            ("change_summary", _) => self.take_summary(event.changes.unwrap_or_default()),
             ("diagnostic", _) if diagnostic.severity == "error" => {
                 let place = diagnostic.range.map(|range| Place {
                     file: range.filename.into(),
@@ -81,6 +88,17 @@ impl Plan {
                 self.note_error(&text, diagnostic.address.as_deref(), place);
             }
             _ => {}
+        }
+    }
+
+    /// The stream of a saved plan's apply need not list the changes, so only a plan's summary is compared.
+    fn take_summary(&mut self, EventCounts { operation, remove }: EventCounts) {
+        self.is_whole = true;
+        let read = self.changes.iter().filter(|it| it.is_destructive()).count();
+        if operation == "plan" && read < remove {
+            self.gap = Some(format!(
+                "its summary counts {remove} to destroy, but only {read} could be read"
+            ));
         }
     }
 }

@@ -1,16 +1,21 @@
 //! Steps through the outer objects and arrays of a large JSON text, and gives serde_json each inner value
 //! as a slice. serde_json can read a stream itself, but does so byte by byte, at a third of the speed.
 
-use serde::de::DeserializeOwned;
+use serde::de::{DeserializeOwned, IgnoredAny};
 use std::io::{self, Read};
 
 const BUFFER_SIZE: usize = 128 << 10;
 const NESTING_LIMIT: usize = 128;
+/// For one value that is read whole, such as a resource.
+pub const VALUE_LIMIT: usize = 256 << 20;
+/// What is large in a plan is a list near the top, so a skipped value is read whole only below this depth.
+const SKIPPED_IN_PIECES: usize = 6;
 
 /// serde's own message is not kept, because it can quote a secret value.
 #[derive(Debug)]
 pub enum JsonError {
     Io(io::Error),
+    TooLarge,
     CutOff { line: usize },
     Invalid { line: usize, column: usize },
 }
@@ -63,6 +68,14 @@ impl<'a> JsonReader<'a> {
         }
     }
 
+    pub fn skip(&mut self) -> JsonResult<()> {
+        match self.peek()?.filter(|_| self.depth < SKIPPED_IN_PIECES) {
+            Some(b'{') => self.object(|json, _| json.skip()).map(drop),
+            Some(b'[') => self.array(Self::skip).map(drop),
+            _ => self.value().map(|IgnoredAny| ()),
+        }
+    }
+
     /// Calls `field` with each key, to read that key's value. Returns false for a `null`.
     pub fn object(
         &mut self,
@@ -88,7 +101,7 @@ impl<'a> JsonReader<'a> {
         if self.peek()? == Some(b'n') {
             return self.value().map(|()| false);
         } else if self.depth == NESTING_LIMIT {
-            return Err(self.invalid(1, 1));
+            return Err(self.invalid_here());
         }
         self.expect(open)?;
         self.depth += 1;
@@ -106,7 +119,7 @@ impl<'a> JsonReader<'a> {
     fn expect(&mut self, wanted: u8) -> JsonResult<()> {
         match self.peek()? {
             None => return Err(self.cut_off()),
-            Some(byte) if byte != wanted => return Err(self.invalid(1, 1)),
+            Some(byte) if byte != wanted => return Err(self.invalid_here()),
             Some(_) => self.start += 1,
         }
         Ok(())
@@ -128,7 +141,14 @@ impl<'a> JsonReader<'a> {
         let unread = self.end - self.start;
         self.dropped = self.position_of(self.start);
         self.buffer.drain(..self.start);
-        let wanted = BUFFER_SIZE.max(self.buffer.len());
+        let held = self.buffer.len();
+        if held >= VALUE_LIMIT {
+            return Err(JsonError::TooLarge);
+        }
+        let wanted = held.max(BUFFER_SIZE).min(VALUE_LIMIT - held);
+        if held >= BUFFER_SIZE {
+            self.buffer.reserve_exact(wanted);
+        }
         let mut more = self.source.take(wanted as u64);
         let added = more.read_to_end(&mut self.buffer).map_err(JsonError::Io)?;
         let may_go_on = |byte: &&u8| added > 0 && b"0123456789+-.eE".contains(byte);
@@ -148,6 +168,10 @@ impl<'a> JsonReader<'a> {
             ),
             None => (lines, columns + offset),
         }
+    }
+
+    pub fn invalid_here(&self) -> JsonError {
+        self.invalid(1, 1)
     }
 
     /// `line` and `column` count from the first unread byte.
@@ -223,12 +247,30 @@ mod tests {
                     let (is_eof, line) = match read.unwrap_err() {
                         JsonError::CutOff { line } => (true, line),
                         JsonError::Invalid { line, .. } => (false, line),
-                        JsonError::Io(error) => panic!("{error}"),
+                        other => panic!("{other:?}"),
                     };
                     assert_eq!((is_eof, line), (expected.is_eof(), expected.line()), "{at}");
                 }
             }
         }
+    }
+
+    #[test]
+    fn a_long_list_is_skipped_without_growing_the_buffer() {
+        let text = format!("{{\"a\": [{}0]}} 7", format!("{SAMPLE},").repeat(20_000));
+        let mut source = text.as_bytes();
+        let mut json = JsonReader::new(&mut source);
+        json.skip().unwrap();
+        assert_eq!(json.value::<u8>().unwrap(), 7);
+        assert!(json.buffer.capacity() <= 4 * BUFFER_SIZE);
+    }
+
+    #[test]
+    fn a_value_over_the_limit_is_refused() {
+        let mut source = io::repeat(b'1');
+        let mut json = JsonReader::new(&mut source);
+        json.buffer = vec![0; VALUE_LIMIT];
+        assert!(matches!(json.read_more(), Err(JsonError::TooLarge)));
     }
 
     #[test]

@@ -3,8 +3,8 @@
 use super::{
     Plan, PlanFormat,
     change::{Action, Change, PlannedChange},
-    event::{EventDiagnostic, EventSubject},
-    json::{JsonError, JsonReader, JsonResult},
+    event::{EventCounts, EventDiagnostic, EventSubject},
+    json::{JsonError, JsonReader, JsonResult, VALUE_LIMIT},
     log,
     state::{StateReader, each_resource},
 };
@@ -42,6 +42,7 @@ pub(super) struct Record {
     pub terraform: Option<String>,
     pub tofu: Option<String>,
     pub change: Option<EventSubject>,
+    pub changes: Option<EventCounts>,
     pub hook: Option<EventSubject>,
     pub diagnostic: Option<EventDiagnostic>,
 }
@@ -184,6 +185,10 @@ fn from_json(text: &mut dyn Read) -> Result<Plan> {
 fn not_json(error: JsonError) -> Error {
     match error {
         JsonError::Io(error) => unreadable(error),
+        JsonError::TooLarge => unreadable(format!(
+            "one of its resources or values is larger than the limit of {} MiB",
+            VALUE_LIMIT >> 20
+        )),
         JsonError::CutOff { line } => unreadable(format!("the JSON is cut off at line {line}")),
         JsonError::Invalid { line, column } => unreadable(format!(
             "line {line}, column {column} is not valid in a plan's JSON"
@@ -210,11 +215,21 @@ impl Record {
             return Ok(None);
         }
         let mut record = Self::default();
-        json.object(|json, key| record.read_field(json, key))?;
+        // Two lines that have run together repeat a key, and the second value would hide the first.
+        let mut seen = Vec::new();
+        json.object(|json, key| {
+            if seen.iter().any(|seen| seen == key) {
+                return Err(json.invalid_here());
+            } else if record.read_field(json, key)? {
+                seen.push(key.to_owned());
+            }
+            Ok(())
+        })?;
         Ok(Some(record))
     }
 
-    fn read_field(&mut self, json: &mut JsonReader, key: &str) -> JsonResult<()> {
+    /// Returns false for a field that is skipped.
+    fn read_field(&mut self, json: &mut JsonReader, key: &str) -> JsonResult<bool> {
         match key {
             "planned_values" => self.is_plan |= each_resource(json, &mut |IgnoredAny| {})?,
             "resource_changes" => self.is_plan |= read_changes(json, &mut self.resource_changes)?,
@@ -231,11 +246,12 @@ impl Record {
             "terraform" => self.terraform = json.value()?,
             "tofu" => self.tofu = json.value()?,
             "change" => self.change = json.value()?,
+            "changes" => self.changes = json.value()?,
             "hook" => self.hook = json.value()?,
             "diagnostic" => self.diagnostic = json.value()?,
-            _ => IgnoredAny = json.value()?,
+            _ => return json.skip().map(|()| false),
         }
-        Ok(())
+        Ok(true)
     }
 
     fn into_plan(self) -> Result<Plan> {
@@ -297,11 +313,24 @@ mod tests {
             r#"{"format_version": "1.2", "errored": true} {}"#,
             r#"{"format_version": "1.2", "errored": true, "variables": {"kubemoor_saved": {"value": {"version": 1}}}}"#,
             r#"{"type": "version"}"#,
+            r#"{"change": {"action": "replace"}, "change": {}, "type": "planned_change"}"#,
         ];
         let message = |input: &str| {
             let error = Plan::read_any(input.as_bytes()).err().unwrap();
             format!("input: {input:?}\n{}\n", error.message)
         };
         insta::assert_snapshot!(inputs.map(message).join("\n"));
+    }
+
+    #[test]
+    fn a_stream_that_has_lost_the_line_of_a_replacement_has_a_gap() {
+        let whole = include_str!("../../../tests/plans/cluster-replaced.stream.jsonl");
+        assert_eq!(Plan::read(whole.as_bytes()).unwrap().gap, None);
+        let lines = whole.split_inclusive('\n');
+        let damaged: String = lines.filter(|line| !line.contains("\"replace\"")).collect();
+        assert_eq!(
+            Plan::read(damaged.as_bytes()).unwrap().gap.unwrap(),
+            "its summary counts 1 to destroy, but only 0 could be read"
+        );
     }
 }

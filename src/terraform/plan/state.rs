@@ -11,10 +11,7 @@ use crate::terraform::{
         provider_of,
     },
 };
-use serde::{
-    Deserialize,
-    de::{DeserializeOwned, IgnoredAny},
-};
+use serde::{Deserialize, de::DeserializeOwned};
 use std::rc::Rc;
 
 /// A resource or a data source in the state, after the refresh.
@@ -69,7 +66,7 @@ impl StateReader {
     pub fn read(&mut self, json: &mut JsonReader) -> JsonResult<()> {
         let field = |json: &mut JsonReader, key: &str| match key {
             "values" => each_resource(json, &mut |wire| self.add(wire)).map(drop),
-            _ => json.value().map(|IgnoredAny| ()),
+            _ => json.skip(),
         };
         json.object(field).map(drop)
     }
@@ -98,7 +95,7 @@ pub(super) fn each_resource<T: DeserializeOwned>(
             "root_module" => each_resource(json, take),
             "child_modules" => json.array(|json| each_resource(json, take).map(drop)),
             "resources" => json.array(|json| json.value().map(&mut *take)),
-            _ => json.value().map(|IgnoredAny| true),
+            _ => json.skip().map(|()| true),
         }
         .map(drop)
     })
