@@ -195,10 +195,8 @@ fn a_signal_during_an_edit_leaves_a_status_that_tells_what_happened() {
     let sandbox = Sandbox::new();
     let old = large(60);
     let mut outcomes = std::collections::HashSet::new();
-    for delay in (0..)
-        .map(|step: u64| step * step)
-        .take_while(|delay| *delay < 10_000)
-    {
+    let mut delay = 0;
+    for _ in 0..100 {
         sandbox.write(".kube/config", &old);
         let mut writer = sandbox.kubemoor("config migrate").spawn();
         let has_ended = |writer: &mut sandbox::Running| writer.child.try_wait().unwrap().is_some();
@@ -218,6 +216,12 @@ fn a_signal_during_an_edit_leaves_a_status_that_tells_what_happened() {
         if outcomes.len() == 2 {
             return;
         }
+        // On a busy machine even a signal without delay can come too late, so that is tried again.
+        delay = if has_succeeded {
+            0
+        } else {
+            (2 * delay + 1).min(5000)
+        };
     }
     panic!("the signal never came both before and after the write");
 }

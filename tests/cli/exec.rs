@@ -5,6 +5,7 @@ use crate::{
     transcript::*,
 };
 use rustix::process::Signal;
+use std::io::Write;
 
 fn with_contexts(count: usize) -> Sandbox {
     let sandbox = Sandbox::new();
@@ -147,9 +148,14 @@ fn no_further_context_is_started_once_stdout_is_closed() {
     sandbox.write("started/.keep", "");
     // The command prints nothing, so no failed write can give the closed pipe away.
     let script = "touch started/$KUBEMOOR_CONTEXT; until [ -e closed ]; do sleep 0.05; done";
-    let mut running = exec(&sandbox, "'*' --parallel 1", script).spawn();
+    let (reader, mut writer) = std::io::pipe().unwrap();
+    let mut run = exec(&sandbox, "'*' --parallel 1", script);
+    run.command.stdout(writer.try_clone().unwrap());
+    let running = run.spawn();
     eventually("one has started", || sandbox.list("started").len() == 2);
-    drop(running.child.stdout.take());
+    drop(reader);
+    // A child that another test has just forked holds a copy of the reader until it calls exec.
+    eventually("the pipe has no reader", || writer.write(b"\n").is_err());
     sandbox.write("closed", "");
     running.finish().exits(1).recorded();
     assert_eq!(sandbox.list("started"), [".keep", "old-0"]);
