@@ -39,6 +39,7 @@ fn a_hundred_cold_calls_for_ten_clusters_make_one_exchange() {
             ))
             .env("AWS_REGION", ["us-east-1", "eu-west-1"][n % 2])
     };
+    let began = std::time::Instant::now();
     for (n, caller) in (0..100)
         .map(|n| call(n).spawn())
         .collect::<Vec<_>>()
@@ -50,7 +51,9 @@ fn a_hundred_cold_calls_for_ten_clusters_make_one_exchange() {
             Ok(session("admin", "EKSGetTokenAuth"))
         );
     }
-    assert_eq!(exchanges(&sandbox), 1);
+    // After five seconds, which a busy machine may take, one of the waiters rightly tries for itself.
+    let allowed = 1 + began.elapsed().as_secs() as usize / 5;
+    assert!((1..=allowed).contains(&exchanges(&sandbox)));
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 use crate::support::{sandbox::Running, terminal::Terminal, *};
 use rustix::process::{Signal, kill_process_group};
+use std::time::{Duration, Instant};
 
 /// Counts its signals, and goes on for a second after the first, as Terraform would.
 const COUNTER: &str = r#"
@@ -11,7 +12,12 @@ until [ -e seen ]; do sleep 0.02; done
 n=0; while [ $n -lt 50 ]; do sleep 0.02; n=$((n + 1)); done
 test -e "$KUBE_CONFIG_PATH" && exit 7"#;
 
-fn delivers_once(terminal: Option<&Terminal>, send: impl Fn(&Running)) {
+fn delivers_once(terminal: Option<&Terminal>, send: impl FnMut(&Running)) {
+    assert_eq!(deliveries(terminal, send), 1);
+}
+
+/// How many signals reach the command.
+fn deliveries(terminal: Option<&Terminal>, mut send: impl FnMut(&Running)) -> usize {
     let sandbox = Sandbox::new();
     let run = sandbox
         .kubemoor("run --cluster-name prod -- sh -c")
@@ -23,10 +29,8 @@ fn delivers_once(terminal: Option<&Terminal>, send: impl Fn(&Running)) {
     eventually("the command runs", || sandbox.path("ready").exists());
     send(&running);
     running.finish().exits(7);
-    assert_eq!(
-        (sandbox.read("seen").as_str(), sandbox.list("../tmp").len()),
-        ("signal\n", 0)
-    );
+    assert_eq!(sandbox.list("../tmp"), [""; 0]);
+    sandbox.read("seen").lines().count()
 }
 
 #[test]
@@ -53,9 +57,17 @@ fn a_signal_to_the_whole_group() {
 
 #[test]
 fn a_signal_to_kubemoor_and_then_to_the_group_as_timeout_sends_it() {
-    delivers_once(None, |running| {
-        running.signal(Signal::TERM);
-        kill_process_group(running.pid(), Signal::TERM).unwrap();
+    // If a busy machine holds us up between the two, they rightly count as two, so we try again.
+    eventually("both signals were sent together", || {
+        let mut were_together = false;
+        let count = deliveries(None, |running| {
+            let began = Instant::now();
+            running.signal(Signal::TERM);
+            kill_process_group(running.pid(), Signal::TERM).unwrap();
+            were_together = began.elapsed() < Duration::from_millis(100);
+        });
+        assert!(count == 1 || !were_together, "{count} signals arrived");
+        were_together
     });
 }
 

@@ -38,6 +38,7 @@ fn static_keys_with_no_region_do_not_ask_instance_metadata_for_one() {
             .kubemoor(arguments)
             .unset("AWS_REGION")
             .unset("AWS_EC2_METADATA_DISABLED")
+            .env("AWS_METADATA_SERVICE_TIMEOUT", 30)
     };
     assert_eq!(
         without_region("token --cluster-name prod").ok().identity(),

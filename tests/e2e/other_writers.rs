@@ -36,21 +36,19 @@ fn beside(sandbox: &Sandbox, other: impl FnOnce() + Send) -> usize {
 fn no_update_that_kubectl_acknowledged_is_lost() {
     let (sandbox, mut acknowledged) = (with_contexts(20), Vec::new());
     let ours = beside(&sandbox, || {
-        eventually("kubectl has written thirty times", || {
-            let name = format!("theirs-{}", acknowledged.len());
-            let outcome = sandbox
-                .command(&format!(
-                    "kubectl config set-cluster {name} --server=https://k"
-                ))
-                .run();
-            // kubectl does not wait for a lock.
-            if outcome.code == 0 {
-                acknowledged.push(name)
-            } else {
-                drop(outcome.says("config.lock"))
-            }
-            acknowledged.len() == 30
-        });
+        for name in (0..30).map(|n| format!("theirs-{n}")) {
+            let line = format!("kubectl config set-cluster {name} --server=https://k");
+            eventually("kubectl has written", || {
+                let outcome = sandbox.command(&line).run();
+                // kubectl does not wait for a lock.
+                assert!(
+                    outcome.code == 0 || outcome.mentions("config.lock"),
+                    "{outcome}"
+                );
+                outcome.code == 0
+            });
+            acknowledged.push(name);
+        }
     });
     let clusters = names(&sandbox.config(), "clusters");
     assert!(

@@ -75,10 +75,10 @@ fn the_prompt_follows_each_switch_and_shows_a_name_as_text() {
         terminal.wait_for("\x1b[31m[old-2:default protected]");
         assert!(!terminal.screen().contains("\x1b[31m[old-1"), "{shell}");
 
+        let help_rows = || terminal.screen().matches("to cancel").count();
+        let earlier = help_rows();
         terminal.press("kubemoor use\n");
-        eventually("the picker is open again", || {
-            terminal.screen().matches("to cancel").count() > 1
-        });
+        eventually("the picker is open again", || help_rows() > earlier);
         terminal.press("touch\r");
         wait_for_prompt(&terminal, &format!("[{HOSTILE_SHOWN}:default] mine0> "));
         run(

@@ -16,10 +16,15 @@ use std::{
     io::Write,
     path::{Path, PathBuf},
     process::{Child, Command, Stdio},
+    sync::RwLock,
     time::SystemTime,
 };
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_kubemoor");
+
+/// From fork to exec, a child holds a copy of every file that any test has open, and kubemoor would
+/// take such a copy for a writer. So spawning holds this lock shared, and writing holds it alone.
+static OPEN_FILES: RwLock<()> = RwLock::new(());
 
 /// Set only inside the namespaces, so other people's programs cannot run with a network.
 pub fn tools() -> String {
@@ -98,7 +103,10 @@ impl Sandbox {
     pub fn write(&self, name: &str, content: impl AsRef<[u8]>) -> PathBuf {
         let path = self.path(name);
         fs::create_dir_all(path.parent().unwrap()).unwrap();
-        fs::write(&path, content).unwrap();
+        let alone = OPEN_FILES.write().unwrap();
+        let written = fs::write(&path, content);
+        drop(alone);
+        written.unwrap();
         platform::keep_private(&path);
         path
     }
@@ -226,7 +234,10 @@ impl Run {
     }
 
     pub fn spawn(mut self) -> Running {
-        let mut child = self.command.spawn().unwrap();
+        let shared = OPEN_FILES.read().unwrap();
+        let spawned = self.command.spawn();
+        drop(shared);
+        let mut child = spawned.unwrap();
         if let (Some(input), Some(mut stdin)) = (self.input, child.stdin.take()) {
             std::thread::spawn(move || stdin.write_all(&input));
         }

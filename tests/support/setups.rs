@@ -94,7 +94,9 @@ impl Setup {
 
     /// The metadata endpoint is the stand-in in every sandbox.
     fn instance(self) -> Self {
+        // On a busy machine, the stand-in may not answer within the default of one second.
         self.set("AWS_EC2_METADATA_DISABLED", "false")
+            .set("AWS_METADATA_SERVICE_TIMEOUT", 30)
     }
 
     pub fn build(&self) -> Sandbox {

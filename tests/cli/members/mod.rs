@@ -247,7 +247,7 @@ fn a_member_that_is_being_written_is_waited_for() {
     let sandbox = two(&login("one", "k", "u", "kept"), &borrower());
     let mut truncated = std::fs::File::create(sandbox.path("b")).unwrap();
     sandbox
-        .kubemoor("config remove one --lock-timeout 1")
+        .kubemoor("config remove one --lock-timeout 0.2")
         .refused(74);
     let remover = sandbox.kubemoor("config remove one").spawn();
     std::thread::sleep(std::time::Duration::from_millis(300));
