@@ -7,7 +7,11 @@ use super::{
 };
 use crate::{
     cli::flags::ReadingArgs,
-    eks::{namespaces, protection::is_protected, template::Template},
+    eks::{
+        namespaces,
+        protection::{Gate, is_protected},
+        template::Template,
+    },
     kubeconfig::{
         edit::{Edit, Scope},
         files::Files,
@@ -89,6 +93,11 @@ pub fn run(args: &Use, environment: &Environment) -> Result<()> {
         done += &format!(", in namespace `{namespace}`");
     }
     editor.announce(&outcome, &done);
+    // Terraform hides the plugin's refusal, so the user hears of it now.
+    let gate = Gate::of_context(&outcome.result.plan.after, &name);
+    if let Some(Err(refusal)) = gate.map(|gate| gate.require_access(environment)) {
+        report::warn_of(&refusal.into());
+    }
     Ok(())
 }
 

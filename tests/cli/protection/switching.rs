@@ -1,7 +1,10 @@
 //! The picker, `use` and `ns` on protected contexts.
 
 use super::*;
-use crate::support::{shell::Shell, terminal::Terminal};
+use crate::{
+    support::{shell::Shell, terminal::Terminal},
+    transcript::*,
+};
 
 #[test]
 fn picking_a_context_opens_it_for_shell_and_not_for_use() {
@@ -18,6 +21,21 @@ fn picking_a_context_opens_it_for_shell_and_not_for_use() {
         terminal.press(keys);
         running.finish().exits(code);
     }
+}
+
+#[test]
+fn use_warns_exactly_when_clients_will_get_no_token() {
+    let _transcript = Transcript::start();
+    let sandbox = machine();
+    sandbox.kubemoor("use prod").ok().recorded();
+    assert_eq!(refusing(&sandbox), ["prod"]);
+    sandbox.kubemoor("use open").ok().without_warning();
+    sandbox.kubemoor("unlock prod").ok();
+    sandbox.kubemoor("use prod").ok().without_warning();
+    sandbox.kubemoor("lock").ok();
+    let viewer = format!("config protect prod --viewer-role {}", aws::role("viewer"));
+    sandbox.kubemoor(&viewer).ok();
+    sandbox.kubemoor("use prod").ok().without_warning();
 }
 
 #[test]
