@@ -20,18 +20,8 @@ Examples:
 
 #[derive(Args)]
 pub struct Run {
-    /// Apply in stages what cannot be planned at once: a cluster, its CRDs, and custom resources
-    #[arg(long)]
-    pub converge: bool,
-    /// Let an apply replace or delete this cluster resource; may repeat
-    #[arg(long, value_name = "ADDRESS[@MARK]")]
-    pub allow_cluster_replacement: Vec<String>,
-    /// Confirm that the kubeconfig which this provider, such as `helm.eu`, falls back to is for the right cluster; may repeat
-    #[arg(long, value_name = "PROVIDER")]
-    pub allow_fallback: Vec<String>,
-    /// Apply even if the guard, which checks each plan, would stop it or cannot check it, as in a remote run
-    #[arg(long)]
-    pub no_guard: bool,
+    #[command(flatten)]
+    workflow: WorkflowArgs,
     /// The command and its arguments
     #[arg(last = true, required = true, value_name = "CMD")]
     pub command: Vec<OsString>,
@@ -39,13 +29,30 @@ pub struct Run {
     pub selection: ClusterArgs,
 }
 
+// The flags that our hints suggest. Terraform has none of these names.
+#[derive(Args)]
+struct WorkflowArgs {
+    /// Apply in stages what cannot be planned at once: a cluster, its CRDs, and custom resources
+    #[arg(long)]
+    converge: bool,
+    /// Let an apply replace or delete this cluster resource; may repeat
+    #[arg(long, value_name = "ADDRESS[@MARK]")]
+    allow_cluster_replacement: Vec<String>,
+    /// Confirm that the kubeconfig which this provider, such as `helm.eu`, falls back to is for the right cluster; may repeat
+    #[arg(long, value_name = "PROVIDER")]
+    allow_fallback: Vec<String>,
+    /// Apply even if the guard, which checks each plan, would stop it or cannot check it, as in a remote run
+    #[arg(long)]
+    no_guard: bool,
+}
+
 pub fn run(args: &Run, verbose: bool, environment: &Environment) -> Result<u8> {
     refuse_misplaced_flags(&args.command)?;
     let settings = RunSettings {
-        allowed_replacements: args.allow_cluster_replacement.clone(),
-        allowed_fallbacks: args.allow_fallback.clone(),
-        converges: args.converge,
-        overrides_the_guard: args.no_guard,
+        allowed_replacements: args.workflow.allow_cluster_replacement.clone(),
+        allowed_fallbacks: args.workflow.allow_fallback.clone(),
+        converges: args.workflow.converge,
+        overrides_the_guard: args.workflow.no_guard,
         verbose,
         ..RunSettings::default()
     };
@@ -56,21 +63,17 @@ pub fn run(args: &Run, verbose: bool, environment: &Environment) -> Result<u8> {
 /// A flag from a hint is easily pasted at the end of the line, where Terraform would get it. Another
 /// program may have such a flag, or pass it to a `run` of its own.
 fn refuse_misplaced_flags(command: &[OsString]) -> Result<()> {
-    const FLAGS: [&str; 4] = [
-        "--converge",
-        "--allow-cluster-replacement",
-        "--allow-fallback",
-        "--no-guard",
-    ];
+    let flags = WorkflowArgs::augment_args(clap::Command::new("run"));
     let is_terraform = command.first().and_then(|name| dialect_of(name)).is_some();
     let ours = |word: &OsString| {
-        let name = word.to_str()?.split('=').next()?;
-        FLAGS.into_iter().find(|flag| *flag == name)
+        let name = word.to_str()?.strip_prefix("--")?.split('=').next()?;
+        let mut names = flags.get_arguments().filter_map(clap::Arg::get_long);
+        names.find(|flag| *flag == name)
     };
     match command.iter().find_map(ours).filter(|_| is_terraform) {
         Some(flag) => Err(Code::Usage
             .error(format!(
-                "{flag} is a flag of kubemoor, and not of Terraform"
+                "--{flag} is a flag of kubemoor, and not of Terraform"
             ))
             .hint("move it before the `--`, as in: kubemoor run FLAG -- terraform apply")),
         None => Ok(()),
