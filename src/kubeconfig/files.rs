@@ -13,11 +13,9 @@ use crate::{
     },
     sys::{fs, process::paste::shell_word},
 };
+use foldhash::HashMap;
 use serde_json::{Value, json};
-use std::{
-    collections::HashMap,
-    path::{Path, PathBuf},
-};
+use std::path::{Path, PathBuf};
 
 /// Up to this many names are listed whole when one is not found.
 const FEW_NAMES: usize = 8;

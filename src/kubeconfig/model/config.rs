@@ -43,7 +43,7 @@ impl Entry {
     }
 }
 
-type Entries = IndexMap<String, Arc<Entry>>;
+type Entries = IndexMap<Arc<str>, Arc<Entry>, foldhash::fast::RandomState>;
 
 /// A clone shares its entries with the original.
 #[derive(Clone, Default)]
@@ -73,7 +73,7 @@ impl Config {
                     source: body.map(|body| (Arc::clone(tree), body)),
                     body: OnceLock::new(),
                 };
-                entries.entry(name.to_owned()).or_insert(Arc::new(entry));
+                entries.entry(name.into()).or_insert(Arc::new(entry));
             }
         }
         config.set_current(tree.get_string(root, "current-context").unwrap_or_default());
@@ -88,7 +88,7 @@ impl Config {
 
     pub fn entries(&self, section: Section) -> impl Iterator<Item = (&str, &Entry)> {
         let entries = self.sections[section as usize].iter();
-        entries.map(|(name, entry)| (name.as_str(), &**entry))
+        entries.map(|(name, entry)| (&**name, &**entry))
     }
 
     fn entries_mut(&mut self, section: Section) -> &mut Entries {
@@ -151,7 +151,7 @@ impl Config {
             body: OnceLock::from(body),
         };
         self.entries_mut(section)
-            .insert(name.to_owned(), Arc::new(entry));
+            .insert(name.into(), Arc::new(entry));
     }
 
     /// Does not keep the order of the other entries.
@@ -163,13 +163,13 @@ impl Config {
     pub fn into_text(self) -> String {
         let mut file = json!({"apiVersion": "v1", "kind": "Config"});
         for (section, entries) in Section::ALL.into_iter().zip(self.sections) {
-            let item = |(name, entry): (String, Arc<Entry>)| {
+            let item = |(name, entry): (Arc<str>, Arc<Entry>)| {
                 let body = match Arc::try_unwrap(entry) {
                     Ok(Entry { source: None, body }) => body.into_inner().unwrap_or_default(),
                     Ok(entry) => entry.to_body(),
                     Err(shared) => shared.to_body(),
                 };
-                Value::from_iter([("name", name.into()), (section.singular(), body)])
+                Value::from_iter([("name", (*name).into()), (section.singular(), body)])
             };
             file[section.plural()] = Arc::unwrap_or_clone(entries)
                 .into_iter()

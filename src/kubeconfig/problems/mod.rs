@@ -10,7 +10,7 @@ use super::{
     },
     yaml::{NodeId, SyntaxError, Tree},
 };
-use std::collections::HashSet;
+use foldhash::{HashSet, HashSetExt};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Severity {

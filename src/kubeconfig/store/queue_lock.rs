@@ -27,6 +27,8 @@ pub struct QueueLock {
     /// When the queue was last seen to move. Every deadline runs from here.
     last_moved: Cell<Instant>,
     wait_was_announced: Cell<bool>,
+    /// The fields drop in order, so this is closed after `file`.
+    replaced: Cell<Option<File>>,
 }
 
 impl QueueLock {
@@ -44,6 +46,7 @@ impl QueueLock {
             file,
             last_moved: Cell::new(Instant::now()),
             wait_was_announced: Cell::new(false),
+            replaced: Cell::new(None),
         };
         if !queue.wait(&path, timeout, held).writing(&path)? {
             return Err(Code::Locked
@@ -107,6 +110,11 @@ impl QueueLock {
 
     pub fn last_progress(&self) -> Option<SystemTime> {
         self.file.metadata().ok()?.modified().ok()
+    }
+
+    /// Closing a replaced file frees its blocks, which the next writer need not wait for.
+    pub fn close_after_unlocking(&self, replaced: Option<File>) {
+        self.replaced.set(replaced);
     }
 
     /// Tells the queue that it moves, which restarts every waiter's deadline.

@@ -242,7 +242,7 @@ pub fn commit(locks: &Locks, reading: Reading, old: &[u8], new: &[u8]) -> Result
     // Closed first, or the next writer would find the file open for writing.
     drop(staged);
     match reading.method {
-        Method::Rename => rename_into_place(locks, &reading, &staging),
+        Method::Rename => rename_into_place(locks, reading, &staging),
         Method::InPlace(_) if !reading.is_current(target) => Ok(Commit::Retry(reading.method)),
         Method::InPlace(reason) => {
             locks.give_way_to_signal()?;
@@ -264,7 +264,7 @@ pub fn commit(locks: &Locks, reading: Reading, old: &[u8], new: &[u8]) -> Result
     }
 }
 
-fn rename_into_place(locks: &Locks, reading: &Reading, staging: &Path) -> Result<Commit> {
+fn rename_into_place(locks: &Locks, reading: Reading, staging: &Path) -> Result<Commit> {
     let target = &locks.queue.target;
     // This is checked before every attempt, as the program that we waited for may have written.
     while reading.is_current(target) {
@@ -273,6 +273,7 @@ fn rename_into_place(locks: &Locks, reading: &Reading, staging: &Path) -> Result
             Ok(()) => {
                 locks.pass_point_of_no_return();
                 fs::sync_directory_of(target);
+                locks.queue.close_after_unlocking(reading.file);
                 return Ok(Commit::Done);
             }
             Err(cause) if fs::is_held_open(&cause) => {

@@ -89,6 +89,7 @@ impl<'a> Turn<'a> {
             private::create_directories(target.parent().unwrap_or(&target)).writing(&target)?;
             targets.push((member, target));
         }
+        Deferred::prepare();
         self.join_queues()?;
         let signals = Rc::new(Deferred::begin());
         for (member, target) in targets {

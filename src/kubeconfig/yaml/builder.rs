@@ -156,6 +156,7 @@ impl Builder {
     }
 
     /// Returns the offset of the next token, and records the comments before it. The cursor does not move.
+    #[inline]
     fn next_token(&mut self) -> usize {
         let mut offset = self.cursor;
         loop {
@@ -175,6 +176,7 @@ impl Builder {
     }
 
     /// If the next token is this indicator, moves the cursor past it and returns its offset.
+    #[inline(always)]
     fn consume(&mut self, indicator: u8) -> Option<usize> {
         let at = self.next_token();
         let bytes = self.tree.text.as_bytes();
@@ -189,6 +191,7 @@ impl Builder {
 
     /// Moves the cursor past the indicator, anchor and tag before a node's content. The caller sets the
     /// node's kind and end. An `absent` node is a null that has no text, as in `key:`.
+    #[inline(always)]
     fn start_node(&mut self, anchored: bool, tagged: bool, absent: bool) -> Node {
         let parent = self.open.last().map(|open| &self.tree.nodes[open.id]);
         let indicator = match parent.map(|parent| (&parent.kind, parent.flow)) {
@@ -239,6 +242,7 @@ impl Builder {
         }
     }
 
+    #[inline(always)]
     fn add_node(&mut self, node: Node, size: Size) -> Result<NodeId, String> {
         self.total.bytes += size.bytes;
         self.total.values += size.values;

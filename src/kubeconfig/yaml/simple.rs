@@ -10,7 +10,7 @@ use super::{
     tree::{Kind, Tree},
 };
 use granit_parser::StructureStyle::{Block, Flow};
-use std::{str::Split, sync::Arc};
+use std::sync::Arc;
 
 /// YAML allows a key 1,024 characters up to its colon.
 const LONGEST_KEY: usize = 1000;
@@ -23,7 +23,7 @@ pub fn read(text: &Arc<String>) -> Option<Tree> {
     }
     let mut reader = Reader {
         builder: Builder::new(Arc::clone(text)),
-        lines: text.split('\n'),
+        later_lines: text,
         rest: "",
         column: 0,
     };
@@ -35,7 +35,7 @@ pub fn read(text: &Arc<String>) -> Option<Tree> {
 
 struct Reader<'a> {
     builder: Builder,
-    lines: Split<'a, char>,
+    later_lines: &'a str,
     /// The unread part of the line, which starts at `column`.
     rest: &'a str,
     column: usize,
@@ -55,10 +55,11 @@ impl Reader<'_> {
 
     /// Moves to the next line with content, once this one is used up. At the end, `rest` stays empty.
     fn next_line(&mut self) {
-        while self.rest.is_empty()
-            && let Some(line) = self.lines.next()
-        {
-            (self.rest, self.column) = (line, 0);
+        while self.rest.is_empty() && !self.later_lines.is_empty() {
+            let text = self.later_lines;
+            let length = memchr::memchr(b'\n', text.as_bytes()).unwrap_or(text.len());
+            self.later_lines = text.get(length + 1..).unwrap_or_default();
+            (self.rest, self.column) = (&text[..length], 0);
             self.advance(0);
         }
     }
@@ -147,7 +148,7 @@ impl Reader<'_> {
 
 /// The length of the key that the text starts with. A key is one word that a colon follows directly.
 fn key_length(text: &str) -> Option<usize> {
-    let is_in_word = |byte: &u8| byte.is_ascii_alphanumeric() || b"-_./".contains(byte);
+    let is_in_word = |byte: &u8| matches!(byte, b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'-' | b'.' | b'/' | b'_');
     let length = text.bytes().take_while(is_in_word).count();
     let is_key = text.starts_with(|first: char| first.is_ascii_alphanumeric())
         && matches!(text.as_bytes()[length..], [b':'] | [b':', b' ', ..]);
@@ -163,7 +164,7 @@ fn plain_length(text: &str) -> Option<usize> {
     }
     let mut value = text;
     // Certificates are most of a file, and a search for one byte is the quickest way to skip them.
-    if text.contains(' ') {
+    if memchr::memchr(b' ', text.as_bytes()).is_some() {
         let before_comment = text.split_once(" #").map_or(text, |(before, _)| before);
         value = before_comment.trim_end();
         if value.contains(": ") {

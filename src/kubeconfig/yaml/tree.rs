@@ -88,6 +88,7 @@ impl Tree {
     }
 
     /// A scalar's text, and whether YAML may read it as something other than a string.
+    #[inline(always)]
     pub fn scalar(&self, id: NodeId) -> Option<(&str, bool)> {
         match &self.nodes[self.resolve(id)].kind {
             Kind::Verbatim { text, plain } => Some((&self.text[text.clone()], *plain)),

@@ -27,9 +27,14 @@ pub fn end_as_interrupted() -> ! {
 pub struct Deferred(());
 
 impl Deferred {
-    pub fn begin() -> Self {
+    /// Does the slow part of [`Self::begin`] ahead of time. A signal still ends the process at once.
+    pub fn prepare() {
         static HANDLERS: Once = Once::new();
         HANDLERS.call_once(platform::install_handlers);
+    }
+
+    pub fn begin() -> Self {
+        Self::prepare();
         ARE_DEFERRED.store(true, SeqCst);
         Self(())
     }
