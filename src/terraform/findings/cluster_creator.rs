@@ -68,5 +68,5 @@ access_entries = {{
             format!("to keep the entry, set this in `{module}`, and give every other identity that runs Terraform an entry beside it"),
             hcl,
         ))
-        .advise("or have everyone assume one shared role, in the AWS provider and in the exec block")
+        .advise("or have everyone assume one shared role, in the AWS provider and in the exec block; the entry then moves once, to that role")
 }

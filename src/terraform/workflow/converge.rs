@@ -104,8 +104,7 @@ impl Workflow<'_> {
             {
                 continue;
             }
-            note(stage.summary(progress.applied + 1));
-            let attempt = self.plan_stage(&whole, &stage, Vec::new())?;
+            let attempt = self.plan_stage(&whole, &stage, progress.applied + 1, Vec::new())?;
             self.check_and_apply(&attempt, &later_losses)?;
             self.record_created(&attempt.analysis);
             progress.applied += 1;
@@ -158,16 +157,14 @@ impl Workflow<'_> {
             );
         }
         if applied > 0 && !whole.has_failed {
-            let rest = analysis
-                .plan
-                .changes
-                .iter()
-                .filter(|change| change.changes_an_object());
-            note(format!(
-                "stage {}: {}; this is the last stage",
-                applied + 1,
-                count(rest.count(), "resource")
-            ));
+            match changed_resources(analysis) {
+                0 => note("the stages have left no resource to change"),
+                rest => note(format!(
+                    "stage {}: {}; this is the last stage",
+                    applied + 1,
+                    count(rest, "resource")
+                )),
+            }
         }
         self.finish(whole)
     }
@@ -217,6 +214,7 @@ impl Workflow<'_> {
         &mut self,
         whole: &Attempt,
         stage: &Stage,
+        number: usize,
         waiting: Vec<Address>,
     ) -> OrHalt<Attempt> {
         let mut inputs = self.first_inputs()?;
@@ -226,6 +224,12 @@ impl Workflow<'_> {
             Output::Buffered,
             inputs,
         )?;
+        // Terraform adds what the targets depend on, so only its plan can tell the size of the stage.
+        let size = match attempt.has_failed {
+            true => stage.changes.len(),
+            false => changed_resources(&attempt.analysis),
+        };
+        note(stage.summary(number, size));
         self.show_and_diagnose(&attempt)?;
         Ok(attempt)
     }
@@ -250,7 +254,6 @@ impl Workflow<'_> {
     /// `plan` can show only the first stage, since each later one depends on its apply.
     fn show_first_stage(&mut self, whole: &Attempt, stage: &Stage) -> OrHalt<()> {
         let has_warned = self.warn_if_guard_would_stop(whole)?;
-        note(stage.summary(1));
         let mut waiting = Vec::new();
         if self.options.command_line.value_of("out").is_some() {
             let mut left_out = self.requested_replacements();
@@ -266,7 +269,7 @@ impl Workflow<'_> {
             }
             waiting.clone_from(&stage.waiting);
         }
-        let attempt = self.plan_stage(whole, stage, waiting)?;
+        let attempt = self.plan_stage(whole, stage, 1, waiting)?;
         if !has_warned {
             self.warn_if_guard_would_stop(&attempt)?;
         }
@@ -301,6 +304,11 @@ impl Workflow<'_> {
         self.variables.shift_remove(OUR_VARIABLE);
         self.converge(1)
     }
+}
+
+fn changed_resources(analysis: &PlanAnalysis) -> usize {
+    let changes = analysis.plan.changes.iter();
+    changes.filter(|change| change.changes_an_object()).count()
 }
 
 fn names_of<'a>(providers: impl Iterator<Item = &'a Provider>) -> Vec<String> {

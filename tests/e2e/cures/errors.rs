@@ -87,7 +87,8 @@ fn converge_makes_the_resource_that_replaces_a_hosts_data_source() {
         .kubemoor("run -- terraform plan -var 'note=a b'");
     let failed = failed.run().exits(1);
     let cure = pasted_from(&failed.stderr, "takes the place of a data source");
-    lab.sandbox.sh(&format!("{cure} -auto-approve")).ok();
+    let applied = lab.sandbox.sh(&format!("{cure} -auto-approve")).ok();
+    applied.says("the stages have left no resource to change");
     assert!(lab.has_config_map());
     lab.tf("plan -detailed-exitcode -var note=a").ok();
 }
