@@ -25,6 +25,11 @@ fn main() {
     let [binary, peers, chosen @ ..] = &arguments[..] else {
         panic!("run this through benches/run");
     };
+    if chosen == ["link-order"] {
+        let sandbox = Sandbox::new();
+        sandbox.use_binary(Path::new(binary));
+        return tokens::record_profiles(&sandbox, peers);
+    }
     let part = |name, run| Part {
         name,
         machine: Sandbox::new,

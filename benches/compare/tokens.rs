@@ -25,19 +25,7 @@ pub fn tokens(sandbox: &Sandbox) {
     ];
     rows("`token`, keys in the environment", &ours, &peers);
 
-    let role = format!(
-        "role_arn = {}\nsource_profile = role\n{}",
-        role("a"),
-        keys("bob")
-    );
-    sandbox.write(
-        ".aws/config",
-        format!(
-            "[profile role]\n{role}[profile sso]\n{}",
-            setups::sso_profile("")
-        ),
-    );
-    sandbox.sso_login("corp", "sam", 3600, true);
+    add_profiles(sandbox);
     for (profile, work) in [
         ("role", "`token`, cached role"),
         ("sso", "`token`, cached SSO"),
@@ -60,4 +48,47 @@ pub fn tokens(sandbox: &Sandbox) {
         "",
         "",
     );
+}
+
+/// Adds the profiles `role` and `sso`, whose sessions are cached once they have been used.
+fn add_profiles(sandbox: &Sandbox) {
+    let role = format!(
+        "role_arn = {}\nsource_profile = role\n{}",
+        role("a"),
+        keys("bob")
+    );
+    sandbox.write(
+        ".aws/config",
+        format!(
+            "[profile role]\n{role}[profile sso]\n{}",
+            setups::sso_profile("")
+        ),
+    );
+    sandbox.sso_login("corp", "sam", 3600, true);
+}
+
+/// For `packaging/link-order`. Leaves in `directory` a callgrind profile of each usual way to get a token.
+pub fn record_profiles(sandbox: &Sandbox, directory: &str) {
+    add_profiles(sandbox);
+    let request = json!({
+        "apiVersion": "client.authentication.k8s.io/v1",
+        "kind": "ExecCredential",
+        "spec": {"interactive": false},
+    });
+    let as_aws_cli = "kubemoor --region us-east-1 eks get-token --cluster-name prod --output json";
+    for command in [TOKEN, as_aws_cli] {
+        for profile in ["", "--profile role", "--profile sso"] {
+            let line = format!("{command} {profile}");
+            sandbox.command(&line).ok();
+            let options = "--quiet --tool=callgrind --demangle=no --compress-strings=no";
+            sandbox
+                .command(&format!("valgrind {options} {line}"))
+                .env(
+                    "VALGRIND_OPTS",
+                    format!("--callgrind-out-file={directory}/callgrind.out.%p"),
+                )
+                .env("KUBERNETES_EXEC_INFO", &request)
+                .ok();
+        }
+    }
 }
