@@ -25,6 +25,7 @@ fn main() {
     let [binary, peers, chosen @ ..] = &arguments[..] else {
         panic!("run this through benches/run");
     };
+    // packaging/link-order passes the directory for its profiles in the place of the peers.
     if chosen == ["link-order"] {
         let sandbox = Sandbox::new();
         sandbox.use_binary(Path::new(binary));

@@ -29,7 +29,8 @@ pub struct Run {
     pub selection: ClusterArgs,
 }
 
-// The flags that our hints suggest. Terraform has none of these names.
+// The flags that our hints suggest. `refuse_misplaced_flags` refuses each of them after the `--`, so
+// none may have the name of a flag of Terraform. clap would show a doc comment here in the help.
 #[derive(Args)]
 struct WorkflowArgs {
     /// Apply in stages what cannot be planned at once: a cluster, its CRDs, and custom resources

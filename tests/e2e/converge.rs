@@ -197,7 +197,10 @@ fn the_example_through_terragrunt_with_thousands_of_targets() {
     project.change("main.tf", "\"../cluster\"", &format!("\"{module}\""));
     project.will_create(&PROD, true);
     let line = "kubemoor run --converge -- terragrunt run --non-interactive -- apply -auto-approve";
-    project.command(line).ok().says("stage 1: 2041 resources");
+    project
+        .command(line)
+        .ok()
+        .says("stage 1: 2041 resources, plus any dependencies");
     assert!(has_widget(&PROD, &project));
 }
 

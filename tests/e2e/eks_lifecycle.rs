@@ -73,21 +73,6 @@ fn assert_aws_auth_went_last(stack: &Stack, cluster: &str) {
     timeline.assert_order(&deleted(AWS_AUTH), &deleted("aws_eks_"));
 }
 
-#[track_caller]
-fn assert_each_stage_announced_its_size(outcome: &Outcome) {
-    let numbers_before = |text: &str, word: &str| -> Vec<usize> {
-        let number = |line: &str| line.split_once(word)?.0.rsplit(' ').next()?.parse().ok();
-        text.lines().filter_map(number).collect()
-    };
-    let announced = numbers_before(&outcome.stderr, " resource");
-    assert!(announced.len() > 1, "{outcome}");
-    assert_eq!(
-        announced,
-        numbers_before(&outcome.stdout, " added,"),
-        "{outcome}"
-    );
-}
-
 /// Sends SIGTERM to the command while it waits for EKS to make this change.
 fn terminate_at(stack: &Stack, event: &'static str, command: Run) {
     stack.eks.state().pause_at = Some(event);
@@ -114,8 +99,7 @@ fn one_command_each_creates_replaces_and_destroys_the_stack() {
     // The API servers are shared, so only this test can have an aws-auth on them.
     stack.project.sandbox.set("TF_VAR_aws_auth", true);
 
-    let created = stack.project.run("--converge", APPLY).ok();
-    assert_each_stage_announced_its_size(&created);
+    stack.project.run("--converge", APPLY).ok();
     assert_eq!(stack.found_on("prod"), [true; 3]);
     assert!(has_aws_auth("prod"));
     stack.project.tf("plan -detailed-exitcode").ok();

@@ -94,9 +94,11 @@ pub fn run(args: &Use, environment: &Environment) -> Result<()> {
     }
     editor.announce(&outcome, &done);
     // Terraform hides the plugin's refusal, so the user hears of it now.
-    let gate = Gate::of_context(&outcome.result.plan.after, &name);
-    if let Some(Err(refusal)) = gate.map(|gate| gate.require_access(environment)) {
-        report::warn_of(&refusal.into());
+    let named = editor.transaction.members.named.unwrap_or(0);
+    let gate = Gate::of_context(&outcome.result.plan.after.starting_at(named), &name);
+    if gate.is_some_and(|gate| gate.refuses(environment)) {
+        let file = args.writing.kubeconfig.as_deref();
+        report::warn_of(&Gate::refusal_of(&name, file, environment).into());
     }
     Ok(())
 }

@@ -15,7 +15,7 @@ use crate::{
     },
 };
 use std::{
-    path::PathBuf,
+    path::{Path, PathBuf},
     time::{Duration, SystemTime},
 };
 
@@ -46,10 +46,14 @@ impl Gate {
 
     /// Fails if the context would get no token at all.
     pub fn require_access(&self, environment: &Environment) -> Result<()> {
-        match self.protection.viewer.is_some() || self.is_open(environment) {
-            true => Ok(()),
-            false => Err(self.refusal(environment)),
+        match self.refuses(environment) {
+            true => Err(self.refusal(environment)),
+            false => Ok(()),
         }
+    }
+
+    pub fn refuses(&self, environment: &Environment) -> bool {
+        self.protection.viewer.is_none() && !self.is_open(environment)
     }
 
     /// Returns what to sign for, which is `target` or the viewer's, and the latest expiry that the token may state.
@@ -81,8 +85,13 @@ impl Gate {
                 )
                 .hint("`kubemoor exec`, `run --context` and `unlock` take --kubeconfig too");
         };
-        let command = |name: &str| command_on(file.as_deref(), &format!("kubemoor {name}"));
-        let (word, context_flag) = (operand(&name), flag("--context", &name));
+        Self::refusal_of(&name, file.as_deref(), environment)
+    }
+
+    /// The error for a context that gets no token. Its hints pass `file` as `--kubeconfig`.
+    pub fn refusal_of(name: &str, file: Option<&Path>, environment: &Environment) -> Error {
+        let command = |name: &str| command_on(file, &format!("kubemoor {name}"));
+        let (word, context_flag) = (operand(name), flag("--context", name));
         // `exec` would take such a name for a flag.
         let suits_exec = !name.starts_with('-');
         let is_terraform = environment.raw("TF_PLUGIN_MAGIC_COOKIE").is_some();

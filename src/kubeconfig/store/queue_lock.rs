@@ -27,7 +27,7 @@ pub struct QueueLock {
     /// When the queue was last seen to move. Every deadline runs from here.
     last_moved: Cell<Instant>,
     wait_was_announced: Cell<bool>,
-    /// The fields drop in order, so this is closed after `file`.
+    /// The kubeconfig that a write has replaced. The fields drop in order, so it is closed after `file`.
     replaced: Cell<Option<File>>,
 }
 

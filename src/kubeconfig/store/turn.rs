@@ -52,6 +52,7 @@ impl<'a> Turn<'a> {
     /// Keeps kubemoor's other writers off every file that could be written, so that two never give one
     /// name to different entries. Everyone takes them in one order, so no two wait for each other.
     pub fn join_queues(&mut self) -> Result<()> {
+        Deferred::prepare();
         loop {
             let has_directory = |target: &PathBuf| target.parent().is_some_and(Path::is_dir);
             let targets = self.paths.iter().filter(|path| can_write(path));
@@ -89,7 +90,6 @@ impl<'a> Turn<'a> {
             private::create_directories(target.parent().unwrap_or(&target)).writing(&target)?;
             targets.push((member, target));
         }
-        Deferred::prepare();
         self.join_queues()?;
         let signals = Rc::new(Deferred::begin());
         for (member, target) in targets {

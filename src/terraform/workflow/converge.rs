@@ -104,7 +104,8 @@ impl Workflow<'_> {
             {
                 continue;
             }
-            let attempt = self.plan_stage(&whole, &stage, progress.applied + 1, Vec::new())?;
+            note(stage.summary(progress.applied + 1));
+            let attempt = self.plan_stage(&whole, &stage, Vec::new())?;
             self.check_and_apply(&attempt, &later_losses)?;
             self.record_created(&attempt.analysis);
             progress.applied += 1;
@@ -157,7 +158,8 @@ impl Workflow<'_> {
             );
         }
         if applied > 0 && !whole.has_failed {
-            match changed_resources(analysis) {
+            let changes = analysis.plan.changes.iter();
+            match changes.filter(|change| change.changes_an_object()).count() {
                 0 => note("the stages have left no resource to change"),
                 rest => note(format!(
                     "stage {}: {}; this is the last stage",
@@ -214,7 +216,6 @@ impl Workflow<'_> {
         &mut self,
         whole: &Attempt,
         stage: &Stage,
-        number: usize,
         waiting: Vec<Address>,
     ) -> OrHalt<Attempt> {
         let mut inputs = self.first_inputs()?;
@@ -224,12 +225,6 @@ impl Workflow<'_> {
             Output::Buffered,
             inputs,
         )?;
-        // Terraform adds what the targets depend on, so only its plan can tell the size of the stage.
-        let size = match attempt.has_failed {
-            true => stage.changes.len(),
-            false => changed_resources(&attempt.analysis),
-        };
-        note(stage.summary(number, size));
         self.show_and_diagnose(&attempt)?;
         Ok(attempt)
     }
@@ -254,6 +249,7 @@ impl Workflow<'_> {
     /// `plan` can show only the first stage, since each later one depends on its apply.
     fn show_first_stage(&mut self, whole: &Attempt, stage: &Stage) -> OrHalt<()> {
         let has_warned = self.warn_if_guard_would_stop(whole)?;
+        note(stage.summary(1));
         let mut waiting = Vec::new();
         if self.options.command_line.value_of("out").is_some() {
             let mut left_out = self.requested_replacements();
@@ -269,7 +265,7 @@ impl Workflow<'_> {
             }
             waiting.clone_from(&stage.waiting);
         }
-        let attempt = self.plan_stage(whole, stage, 1, waiting)?;
+        let attempt = self.plan_stage(whole, stage, waiting)?;
         if !has_warned {
             self.warn_if_guard_would_stop(&attempt)?;
         }
@@ -304,11 +300,6 @@ impl Workflow<'_> {
         self.variables.shift_remove(OUR_VARIABLE);
         self.converge(1)
     }
-}
-
-fn changed_resources(analysis: &PlanAnalysis) -> usize {
-    let changes = analysis.plan.changes.iter();
-    changes.filter(|change| change.changes_an_object()).count()
 }
 
 fn names_of<'a>(providers: impl Iterator<Item = &'a Provider>) -> Vec<String> {

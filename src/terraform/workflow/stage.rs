@@ -247,15 +247,15 @@ impl Stage {
         as_many_as_fit(whole.plan.ends_of_moves().chain(own).collect())
     }
 
-    pub fn summary(&self, number: usize, size: usize) -> String {
+    pub fn summary(&self, number: usize) -> String {
         let verb = if self.waiting.len() == 1 {
             "waits"
         } else {
             "wait"
         };
-        let (resources, waiting) = (count(size, "resource"), self.waiting.len());
+        let (resources, waiting) = (count(self.changes.len(), "resource"), self.waiting.len());
         format!(
-            "stage {number}: {resources}; {waiting} {verb} for {}",
+            "stage {number}: {resources}, plus any dependencies; {waiting} {verb} for {}",
             self.awaited
         )
     }

@@ -39,6 +39,21 @@ fn use_warns_exactly_when_clients_will_get_no_token() {
 }
 
 #[test]
+fn use_warns_of_the_context_in_the_named_file() {
+    let _transcript = Transcript::start();
+    let sandbox = machine();
+    sandbox.write("protected", sandbox.read(".kube/config"));
+    sandbox.kubemoor("config unprotect prod").ok();
+    sandbox.write("unprotected", sandbox.read(".kube/config"));
+    let switch = |earlier: &str, named: &str| {
+        let run = sandbox.kubemoor(&format!("use prod --kubeconfig {named}"));
+        run.env("KUBECONFIG", format!("{earlier}:{named}")).ok()
+    };
+    switch("protected", "unprotected").never_says("is protected");
+    switch("unprotected", "protected").recorded();
+}
+
+#[test]
 fn a_shell_keeps_its_permission_through_ns_and_gives_it_to_no_other_context() {
     let sandbox = machine();
     sandbox.kubemoor(&format!("{} --protect", add("twin"))).ok();
